@@ -1,0 +1,26 @@
+# gpud_add_layer(NAME TYPE SOURCE...)
+#
+# Adds the library for the current folder. Its headers are included by their path in the repository
+# ("protocol/view.hpp"), but through a link that only its dependents search, so an include that
+# crosses the layers fails to compile.
+function(gpud_add_layer name type)
+  add_library(${name} ${type} ${ARGN})
+  gpud_expose_folder(${name})
+endfunction()
+
+function(gpud_expose_folder target)
+  file(RELATIVE_PATH folder "${PROJECT_SOURCE_DIR}" "${CMAKE_CURRENT_SOURCE_DIR}")
+  set(root "${PROJECT_BINARY_DIR}/layers/${target}")
+  get_filename_component(parent "${root}/${folder}" DIRECTORY)
+  file(MAKE_DIRECTORY "${parent}")
+  file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}" "${root}/${folder}" SYMBOLIC)
+
+  get_target_property(type ${target} TYPE)
+  if(type STREQUAL "INTERFACE_LIBRARY")
+    target_include_directories(${target} INTERFACE "${root}")
+  elseif(type STREQUAL "STATIC_LIBRARY")
+    target_include_directories(${target} PUBLIC "${root}")
+  else()
+    target_include_directories(${target} PRIVATE "${root}")
+  endif()
+endfunction()

@@ -1,0 +1,24 @@
+# Thin clients build this folder with compilers as old as GCC 7.
+set(CMAKE_CXX_STANDARD 17)
+
+# pkg-config names the shared Cap'n Proto; Debian's static one is not position-independent.
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(CAPNP REQUIRED IMPORTED_TARGET capnp)
+find_program(CAPNP_COMPILER capnp REQUIRED)
+
+set(generated "${CMAKE_CURRENT_BINARY_DIR}/generated")
+add_custom_command(
+  OUTPUT "${generated}/gpud.capnp.c++" "${generated}/gpud.capnp.h"
+  COMMAND "${CMAKE_COMMAND}" -E make_directory "${generated}"
+  COMMAND "${CAPNP_COMPILER}" compile "-oc++:${generated}" gpud.capnp
+  WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
+  DEPENDS gpud.capnp)
+set_source_files_properties("${generated}/gpud.capnp.c++" PROPERTIES COMPILE_OPTIONS -w)
+
+gpud_add_layer(gpud_protocol STATIC
+  address.cpp attributes.cpp codec.cpp device_info.cpp dtype.cpp frame.cpp frame_ledger.cpp
+  handover.cpp op_rules.cpp ops.cpp preface.cpp task.cpp view.cpp view_transforms.cpp
+  "${generated}/gpud.capnp.c++")
+target_include_directories(gpud_protocol SYSTEM PRIVATE "${generated}")
+target_compile_definitions(gpud_protocol PUBLIC GPUD_VERSION="${PROJECT_VERSION}")
+target_link_libraries(gpud_protocol PRIVATE PkgConfig::CAPNP)

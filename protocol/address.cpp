@@ -1,0 +1,52 @@
+#include "protocol/address.hpp"
+
+#include <algorithm>
+#include <optional>
+
+#include "protocol/error.hpp"
+
+namespace gpud::core {
+namespace {
+
+constexpr auto nowhere = std::string_view::npos;
+
+std::optional<uint16_t> parse_port(std::string_view digits) {
+  if (digits.empty() || digits.size() > 5 || digits.find_first_not_of("0123456789") != nowhere) {
+    return std::nullopt;
+  }
+  const int port = std::stoi(std::string(digits));
+  if (port > UINT16_MAX) return std::nullopt;
+  return static_cast<uint16_t>(port);
+}
+
+}  // namespace
+
+std::string Address::to_string() const {
+  return host.find(':') == std::string::npos ? text(host, ':', port) : text('[', host, "]:", port);
+}
+
+Address parse_address(std::string_view address) {
+  // Checked first, so that no message repeats a key.
+  if (address.find('@') != nowhere) {
+    fail(ErrorKind::unsupported, "the address holds a key, and this version of gpud has no keys");
+  }
+  constexpr std::string_view scheme = "gpud://";
+  std::string_view host = address;
+  if (host.substr(0, scheme.size()) == scheme) host.remove_prefix(scheme.size());
+
+  std::optional<uint16_t> port = default_port;
+  const size_t colon = host.rfind(':');
+  if (colon != nowhere && (host.find(':') == colon || host[colon - 1] == ']')) {
+    port = parse_port(host.substr(colon + 1));
+    host = host.substr(0, colon);
+  }
+  if (host.size() >= 2 && host.front() == '[' && host.back() == ']') {
+    host = host.substr(1, host.size() - 2);
+  }
+  if (!port || host.empty() || host.find_first_of("[]/ ") != nowhere) {
+    fail(ErrorKind::invalid, "'", address, "' is not an address; use HOST, HOST:PORT or [V6]:PORT");
+  }
+  return {std::string(host), *port};
+}
+
+}  // namespace gpud::core

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace gpud::core {
+
+constexpr const char* default_address = "127.0.0.1:4783";
+constexpr uint16_t default_port = 4783;
+
+struct Address {
+  std::string host;
+  uint16_t port = default_port;
+
+  std::string to_string() const;
+};
+
+/// Takes HOST, HOST:PORT, V6, [V6] or [V6]:PORT, each also after "gpud://".
+Address parse_address(std::string_view address);
+
+}  // namespace gpud::core

@@ -1,0 +1,18 @@
+#pragma once
+
+// Between messages and frames. Only codec.cpp sees Cap'n Proto.
+
+#include "protocol/frame.hpp"
+#include "protocol/messages.hpp"
+
+namespace gpud::core {
+
+/// The frame has room for `payload_size` bytes, which the caller fills.
+Frame encode(const Request& request, size_t payload_size = 0);
+Frame encode(const Reply& reply, size_t payload_size = 0);
+
+/// Throw `protocol` errors for anything malformed.
+Request decode_request(const Frame& frame);
+Reply decode_reply(const Frame& frame);
+
+}  // namespace gpud::core

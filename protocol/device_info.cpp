@@ -1,0 +1,43 @@
+#include "protocol/device_info.hpp"
+
+#include "protocol/error.hpp"
+
+namespace gpud::core {
+
+const char* name_of(DeviceKind kind) {
+  switch (kind) {
+    case DeviceKind::gpu:
+      return "gpu";
+    case DeviceKind::integrated_gpu:
+      return "integrated_gpu";
+    case DeviceKind::cpu:
+      return "cpu";
+    case DeviceKind::software:
+      return "software";
+  }
+  return "unknown";
+}
+
+const char* name_of(DeviceState state) {
+  switch (state) {
+    case DeviceState::starting:
+      return "starting";
+    case DeviceState::ready:
+      return "ready";
+    case DeviceState::failed:
+      return "failed";
+  }
+  return "unknown";
+}
+
+void require_arithmetic(const DeviceInfo& device, DType dtype) {
+  if (!device.dtypes.contains(dtype)) {
+    fail(ErrorKind::unsupported, device.id, " cannot compute with ", dtype);
+  }
+}
+
+void require_storage(const DeviceInfo& device, DType dtype) {
+  if (dtype != DType::i64) require_arithmetic(device, dtype);
+}
+
+}  // namespace gpud::core

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <iosfwd>
+#include <optional>
+#include <string_view>
+
+/// One row for each dtype, in wire order: enumerator, name, category, the type that holds its bits,
+/// and the type that its arithmetic is done in.
+#define GPUD_DTYPES(ROW)                     \
+  ROW(f32, f32, floating, uint32_t, float)   \
+  ROW(f16, f16, floating, uint16_t, float)   \
+  ROW(bf16, bf16, floating, uint16_t, float) \
+  ROW(f64, f64, floating, uint64_t, double)  \
+  ROW(i32, i32, integer, uint32_t, int)      \
+  ROW(i64, i64, integer, uint64_t, int64_t)  \
+  ROW(i8, i8, integer, uint8_t, int)         \
+  ROW(u8, u8, integer, uint8_t, int)         \
+  ROW(boolean, bool, boolean, uint8_t, int)
+
+namespace gpud::core {
+
+enum class DType : uint16_t {
+#define GPUD_ROW(id, ...) id,
+  GPUD_DTYPES(GPUD_ROW)
+#undef GPUD_ROW
+};
+
+/// In promotion order.
+enum class Category : uint8_t { boolean, integer, floating };
+
+struct DTypeInfo {
+  std::string_view name;
+  Category category;
+  int64_t block_length;         // elements stored together; 1 until there are quantized types
+  int64_t block_size;           // bytes in a block
+  std::string_view value_type;  // in the kernel dialect
+};
+
+/// Throws for a number that is no dtype.
+const DTypeInfo& info(DType dtype);
+DType dtype_from_number(int64_t number);
+std::optional<DType> find_dtype(std::string_view name);
+std::ostream& operator<<(std::ostream& out, DType dtype);
+
+inline int64_t size_of(DType dtype) {
+  return info(dtype).block_size;
+}
+
+/// The type of a result computed from `a` and `b`: the Array API's within a category, and the
+/// higher category's type across them. i8 with u8 gives i32, since there is no i16.
+DType promote(DType a, DType b);
+
+/// The type that sums of `dtype` are kept in.
+DType accumulator_of(DType dtype);
+
+struct DTypeSet {
+  uint64_t bits = 0;
+
+  static DTypeSet all();
+  bool contains(DType dtype) const { return (bits & bit(dtype)) != 0; }
+  void set(DType dtype, bool present) { bits = present ? bits | bit(dtype) : bits & ~bit(dtype); }
+
+ private:
+  static uint64_t bit(DType dtype) { return uint64_t{1} << static_cast<unsigned>(dtype); }
+};
+
+}  // namespace gpud::core

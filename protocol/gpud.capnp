@@ -1,0 +1,220 @@
+# The gpud wire protocol, version 1. These comments are its specification.
+#
+# The schema only grows: no field, enumerant or op is renumbered or removed. Integers outside
+# messages are little-endian, and so are tensor elements.
+#
+# Preface
+#   A client opens a connection with 32 bytes:
+#      0  "GPUD"
+#      4  UInt16  protocol version
+#      6  UInt16  flags; must be zero
+#      8  24 bytes: a device id such as "cuda:0", or "auto", padded with NULs. All NULs ask for a
+#         control connection, which lists devices and computes nothing.
+#
+# Frames
+#   Everything after the preface, in both directions, is a frame:
+#      0  UInt32  message size: a multiple of 8, at most 1 MiB
+#      4  UInt32  payload size: at most 1 MiB
+#      8  UInt64  sequence: 1 for a side's first frame with a message, then 2, 3, ...
+#     16  UInt64  acknowledged: the last of the peer's frames that this side is done with
+#     24  the message, unpacked, with its segment table: a Request from the client, a Reply from
+#         the daemon
+#         the payload: raw tensor bytes
+#   A frame with no message has no payload and sequence 0. It only acknowledges, and the daemon
+#   sends one every second as a heartbeat while it has work from the session.
+#
+# Flow control
+#   A side starts a numbered frame only while less than 4 MiB of its numbered frames, headers
+#   included, are unacknowledged. It acknowledges at the latest when it is done with 256 KiB, and it
+#   keeps reading while it waits to write.
+#
+# Conversation
+#   The client's first message is `hello`, and it need not wait for the answer. The daemon's first
+#   is `welcome` or `goodbye`. Bytes that break any rule above end the connection with `goodbye`.
+
+@0xd6c1f3a85b7e9c42;
+
+using Cxx = import "/capnp/c++.capnp";
+$Cxx.namespace("gpud::wire");
+
+struct Request {
+  union {
+    hello @0 :Greeting;
+
+    batch @1 :List(Command);
+    # Device connections only. At most 4,096 commands, run in order.
+
+    listDevices @2 :Void;
+    # Control connections only. Answered by `devices` once start-up has settled.
+  }
+}
+
+struct Reply {
+  union {
+    welcome @0 :Welcome;
+
+    goodbye @1 :Error;
+    # The daemon's last message: why it refuses or ends the connection.
+
+    result @2 :Result;
+    devices @3 :DeviceList;
+  }
+}
+
+struct Greeting {
+  protocol @0 :UInt16;  # As in the preface.
+  software @1 :Text;    # The sender's release, for messages.
+
+  features @2 :UInt64;
+  # One bit for each optional extension that the sender understands. None is defined.
+}
+
+struct Welcome {
+  greeting @0 :Greeting;
+  device @1 :Device;  # The session's device. Absent on a control connection.
+}
+
+struct Command {
+  # The client picks buffer ids and tickets, so it never waits to learn one. Both belong to the
+  # session.
+  #
+  # A command that fails does not end the session. The bytes it was to write, and everything
+  # computed from them, report its error to `read` until they are overwritten.
+
+  union {
+    allocate :group {
+      # Creates an untyped buffer that reads as zeros. The id must not be in use.
+      buffer @0 :UInt64;
+      size @1 :UInt64;
+    }
+
+    release :group {
+      buffer @2 :UInt64;
+    }
+
+    write :group {
+      # Stores the next `size` bytes of the frame's payload. A batch's writes use up its payload.
+      buffer @3 :UInt64;
+      offset @4 :UInt64;
+      size @5 :UInt64;
+    }
+
+    apply :group {
+      # Computes an op. Inputs may overlap the output; the output may not overlap itself.
+      op @6 :UInt16;             # The op's number in ops.def.
+      inputs @7 :List(Tensor);   # At most 8.
+      output @8 :Tensor;
+      attributes @9 :List(Attribute);  # At most 8.
+    }
+
+    read :group {
+      # Answered by one or more results, whose payloads are the bytes in order.
+      ticket @10 :UInt64;
+      buffer @11 :UInt64;
+      offset @12 :UInt64;
+      size @13 :UInt64;
+    }
+
+    sync :group {
+      # Answered when every earlier command has finished, with the first error since the previous
+      # sync that no read has reported.
+      ticket @14 :UInt64;
+    }
+  }
+}
+
+struct Result {
+  ticket @0 :UInt64;
+  last @1 :Bool;    # No more results follow for this ticket.
+  error @2 :Error;  # Absent on success.
+}
+
+struct Tensor {
+  # A view of a buffer. Element (i, j, ...) lies at byte
+  # offset + (i * strides[0] + j * strides[1] + ...) * the dtype's size.
+
+  buffer @0 :UInt64;
+  dtype @1 :DType;
+  offset @2 :UInt64;        # A multiple of the dtype's size.
+  shape @3 :List(Int64);    # At most 8 extents.
+  strides @4 :List(Int64);  # As many as `shape`; may be zero or negative.
+}
+
+enum DType {
+  f32 @0;
+  f16 @1;
+  bf16 @2;
+  f64 @3;
+  i32 @4;
+  i64 @5;
+  i8 @6;
+  u8 @7;
+  bool @8;  # One byte; anything but 0 is true.
+}
+
+struct Attribute {
+  key @0 :Key;
+  values @1 :List(Int64);  # At most 8.
+
+  enum Key {
+    dtype @0;     # One DType number: the result's type.
+    axis @1;      # The axes to reduce; negative ones count from the end. All of them if absent.
+    keepdims @2;  # 0 or 1: whether reduced axes stay, with extent 1.
+  }
+}
+
+struct Error {
+  kind @0 :Kind;     # A reader treats one it does not know as `internal`.
+  message @1 :Text;  # Names the command that failed, and the cause.
+
+  enum Kind {
+    # Classed by what the caller can do next.
+    invalid @0;      # Fix the request.
+    unsupported @1;  # Use another device or dtype.
+    outOfMemory @2;  # Free memory, or ask for less.
+    unavailable @3;  # Retry later.
+    timeout @4;      # The peer made no progress in time; reconnect.
+    stateLost @5;    # The session's buffers are gone; reconnect and upload again.
+    protocol @6;     # The two sides do not understand each other.
+    internal @7;     # A fault in gpud or a driver.
+  }
+}
+
+struct Device {
+  id @0 :Text;  # "cuda:0"
+  name @1 :Text;
+  vendor @2 :Text;
+  driver @3 :Text;
+  kind @4 :Kind;
+  state @5 :State;
+  reason @6 :Text;  # Why the device is not ready.
+  memory @7 :UInt64;
+  maxAllocation @8 :UInt64;
+
+  dtypes @9 :UInt64;
+  # Bit n is set if the device computes with DType n. Every device stores and copies i64.
+
+  enum Kind {
+    gpu @0;
+    integratedGpu @1;
+    cpu @2;       # The CPU backend.
+    software @3;  # A GPU API implemented on the CPU.
+  }
+
+  enum State {
+    starting @0;
+    ready @1;
+    failed @2;
+  }
+}
+
+struct DeviceList {
+  devices @0 :List(Device);
+  unavailable @1 :List(Unavailable);
+
+  struct Unavailable {
+    backend @0 :Text;
+    driver @1 :Text;  # Empty when the reason holds for the whole backend.
+    reason @2 :Text;
+  }
+}

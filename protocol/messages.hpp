@@ -1,0 +1,106 @@
+#pragma once
+
+// The messages of gpud.capnp as plain values. The schema explains each field. Decoding checks only
+// structure: ids, enums and views are the receiver's to check.
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "protocol/attributes.hpp"
+#include "protocol/device_info.hpp"
+#include "protocol/error.hpp"
+#include "protocol/ops.hpp"
+#include "protocol/preface.hpp"
+#include "protocol/view.hpp"
+
+namespace gpud::core {
+
+constexpr size_t max_batch_commands = 4096;
+constexpr size_t max_op_inputs = 8;
+constexpr size_t max_op_attributes = 8;
+
+using BufferId = uint64_t;
+using TicketId = uint64_t;
+
+struct TensorRef {
+  BufferId buffer = 0;
+  View view;
+};
+
+struct Allocate {
+  BufferId buffer;
+  uint64_t size;
+};
+
+struct Release {
+  BufferId buffer;
+};
+
+struct Write {
+  BufferId buffer;
+  uint64_t offset;
+  uint64_t size;
+};
+
+struct Apply {
+  Op op;
+  std::vector<TensorRef> inputs;
+  TensorRef output;
+  Attributes attributes;
+};
+
+struct Read {
+  TicketId ticket;
+  BufferId buffer;
+  uint64_t offset;
+  uint64_t size;
+};
+
+struct Sync {
+  TicketId ticket;
+};
+
+using Command = std::variant<Allocate, Release, Write, Apply, Read, Sync>;
+
+struct Greeting {
+  uint16_t protocol = protocol_version;
+  std::string software = GPUD_VERSION;
+  uint64_t features = 0;
+};
+
+struct Batch {
+  std::vector<Command> commands;
+};
+
+struct ListDevices {};
+
+using Request = std::variant<Greeting, Batch, ListDevices>;
+
+struct Welcome {
+  Greeting greeting;
+  std::optional<DeviceInfo> device;
+};
+
+struct Goodbye {
+  Error error;
+};
+
+struct Result {
+  TicketId ticket;
+  bool last;
+  std::optional<Error> error;
+};
+
+using Reply = std::variant<Welcome, Goodbye, Result, DeviceList>;
+
+/// Builds a visitor for std::visit out of lambdas.
+template <class... Cases>
+struct Overloaded : Cases... {
+  using Cases::operator()...;
+};
+template <class... Cases>
+Overloaded(Cases...) -> Overloaded<Cases...>;
+
+}  // namespace gpud::core

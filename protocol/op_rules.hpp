@@ -1,0 +1,27 @@
+#pragma once
+
+// Shape and dtype rules. The client applies them to infer results, and the daemon again to check.
+
+#include <vector>
+
+#include "protocol/attributes.hpp"
+#include "protocol/device_info.hpp"
+#include "protocol/ops.hpp"
+#include "protocol/view.hpp"
+
+namespace gpud::core {
+
+struct Signature {
+  DType operand_dtype;  // what the inputs are converted to
+  DType result_dtype;
+  Dims result_shape;
+};
+
+/// Throws unless `device` can apply `op` to these inputs, which have passed check_view.
+Signature infer(Op op, const std::vector<View>& inputs, const Attributes& attributes,
+                const DeviceInfo& device);
+
+/// Throws unless the result can be written to `output`. Element-wise results broadcast to it.
+void check_output(Op op, const Signature& signature, const View& output);
+
+}  // namespace gpud::core

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+namespace gpud::core {
+
+enum class Op : uint16_t {
+#define GPUD_OP(number, name, ...) name = (number),
+#define GPUD_ELEMENTWISE GPUD_OP
+#define GPUD_REDUCTION GPUD_OP
+#include "protocol/ops.def"
+};
+
+/// Ops of one family share a shape rule, attributes and a lowering.
+enum class Family : uint8_t { elementwise, reduction, matmul };
+
+/// The type that an op's inputs are converted to.
+enum class TypeRule : uint8_t {
+  unchanged,  // the input's
+  requested,  // the `dtype` attribute, which is required
+  numeric,    // the inputs' promoted type, which must not be bool
+  widened,    // the `dtype` attribute; without it a float's own type, else i64
+};
+
+constexpr size_t max_elementwise_arity = 3;
+
+struct OpInfo {
+  Op op;
+  std::string_view name;
+  Family family;
+  size_t arity;
+  TypeRule type_rule;
+  std::string_view expression;  // element-wise ops
+  Op combine;                   // reductions
+  int identity;                 // reductions
+};
+
+size_t op_count();
+
+/// Throws for a number that is no op.
+const OpInfo& info(Op op);
+
+/// Throws for a name that is no op, and lists those that are.
+Op op_from_name(std::string_view name);
+
+}  // namespace gpud::core

@@ -1,0 +1,130 @@
+// How each dtype is stored, rounded and converted, for the host and every device alike. Written in
+// the kernel dialect (docs/kernels.md); scalar.hpp is the host's prelude.
+//
+// For a dtype D:  decode_D(bits) gives its value,  encode_D(value) its bits,  round_D(value) the
+// value that survives storing, and  D_from_float, _double, _int and _int64_t  convert to it.
+
+// Divides by 2^count, to the nearest, ties to even.
+FUNCTION uint shift_to_nearest(uint value, uint count) {
+  return (value + (1u << (count - 1u)) - 1u + ((value >> count) & 1u)) >> count;
+}
+
+FUNCTION float decode_f16(uint bits) {
+#ifdef NATIVE_DECODE_F16
+  return NATIVE_DECODE_F16(bits);
+#else
+  uint magnitude = bits & 0x7fffu;
+  uint subnormal = BITS_OF_FLOAT(CAST(float, CAST(int, magnitude)) / 16777216.0f);
+  uint normal = (magnitude << 13) + (magnitude >= 0x7c00u ? 0x70000000u : 0x38000000u);
+  return FLOAT_OF_BITS((magnitude < 0x400u ? subnormal : normal) | ((bits & 0x8000u) << 16));
+#endif
+}
+
+FUNCTION uint encode_f16(float value) {
+#ifdef NATIVE_ENCODE_F16
+  return NATIVE_ENCODE_F16(value);
+#else
+  uint sign_bit = (BITS_OF_FLOAT(value) >> 16) & 0x8000u;
+  uint magnitude = BITS_OF_FLOAT(value) & 0x7fffffffu;
+  if (magnitude > 0x7f800000u) return sign_bit | 0x7e00u;   // NaN
+  if (magnitude >= 0x47800000u) return sign_bit | 0x7c00u;  // 2^16 and above
+  if (magnitude >= 0x38800000u) return sign_bit | shift_to_nearest(magnitude - 0x38000000u, 13u);
+  if (magnitude < 0x33000000u) return sign_bit;  // below half the least subnormal
+  return sign_bit | shift_to_nearest((magnitude & 0x7fffffu) | 0x800000u, 126u - (magnitude >> 23));
+#endif
+}
+
+FUNCTION float decode_bf16(uint bits) {
+  return FLOAT_OF_BITS(bits << 16);
+}
+
+FUNCTION uint encode_bf16(float value) {
+  uint bits = BITS_OF_FLOAT(value);
+  return (bits & 0x7fffffffu) > 0x7f800000u ? 0x7fc0u : shift_to_nearest(bits, 16u);
+}
+
+#define decode_f32(bits) FLOAT_OF_BITS(bits)
+#define encode_f32(value) BITS_OF_FLOAT(value)
+#define decode_f64(bits) DOUBLE_OF_BITS(bits)
+#define encode_f64(value) BITS_OF_DOUBLE(value)
+#define decode_i32(bits) CAST(int, bits)
+#define encode_i32(value) CAST(uint, value)
+#define decode_i64(bits) INT64_OF_BITS(bits)
+#define encode_i64(value) BITS_OF_INT64(value)
+#define decode_i8(bits) (CAST(int, (bits) ^ 0x80u) - 128)
+#define encode_i8(value) (CAST(uint, value) & 0xffu)
+#define decode_u8(bits) CAST(int, bits)
+#define encode_u8(value) (CAST(uint, value) & 0xffu)
+#define decode_bool(bits) ((bits) != 0u ? 1 : 0)
+#define encode_bool(value) ((value) != 0 ? 1u : 0u)
+
+#define round_f32(value) (value)
+#define round_f16(value) decode_f16(encode_f16(value))
+#define round_bf16(value) decode_bf16(encode_bf16(value))
+#define round_f64(value) (value)
+#define round_i32(value) (value)
+#define round_i64(value) (value)
+#define round_i8(value) decode_i8(encode_i8(value))
+#define round_u8(value) decode_u8(encode_u8(value))
+#define round_bool(value) decode_bool(encode_bool(value))
+
+// Floats truncate and saturate, and NaN gives 0. Integers wrap.
+#define DEFINE_SATURATING(name, To, From, largest)          \
+  FUNCTION To name(From x) {                                \
+    From limit = CAST(From, (largest) / 2 + 1) * CAST(From, 2); \
+    if (isnan(x)) return CAST(To, 0);                       \
+    if (x >= limit) return largest;                         \
+    return x <= -limit ? -(largest) - 1 : CAST(To, x);      \
+  }
+#define DEFINE_PLAIN(name, To, From) \
+  FUNCTION To name(From x) { return CAST(To, x); }
+
+// The narrow types, by way of f32 or i32.
+#define DEFINE_NARROW(From, to_float)                                       \
+  FUNCTION float f16_from_##From(From x) { return round_f16(to_float(x)); }   \
+  FUNCTION float bf16_from_##From(From x) { return round_bf16(to_float(x)); } \
+  FUNCTION int i8_from_##From(From x) { return round_i8(i32_from_##From(x)); } \
+  FUNCTION int u8_from_##From(From x) { return round_u8(i32_from_##From(x)); } \
+  FUNCTION int bool_from_##From(From x) { return x == CAST(From, 0) ? 0 : 1; }
+
+DEFINE_PLAIN(f32_from_float, float, float)
+DEFINE_SATURATING(i32_from_float, int, float, 0x7fffffff)
+DEFINE_NARROW(float, f32_from_float)
+
+DEFINE_PLAIN(f32_from_int, float, int)
+DEFINE_PLAIN(i32_from_int, int, int)
+DEFINE_NARROW(int, f32_from_int)
+
+#if HAS_F64
+// Rounds toward zero and marks an inexact result in the last bit, so that rounding it again to a
+// 16-bit type gives what rounding once would.
+FUNCTION float sticky_float(double x) {
+  float nearest = CAST(float, x);
+  double back = CAST(double, nearest);
+  if (isnan(x) || back == x) return nearest;
+  uint overshoot = (x > CAST(double, 0) ? back > x : back < x) ? 1u : 0u;
+  return FLOAT_OF_BITS((BITS_OF_FLOAT(nearest) - overshoot) | 1u);
+}
+
+DEFINE_PLAIN(f64_from_float, double, float)
+DEFINE_PLAIN(f64_from_double, double, double)
+DEFINE_PLAIN(f64_from_int, double, int)
+DEFINE_PLAIN(f32_from_double, float, double)
+DEFINE_SATURATING(i32_from_double, int, double, 0x7fffffff)
+DEFINE_NARROW(double, sticky_float)
+#endif
+
+#if HAS_I64
+#define LARGEST_INT64 ((CAST(int64_t, 0x7fffffff) << 32) | CAST(int64_t, 0xffffffffu))
+DEFINE_SATURATING(i64_from_float, int64_t, float, LARGEST_INT64)
+DEFINE_PLAIN(i64_from_int, int64_t, int)
+DEFINE_PLAIN(i64_from_int64_t, int64_t, int64_t)
+DEFINE_PLAIN(f32_from_int64_t, float, int64_t)
+DEFINE_PLAIN(i32_from_int64_t, int, int64_t)
+DEFINE_NARROW(int64_t, f32_from_int64_t)
+#endif
+
+#if HAS_F64 && HAS_I64
+DEFINE_SATURATING(i64_from_double, int64_t, double, LARGEST_INT64)
+DEFINE_PLAIN(f64_from_int64_t, double, int64_t)
+#endif

@@ -1,0 +1,45 @@
+#include "protocol/task.hpp"
+
+namespace gpud::core {
+namespace {
+
+/// The leading dimension, if the matrix is row-major. The stride of a single row or column is free.
+std::optional<int64_t> row_major_leading(const View& view, size_t row_axis, size_t column_axis) {
+  const int64_t columns = view.shape[column_axis];
+  if (columns > 1 && view.strides[column_axis] != 1) return std::nullopt;
+  if (view.shape[row_axis] == 1) return columns;
+  if (view.strides[row_axis] < columns) return std::nullopt;
+  return view.strides[row_axis];
+}
+
+MatmulProblem::Matrix matrix_of(const View& view, size_t row_axis, size_t column_axis) {
+  const auto layout = blas_layout(view, row_axis, column_axis);
+  if (!layout || view.rank() != 4) fail(ErrorKind::internal, "a matmul task was not normalised");
+  const size_t batch = MatmulProblem::batch_axis;
+  return {view.dtype, view.offset, view.shape[batch] > 1 ? view.strides[batch] : 0, *layout};
+}
+
+}  // namespace
+
+std::optional<BlasLayout> blas_layout(const View& view, size_t row_axis, size_t column_axis) {
+  for (const bool transposed : {false, true}) {
+    const size_t outer = transposed ? column_axis : row_axis;
+    const size_t inner = transposed ? row_axis : column_axis;
+    if (const auto leading = row_major_leading(view, outer, inner)) {
+      return BlasLayout{transposed, *leading};
+    }
+  }
+  return std::nullopt;
+}
+
+MatmulProblem::MatmulProblem(const Task& task)
+    : batch(task.shape()[batch_axis]),
+      m(task.shape()[m_axis]),
+      n(task.shape()[n_axis]),
+      k(task.shape()[k_axis]),
+      c(matrix_of(task.operands[0], m_axis, n_axis)),
+      a(matrix_of(task.operands[1], m_axis, k_axis)),
+      b(matrix_of(task.operands[2], k_axis, n_axis)),
+      accumulate(std::get<Matmul>(task.kind).accumulate) {}
+
+}  // namespace gpud::core

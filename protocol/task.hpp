@@ -1,0 +1,79 @@
+#pragma once
+
+// The primitive computations that every op lowers to. The planner makes tasks, and the kernels and
+// backends run them; they never go on the wire.
+
+#include <array>
+#include <optional>
+#include <variant>
+#include <vector>
+
+#include "protocol/ops.hpp"
+#include "protocol/view.hpp"
+
+namespace gpud::core {
+
+/// One element-wise op of an expression, rounded to `dtype`. Values are numbered with the task's
+/// inputs first, then the steps. Arguments already have `dtype`, except that of astype.
+struct Step {
+  Op op;
+  DType dtype;
+  std::array<uint8_t, max_elementwise_arity> arguments;
+};
+
+/// Writes the last value of an expression to each element of the output. Without steps that is a
+/// copy of the one input's bits, or zeros if there is no input.
+struct Map {
+  std::vector<Step> steps;
+};
+
+/// Folds the last axis of the one input, in the accumulator type of the output's dtype.
+struct Reduce {
+  Op op;
+};
+
+/// The axes are [batch..., m, n, k] and the operands C, A, B. A and B share a dtype; C has that or
+/// its accumulator. Each matrix has a BlasLayout, and C's is not transposed.
+struct Matmul {
+  bool accumulate = false;  // add to C, which then has the accumulator type
+};
+
+struct Task {
+  std::variant<Map, Reduce, Matmul> kind;
+
+  /// The output, then the inputs. All have the task's shape, which is not empty, with stride 0
+  /// along any axis that they do not depend on. An input overlaps the output only in a Map, and
+  /// there only with the same placement.
+  std::vector<View> operands;
+
+  const Dims& shape() const { return operands.front().shape; }
+};
+
+/// A matrix as BLAS takes it: row-major, or the transpose of a row-major one.
+struct BlasLayout {
+  bool transposed;
+  int64_t leading;  // elements from one stored row to the next
+};
+
+/// The layout of the matrix that two axes of `view` span, if BLAS can take it.
+std::optional<BlasLayout> blas_layout(const View& view, size_t row_axis, size_t column_axis);
+
+/// A Matmul task as backends get it, with one batch axis.
+struct MatmulProblem {
+  static constexpr size_t batch_axis = 0, m_axis = 1, n_axis = 2, k_axis = 3;
+
+  struct Matrix {
+    DType dtype;
+    uint64_t offset;
+    int64_t batch_stride;
+    BlasLayout layout;
+  };
+
+  explicit MatmulProblem(const Task& task);
+
+  int64_t batch, m, n, k;
+  Matrix c, a, b;
+  bool accumulate;
+};
+
+}  // namespace gpud::core
