@@ -5,6 +5,8 @@
 #include <gpud.capnp.h>
 #include <kj/io.h>
 
+#include "protocol/overloaded.hpp"
+
 namespace gpud::core {
 namespace {
 

@@ -95,12 +95,4 @@ struct Result {
 
 using Reply = std::variant<Welcome, Goodbye, Result, DeviceList>;
 
-/// Builds a visitor for std::visit out of lambdas.
-template <class... Cases>
-struct Overloaded : Cases... {
-  using Cases::operator()...;
-};
-template <class... Cases>
-Overloaded(Cases...) -> Overloaded<Cases...>;
-
 }  // namespace gpud::core

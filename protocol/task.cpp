@@ -1,5 +1,9 @@
 #include "protocol/task.hpp"
 
+#include <cstdlib>
+
+#include "protocol/bytes.hpp"
+
 namespace gpud::core {
 namespace {
 
@@ -20,6 +24,19 @@ MatmulProblem::Matrix matrix_of(const View& view, size_t row_axis, size_t column
 }
 
 }  // namespace
+
+ByteRange binding_of(const View& view) {
+  const ByteRange bytes = footprint(view);
+  return {bytes.begin - bytes.begin % binding_alignment, round_up(bytes.end, binding_alignment)};
+}
+
+bool last_axis_is_innermost(const View& view) {
+  for (size_t axis = 0; axis + 1 < view.rank(); ++axis) {
+    const int64_t stride = std::abs(view.strides[axis]);
+    if (view.shape[axis] > 1 && stride != 0 && stride < std::abs(view.strides.back())) return false;
+  }
+  return true;
+}
 
 std::optional<BlasLayout> blas_layout(const View& view, size_t row_axis, size_t column_axis) {
   for (const bool transposed : {false, true}) {

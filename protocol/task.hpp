@@ -49,6 +49,15 @@ struct Task {
   const Dims& shape() const { return operands.front().shape; }
 };
 
+/// Kernels address an operand from a multiple of this, which meets every API's alignment rule.
+constexpr uint64_t binding_alignment = 256;
+
+/// The bytes that a kernel is given for `view`: its footprint, widened to aligned ends.
+ByteRange binding_of(const View& view);
+
+/// Whether no other axis has elements closer together than the last one's.
+bool last_axis_is_innermost(const View& view);
+
 /// A matrix as BLAS takes it: row-major, or the transpose of a row-major one.
 struct BlasLayout {
   bool transposed;
