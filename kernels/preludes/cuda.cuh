@@ -1,0 +1,75 @@
+// The kernel dialect in CUDA C. docs/kernels.md lists what a prelude defines.
+
+typedef unsigned int uint;
+typedef long long int64_t;
+typedef unsigned char bits8;
+typedef unsigned short bits16;
+typedef unsigned int bits32;
+typedef unsigned long long bits64;
+
+#define FUNCTION __device__ __forceinline__
+#define UNROLL _Pragma("unroll")
+#define CAST(Type, x) ((Type)(x))
+#define BITS_OF_FLOAT(x) __float_as_uint(x)
+#define FLOAT_OF_BITS(x) __uint_as_float(x)
+#define BITS_OF_DOUBLE(x) ((bits64)__double_as_longlong(x))
+#define DOUBLE_OF_BITS(x) __longlong_as_double((int64_t)(x))
+#define BITS_OF_INT64(x) ((bits64)(x))
+#define INT64_OF_BITS(x) ((int64_t)(x))
+
+FUNCTION float native_decode_f16(uint bits) {
+  float value;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"((bits16)bits));
+  return value;
+}
+
+FUNCTION uint native_encode_f16(float value) {
+  bits16 bits;
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+  return bits;
+}
+
+#define NATIVE_DECODE_F16(bits) native_decode_f16(bits)
+#define NATIVE_ENCODE_F16(value) native_encode_f16(value)
+
+// CUDA's own vector types have no arithmetic.
+template <class Lane>
+struct __align__(16) Quad {
+  Lane x, y, z, w;
+  FUNCTION Quad operator*(Lane factor) const {
+    return {x * factor, y * factor, z * factor, w * factor};
+  }
+  FUNCTION Quad operator+(Quad other) const {
+    return {x + other.x, y + other.y, z + other.z, w + other.w};
+  }
+};
+typedef Quad<float> quad_float;
+typedef Quad<double> quad_double;
+typedef Quad<int> quad_int;
+typedef Quad<int64_t> quad_int64_t;
+#define MAKE_QUAD(Type, x, y, z, w) (Type{x, y, z, w})
+
+#define LOAD8(slot, index) ((uint)operand##slot[index])
+#define LOAD16(slot, index) ((uint)operand##slot[index])
+#define LOAD32(slot, index) (operand##slot[index])
+#define LOAD64(slot, index) (operand##slot[index])
+#define STORE8(index, bits) operand0[index] = (bits8)(bits)
+#define STORE16(index, bits) operand0[index] = (bits16)(bits)
+#define STORE32(index, bits) operand0[index] = (bits)
+#define STORE64(index, bits) operand0[index] = (bits)
+
+struct Parameters {
+  int values[PARAMETER_COUNT];
+};
+#define PARAMETER(index) parameters.values[index]
+
+#define LOCAL_ID ((int)threadIdx.x)
+#define GROUP_ID ((int)(blockIdx.x + blockIdx.y * gridDim.x))
+#define SHARED(Type, name, count) __shared__ Type name[count];
+#define BARRIER() __syncthreads()
+
+#define ARGUMENT(slot, width) bits##width* operand##slot,
+#define KERNEL(shared_arrays) \
+  extern "C" __global__ void __launch_bounds__(GROUP_SIZE) run(OPERANDS(ARGUMENT) Parameters parameters) { \
+    shared_arrays
+#define END_KERNEL }

@@ -1,0 +1,74 @@
+// The kernel dialect in OpenCL C 1.1. docs/kernels.md lists what a prelude defines.
+
+#if HAS_F64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+typedef double4 quad_double;
+#endif
+
+#if HAS_I64
+typedef long int64_t;
+typedef long4 quad_int64_t;
+#endif
+
+typedef uchar bits8;
+typedef ushort bits16;
+typedef uint bits32;
+typedef uint2 bits64;  // so that devices without 64-bit integers can move them
+typedef float4 quad_float;
+typedef int4 quad_int;
+#define MAKE_QUAD(Type, x, y, z, w) ((Type)(x, y, z, w))
+
+#define FUNCTION
+#define UNROLL _Pragma("unroll")
+#define CAST(Type, x) ((Type)(x))
+#define BITS_OF_FLOAT(x) as_uint(x)
+#define FLOAT_OF_BITS(x) as_float(x)
+#define BITS_OF_DOUBLE(x) as_uint2(x)
+#define DOUBLE_OF_BITS(x) as_double(x)
+#define BITS_OF_INT64(x) as_uint2(x)
+#define INT64_OF_BITS(x) as_long(x)
+
+// These need no cl_khr_fp16.
+float native_decode_f16(uint bits) {
+  ushort stored = (ushort)bits;
+  return vload_half(0, (const half*)&stored);
+}
+
+uint native_encode_f16(float value) {
+  ushort stored;
+  vstore_half_rte(value, 0, (half*)&stored);
+  return stored;
+}
+
+#define NATIVE_DECODE_F16(bits) native_decode_f16(bits)
+#define NATIVE_ENCODE_F16(value) native_encode_f16(value)
+
+#define LOAD8(slot, index) ((uint)operand##slot[index])
+#define LOAD16(slot, index) ((uint)operand##slot[index])
+#define LOAD32(slot, index) (operand##slot[index])
+#define LOAD64(slot, index) (operand##slot[index])
+#define STORE8(index, bits) operand0[index] = (bits8)(bits)
+#define STORE16(index, bits) operand0[index] = (bits16)(bits)
+#define STORE32(index, bits) operand0[index] = (bits)
+#define STORE64(index, bits) operand0[index] = (bits)
+
+typedef struct {
+  int values[PARAMETER_COUNT];
+} Parameters;
+#define PARAMETER(index) parameters.values[index]
+
+#define LOCAL_ID ((int)get_local_id(0))
+#define GROUP_ID ((int)(get_group_id(0) + get_group_id(1) * get_num_groups(0)))
+#define SHARED(Type, name, count) __local Type name[count];
+#define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
+
+// A binding arrives as a buffer and a count of BINDING_ALIGNMENT bytes to skip.
+#define ARGUMENT(slot, width) __global uchar *buffer##slot, uint skip##slot,
+#define BIND(slot, width)               \
+  __global bits##width* operand##slot = \
+      (__global bits##width*)(buffer##slot + (size_t)skip##slot * BINDING_ALIGNMENT);
+#define KERNEL(shared_arrays)                                                \
+  __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void run( \
+      OPERANDS(ARGUMENT) Parameters parameters) {                            \
+    shared_arrays OPERANDS(BIND)
+#define END_KERNEL }

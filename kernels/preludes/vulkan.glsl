@@ -1,0 +1,78 @@
+// The kernel dialect in GLSL for Vulkan 1.1. docs/kernels.md lists what a prelude defines.
+
+#extension GL_EXT_control_flow_attributes : require
+#if HAS_I64
+#extension GL_EXT_shader_explicit_arithmetic_types_int64 : require
+#endif
+#if NARROW_STORAGE
+#extension GL_EXT_shader_8bit_storage : require
+#extension GL_EXT_shader_16bit_storage : require
+#endif
+
+#define bits32 uint
+#define bits64 uvec2  // so that devices without 64-bit integers can move them
+#define quad_float vec4
+#define quad_double dvec4
+#define quad_int ivec4
+#define quad_int64_t i64vec4
+#define MAKE_QUAD(Type, x, y, z, w) Type(x, y, z, w)
+
+#define FUNCTION
+#define UNROLL [[unroll]]
+#define CAST(Type, x) Type(x)
+#define BITS_OF_FLOAT(x) floatBitsToUint(x)
+#define FLOAT_OF_BITS(x) uintBitsToFloat(x)
+#define BITS_OF_DOUBLE(x) unpackDouble2x32(x)
+#define DOUBLE_OF_BITS(x) packDouble2x32(x)
+#define BITS_OF_INT64(x) unpackUint2x32(uint64_t(x))
+#define INT64_OF_BITS(x) int64_t(packUint2x32(x))
+
+// packHalf2x16 may round either way, so encoding stays with the portable code.
+#define NATIVE_DECODE_F16(bits) unpackHalf2x16(bits).x
+
+#define LOAD32(slot, index) (operand##slot[index])
+#define LOAD64(slot, index) (operand##slot[index])
+#define STORE32(index, bits) operand0[index] = (bits)
+#define STORE64(index, bits) operand0[index] = (bits)
+
+#if NARROW_STORAGE
+#define bits8 uint8_t
+#define bits16 uint16_t
+#define LOAD8(slot, index) uint(operand##slot[index])
+#define LOAD16(slot, index) uint(operand##slot[index])
+#define STORE8(index, bits) operand0[index] = uint8_t(bits)
+#define STORE16(index, bits) operand0[index] = uint16_t(bits)
+#else
+// Narrow elements share words, and other threads may be storing the neighbours.
+#define bits8 uint
+#define bits16 uint
+#define LOAD8(slot, index) bitfieldExtract(operand##slot[(index) >> 2], ((index) & 3) * 8, 8)
+#define LOAD16(slot, index) bitfieldExtract(operand##slot[(index) >> 1], ((index) & 1) * 16, 16)
+#define STORE_FIELD(word, shift, mask, bits)       \
+  {                                                \
+    uint field = (bits) << (shift);                \
+    atomicAnd(operand0[word], ~((mask) << (shift))); \
+    atomicOr(operand0[word], field);               \
+  }
+#define STORE8(index, bits) STORE_FIELD((index) >> 2, ((index) & 3) * 8, 0xffu, bits)
+#define STORE16(index, bits) STORE_FIELD((index) >> 1, ((index) & 1) * 16, 0xffffu, bits)
+#endif
+
+layout(local_size_x = GROUP_SIZE) in;
+
+layout(std140, binding = 0) uniform Parameters {
+  ivec4 parameters[(PARAMETER_COUNT + 3) / 4];
+};
+#define PARAMETER(index) parameters[(index) / 4][(index) % 4]
+
+#define BIND(slot, width) \
+  layout(std430, binding = 1 + slot) buffer Operand##slot { bits##width operand##slot[]; };
+OPERANDS(BIND)
+
+#define LOCAL_ID int(gl_LocalInvocationID.x)
+#define GROUP_ID int(gl_WorkGroupID.x + gl_WorkGroupID.y * gl_NumWorkGroups.x)
+#define SHARED(Type, name, count) shared Type name[count];
+#define BARRIER() barrier()
+
+#define KERNEL(shared_arrays) shared_arrays void main() {
+#define END_KERNEL }

@@ -1,0 +1,22 @@
+// The parameter block as launch.cpp fills it: the skeleton's own values, the task's extents, then
+// each operand's offset and strides, in elements from the start of its binding.
+
+#define EXTENT(axis) PARAMETER(OWN_PARAMETERS + (axis))
+#define OFFSET(slot) PARAMETER(OWN_PARAMETERS + RANK + (slot) * (RANK + 1))
+#define STRIDE(slot, axis) PARAMETER(OWN_PARAMETERS + RANK + (slot) * (RANK + 1) + 1 + (axis))
+
+// Declares `at`, each operand's index of the `position`th element of the first `axes` axes.
+#define LOCATE(position, axes)                                       \
+  int at[OPERAND_COUNT];                                             \
+  {                                                                  \
+    UNROLL for (int slot = 0; slot < OPERAND_COUNT; ++slot) at[slot] = OFFSET(slot); \
+    int rest = position;                                             \
+    UNROLL for (int axis = (axes) - 1; axis >= 0; --axis) {          \
+      int outer = axis == 0 ? 0 : rest / EXTENT(axis);               \
+      int index = rest - outer * EXTENT(axis);                       \
+      UNROLL for (int slot = 0; slot < OPERAND_COUNT; ++slot) at[slot] += index * STRIDE(slot, axis); \
+      rest = outer;                                                  \
+    }                                                                \
+  }
+
+#define NO_SHARED_ARRAYS
