@@ -44,3 +44,7 @@ include(cmake/Layers.cmake)
 find_package(Threads REQUIRED)
 
 add_subdirectory(protocol)
+if(GPUD_DAEMON)
+  add_subdirectory(kernels)
+  add_subdirectory(backends)
+endif()

@@ -1,0 +1,114 @@
+#include "backends/interface/backend.hpp"
+
+#include <cblas.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <fstream>
+
+#include "backends/cpu/tasks.hpp"
+#include "protocol/overloaded.hpp"
+
+namespace gpud::core::cpu {
+namespace {
+
+class MappedMemory final : public Memory {
+ public:
+  explicit MappedMemory(uint64_t size)
+      : size_(size),
+        start_(mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)) {
+    if (start_ == MAP_FAILED) fail(ErrorKind::out_of_memory, "the system refused ", size, " bytes");
+    madvise(start_, size, MADV_HUGEPAGE);
+  }
+  MappedMemory(const MappedMemory&) = delete;
+  MappedMemory& operator=(const MappedMemory&) = delete;
+  ~MappedMemory() override { munmap(start_, size_); }
+
+  static std::byte* start_of(Memory& memory) {
+    return static_cast<std::byte*>(static_cast<MappedMemory&>(memory).start_);
+  }
+
+ private:
+  uint64_t size_;
+  void* start_;
+};
+
+/// Runs each task at once, so there is never anything to wait for.
+class CpuDevice final : public Device {
+ public:
+  Limits limits() const override {
+    Limits limits{.matmul_dtypes = {},
+                  .flops_per_second = 1e11 * openblas_get_num_threads(),
+                  .bytes_per_second = 1e10};
+    for (const DType dtype : {DType::f32, DType::f64, DType::i32, DType::i64}) {
+      limits.matmul_dtypes.set(dtype, true);
+    }
+    return limits;
+  }
+
+  std::unique_ptr<Memory> allocate(uint64_t size) override {
+    return std::make_unique<MappedMemory>(size);
+  }
+
+  void write(Memory& memory, uint64_t offset, ConstBytes bytes) override {
+    std::memcpy(MappedMemory::start_of(memory) + offset, bytes.data, bytes.size);
+  }
+
+  void read(Memory& memory, uint64_t offset, MutableBytes bytes) override {
+    std::memcpy(bytes.data, MappedMemory::start_of(memory) + offset, bytes.size);
+  }
+
+  bool is_prepared(const Task& /*task*/) override { return true; }
+
+  void run(const Task& task, std::span<Memory* const> memory) override {
+    starts_.clear();
+    for (Memory* operand : memory) starts_.push_back(MappedMemory::start_of(*operand));
+    std::visit(Overloaded{[&](const Map&) { run_map(task, starts_, threads_); },
+                          [&](const Reduce&) { run_reduce(task, starts_, threads_); },
+                          [&](const Matmul&) { run_matmul(task, starts_, threads_); }},
+               task.kind);
+  }
+
+  void pace() override {}
+  void finish() override {}
+
+ private:
+  ThreadPool threads_{openblas_get_num_threads()};
+  std::vector<std::byte*> starts_;
+};
+
+std::string cpu_property(std::string_view key, const std::string& fallback) {
+  std::ifstream properties("/proc/cpuinfo");
+  for (std::string line; std::getline(properties, line);) {
+    const size_t separator = line.find(": ");
+    if (line.starts_with(key) && separator != std::string::npos) return line.substr(separator + 2);
+  }
+  return fallback;
+}
+
+class CpuBackend final : public Backend {
+ public:
+  std::vector<std::string> drivers() const override { return {"OpenBLAS"}; }
+
+  std::vector<FoundDevice> load(const std::string& /*driver*/,
+                                const TestSwitches& /*switches*/) const override {
+    // Linux grants more memory than it has and kills the process later, so stop short of it all.
+    const uint64_t memory = uint64_t{1} * sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 4 * 3;
+    const DeviceInfo info{.name = cpu_property("model name", "CPU"),
+                          .vendor = cpu_property("vendor_id", ""),
+                          .driver = openblas_get_config(),
+                          .kind = DeviceKind::cpu,
+                          .memory = memory,
+                          .max_allocation = memory,
+                          .dtypes = DTypeSet::all()};
+    return {{"host", info, [] { return std::make_unique<CpuDevice>(); }}};
+  }
+};
+
+}  // namespace
+}  // namespace gpud::core::cpu
+
+const gpud::core::Backend* gpud_backend() {
+  static const gpud::core::cpu::CpuBackend backend;
+  return &backend;
+}

@@ -1,0 +1,45 @@
+#pragma once
+
+// Vectorised loops over short runs of values. Expressions are evaluated a block at a time, so the
+// cost of choosing a loop is shared by hundreds of elements and intermediates stay in cache.
+
+#include <cstddef>
+#include <cstdint>
+
+#include "protocol/dtype.hpp"
+#include "protocol/ops.hpp"
+
+namespace gpud::core::cpu {
+
+constexpr int64_t block_length = 512;
+
+/// Up to block_length values, in their dtype's arithmetic type.
+union alignas(64) Block {
+  float floats[block_length];
+  double doubles[block_length];
+  int ints[block_length];
+  int64_t int64s[block_length];
+};
+
+/// Evenly spaced elements in memory.
+struct Run {
+  DType dtype;
+  std::byte* first;
+  int64_t stride;  // in elements
+};
+
+void load(const Run& from, Block& to, int64_t count);
+void store(const Block& from, const Run& to, int64_t count);
+void copy_bits(const Run& from, const Run& to, int64_t count);
+
+void fill(DType dtype, int value, Block& to, int64_t count);
+void convert(DType from_dtype, const Block& from, DType to_dtype, Block& to, int64_t count);
+
+/// Applies an element-wise op, and rounds to `dtype`. `to` may be one of the operands.
+void apply(Op op, DType dtype, const Block& a, const Block& b, const Block& c, Block& to,
+           int64_t count);
+
+/// Combines the first `count` values pairwise, and leaves the result in the first.
+void fold(Op op, DType dtype, Block& values, int64_t count);
+
+}  // namespace gpud::core::cpu

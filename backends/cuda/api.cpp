@@ -1,0 +1,27 @@
+#include "backends/cuda/api.hpp"
+
+#include "protocol/error.hpp"
+
+namespace gpud::core::cuda {
+
+void check(CUresult status, const char* doing) {
+  if (status == CUDA_SUCCESS) return;
+  const char* description = "unknown error";
+  cuGetErrorString(status, &description);
+
+  // A sticky error poisons the context until the process ends; it shows by coming back.
+  ErrorKind kind = ErrorKind::out_of_memory;
+  if (status != CUDA_ERROR_OUT_OF_MEMORY) {
+    kind = cuCtxSynchronize() == CUDA_SUCCESS ? ErrorKind::internal : ErrorKind::state_lost;
+  }
+  fail(kind, "CUDA failed while ", doing, ": ", description ? description : "", " (error ",
+       static_cast<int>(status), ")");
+}
+
+int attribute(CUdevice device, CUdevice_attribute which) {
+  int value = 0;
+  check(cuDeviceGetAttribute(&value, which, device), "querying a device");
+  return value;
+}
+
+}  // namespace gpud::core::cuda

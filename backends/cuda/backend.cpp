@@ -1,0 +1,70 @@
+#include "backends/interface/backend.hpp"
+
+#include <array>
+
+#include "backends/cuda/api.hpp"
+#include "backends/cuda/device.hpp"
+
+namespace gpud::core::cuda {
+namespace {
+
+std::string version_text(int version) {
+  return text(version / 1000, '.', version % 1000 / 10);
+}
+
+FoundDevice describe(CUdevice device, int driver_version) {
+  std::array<char, 256> name{};
+  check(cuDeviceGetName(name.data(), name.size(), device), "querying a device");
+  size_t memory = 0;
+  check(cuDeviceTotalMem(&memory, device), "querying a device");
+  CUuuid uuid{};
+  check(cuDeviceGetUuid(&uuid, device), "querying a device");
+
+  const bool integrated = attribute(device, CU_DEVICE_ATTRIBUTE_INTEGRATED) != 0;
+  const DeviceInfo info{.name = name.data(),
+                        .vendor = "NVIDIA",
+                        .driver = "CUDA " + version_text(driver_version),
+                        .kind = integrated ? DeviceKind::integrated_gpu : DeviceKind::gpu,
+                        .memory = memory,
+                        .max_allocation = memory,
+                        .dtypes = DTypeSet::all()};
+  return {uuid_text(uuid.bytes), info, [device] { return open_device(device); }};
+}
+
+class CudaBackend final : public Backend {
+ public:
+  std::vector<std::string> drivers() const override { return {"libcuda.so.1"}; }
+
+  std::vector<FoundDevice> load(const std::string& /*driver*/,
+                                const TestSwitches& /*switches*/) const override {
+    const CUresult status = cuInit(0);
+    if (status == CUDA_ERROR_NO_DEVICE) return {};
+    check(status, "starting");
+
+    int driver_version = 0;
+    check(cuDriverGetVersion(&driver_version), "querying the driver");
+    if (driver_version / 1000 < CUDA_VERSION / 1000) {
+      fail(ErrorKind::unsupported, "the driver supports CUDA ", version_text(driver_version),
+           " and gpud was built with ", version_text(CUDA_VERSION),
+           "; upgrade the driver, or build with an older toolkit");
+    }
+
+    int count = 0;
+    check(cuDeviceGetCount(&count), "listing devices");
+    std::vector<FoundDevice> found;
+    for (int index = 0; index < count; ++index) {
+      CUdevice device = 0;
+      check(cuDeviceGet(&device, index), "listing devices");
+      found.push_back(describe(device, driver_version));
+    }
+    return found;
+  }
+};
+
+}  // namespace
+}  // namespace gpud::core::cuda
+
+const gpud::core::Backend* gpud_backend() {
+  static const gpud::core::cuda::CudaBackend backend;
+  return &backend;
+}

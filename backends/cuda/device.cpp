@@ -1,0 +1,172 @@
+#include "backends/cuda/device.hpp"
+
+#include "backends/common/kernel_device.hpp"
+#include "backends/cuda/compiler.hpp"
+#include "backends/cuda/cublas_matmul.hpp"
+#include "kernels/assembler.hpp"
+
+namespace gpud::core::cuda {
+namespace {
+
+/// The device's primary context, which is the one that cuBLASLt expects.
+class Context {
+ public:
+  explicit Context(CUdevice device) : device_(device) {
+    check(cuDevicePrimaryCtxRetain(&handle_, device), "creating a context");
+    enter();
+  }
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+  ~Context() { cuDevicePrimaryCtxRelease(device_); }
+
+  /// Makes the context current on this thread. A failure shows in the call that follows.
+  void enter() const { cuCtxSetCurrent(handle_); }
+
+ private:
+  CUdevice device_;
+  CUcontext handle_ = nullptr;
+};
+
+kernels::Target target_of(CUdevice device) {
+  return {
+      kernels::Api::cuda,
+      static_cast<uint64_t>(attribute(device, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)),
+      static_cast<uint64_t>(attribute(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK))};
+}
+
+class CudaDevice final : public KernelDevice {
+ public:
+  explicit CudaDevice(CUdevice device)
+      : KernelDevice(target_of(device)), device_(device), compiler_(device), context_(device) {
+    CUstream stream = nullptr;
+    check(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING), "creating a stream");
+    stream_.reset(stream);
+    for (auto& marker : markers_) {
+      CUevent event = nullptr;
+      check(cuEventCreate(&event, CU_EVENT_DISABLE_TIMING), "creating an event");
+      marker.reset(event);
+    }
+  }
+
+  ~CudaDevice() override {
+    context_.enter();
+    drop_kernels();
+  }
+
+  Limits limits() const override {
+    // 128 fused multiply-adds a cycle on each multiprocessor.
+    const double cycles = 1e3 * attribute(device_, CU_DEVICE_ATTRIBUTE_CLOCK_RATE) *
+                          attribute(device_, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+    Limits limits = typical_limits(DeviceKind::gpu);
+    limits.flops_per_second = 256 * cycles;
+    return limits;
+  }
+
+  std::unique_ptr<Memory> allocate(uint64_t size) override {
+    context_.enter();
+    return std::make_unique<Allocation>(context_, size);
+  }
+
+  // The driver stages pageable memory through pinned memory of its own, and returns once it has.
+  void write(Memory& memory, uint64_t offset, ConstBytes bytes) override {
+    context_.enter();
+    check(cuMemcpyHtoDAsync(start_of(memory) + offset, bytes.data, bytes.size, stream_.get()),
+          "writing to the device");
+  }
+
+  void read(Memory& memory, uint64_t offset, MutableBytes bytes) override {
+    context_.enter();
+    check(cuMemcpyDtoHAsync(bytes.data, start_of(memory) + offset, bytes.size, stream_.get()),
+          "reading from the device");
+    finish();
+  }
+
+  bool is_prepared(const Task& task) override {
+    if (std::holds_alternative<Matmul>(task.kind)) {
+      const std::optional<bool> supported = cublas_.supports(MatmulProblem(task));
+      if (!supported || *supported) return supported.has_value();
+    }
+    return KernelDevice::is_prepared(task);
+  }
+
+  void run(const Task& task, std::span<Memory* const> memory) override {
+    context_.enter();
+    if (std::holds_alternative<Matmul>(task.kind) &&
+        cublas_.run(MatmulProblem(task),
+                    {start_of(*memory[0]), start_of(*memory[1]), start_of(*memory[2])},
+                    stream_.get())) {
+      return;
+    }
+    KernelDevice::run(task, memory);
+  }
+
+  void pace() override {
+    context_.enter();
+    check(cuEventRecord(markers_[0].get(), stream_.get()), "queueing a marker");
+    check(cuEventSynchronize(markers_[1].get()), "waiting for the device");
+    std::swap(markers_[0], markers_[1]);
+  }
+
+  void finish() override {
+    context_.enter();
+    check(cuStreamSynchronize(stream_.get()), "waiting for the device");
+  }
+
+ private:
+  struct Allocation final : Memory {
+    Allocation(const Context& owner, uint64_t size) : context(owner), bytes(size) {}
+    ~Allocation() override { context.enter(); }
+
+    const Context& context;
+    DeviceBytes bytes;
+  };
+
+  struct Module final : Kernel {
+    Owned<CUmodule, cuModuleUnload> handle;
+    CUfunction function = nullptr;
+  };
+
+  static CUdeviceptr start_of(Memory& memory) {
+    return static_cast<Allocation&>(memory).bytes.start();
+  }
+
+  std::unique_ptr<Kernel> compile(const std::string& source,
+                                  const kernels::Variant& /*variant*/) override {
+    auto kernel = std::make_unique<Module>();
+    CUmodule handle = nullptr;
+    check(cuModuleLoadData(&handle, compiler_.compile(source).data()), "loading a kernel");
+    kernel->handle.reset(handle);
+    check(cuModuleGetFunction(&kernel->function, handle, kernels::entry_point), "loading a kernel");
+    return kernel;
+  }
+
+  void launch(Kernel& kernel, const kernels::Launch& launch,
+              std::span<Memory* const> memory) override {
+    std::vector<CUdeviceptr> bindings(memory.size());
+    std::vector<void*> arguments;
+    for (size_t i = 0; i < memory.size(); ++i) {
+      bindings[i] = start_of(*memory[i]) + launch.bindings[i].begin;
+      arguments.push_back(&bindings[i]);
+    }
+    arguments.push_back(const_cast<int32_t*>(launch.parameters.data()));
+    check(cuLaunchKernel(static_cast<Module&>(kernel).function, launch.groups[0], launch.groups[1],
+                         1, launch.variant.group_size, 1, 1, 0, stream_.get(), arguments.data(),
+                         nullptr),
+          "launching a kernel");
+  }
+
+  CUdevice device_;
+  Compiler compiler_;
+  Context context_;
+  Owned<CUstream, cuStreamDestroy> stream_;
+  std::array<Owned<CUevent, cuEventDestroy>, 2> markers_;
+  CublasMatmul cublas_;
+};
+
+}  // namespace
+
+std::unique_ptr<Device> open_device(CUdevice device) {
+  return std::make_unique<CudaDevice>(device);
+}
+
+}  // namespace gpud::core::cuda

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "protocol/bytes.hpp"
+#include "protocol/task.hpp"
+
+namespace gpud::core {
+
+/// What the planner must know to cut work into tasks for a device.
+struct Limits {
+  /// The most bytes that one operand of a task may span, as binding_of() counts them.
+  uint64_t max_binding = UINT64_MAX;
+
+  /// The longest k of one matmul task.
+  int64_t max_depth = INT64_MAX;
+
+  /// Matmul operands of other dtypes are converted to their accumulator type first.
+  DTypeSet matmul_dtypes = DTypeSet::all();
+
+  /// Nominal rates, for sizing turns and slices. They are never measured, because slices decide
+  /// the order of sums and results must not depend on timing.
+  double flops_per_second = 0;
+  double bytes_per_second = 0;
+};
+
+/// One allocation. Destroy it only when no queued work uses it, and before its device.
+class Memory {
+ public:
+  virtual ~Memory() = default;
+};
+
+/// One device, as a queue that runs work in order. It is used by one thread at a time, though not
+/// always the same one. Methods throw Error; after `state_lost` the device is useless.
+class Device {
+ public:
+  virtual ~Device() = default;
+
+  virtual Limits limits() const = 0;
+
+  /// `size` is a multiple of binding_alignment. The contents are arbitrary.
+  virtual std::unique_ptr<Memory> allocate(uint64_t size) = 0;
+
+  /// Queues a copy of at most max_payload_size bytes. `bytes` may be reused on return.
+  virtual void write(Memory& memory, uint64_t offset, ConstBytes bytes) = 0;
+
+  /// Waits for earlier work, then copies at most max_payload_size bytes.
+  virtual void read(Memory& memory, uint64_t offset, MutableBytes bytes) = 0;
+
+  /// False if run() would have to compile or load a kernel first.
+  virtual bool is_prepared(const Task& task) = 0;
+
+  /// Queues a task that keeps to limits(). `memory` holds each operand's allocation.
+  virtual void run(const Task& task, std::span<Memory* const> memory) = 0;
+
+  /// Starts what is queued, and waits for what the previous call started. This bounds the work in
+  /// flight without letting the device run dry.
+  virtual void pace() = 0;
+
+  /// Waits for all queued work.
+  virtual void finish() = 0;
+};
+
+}  // namespace gpud::core

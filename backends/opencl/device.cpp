@@ -1,0 +1,138 @@
+#include "backends/opencl/device.hpp"
+
+#include "backends/common/kernel_device.hpp"
+#include "kernels/assembler.hpp"
+
+namespace gpud::core::opencl {
+namespace {
+
+bool is_allocation_failure(cl_int status) {
+  return status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_OUT_OF_HOST_MEMORY ||
+         status == CL_INVALID_BUFFER_SIZE;
+}
+
+void check_as(ErrorKind kind, cl_int status, const char* doing) {
+  if (status == CL_SUCCESS) return;
+  if (is_allocation_failure(status)) kind = ErrorKind::out_of_memory;
+  fail(kind, "OpenCL failed while ", doing, ": error ", status);
+}
+
+/// A wait that fails means that earlier work, anyone's, may not have run.
+void check_wait(cl_int status, const char* doing) {
+  check_as(ErrorKind::state_lost, status, doing);
+}
+
+class OpenClDevice final : public KernelDevice {
+ public:
+  OpenClDevice(const cl::Device& device, const kernels::Target& target, const Limits& limits)
+      : KernelDevice(target), device_(device), limits_(limits) {
+    cl_int status = CL_SUCCESS;
+    context_ = cl::Context(device, nullptr, nullptr, nullptr, &status);
+    check(status, "creating a context");
+    queue_ = cl::CommandQueue(context_, device, 0, &status);
+    check(status, "creating a queue");
+  }
+
+  Limits limits() const override { return limits_; }
+
+  std::unique_ptr<Memory> allocate(uint64_t size) override {
+    auto memory = std::make_unique<Buffer>();
+    cl_int status = CL_SUCCESS;
+    memory->handle = cl::Buffer(context_, CL_MEM_READ_WRITE, size, nullptr, &status);
+    check(status, "allocating memory");
+    // Drivers find the memory at first use; make them fail now rather than in the middle of an op.
+    const std::byte zero{};
+    write(*memory, 0, {&zero, 1});
+    return memory;
+  }
+
+  void write(Memory& memory, uint64_t offset, ConstBytes bytes) override {
+    check_wait(
+        queue_.enqueueWriteBuffer(handle_of(memory), CL_TRUE, offset, bytes.size, bytes.data),
+        "writing to the device");
+  }
+
+  void read(Memory& memory, uint64_t offset, MutableBytes bytes) override {
+    check_wait(queue_.enqueueReadBuffer(handle_of(memory), CL_TRUE, offset, bytes.size, bytes.data),
+               "reading from the device");
+  }
+
+  void pace() override {
+    cl::Event marker;
+    check_wait(queue_.enqueueMarker(&marker), "queueing a marker");
+    check_wait(queue_.flush(), "starting work");
+    std::swap(marker, last_marker_);
+    if (marker.get()) check_wait(marker.wait(), "waiting for the device");
+  }
+
+  void finish() override { check_wait(queue_.finish(), "waiting for the device"); }
+
+ private:
+  struct Buffer final : Memory {
+    cl::Buffer handle;
+  };
+
+  struct Program final : Kernel {
+    cl::Kernel handle;
+  };
+
+  static const cl::Buffer& handle_of(Memory& memory) { return static_cast<Buffer&>(memory).handle; }
+
+  std::unique_ptr<Kernel> compile(const std::string& source,
+                                  const kernels::Variant& /*variant*/) override {
+    cl_int status = CL_SUCCESS;
+    const cl::Program program(context_, source, false, &status);
+    check(status, "creating a program");
+    if (program.build({device_}, "-cl-std=CL1.1 -w") != CL_SUCCESS) {
+      fail(ErrorKind::internal, "the OpenCL driver rejected a kernel: ",
+           program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device_));
+    }
+    auto kernel = std::make_unique<Program>();
+    kernel->handle = cl::Kernel(program, kernels::entry_point, &status);
+    check(status, "creating a kernel");
+    return kernel;
+  }
+
+  void launch(Kernel& kernel, const kernels::Launch& launch,
+              std::span<Memory* const> memory) override {
+    cl::Kernel& handle = static_cast<Program&>(kernel).handle;
+    cl_uint argument = 0;
+    for (size_t i = 0; i < memory.size(); ++i) {
+      const auto skip = static_cast<cl_uint>(launch.bindings[i].begin / binding_alignment);
+      check(handle.setArg(argument++, handle_of(*memory[i])), "binding a buffer");
+      check(handle.setArg(argument++, skip), "binding a buffer");
+    }
+    check(handle.setArg(argument, launch.parameters.size() * sizeof(int32_t),
+                        launch.parameters.data()),
+          "setting parameters");
+
+    const auto group_size = static_cast<size_t>(launch.variant.group_size);
+    const cl_int status = queue_.enqueueNDRangeKernel(
+        handle, cl::NullRange, {launch.groups[0] * group_size, launch.groups[1]}, {group_size, 1});
+    if (status == CL_INVALID_WORK_GROUP_SIZE) {
+      fail(ErrorKind::unsupported, "a kernel needs groups of ", group_size,
+           ", past its CL_KERNEL_WORK_GROUP_SIZE on this device");
+    }
+    check_as(status == CL_OUT_OF_RESOURCES ? ErrorKind::out_of_memory : ErrorKind::internal, status,
+             "launching a kernel");
+  }
+
+  cl::Device device_;
+  Limits limits_;
+  cl::Context context_;
+  cl::CommandQueue queue_;
+  cl::Event last_marker_;
+};
+
+}  // namespace
+
+void check(cl_int status, const char* doing) {
+  check_as(ErrorKind::internal, status, doing);
+}
+
+std::unique_ptr<Device> open_device(const cl::Device& device, const kernels::Target& target,
+                                    const Limits& limits) {
+  return std::make_unique<OpenClDevice>(device, target, limits);
+}
+
+}  // namespace gpud::core::opencl

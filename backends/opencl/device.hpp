@@ -1,0 +1,18 @@
+#pragma once
+
+#include <CL/opencl.hpp>
+
+#include <memory>
+
+#include "backends/interface/device.hpp"
+#include "kernels/variant.hpp"
+
+namespace gpud::core::opencl {
+
+/// Throws unless `status` is success. `doing` completes "OpenCL failed while ...".
+void check(cl_int status, const char* doing);
+
+std::unique_ptr<Device> open_device(const cl::Device& device, const kernels::Target& target,
+                                    const Limits& limits);
+
+}  // namespace gpud::core::opencl

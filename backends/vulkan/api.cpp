@@ -1,0 +1,27 @@
+#include "backends/vulkan/api.hpp"
+
+#include "protocol/error.hpp"
+
+namespace gpud::core::vulkan {
+
+void check(VkResult status, const char* doing) {
+  if (status >= VK_SUCCESS) return;
+  const std::string failure = text("Vulkan failed while ", doing, ": ");
+  switch (status) {
+    case VK_ERROR_OUT_OF_HOST_MEMORY:
+    case VK_ERROR_OUT_OF_DEVICE_MEMORY:
+      fail(ErrorKind::out_of_memory, failure, "out of memory");
+    case VK_ERROR_DEVICE_LOST:
+      fail(ErrorKind::state_lost, failure, "the device was lost");
+    case VK_ERROR_LAYER_NOT_PRESENT:
+      fail(ErrorKind::unavailable, failure, "the validation layers are not installed");
+    case VK_ERROR_INCOMPATIBLE_DRIVER:
+      fail(ErrorKind::unavailable, failure,
+           "the driver did not load (in a container, NVIDIA's needs the `graphics` driver "
+           "capability and the GLVND and EGL libraries)");
+    default:
+      fail(ErrorKind::internal, failure, "error ", static_cast<int>(status));
+  }
+}
+
+}  // namespace gpud::core::vulkan

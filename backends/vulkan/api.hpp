@@ -1,0 +1,59 @@
+#pragma once
+
+// Errors and ownership for Vulkan's C interface.
+
+#include <volk.h>
+
+#include <utility>
+#include <vector>
+
+namespace gpud::core::vulkan {
+
+/// Throws for an error status. `doing` completes "Vulkan failed while ...".
+void check(VkResult status, const char* doing);
+
+/// Owns an object that is destroyed through its parent.
+template <class Handle, class Parent = VkDevice>
+class Owned {
+ public:
+  using Destroy = void (*)(Parent, Handle, const VkAllocationCallbacks*);
+
+  Owned() = default;
+
+  template <class Create, class Info>
+  Owned(Parent parent, Create create, const Info& info, Destroy destroy, const char* doing)
+      : parent_(parent), destroy_(destroy) {
+    check(create(parent, &info, nullptr, &handle_), doing);
+  }
+
+  Owned(Owned&& other) noexcept { *this = std::move(other); }
+  Owned& operator=(Owned&& other) noexcept {
+    std::swap(parent_, other.parent_);
+    std::swap(handle_, other.handle_);
+    std::swap(destroy_, other.destroy_);
+    return *this;
+  }
+  ~Owned() {
+    if (handle_ != VK_NULL_HANDLE) destroy_(parent_, handle_, nullptr);
+  }
+
+  const Handle& get() const { return handle_; }
+
+ private:
+  Parent parent_ = nullptr;
+  Handle handle_ = VK_NULL_HANDLE;
+  Destroy destroy_ = nullptr;
+};
+
+/// The results of a function that is called once for the count and once for the items.
+template <class Item, class Function, class... Arguments>
+std::vector<Item> enumerate(Function function, Arguments... arguments) {
+  uint32_t count = 0;
+  function(arguments..., &count, nullptr);
+  std::vector<Item> items(count);
+  function(arguments..., &count, items.data());
+  items.resize(count);
+  return items;
+}
+
+}  // namespace gpud::core::vulkan

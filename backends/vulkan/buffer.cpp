@@ -1,0 +1,50 @@
+#include "backends/vulkan/buffer.hpp"
+
+namespace gpud::core::vulkan {
+namespace {
+
+/// Drivers list the better of two types first, so take the first that has the flags.
+uint32_t choose_memory_type(const VkPhysicalDeviceMemoryProperties& memory, uint32_t allowed,
+                            Buffer::Use use) {
+  const VkMemoryPropertyFlags required =
+      use == Buffer::Use::tensors
+          ? VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT
+          : VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
+  const VkMemoryPropertyFlags preferred =
+      use == Buffer::Use::download ? VK_MEMORY_PROPERTY_HOST_CACHED_BIT : 0;
+  for (const VkMemoryPropertyFlags flags : {required | preferred, required}) {
+    for (uint32_t type = 0; type < memory.memoryTypeCount; ++type) {
+      if ((allowed >> type & 1U) && (memory.memoryTypes[type].propertyFlags & flags) == flags) {
+        return type;
+      }
+    }
+  }
+  fail(ErrorKind::unsupported, "the device has no suitable memory type");
+}
+
+}  // namespace
+
+Buffer::Buffer(const LogicalDevice& device, uint64_t size, Use use) {
+  const VkBufferCreateInfo info{
+      .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
+      .size = size,
+      .usage = VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT |
+               static_cast<VkBufferUsageFlags>(use == Use::tensors
+                                                   ? VK_BUFFER_USAGE_STORAGE_BUFFER_BIT
+                                                   : VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT)};
+  buffer_ = {device.get(), vkCreateBuffer, info, vkDestroyBuffer, "creating a buffer"};
+
+  VkMemoryRequirements needs{};
+  vkGetBufferMemoryRequirements(device.get(), buffer_.get(), &needs);
+  const VkMemoryAllocateInfo allocation{
+      .sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
+      .allocationSize = needs.size,
+      .memoryTypeIndex = choose_memory_type(device.physical().memory, needs.memoryTypeBits, use)};
+  memory_ = {device.get(), vkAllocateMemory, allocation, vkFreeMemory, "allocating memory"};
+  check(vkBindBufferMemory(device.get(), buffer_.get(), memory_.get(), 0), "binding memory");
+  if (use != Use::tensors) {
+    check(vkMapMemory(device.get(), memory_.get(), 0, size, 0, &mapped_), "mapping memory");
+  }
+}
+
+}  // namespace gpud::core::vulkan

@@ -1,0 +1,48 @@
+#include "backends/vulkan/pipeline.hpp"
+
+namespace gpud::core::vulkan {
+namespace {
+
+VkResult create_pipeline(VkDevice device, const VkComputePipelineCreateInfo* info,
+                         const VkAllocationCallbacks* allocator, VkPipeline* pipeline) {
+  return vkCreateComputePipelines(device, VK_NULL_HANDLE, 1, info, allocator, pipeline);
+}
+
+}  // namespace
+
+Pipeline::Pipeline(VkDevice device, std::span<const uint32_t> code, size_t operand_count) {
+  const char* doing = "building a pipeline";
+
+  std::vector<VkDescriptorSetLayoutBinding> bindings;
+  for (uint32_t i = 0; i <= operand_count; ++i) {
+    bindings.push_back({i, descriptor_type(i), 1, VK_SHADER_STAGE_COMPUTE_BIT, nullptr});
+  }
+  const VkDescriptorSetLayoutCreateInfo set_info{
+      .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO,
+      .bindingCount = static_cast<uint32_t>(bindings.size()),
+      .pBindings = bindings.data()};
+  set_layout = {device, vkCreateDescriptorSetLayout, set_info, vkDestroyDescriptorSetLayout, doing};
+
+  const VkPipelineLayoutCreateInfo layout_info{
+      .sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
+      .setLayoutCount = 1,
+      .pSetLayouts = &set_layout.get()};
+  layout = {device, vkCreatePipelineLayout, layout_info, vkDestroyPipelineLayout, doing};
+
+  const VkShaderModuleCreateInfo module_info{.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
+                                             .codeSize = code.size_bytes(),
+                                             .pCode = code.data()};
+  const Owned<VkShaderModule> module(device, vkCreateShaderModule, module_info,
+                                     vkDestroyShaderModule, doing);
+
+  const VkComputePipelineCreateInfo info{
+      .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
+      .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
+                .stage = VK_SHADER_STAGE_COMPUTE_BIT,
+                .module = module.get(),
+                .pName = "main"},
+      .layout = layout.get()};
+  handle = {device, create_pipeline, info, vkDestroyPipeline, doing};
+}
+
+}  // namespace gpud::core::vulkan
