@@ -40,4 +40,11 @@ void require_storage(const DeviceInfo& device, DType dtype) {
   if (dtype != DType::i64) require_arithmetic(device, dtype);
 }
 
+void require_allocation(const DeviceInfo& device, uint64_t size) {
+  if (size > device.max_allocation) {
+    fail(ErrorKind::out_of_memory, size, " bytes are more than the largest allocation of ",
+         device.id, ", which is ", device.max_allocation, " bytes");
+  }
+}
+
 }  // namespace gpud::core

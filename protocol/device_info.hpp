@@ -44,4 +44,7 @@ const char* name_of(DeviceState state);
 void require_arithmetic(const DeviceInfo& device, DType dtype);
 void require_storage(const DeviceInfo& device, DType dtype);
 
+/// Throws `out_of_memory` if no one allocation on the device can be this large.
+void require_allocation(const DeviceInfo& device, uint64_t size);
+
 }  // namespace gpud::core

@@ -1,0 +1,58 @@
+#pragma once
+
+// What the supervisor and its children tell each other. Both ends are always the same program, so
+// nothing here is a promise.
+
+#include <optional>
+
+#include "protocol/device_info.hpp"
+#include "protocol/handover.hpp"
+#include "server/io/event_loop.hpp"
+
+namespace gpud::core::server {
+
+struct ProbedDevice {
+  std::string identity;  // unique within its backend
+  DeviceInfo info;
+};
+
+struct Notice {
+  enum class Topic : uint8_t {
+    // From a child.
+    probed,           // `drivers` or `devices`, whichever was asked for
+    failed,           // `reason`; the child is about to exit
+    alive,            // the worker is idle or making progress; the first means that it is ready
+    adopted,          // the worker has the oldest socket that it was sent
+    short_of_memory,  // the driver refused an allocation
+    // From the supervisor.
+    adopt,  // comes with a client's socket
+    trim,   // give unused memory back to the driver
+  };
+
+  Topic topic{};
+  std::string reason;
+  std::vector<std::string> drivers;
+  std::vector<ProbedDevice> devices;
+};
+
+/// Never blocks, and any thread may call it. False if the channel is full or closed.
+bool send_notice(int channel, const Notice& notice, int socket = -1);
+
+/// The receiving side of a channel.
+class ChannelReader {
+ public:
+  using OnNotice = std::function<void(const Notice&, Descriptor socket)>;
+
+  /// `channel` must outlive the reader. Only `on_closed` may destroy it.
+  ChannelReader(EventLoop& loop, int channel, OnNotice on_notice, Callback on_closed);
+
+  /// Handles what has arrived. False once the peer has closed the channel.
+  bool drain();
+
+ private:
+  int channel_;
+  OnNotice on_notice_;
+  std::optional<ReadWatch> watch_;
+};
+
+}  // namespace gpud::core::server

@@ -1,0 +1,113 @@
+#include <CLI/CLI.hpp>
+#include <fcntl.h>
+#include <sys/prctl.h>
+
+#include <csignal>
+
+#include "server/io/channel.hpp"
+#include "server/supervisor/supervisor.hpp"
+#include "server/worker/probe.hpp"
+#include "server/worker/worker.hpp"
+
+namespace gpud::core::server {
+namespace {
+
+std::string default_state_dir() {
+  const char* state = std::getenv("XDG_STATE_HOME");
+  if (state && *state != '\0') return text(state, "/gpud");
+  const char* home = std::getenv("HOME");
+  return home && *home != '\0' ? text(home, "/.local/state/gpud") : "/var/lib/gpud";
+}
+
+void add_seconds(CLI::App& app, const std::string& name, Seconds& target, double least,
+                 const std::string& description) {
+  app.add_option_function<double>(
+         name, [&target](double value) { target = Seconds(value); }, description)
+      ->check(CLI::Range(least, 86400.0).description(""))
+      ->type_name("SECONDS")
+      ->default_str(text(target.count()));
+}
+
+void add_options(CLI::App& app, Settings& settings) {
+  app.set_version_flag("--version", "gpud " GPUD_VERSION);
+  app.add_option("--listen", settings.listen, "Where clients connect; port 0 picks a free one")
+      ->type_name("HOST:PORT")
+      ->capture_default_str();
+  app.add_flag("--insecure", settings.insecure,
+               "Allow an address other than loopback, with no key and no encryption");
+  app.add_option("--state-dir", settings.state_dir, "Where device ids are remembered")
+      ->type_name("DIR")
+      ->capture_default_str();
+  app.add_option("--backends", settings.backends, "The backends to look for, separated by commas")
+      ->delimiter(',')
+      ->check(CLI::IsMember(settings.backends));
+  add_seconds(app, "--probe-timeout", settings.probe_timeout, 0.1,
+              "How long a driver may take to list or open its devices");
+  add_seconds(app, "--hang-timeout", settings.hang_timeout, 3,
+              "How long a worker may make no progress before it is replaced");
+  const std::vector<std::string> levels{"debug", "info", "warning", "error"};
+  app.add_option_function<std::string>(
+         "--log-level",
+         [&settings, levels](const std::string& name) {
+           settings.log_level =
+               static_cast<LogLevel>(std::ranges::find(levels, name) - levels.begin());
+         },
+         "The least important lines to log")
+      ->check(CLI::IsMember(levels))
+      ->default_str("info");
+}
+
+/// For gpud's own processes and tests. They are not in --help, and not a promise.
+void add_hidden_options(CLI::App& app, Settings& settings, Assignment& assignment) {
+  app.option_defaults()->group("");
+  app.add_flag("--private", settings.is_private);
+  app.add_flag("--test-minimal-devices", settings.switches.minimal_devices);
+  app.add_flag("--test-validate", settings.switches.validate);
+  app.add_option("--test-max-binding", settings.max_binding);
+  app.add_option("--child-backend", assignment.backend);
+  app.add_option("--child-driver", assignment.driver);
+  app.add_option("--child-identity", assignment.identity);
+  app.add_option("--child-device", assignment.id);
+}
+
+int run_child(const Settings& settings, const Assignment& assignment) {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  fcntl(inherited_channel, F_SETFD, FD_CLOEXEC);
+  signal(SIGTTOU, SIG_IGN);  // it logs to the terminal from a background process group
+  const bool is_probe = assignment.id.empty();
+  start_logging(is_probe ? assignment.backend : assignment.id, settings.log_level);
+  try {
+    (is_probe ? run_probe : run_worker)(settings, assignment);
+    return EXIT_SUCCESS;
+  } catch (const std::exception& exception) {
+    send_notice(inherited_channel, {Notice::Topic::failed, exception.what()});
+    return EXIT_FAILURE;
+  }
+}
+
+int run(int argc, char** argv) {
+  Settings settings{.state_dir = default_state_dir(), .command_line = {argv, argv + argc}};
+  Assignment assignment;
+  CLI::App app("Runs tensor operations on this machine's devices for thin clients.", "gpud");
+  add_options(app, settings);
+  add_hidden_options(app, settings, assignment);
+  CLI11_PARSE(app, argc, argv);
+
+  signal(SIGPIPE, SIG_IGN);
+  if (!assignment.backend.empty()) return run_child(settings, assignment);
+  start_logging("gpud", settings.log_level);
+  run_supervisor(settings);
+  return EXIT_SUCCESS;
+}
+
+}  // namespace
+}  // namespace gpud::core::server
+
+int main(int argc, char** argv) {
+  try {
+    return gpud::core::server::run(argc, argv);
+  } catch (const std::exception& exception) {
+    std::cerr << "gpud: " << exception.what() << '\n';
+    return EXIT_FAILURE;
+  }
+}

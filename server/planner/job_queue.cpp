@@ -1,0 +1,153 @@
+#include "server/planner/job_queue.hpp"
+
+#include "protocol/view_transforms.hpp"
+
+namespace gpud::core::server {
+namespace {
+
+/// Kernels index with 32-bit integers, and this leaves room for a grid's spare threads.
+constexpr int64_t max_elements = int64_t{1} << 30;
+
+constexpr double slice_seconds = 0.05;
+constexpr double launch_seconds = 2e-6;
+
+/// Cuts fall on multiples of this, so that slices are made of whole tiles.
+constexpr int64_t cut_granule = 128;
+
+/// A matmul at least this deep is cut along k, which keeps every core busy and packs nothing twice.
+constexpr int64_t deep = 512;
+
+constexpr size_t matrix_axes = 3;
+
+bool is_matmul(const Task& task) {
+  return std::holds_alternative<Matmul>(task.kind);
+}
+
+/// The number of different elements in the view.
+double distinct_elements(const View& view) {
+  double count = 1;
+  for (size_t axis = 0; axis < view.rank(); ++axis) {
+    if (view.strides[axis] != 0) count *= static_cast<double>(view.shape[axis]);
+  }
+  return count;
+}
+
+double volume(const Dims& shape) {
+  double count = 1;
+  for (const int64_t extent : shape) count *= static_cast<double>(extent);
+  return count;
+}
+
+uint64_t max_span(DType dtype, const Limits& limits) {
+  return std::min<uint64_t>(limits.max_binding, max_elements * size_of(dtype));
+}
+
+bool may_cut(const Task& task, size_t axis) {
+  if (task.shape()[axis] == 1) return false;
+  if (axis + 1 < task.shape().size() || std::holds_alternative<Map>(task.kind)) return true;
+  const DType output = task.operands[0].dtype;
+  return is_matmul(task) && accumulator_of(output) == output;
+}
+
+/// The axis that may be cut and scores highest; the outermost of equals.
+template <class Score>
+std::optional<size_t> best_axis(const Task& task, Score score) {
+  std::optional<size_t> best;
+  for (size_t axis = 0; axis < task.shape().size(); ++axis) {
+    if (may_cut(task, axis) && (!best || score(axis) > score(*best))) best = axis;
+  }
+  return best;
+}
+
+size_t axis_to_shrink_span(const Task& task, const View& view) {
+  const auto reach = [&](size_t axis) {
+    return std::abs(view.strides[axis]) * (view.shape[axis] - 1);
+  };
+  const std::optional<size_t> axis = best_axis(task, reach);
+  if (!axis || reach(*axis) == 0) {
+    fail(ErrorKind::unsupported, "an operand cannot be cut to the device's binding range");
+  }
+  return *axis;
+}
+
+std::optional<size_t> axis_to_save_time(const Task& task) {
+  if (!is_matmul(task)) return best_axis(task, [](size_t) { return 0; });
+  const size_t depth_axis = task.shape().size() - 1;
+  return best_axis(task, [&](size_t axis) {
+    const int64_t extent = task.shape()[axis];
+    if (axis + matrix_axes <= depth_axis) return INT64_MAX;
+    return axis == depth_axis && extent >= deep ? INT64_MAX - 1 : extent;
+  });
+}
+
+std::optional<size_t> axis_to_cut(const Task& task, const Limits& limits) {
+  const Dims& shape = task.shape();
+  if (is_matmul(task)) {
+    if (shape.size() > matrix_axes + 1) return 0;
+    if (shape.back() > limits.max_depth) return shape.size() - 1;
+  }
+  for (const View& view : task.operands) {
+    if (binding_of(view).size() > max_span(view.dtype, limits)) {
+      return axis_to_shrink_span(task, view);
+    }
+  }
+  // The output's span bounds the number of threads, so broadcast inputs need no rule of their own.
+  if (estimate_seconds(task, limits) > slice_seconds) return axis_to_save_time(task);
+  return std::nullopt;
+}
+
+/// Leaves the first part in `task`, and returns the second.
+Task cut(Task& task, size_t axis) {
+  const int64_t extent = task.shape()[axis];
+  const int64_t first = extent >= 2 * cut_granule ? round_up(extent / 2, cut_granule) : extent / 2;
+  Task rest = task;
+  for (View& view : task.operands) view = narrow(view, axis, 0, first);
+  for (View& view : rest.operands) view = narrow(view, axis, first, extent - first);
+  if (is_matmul(task) && axis + 1 == task.shape().size()) rest.kind = Matmul{.accumulate = true};
+  return rest;
+}
+
+/// Backends take one batch axis.
+void drop_spent_batch_axes(Task& task) {
+  while (is_matmul(task) && task.shape().size() > matrix_axes + 1 && task.shape()[0] == 1) {
+    for (View& view : task.operands) view = remove_axis(view, 0);
+  }
+}
+
+}  // namespace
+
+double estimate_seconds(const Task& task, const Limits& limits) {
+  const double points = volume(task.shape());
+  double bytes = 0;
+  for (const View& view : task.operands) {
+    const bool reused = is_matmul(task) || &view == task.operands.data();
+    bytes += (reused ? distinct_elements(view) : points) * static_cast<double>(size_of(view.dtype));
+  }
+  double flops = 0;
+  if (is_matmul(task)) {
+    // The nominal rate is f32's, which devices are built for.
+    flops = 2 * points * (accumulator_of(task.operands[0].dtype) == DType::f32 ? 1 : 4);
+  }
+  return launch_seconds +
+         std::max(bytes / limits.bytes_per_second, flops / limits.flops_per_second);
+}
+
+int64_t longest_run(DType dtype, int64_t stride, const Limits& limits) {
+  if (stride == 0) return max_elements;
+  const auto usable = static_cast<int64_t>(max_span(dtype, limits) / 2);
+  return std::max<int64_t>(usable / size_of(dtype) / std::abs(stride), 1);
+}
+
+const Job* JobQueue::front() {
+  while (!jobs_.empty()) {
+    Job& job = jobs_.front();
+    drop_spent_batch_axes(job.task);
+    const std::optional<size_t> axis = axis_to_cut(job.task, limits_);
+    if (!axis) return &job;
+    Job rest{cut(job.task, *axis), job.blocks};
+    jobs_.insert(jobs_.begin() + 1, std::move(rest));
+  }
+  return nullptr;
+}
+
+}  // namespace gpud::core::server

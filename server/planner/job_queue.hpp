@@ -1,0 +1,45 @@
+#pragma once
+
+#include <deque>
+
+#include "server/planner/memory_pool.hpp"
+
+namespace gpud::core::server {
+
+/// A task and the memory of its operands, whose offsets count from the start of their allocations.
+struct Job {
+  Task task;
+  std::vector<std::shared_ptr<const Block>> blocks;
+};
+
+/// By the device's nominal rates.
+double estimate_seconds(const Task& task, const Limits& limits);
+
+/// The most elements of an operand, `stride` apart, that a task can be sure to reach on this device
+/// if its other axes are cut short.
+int64_t longest_run(DType dtype, int64_t stride, const Limits& limits);
+
+/// Jobs in the order that they must run, cut as they come up into slices that keep to the device's
+/// limits and end soon enough for other sessions to take turns.
+///
+/// The last axis is never cut in a Reduce, nor in a Matmul whose C cannot hold partial sums; there
+/// it must be within longest_run() and max_depth.
+class JobQueue {
+ public:
+  explicit JobQueue(const Limits& limits) : limits_(limits) {}
+
+  const Limits& limits() const { return limits_; }
+
+  void push(Job job) { jobs_.push_back(std::move(job)); }
+
+  /// The next slice, or null.
+  const Job* front();
+  void pop() { jobs_.pop_front(); }
+  void clear() { jobs_.clear(); }
+
+ private:
+  Limits limits_;
+  std::deque<Job> jobs_;
+};
+
+}  // namespace gpud::core::server

@@ -1,0 +1,94 @@
+#include "server/planner/memory_pool.hpp"
+
+#include <bit>
+#include <thread>
+#include <utility>
+
+namespace gpud::core::server {
+namespace {
+
+/// Smaller blocks share an allocation of about this size.
+constexpr uint64_t shared_slab_size = mebibyte;
+
+/// The pool keeps at most about this share of the device's memory unused.
+constexpr uint64_t unused_share = 8;
+
+/// The time that other workers get to finish a slice and trim.
+constexpr int patient_attempts = 4;
+constexpr std::chrono::milliseconds attempt_interval{50};
+
+}  // namespace
+
+MemoryPool::MemoryPool(Device& device, const DeviceInfo& info,
+                       std::function<void()> ask_others_to_trim)
+    : device_(device), info_(info), ask_others_to_trim_(std::move(ask_others_to_trim)) {}
+
+std::shared_ptr<const Block> MemoryPool::allocate(uint64_t size) {
+  const uint64_t slot_size = slot_size_for(size);
+  if (with_room_[slot_size].empty()) add_slab(slot_size);
+
+  std::vector<Slab*>& candidates = with_room_[slot_size];
+  Slab& slab = *candidates.back();
+  if (slab.is_unused()) unused_ -= slab.size;
+  const uint64_t offset = slab.free_offsets.back();
+  slab.free_offsets.pop_back();
+  if (slab.free_offsets.empty()) candidates.pop_back();
+
+  return {new Block{slab.memory.get(), offset}, [this, &slab](const Block* block) {
+            give_back(slab, block->offset);
+            delete block;
+          }};
+}
+
+void MemoryPool::trim() {
+  if (unused_ == 0) return;
+  device_.finish();
+  for (auto& [slot_size, slabs] : with_room_) std::erase_if(slabs, std::mem_fn(&Slab::is_unused));
+  slabs_.remove_if(std::mem_fn(&Slab::is_unused));
+  held_ -= std::exchange(unused_, 0);
+}
+
+/// Eight sizes to each doubling, so that similar requests share slots. No slot wastes much.
+uint64_t MemoryPool::slot_size_for(uint64_t size) const {
+  require_allocation(info_, size);
+  const uint64_t step = std::clamp(std::bit_floor(size) / 8, binding_alignment, 16 * mebibyte);
+  return std::min(round_up(std::max<uint64_t>(size, 1), step), info_.max_allocation);
+}
+
+void MemoryPool::add_slab(uint64_t slot_size) {
+  const uint64_t size = std::max<uint64_t>(shared_slab_size / slot_size, 1) * slot_size;
+  if (unused_ > info_.memory / unused_share || held_ + size > info_.memory) trim();
+  if (held_ + size > info_.memory) {
+    fail(ErrorKind::out_of_memory, info_.id, " has no room for ", slot_size, " bytes: ", held_,
+         " of its ", info_.memory, " are in use");
+  }
+  Slab& slab = slabs_.emplace_back(Slab{allocate_from_driver(size), size, slot_size, {}});
+  for (uint64_t end = size; end > 0; end -= slot_size) slab.free_offsets.push_back(end - slot_size);
+  with_room_[slot_size].push_back(&slab);
+  held_ += size;
+  unused_ += size;
+}
+
+std::unique_ptr<Memory> MemoryPool::allocate_from_driver(uint64_t size) {
+  for (int attempt = 0;; ++attempt) {
+    try {
+      return device_.allocate(size);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::out_of_memory) throw;
+      if (attempt > patient_attempts) {
+        fail(error.kind(), info_.id, " has no room for ", size, " bytes: ", error.what());
+      }
+    }
+    if (attempt == 0) trim();
+    if (attempt == 1) ask_others_to_trim_();
+    if (attempt >= 1) std::this_thread::sleep_for(attempt_interval);
+  }
+}
+
+void MemoryPool::give_back(Slab& slab, uint64_t offset) {
+  if (slab.free_offsets.empty()) with_room_[slab.slot_size].push_back(&slab);
+  slab.free_offsets.push_back(offset);
+  if (slab.is_unused()) unused_ += slab.size;
+}
+
+}  // namespace gpud::core::server

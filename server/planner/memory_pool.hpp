@@ -1,0 +1,58 @@
+#pragma once
+
+#include <functional>
+#include <list>
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "backends/interface/device.hpp"
+#include "protocol/device_info.hpp"
+
+namespace gpud::core::server {
+
+/// Part of an allocation, from a multiple of binding_alignment. Its contents start arbitrary.
+struct Block {
+  Memory* memory;
+  uint64_t offset;
+};
+
+/// A device's memory, kept for reuse because drivers allocate slowly and count allocations. The
+/// device runs work in order, so a block may be handed out again while work on it is still queued.
+class MemoryPool {
+ public:
+  /// `ask_others_to_trim` reaches the pools of other workers, which may share the card.
+  MemoryPool(Device& device, const DeviceInfo& info, std::function<void()> ask_others_to_trim);
+
+  /// The block returns to the pool, which must outlive it. Throws `out_of_memory`.
+  std::shared_ptr<const Block> allocate(uint64_t size);
+
+  /// Gives the driver what is not in use. Waits for the device if there is any.
+  void trim();
+
+ private:
+  /// One allocation, cut into slots of one size.
+  struct Slab {
+    std::unique_ptr<Memory> memory;
+    uint64_t size;
+    uint64_t slot_size;
+    std::vector<uint64_t> free_offsets;
+
+    bool is_unused() const { return free_offsets.size() * slot_size == size; }
+  };
+
+  uint64_t slot_size_for(uint64_t size) const;
+  void add_slab(uint64_t slot_size);
+  std::unique_ptr<Memory> allocate_from_driver(uint64_t size);
+  void give_back(Slab& slab, uint64_t offset);
+
+  Device& device_;
+  const DeviceInfo& info_;
+  std::function<void()> ask_others_to_trim_;
+  std::list<Slab> slabs_;
+  std::map<uint64_t, std::vector<Slab*>> with_room_;  // by slot size
+  uint64_t held_ = 0;
+  uint64_t unused_ = 0;  // in slabs that trim() would free
+};
+
+}  // namespace gpud::core::server

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <string>
+#include <vector>
+
+#include "backends/interface/backend.hpp"
+#include "protocol/address.hpp"
+#include "server/log.hpp"
+
+namespace gpud::core::server {
+
+using Seconds = std::chrono::duration<double>;
+
+/// In the order that devices are listed, and that `auto` prefers for one kind of device.
+constexpr std::array<const char*, 4> backend_names{"cuda", "opencl", "vulkan", "cpu"};
+
+/// What the daemon was started with. Its probes and workers get the same.
+struct Settings {
+  std::string listen = default_address;
+  bool insecure = false;
+  bool is_private = false;  // serve the parent process over the inherited channel, not a port
+  std::string state_dir;
+  std::vector<std::string> backends{backend_names.begin(), backend_names.end()};
+  Seconds probe_timeout{20};
+  Seconds hang_timeout{60};
+  LogLevel log_level = LogLevel::info;
+
+  TestSwitches switches;
+  uint64_t max_binding = UINT64_MAX;  // a test switch that lowers each device's limit
+
+  std::vector<std::string> command_line;
+};
+
+/// Which device a worker serves. A probe is given only the backend, or that and the driver.
+struct Assignment {
+  std::string backend;
+  std::string driver;
+  std::string identity;
+  std::string id;
+};
+
+}  // namespace gpud::core::server

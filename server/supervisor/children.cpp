@@ -1,0 +1,81 @@
+#include "server/supervisor/children.hpp"
+
+#include <sys/wait.h>
+
+#include <csignal>
+#include <cstring>
+#include <filesystem>
+
+namespace gpud::core::server {
+namespace {
+
+std::string describe_exit(int status) {
+  if (WIFSIGNALED(status)) {
+    return text("was ended by signal ", WTERMSIG(status), " (", strsignal(WTERMSIG(status)), ")");
+  }
+  return status == 0 ? "" : text("exited with status ", WEXITSTATUS(status));
+}
+
+std::vector<std::string> arguments_for(const Settings& settings, const Assignment& assignment) {
+  std::vector<std::string> arguments = settings.command_line;
+  const auto add = [&](const char* option, const std::string& value) {
+    if (!value.empty()) arguments.push_back(option + value);
+  };
+  add("--child-backend=", assignment.backend);
+  add("--child-driver=", assignment.driver);
+  add("--child-identity=", assignment.identity);
+  add("--child-device=", assignment.id);
+  return arguments;
+}
+
+}  // namespace
+
+Children::Children(EventLoop& loop, const Settings& settings)
+    : loop_(loop), settings_(settings), program_(std::filesystem::read_symlink("/proc/self/exe")) {
+  loop.on_signal(SIGCHLD, [this] { reap(); });
+}
+
+void Children::reap() {
+  int status = 0;
+  for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+    const auto entry = running_.extract(pid);
+    if (!entry) continue;
+    Child& child = *entry.mapped();
+    child.reaped_ = true;
+    child.reader_.drain();
+    const auto on_exit = std::move(child.events_.on_exit);
+    on_exit(describe_exit(status));
+  }
+}
+
+Child::Child(Children& children, const Assignment& assignment, Events events)
+    : children_(children),
+      events_(std::move(events)),
+      process_(spawn_with_channel(children.program_, arguments_for(children.settings_, assignment),
+                                  false)),
+      reader_(
+          children.loop_, process_.channel.get(),
+          [this](const Notice& notice, Descriptor /*socket*/) { events_.on_notice(notice); },
+          [] {}) {
+  children.running_[pid()] = this;
+}
+
+Child::~Child() {
+  kill();
+  if (!reaped_) children_.running_.erase(pid());
+}
+
+bool Child::send(const Notice& notice, int socket) const {
+  return send_notice(process_.channel.get(), notice, socket);
+}
+
+void Child::ask_to_stop() const {
+  if (!reaped_) ::kill(pid(), SIGTERM);
+}
+
+// With its process group, which holds any compiler that its driver started.
+void Child::kill() const {
+  if (!reaped_) ::kill(-pid(), SIGKILL);
+}
+
+}  // namespace gpud::core::server

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <map>
+
+#include "server/io/channel.hpp"
+#include "server/settings.hpp"
+
+namespace gpud::core::server {
+
+class Child;
+
+/// Starts the daemon's own program again as a probe or a worker, and reaps it.
+class Children {
+ public:
+  Children(EventLoop& loop, const Settings& settings);
+
+  EventLoop& loop() { return loop_; }
+  const Settings& settings() const { return settings_; }
+
+ private:
+  friend class Child;
+  void reap();
+
+  EventLoop& loop_;
+  const Settings& settings_;
+  std::string program_;
+  std::map<pid_t, Child*> running_;
+};
+
+/// A probe or a worker. Destroying it kills the process.
+class Child {
+ public:
+  struct Events {
+    std::function<void(const Notice&)> on_notice;
+
+    /// After the last notice; it may destroy the child. `how` completes "it ...", and is empty for
+    /// a clean exit.
+    std::function<void(const std::string& how)> on_exit;
+  };
+
+  Child(Children& children, const Assignment& assignment, Events events);
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+  ~Child();
+
+  pid_t pid() const { return process_.pid; }
+  bool send(const Notice& notice, int socket = -1) const;
+  void ask_to_stop() const;
+  void kill() const;
+
+ private:
+  friend class Children;
+
+  Children& children_;
+  Events events_;
+  Spawned process_;
+  ChannelReader reader_;
+  bool reaped_ = false;
+};
+
+}  // namespace gpud::core::server

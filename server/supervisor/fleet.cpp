@@ -1,0 +1,98 @@
+#include "server/supervisor/fleet.hpp"
+
+#include <algorithm>
+#include <ranges>
+
+#include "server/io/connection.hpp"
+
+namespace gpud::core::server {
+
+Fleet::Fleet(EventLoop& loop, const Settings& settings, Callback on_change)
+    : children_(loop, settings), numbers_(settings.state_dir), on_change_(std::move(on_change)) {
+  for (size_t backend = 0; backend < backend_names.size(); ++backend) {
+    if (std::ranges::count(settings.backends, backend_names[backend]) > 0) discover(backend);
+  }
+}
+
+DeviceList Fleet::list() const {
+  DeviceList list;
+  for (const auto& [key, device] : devices_) list.devices.push_back(device.info());
+  for (const auto& [key, entry] : unavailable_) list.unavailable.push_back(entry);
+  return list;
+}
+
+void Fleet::serve(Descriptor socket, const std::string& device) {
+  if (ServedDevice* chosen = choose(device)) {
+    chosen->serve(std::move(socket));
+  } else if (is_settled_) {
+    refuse(children_.loop(), std::move(socket), explain_absence(device));
+  } else {
+    waiting_.emplace_back(std::move(socket), device);
+  }
+}
+
+void Fleet::stop() {
+  discoveries_.clear();
+  waiting_.clear();
+  for (auto& [key, device] : devices_) device.stop();
+}
+
+bool Fleet::has_stopped() const {
+  return std::ranges::none_of(std::views::values(devices_), &ServedDevice::is_running);
+}
+
+void Fleet::discover(size_t backend) {
+  const auto on_device = [this, backend](const Assignment& assignment, int number,
+                                         const DeviceInfo& info) {
+    const auto trim_all = [this] {
+      for (const auto& [key, device] : devices_) device.trim_pool();
+    };
+    devices_.try_emplace({backend, number}, children_, assignment, info,
+                         ServedDevice::Events{[this] { update(); }, trim_all});
+  };
+  const auto on_unavailable = [this, backend](const UnavailableBackend& entry) {
+    log(LogLevel::warning, entry.backend, entry.driver.empty() ? "" : " driver ", entry.driver,
+        " is unavailable: ", entry.reason);
+    unavailable_.emplace(backend, entry);
+  };
+  discoveries_.emplace_back(children_, numbers_, backend_names[backend],
+                            Discovery::Events{on_device, on_unavailable, [this] { update(); }});
+}
+
+void Fleet::update() {
+  const auto is_starting = [](const ServedDevice& device) {
+    return device.info().state == DeviceState::starting;
+  };
+  is_settled_ = is_settled_ || (std::ranges::all_of(discoveries_, &Discovery::is_finished) &&
+                                std::ranges::none_of(std::views::values(devices_), is_starting));
+  for (auto& [socket, device] : std::exchange(waiting_, {})) serve(std::move(socket), device);
+  on_change_();
+}
+
+ServedDevice* Fleet::choose(const std::string& device) {
+  ServedDevice* best = nullptr;
+  for (auto& [key, candidate] : devices_) {
+    const DeviceInfo& info = candidate.info();
+    if (info.id == device) return &candidate;
+    // DeviceKind is in order of preference: software devices come after the CPU.
+    const bool is_better =
+        info.state != DeviceState::failed && (!best || info.kind < best->info().kind);
+    if (device == "auto" && is_settled_ && is_better) best = &candidate;
+  }
+  return best;
+}
+
+Error Fleet::explain_absence(const std::string& device) const {
+  std::string message = device == "auto" ? "no device is working" : "there is no device " + device;
+  const std::string backend = device.substr(0, device.find(':'));
+  for (const auto& [key, entry] : unavailable_) {
+    if (entry.backend == backend) message += text(" (", entry.reason, ")");
+  }
+  const char* separator = "; the devices are ";
+  for (const auto& [key, present] : devices_) {
+    message += std::exchange(separator, ", ") + present.info().id;
+  }
+  return {device == "auto" ? ErrorKind::unavailable : ErrorKind::invalid, message};
+}
+
+}  // namespace gpud::core::server

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "server/supervisor/discovery.hpp"
+#include "server/supervisor/served_device.hpp"
+
+namespace gpud::core::server {
+
+/// Every device of the daemon: which there are, and which one a client gets.
+class Fleet {
+ public:
+  Fleet(EventLoop& loop, const Settings& settings, Callback on_change);
+
+  /// Whether start-up is over: every probe has ended, and every device has opened or failed.
+  bool is_settled() const { return is_settled_; }
+
+  DeviceList list() const;
+
+  /// `device` is an id or "auto". The client waits if start-up could still change the answer.
+  void serve(Descriptor socket, const std::string& device);
+
+  /// on_change follows once has_stopped() is true, unless it is already.
+  void stop();
+  bool has_stopped() const;
+
+ private:
+  void discover(size_t backend);
+  void update();
+  ServedDevice* choose(const std::string& device);
+  Error explain_absence(const std::string& device) const;
+
+  Children children_;
+  DeviceNumbers numbers_;
+  Callback on_change_;
+  std::list<Discovery> discoveries_;
+  std::map<std::pair<size_t, int>, ServedDevice> devices_;  // by backend, then number
+  std::multimap<size_t, UnavailableBackend> unavailable_;   // by backend
+  std::vector<std::pair<Descriptor, std::string>> waiting_;
+  bool is_settled_ = false;
+};
+
+}  // namespace gpud::core::server

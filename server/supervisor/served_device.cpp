@@ -1,0 +1,148 @@
+#include "server/supervisor/served_device.hpp"
+
+#include <cmath>
+
+#include "server/io/connection.hpp"
+
+namespace gpud::core::server {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Restarts back off from the first delay, further for a device that does not even open. A worker
+/// that lives long enough resets the count.
+constexpr Seconds first_restart_delay = 50ms;
+constexpr Seconds longest_delay_after_crash = 5s;
+constexpr Seconds longest_delay_after_refusal = 300s;
+constexpr Seconds stable_lifetime = 60s;
+
+constexpr Seconds time_to_exit = 2 * linger_time + 1s;
+
+constexpr size_t max_waiting_clients = 1024;
+constexpr size_t max_offered_clients = 8;  // a channel holds only a few messages
+
+}  // namespace
+
+ServedDevice::ServedDevice(Children& children, Assignment assignment, DeviceInfo info,
+                           Events events)
+    : children_(children),
+      assignment_(std::move(assignment)),
+      info_(std::move(info)),
+      events_(std::move(events)),
+      timer_(children.loop()) {
+  info_.id = assignment_.id;
+  timer_.start(0s, [this] { start(); });
+}
+
+void ServedDevice::serve(Descriptor socket) {
+  if (clients_.size() >= max_waiting_clients) {
+    refuse(
+        children_.loop(), std::move(socket),
+        {ErrorKind::unavailable, text(max_waiting_clients, " clients are waiting for ", info_.id)});
+    return;
+  }
+  clients_.push_back(std::move(socket));
+  dispatch_clients();
+}
+
+void ServedDevice::trim_pool() const {
+  if (worker_) worker_->send({Notice::Topic::trim});
+}
+
+void ServedDevice::stop() {
+  stopping_ = true;
+  timer_.cancel();
+  if (!worker_) return;
+  if (info_.state == DeviceState::ready) {
+    worker_->ask_to_stop();
+    expect_notice_within(time_to_exit, "its worker did not stop when asked");
+  } else {
+    worker_.reset();
+  }
+}
+
+void ServedDevice::start() {
+  started_ = Clock::now();
+  last_words_.clear();
+  try {
+    worker_.emplace(children_, assignment_,
+                    Child::Events{[this](const Notice& notice) { hear(notice); },
+                                  [this](const std::string& how) { handle_exit(how); }});
+  } catch (const Error& error) {
+    handle_exit(text("did not run: ", error.what()));
+    return;
+  }
+  const Seconds timeout = children_.settings().probe_timeout;
+  expect_notice_within(timeout, text("it did not open within ", timeout.count(), " s"));
+}
+
+void ServedDevice::hear(const Notice& notice) {
+  using Topic = Notice::Topic;
+  if (notice.topic == Topic::short_of_memory) events_.on_short_of_memory();
+  if (notice.topic == Topic::adopted && offered_ > 0) {
+    clients_.pop_front();
+    --offered_;
+  }
+  if (notice.topic == Topic::failed) {
+    last_words_ = notice.reason;
+    expect_notice_within(time_to_exit, notice.reason);
+  }
+  if (stopping_ || !last_words_.empty()) return;
+
+  if (notice.topic == Topic::alive) {
+    const Seconds timeout = children_.settings().hang_timeout;
+    expect_notice_within(timeout, text("its worker made no progress for ", timeout.count(), " s"));
+    if (std::exchange(info_.state, DeviceState::ready) != DeviceState::ready) {
+      info_.reason.clear();
+      log(LogLevel::info, info_.id, " is ready (worker ", worker_.value().pid(), "): ", info_.name);
+      events_.on_state_change();
+    }
+  }
+  dispatch_clients();
+}
+
+void ServedDevice::expect_notice_within(Seconds time, std::string complaint) {
+  timer_.start(time, [this, complaint = std::move(complaint)] {
+    // A process stuck in a driver may outlive even SIGKILL, so nothing waits for it.
+    last_words_ = complaint;
+    handle_exit("was killed");
+  });
+}
+
+void ServedDevice::handle_exit(const std::string& how) {
+  worker_.reset();
+  timer_.cancel();
+  offered_ = 0;
+  const bool was_ready = info_.state == DeviceState::ready;
+  info_.state = was_ready && !stopping_ ? DeviceState::starting : DeviceState::failed;
+  info_.reason =
+      last_words_.empty() ? "its worker " + (how.empty() ? "stopped" : how) : last_words_;
+
+  if (!stopping_ || !how.empty()) log(LogLevel::error, info_.id, " failed: ", info_.reason);
+  if (!stopping_) schedule_restart(was_ready);
+  dispatch_clients();
+  events_.on_state_change();
+}
+
+void ServedDevice::schedule_restart(bool was_ready) {
+  if (was_ready && Clock::now() - started_ > stable_lifetime) recent_failures_ = 0;
+  const Seconds delay = first_restart_delay * std::exp2(recent_failures_++);
+  timer_.start(std::min(delay, was_ready ? longest_delay_after_crash : longest_delay_after_refusal),
+               [this] { start(); });
+}
+
+void ServedDevice::dispatch_clients() {
+  if (info_.state == DeviceState::failed) {
+    for (Descriptor& socket : std::exchange(clients_, {})) {
+      refuse(children_.loop(), std::move(socket),
+             {ErrorKind::unavailable, text(info_.id, " is unavailable: ", info_.reason)});
+    }
+  }
+  while (worker_ && info_.state == DeviceState::ready &&
+         offered_ < std::min(clients_.size(), max_offered_clients) &&
+         worker_->send({Notice::Topic::adopt}, clients_[offered_].get())) {
+    ++offered_;
+  }
+}
+
+}  // namespace gpud::core::server

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <deque>
+
+#include "server/supervisor/children.hpp"
+
+namespace gpud::core::server {
+
+/// Keeps a worker running for one device, and hands it clients.
+class ServedDevice {
+ public:
+  struct Events {
+    Callback on_state_change;
+    Callback on_short_of_memory;
+  };
+
+  ServedDevice(Children& children, Assignment assignment, DeviceInfo info, Events events);
+
+  const DeviceInfo& info() const { return info_; }
+
+  /// The client waits while a worker is starting, and is refused if none can.
+  void serve(Descriptor socket);
+
+  void trim_pool() const;
+
+  /// Ends the worker for good. on_state_change follows once is_running() is false.
+  void stop();
+  bool is_running() const { return worker_.has_value(); }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  void start();
+  void hear(const Notice& notice);
+  void expect_notice_within(Seconds time, std::string complaint);
+  void handle_exit(const std::string& how);
+  void schedule_restart(bool was_ready);
+  void dispatch_clients();
+
+  Children& children_;
+  Assignment assignment_;
+  DeviceInfo info_;
+  Events events_;
+
+  std::optional<Child> worker_;
+  Timer timer_;             // the worker's deadline, or the time of the next start
+  std::string last_words_;  // why the worker is ending, if that is known
+  Clock::time_point started_;
+  int recent_failures_ = 0;
+  bool stopping_ = false;
+
+  /// A socket stays here until the worker has it, so that a dying worker loses no new client.
+  std::deque<Descriptor> clients_;
+  size_t offered_ = 0;  // from the front
+};
+
+}  // namespace gpud::core::server

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "protocol/messages.hpp"
+#include "server/planner/planner.hpp"
+#include "server/worker/damage.hpp"
+
+namespace gpud::core::server {
+
+/// Thrown for a command that needs what an earlier one failed to produce.
+struct InheritedFailure : std::exception {
+  explicit InheritedFailure(Failure cause) : failure(std::move(cause)) {}
+  Failure failure;
+};
+
+/// A range of a buffer as a tensor of bytes. The range is checked when the tensor is used.
+TensorRef bytes_of(BufferId buffer, uint64_t offset, uint64_t size);
+
+/// A session's buffers: what each id names, and which of its bytes are defined or damaged.
+///
+/// Pooled memory holds what other sessions left there. It is zeroed only when a command is about to
+/// see bytes that none has written, so a buffer that is filled in order is never zeroed.
+class Buffers {
+ public:
+  Buffers(MemoryPool& pool, Planner& planner) : pool_(pool), planner_(planner) {}
+
+  void allocate(BufferId id, uint64_t size);
+  void release(BufferId id);
+  void clear() { buffers_.clear(); }
+
+  /// Throws unless the tensor lies inside a buffer that has memory.
+  Operand locate(const TensorRef& tensor);
+
+  /// These take located tensors, and plan any zeroing. A command prepares all its inputs, then its
+  /// output, and ends with commit() or fail().
+  void prepare_input(const TensorRef& tensor);
+  void prepare_output(const TensorRef& tensor);
+
+  /// `output` is what the command writes, if anything; for fail() it need not be valid.
+  void commit(const std::optional<TensorRef>& output);
+  void fail(const std::optional<TensorRef>& output, const Failure& failure);
+
+ private:
+  struct Buffer {
+    uint64_t size = 0;
+    std::shared_ptr<const Block> block;
+    Failure allocation_failure;  // instead of a block
+    uint64_t defined = 0;        // bytes, from the start
+    Damage damage;
+  };
+
+  Buffer& find(BufferId id);
+  void zero_up_to(Buffer& buffer, uint64_t end);
+  void define_up_to(Buffer& buffer, uint64_t end);
+
+  MemoryPool& pool_;
+  Planner& planner_;
+  std::unordered_map<BufferId, Buffer> buffers_;
+
+  // What fail() needs to know of the current command.
+  std::vector<std::pair<Buffer*, uint64_t>> previously_defined_;
+  Buffer* allocating_ = nullptr;
+};
+
+}  // namespace gpud::core::server

@@ -1,0 +1,106 @@
+#include "server/worker/scheduler.hpp"
+
+namespace gpud::core::server {
+
+Scheduler::Scheduler(EventLoop& loop, const Workbench& bench, Events events)
+    : loop_(loop), bench_(bench), events_(std::move(events)), executor_([this] { execute(); }) {}
+
+Scheduler::~Scheduler() {
+  const std::lock_guard lock(mutex_);
+  stopped_ = true;
+  work_posted_.notify_one();
+}
+
+void Scheduler::wake(const std::shared_ptr<Session>& session) {
+  std::unique_lock lock(mutex_);
+  if (stopped_) return;
+  if (executor_has_device_) {
+    enqueue(session);
+    return;
+  }
+  ++steps_;
+  try {
+    if (give_turn(*session, Turn::quick())) enqueue(session);
+  } catch (const std::exception& exception) {
+    lose_device(exception);
+  }
+  lock.unlock();
+  events_.after_turn(*session);
+}
+
+void Scheduler::trim_pool() {
+  const std::lock_guard lock(mutex_);
+  trim_wanted_ = true;
+  executor_has_device_ = true;
+  work_posted_.notify_one();
+}
+
+bool Scheduler::check_progress() {
+  std::unique_lock lock(mutex_);
+  if (std::exchange(steps_at_check_, steps_) != steps_) return true;
+  if (executor_has_device_) return false;
+  if (steps_at_trim_ != steps_) {
+    lock.unlock();
+    trim_pool();
+  }
+  return true;
+}
+
+void Scheduler::enqueue(const std::shared_ptr<Session>& session) {
+  if (std::ranges::find(ready_, session) == ready_.end()) ready_.push_back(session);
+  executor_has_device_ = true;
+  work_posted_.notify_one();
+}
+
+void Scheduler::execute() {
+  std::unique_lock lock(mutex_);
+  while (true) {
+    work_posted_.wait(lock, [this] { return stopped_ || executor_has_device_; });
+    if (stopped_) return;
+    try {
+      step(lock);
+    } catch (const std::exception& exception) {
+      if (!lock) lock.lock();
+      lose_device(exception);
+    }
+  }
+}
+
+void Scheduler::step(std::unique_lock<std::mutex>& lock) {
+  if (std::exchange(trim_wanted_, false)) {
+    lock.unlock();
+    bench_.pool.trim();
+    lock.lock();
+    steps_at_trim_ = steps_;
+  } else if (!ready_.empty()) {
+    const std::shared_ptr<Session> session = std::move(ready_.front());
+    ready_.pop_front();
+    lock.unlock();
+    const bool has_more = give_turn(*session, Turn::full());
+    loop_.post([this, session] { events_.after_turn(*session); });
+    lock.lock();
+    if (has_more) enqueue(session);
+    device_is_busy_ = true;
+    ++steps_;
+  } else if (std::exchange(device_is_busy_, false)) {
+    // The network thread must never find itself waiting behind long work.
+    lock.unlock();
+    bench_.device.finish();
+    lock.lock();
+  } else {
+    executor_has_device_ = false;
+  }
+}
+
+bool Scheduler::give_turn(Session& session, Turn turn) {
+  const bool has_more = session.take_turn(turn);
+  if (turn.left_work_queued()) bench_.device.pace();
+  return has_more;
+}
+
+void Scheduler::lose_device(const std::exception& cause) {
+  stopped_ = true;
+  loop_.post([this, error = to_error(cause)] { events_.on_device_lost(error); });
+}
+
+}  // namespace gpud::core::server

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <condition_variable>
+#include <thread>
+
+#include "server/io/event_loop.hpp"
+#include "server/worker/session.hpp"
+
+namespace gpud::core::server {
+
+/// Gives sessions turns on the device. While the device is free, quick work runs at once on the
+/// network thread, because handing it over and back would cost more than the work. Anything longer
+/// goes to the executor thread, which then has the device until no session has work.
+///
+/// Every method and event belongs to the network thread.
+class Scheduler {
+ public:
+  struct Events {
+    std::function<void(Session&)> after_turn;
+
+    /// No turn follows.
+    std::function<void(const Error&)> on_device_lost;
+  };
+
+  Scheduler(EventLoop& loop, const Workbench& bench, Events events);
+
+  /// Waits for the turn in progress.
+  ~Scheduler();
+
+  /// The session may have something to do.
+  void wake(const std::shared_ptr<Session>& session);
+
+  void trim_pool();
+
+  /// Call about once a second. Trims the pool when the device has been idle since the last call.
+  /// False if the executor has been at the same step all that time.
+  bool check_progress();
+
+ private:
+  void enqueue(const std::shared_ptr<Session>& session);
+  void execute();
+
+  /// Takes one step, with the mutex released meanwhile.
+  void step(std::unique_lock<std::mutex>& lock);
+
+  bool give_turn(Session& session, Turn turn);
+  void lose_device(const std::exception& cause);
+
+  EventLoop& loop_;
+  const Workbench& bench_;
+  Events events_;
+
+  std::mutex mutex_;
+  std::condition_variable work_posted_;
+  std::deque<std::shared_ptr<Session>> ready_;
+  bool executor_has_device_ = false;
+  bool device_is_busy_ = false;
+  bool trim_wanted_ = false;
+  bool stopped_ = false;
+  uint64_t steps_ = 0;
+  uint64_t steps_at_check_ = 0;
+  uint64_t steps_at_trim_ = 0;
+
+  std::jthread executor_;
+};
+
+}  // namespace gpud::core::server

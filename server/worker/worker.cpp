@@ -1,0 +1,148 @@
+#include "server/worker/worker.hpp"
+
+#include <csignal>
+
+#include "server/io/channel.hpp"
+#include "server/io/connection.hpp"
+#include "server/worker/probe.hpp"
+#include "server/worker/scheduler.hpp"
+
+namespace gpud::core::server {
+namespace {
+
+/// For heartbeats to clients, and signs of life to the supervisor.
+constexpr std::chrono::seconds tick_interval{1};
+
+void tell_supervisor(Notice::Topic topic, const std::string& reason = {}) {
+  send_notice(inherited_channel, {topic, reason});
+}
+
+class Worker {
+ public:
+  Worker(EventLoop& loop, const Workbench& bench)
+      : loop_(loop),
+        bench_(bench),
+        timer_(loop),
+        supervisor_(
+            loop, inherited_channel,
+            [this](const Notice& notice, Descriptor socket) { obey(notice, std::move(socket)); },
+            [this] { shut_down(); }),
+        scheduler_(loop, bench,
+                   {[this](Session& session) { send_replies(session); },
+                    [this](const Error& cause) { give_up(cause); }}) {
+    for (const int signal : {SIGTERM, SIGINT}) loop.on_signal(signal, [this] { shut_down(); });
+    tick();
+  }
+
+  bool lost_device() const { return lost_device_; }
+
+ private:
+  struct Client {
+    std::shared_ptr<Session> session;
+    std::unique_ptr<Connection> connection;
+  };
+
+  void obey(const Notice& notice, Descriptor socket) {
+    if (leaving_) return;  // the supervisor keeps an unadopted client for the next worker
+    if (notice.topic == Notice::Topic::trim) scheduler_.trim_pool();
+    if (notice.topic != Notice::Topic::adopt) return;
+    tell_supervisor(Notice::Topic::adopted);
+    if (socket) adopt(std::move(socket));
+  }
+
+  void adopt(Descriptor socket) {
+    const auto session = std::make_shared<Session>(bench_);
+    const auto on_request = [this, session](Request request, Frame frame) {
+      auto* batch = std::get_if<Batch>(&request);
+      if (!batch) fail(ErrorKind::protocol, "a device connection takes only batches");
+      session->mailbox().deliver({std::move(*batch), std::move(frame)});
+      scheduler_.wake(session);
+    };
+    const auto on_written = [this, session](size_t count) {
+      if (session->mailbox().note_written(count)) scheduler_.wake(session);
+    };
+    const auto on_closed = [this, session] { remove(session); };
+    clients_[session.get()] = {session, std::make_unique<Connection>(
+                                            loop_, std::move(socket), bench_.info,
+                                            Connection::Events{on_request, on_written, on_closed})};
+    log(LogLevel::debug, "a session opened; there are ", clients_.size());
+  }
+
+  void remove(const std::shared_ptr<Session>& session) {
+    session->mailbox().close();
+    clients_.erase(session.get());
+    scheduler_.wake(session);
+    log(LogLevel::debug, "a session closed; there are ", clients_.size());
+    if (leaving_ && clients_.empty()) loop_.stop();
+  }
+
+  void send_replies(Session& session) {
+    const auto client = clients_.find(&session);
+    if (client == clients_.end()) return;
+    Link& link = client->second.connection->link();
+    Mailbox::Collected collected = session.mailbox().collect();
+    for (size_t i = 0; i < collected.finished_batches; ++i) link.consume();
+    for (Frame& reply : collected.replies) link.send(std::move(reply));
+  }
+
+  void tick() {
+    if (scheduler_.check_progress()) tell_supervisor(Notice::Topic::alive);
+    for (const auto& [key, client] : clients_) client.connection->link().heartbeat();
+    timer_.start(tick_interval, [this] { tick(); });
+  }
+
+  void shut_down() { leave("the daemon is shutting down"); }
+
+  void give_up(const Error& cause) {
+    lost_device_ = true;
+    tell_supervisor(Notice::Topic::failed, cause.what());
+    leave(text(bench_.info.id, " was lost: ", cause.what()));
+  }
+
+  void leave(const std::string& reason) {
+    leaving_ = true;
+    for (const auto& [key, client] : clients_) {
+      client.connection->link().say_goodbye({ErrorKind::state_lost, reason});
+    }
+    if (clients_.empty()) loop_.stop();
+  }
+
+  EventLoop& loop_;
+  const Workbench& bench_;
+  Timer timer_;
+  ChannelReader supervisor_;
+  std::map<const Session*, Client> clients_;
+  bool leaving_ = false;
+  bool lost_device_ = false;
+  Scheduler scheduler_;
+};
+
+FoundDevice find_assigned_device(const Settings& settings, const Assignment& assignment) {
+  for (FoundDevice& device : find_devices(settings, assignment)) {
+    if (device.identity != assignment.identity) continue;
+    device.info.id = assignment.id;
+    device.info.state = DeviceState::ready;
+    return std::move(device);
+  }
+  fail(ErrorKind::unavailable, "its driver no longer lists it");
+}
+
+}  // namespace
+
+void run_worker(const Settings& settings, const Assignment& assignment) {
+  const FoundDevice found = find_assigned_device(settings, assignment);
+  const std::unique_ptr<Device> device = found.open();
+  MemoryPool pool(*device, found.info, [] { tell_supervisor(Notice::Topic::short_of_memory); });
+  Workbench bench{*device, found.info, device->limits(), pool};
+  bench.limits.max_binding = std::min(bench.limits.max_binding, settings.max_binding);
+  {
+    EventLoop loop;
+    const Worker worker(loop, bench);
+    loop.run();
+    if (worker.lost_device())
+      std::_Exit(EXIT_FAILURE);  // its driver might hang if asked to tidy up
+  }
+  device->finish();
+}
+
+}  // namespace gpud::core::server
