@@ -1,0 +1,14 @@
+# Thin clients build this folder with compilers as old as GCC 7.
+set(CMAKE_CXX_STANDARD 17)
+
+gpud_add_layer(gpud_client SHARED
+  api/basics.cpp api/operations.cpp api/sessions.cpp api/tensors.cpp
+  connection.cpp server.cpp session.cpp system.cpp tensor.cpp)
+add_library(gpud::gpud ALIAS gpud_client)
+set_target_properties(gpud_client PROPERTIES OUTPUT_NAME gpud VERSION ${PROJECT_VERSION} SOVERSION 0)
+target_include_directories(gpud_client PUBLIC include)
+target_link_libraries(gpud_client PRIVATE gpud_protocol Threads::Threads ${CMAKE_DL_LIBS})
+target_link_options(gpud_client PRIVATE
+  "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+
+add_subdirectory(cli)

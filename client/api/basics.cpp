@@ -1,0 +1,72 @@
+// Errors and dtypes.
+
+#include "client/api/boundary.hpp"
+#include "protocol/scalar.hpp"
+
+using namespace gpud::core;
+using namespace gpud::core::client;
+
+namespace {
+
+static_assert(GPUD_ERROR_INTERNAL == static_cast<int>(ErrorKind::internal) + 1);
+static_assert(GPUD_BOOL == static_cast<int>(DType::boolean));
+static_assert(GPUD_MAX_RANK == max_rank);
+
+/// Fixed, so that reporting a lack of memory needs none.
+thread_local std::array<char, 2048> last_error{};
+
+bool is_dtype(gpud_dtype dtype) {
+  return dtype >= 0 && dtype < 64 && DTypeSet::all().contains(static_cast<DType>(dtype));
+}
+
+}  // namespace
+
+gpud_status gpud::core::client::report(const std::exception& exception) noexcept {
+  const auto* error = dynamic_cast<const Error*>(&exception);
+  const bool lacks_memory = dynamic_cast<const std::bad_alloc*>(&exception) != nullptr;
+  std::snprintf(last_error.data(), last_error.size(), "%s",
+                lacks_memory ? "out of host memory" : exception.what());
+  if (error) return static_cast<gpud_status>(error->kind()) + 1;
+  return lacks_memory ? GPUD_ERROR_OUT_OF_MEMORY : GPUD_ERROR_INTERNAL;
+}
+
+const char* gpud_version() {
+  return GPUD_VERSION;
+}
+
+const char* gpud_last_error() {
+  return last_error.data();
+}
+
+const char* gpud_status_name(gpud_status status) {
+  constexpr std::array<const char*, GPUD_ERROR_INTERNAL + 1> names{
+      "ok",      "invalid",    "unsupported", "out_of_memory", "unavailable",
+      "timeout", "state_lost", "protocol",    "internal"};
+  return static_cast<size_t>(status) < names.size() ? names[status] : "unknown";
+}
+
+const char* gpud_dtype_name(gpud_dtype dtype) {
+  return is_dtype(dtype) ? info(static_cast<DType>(dtype)).name.data() : nullptr;
+}
+
+size_t gpud_dtype_size(gpud_dtype dtype) {
+  return is_dtype(dtype) ? static_cast<size_t>(size_of(static_cast<DType>(dtype))) : 0;
+}
+
+gpud_status gpud_convert(gpud_dtype from_dtype, const void* from, gpud_dtype to_dtype, void* to,
+                         size_t count) {
+  return guard([&] {
+    const auto* in = static_cast<const std::byte*>(required(from, count, "from"));
+    auto* out = static_cast<std::byte*>(required(to, count, "to"));
+    visit_dtype(dtype_from_number(from_dtype), [&](auto source) {
+      visit_dtype(dtype_from_number(to_dtype), [&](auto target) {
+        using From = decltype(source);
+        using To = decltype(target);
+        for (size_t i = 0; i < count; ++i) {
+          To::store(out + i * sizeof(typename To::Bits),
+                    To::from(From::load(in + i * sizeof(typename From::Bits))));
+        }
+      });
+    });
+  });
+}

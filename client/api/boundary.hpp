@@ -1,0 +1,63 @@
+#pragma once
+
+// What every function of the C interface needs: the handles, and checks at the border.
+
+#include <gpud/gpud.h>
+
+#include "client/tensor.hpp"
+
+struct gpud_session {
+  std::shared_ptr<gpud::core::client::Session> session;
+  gpud_device_info device;
+};
+
+struct gpud_tensor {
+  gpud::core::client::Tensor tensor;
+};
+
+namespace gpud::core::client {
+
+/// Keeps the message for gpud_last_error.
+gpud_status report(const std::exception& exception) noexcept;
+
+/// No exception leaves the library.
+template <class Body>
+gpud_status guard(const Body& body) noexcept {
+  try {
+    body();
+    return GPUD_OK;
+  } catch (const std::exception& exception) {
+    return report(exception);
+  }
+}
+
+template <class T>
+T* required(T* pointer, const char* name) {
+  if (!pointer) fail(ErrorKind::invalid, "the argument '", name, "' is null");
+  return pointer;
+}
+
+/// An array may be null only if it is empty.
+template <class T>
+T* required(T* array, size_t count, const char* name) {
+  return count == 0 ? array : required(array, name);
+}
+
+/// Sets `*result` to a new handle holding what `make` returns, or to null.
+template <class Handle, class Make>
+gpud_status create(Handle** result, const Make& make) noexcept {
+  return guard([&] {
+    *required(result, "result") = nullptr;
+    *result = new Handle{make()};
+  });
+}
+
+inline const Tensor& unwrap(const gpud_tensor* tensor) {
+  return required(tensor, "tensor")->tensor;
+}
+
+inline Dims dims_of(const int64_t* values, size_t count, const char* name) {
+  return Dims::from(required(values, count, name), count);
+}
+
+}  // namespace gpud::core::client

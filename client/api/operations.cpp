@@ -1,0 +1,59 @@
+// Applying ops.
+
+#include "client/api/boundary.hpp"
+
+using namespace gpud::core;
+using namespace gpud::core::client;
+
+namespace {
+
+Call call_from(const gpud_call* given) {
+  Call call{op_from_name(required(required(given, "call")->op, "op")), {}, {}};
+  call.inputs.reserve(std::min(given->input_count, max_op_inputs));
+  for (size_t i = 0; i < given->input_count; ++i) {
+    call.inputs.push_back(unwrap(required(given->inputs, "inputs")[i]));
+  }
+  for (size_t i = 0; i < given->attribute_count; ++i) {
+    const gpud_attribute& attribute = required(given->attributes, "attributes")[i];
+    call.attributes.items.push_back({attribute_from_name(required(attribute.name, "name")),
+                                     dims_of(attribute.values, attribute.count, "values")});
+  }
+  return call;
+}
+
+}  // namespace
+
+const char* gpud_op_name(size_t index) {
+  return index < op_count() ? info(static_cast<Op>(index)).name.data() : nullptr;
+}
+
+gpud_status gpud_apply(const gpud_call* call, gpud_tensor** result) {
+  return create(result, [&] { return compute(call_from(call)); });
+}
+
+gpud_status gpud_apply_into(const gpud_call* call, gpud_tensor* output) {
+  return guard([&] { compute_into(call_from(call), required(output, "output")->tensor); });
+}
+
+gpud_status gpud_infer(const gpud_call* call, gpud_dtype* dtype, int64_t shape[GPUD_MAX_RANK],
+                       size_t* rank) {
+  return guard([&] {
+    const Signature signature = signature_of(call_from(call));
+    *required(dtype, "dtype") = static_cast<gpud_dtype>(signature.result_dtype);
+    *required(rank, "rank") = signature.result_shape.size();
+    std::copy(signature.result_shape.begin(), signature.result_shape.end(),
+              required(shape, "shape"));
+  });
+}
+
+gpud_status gpud_unary(const char* op, const gpud_tensor* x, gpud_tensor** result) {
+  const gpud_call call{op, &x, 1, nullptr, 0};
+  return gpud_apply(&call, result);
+}
+
+gpud_status gpud_binary(const char* op, const gpud_tensor* a, const gpud_tensor* b,
+                        gpud_tensor** result) {
+  const std::array<const gpud_tensor*, 2> inputs{a, b};
+  const gpud_call call{op, inputs.data(), inputs.size(), nullptr, 0};
+  return gpud_apply(&call, result);
+}

@@ -1,0 +1,104 @@
+// Servers, device lists and sessions.
+
+#include "client/api/boundary.hpp"
+
+using namespace gpud::core;
+using namespace gpud::core::client;
+
+namespace {
+
+/// Points into `device`.
+gpud_device_info describe(const DeviceInfo& device) {
+  return {device.id.c_str(),     device.name.c_str(),  device.vendor.c_str(),
+          device.driver.c_str(), name_of(device.kind), name_of(device.state),
+          device.reason.c_str(), device.memory,        device.max_allocation,
+          device.dtypes.bits};
+}
+
+gpud_session open_session(std::shared_ptr<const Server> server, const char* device) {
+  const auto session =
+      std::make_shared<Session>(std::move(server), device && *device != '\0' ? device : "auto");
+  return {session, describe(session->device())};
+}
+
+}  // namespace
+
+struct gpud_server {
+  std::shared_ptr<Server> server;
+};
+
+struct gpud_device_list {
+  explicit gpud_device_list(DeviceList from) : list(std::move(from)) {
+    for (const DeviceInfo& device : list.devices) devices.push_back(describe(device));
+    for (const UnavailableBackend& entry : list.unavailable) {
+      unavailable.push_back({entry.backend.c_str(), entry.driver.c_str(), entry.reason.c_str()});
+    }
+  }
+
+  DeviceList list;
+  std::vector<gpud_device_info> devices;
+  std::vector<gpud_unavailable> unavailable;
+};
+
+gpud_status gpud_server_open(const char* address, gpud_server** server) {
+  return create(server, [&] { return std::make_shared<Server>(address); });
+}
+
+void gpud_server_free(gpud_server* server) {
+  delete server;
+}
+
+const char* gpud_server_address(const gpud_server* server) {
+  return server ? server->server->name().c_str() : nullptr;
+}
+
+gpud_status gpud_server_set_timeout(gpud_server* server, uint32_t milliseconds) {
+  return guard([&] { required(server, "server")->server->set_timeout(milliseconds); });
+}
+
+gpud_status gpud_list_devices(gpud_server* server, gpud_device_list** list) {
+  return create(list, [&] { return required(server, "server")->server->list_devices(); });
+}
+
+void gpud_device_list_free(gpud_device_list* list) {
+  delete list;
+}
+
+const gpud_device_info* gpud_device_list_device(const gpud_device_list* list, size_t index) {
+  return list && index < list->devices.size() ? &list->devices[index] : nullptr;
+}
+
+const gpud_unavailable* gpud_device_list_unavailable(const gpud_device_list* list, size_t index) {
+  return list && index < list->unavailable.size() ? &list->unavailable[index] : nullptr;
+}
+
+gpud_status gpud_session_open(gpud_server* server, const char* device, gpud_session** session) {
+  return create(session, [&] { return open_session(required(server, "server")->server, device); });
+}
+
+gpud_status gpud_connect(const char* address, const char* device, gpud_session** session) {
+  return create(session, [&] { return open_session(std::make_shared<Server>(address), device); });
+}
+
+void gpud_session_free(gpud_session* session) {
+  delete session;
+}
+
+void gpud_session_close(gpud_session* session) {
+  if (session) guard([&] { session->session->close(); });
+}
+
+const gpud_device_info* gpud_session_device(const gpud_session* session) {
+  return session ? &session->device : nullptr;
+}
+
+gpud_status gpud_flush(gpud_session* session) {
+  return guard([&] { required(session, "session")->session->flush(); });
+}
+
+gpud_status gpud_sync(gpud_session* session) {
+  return guard([&] {
+    const std::shared_ptr<Session>& target = required(session, "session")->session;
+    Ticket(target, target->begin_sync()).wait();
+  });
+}

@@ -1,0 +1,104 @@
+#include <CLI/CLI.hpp>
+
+#include <map>
+
+#include "commands.hpp"
+#include "terminal.hpp"
+
+namespace gpuctl {
+namespace {
+
+constexpr int usage_error = 2;
+
+void add_dtype_option(CLI::App& command, const std::string& name,
+                      std::optional<gpud::DType>& target, const std::string& description) {
+  std::vector<std::string> names;
+  for (const gpud::DType dtype : gpud::all_dtypes()) names.emplace_back(gpud::name_of(dtype));
+  const auto choose = [&target](const std::string& chosen) {
+    for (const gpud::DType dtype : gpud::all_dtypes()) {
+      if (chosen == gpud::name_of(dtype)) target = dtype;
+    }
+  };
+  command.add_option_function<std::string>(name, choose, description)->check(CLI::IsMember(names));
+}
+
+void add_run_options(CLI::App& run, RunOptions& options) {
+  std::vector<std::string> ops;
+  while (const char* name = gpud_op_name(ops.size())) ops.emplace_back(name);
+  run.add_option("op", options.op, "One of: " + join(ops, ", "))->required();
+  run.add_option("inputs", options.inputs, "Files saved by numpy.save")->required();
+  run.add_option("-o,--output", options.output,
+                 "Where to save the result; else its start is printed")
+      ->type_name("FILE");
+  run.add_option("-d,--device", options.device, "cuda:N, opencl:N, vulkan:N, cpu:0 or auto")
+      ->capture_default_str();
+  add_dtype_option(run, "--dtype", options.dtype, "Convert the inputs before sending them");
+  add_dtype_option(run, "--result-dtype", options.result_dtype, "For astype, matmul and sum");
+  run.add_option_function<gpud::Shape>(
+         "--axis",
+         [&options](const gpud::Shape& axes) { options.attributes.emplace_back("axis", axes); },
+         "The axes to reduce, separated by commas; all by default")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  run.add_flag_callback(
+      "--keepdims", [&options] { options.attributes.emplace_back("keepdims", 1); },
+      "Keep reduced axes, with extent 1");
+}
+
+void add_common_options(CLI::App& app, Common& common) {
+  app.set_version_flag("--version", std::string("gpuctl ") + gpud_version());
+  app.add_option("-s,--server", common.addresses,
+                 "HOST, HOST:PORT, [V6]:PORT, or local for a private daemon; by default "
+                 "$GPUD_SERVER, else 127.0.0.1:4783")
+      ->type_name("ADDRESS")
+      ->allow_extra_args(false);
+  app.add_option("--timeout", common.timeout, "How long the daemon may be silent")
+      ->type_name("SECONDS")
+      ->check(CLI::Range(0.001, 86400.0).description(""))
+      ->capture_default_str();
+  app.add_flag("--json", common.json, "Print JSON");
+}
+
+int run_command_line(int argc, char** argv, Common& common) {
+  CLI::App app("Runs tensor operations on a gpud daemon's devices.", "gpuctl");
+  app.fallthrough();
+  app.require_subcommand(0, 1);
+  add_common_options(app, common);
+  const CLI::App* devices =
+      app.add_subcommand("devices", "List devices, and why others are missing");
+  CLI::App* run = app.add_subcommand("run", "Apply one op to .npy files");
+  RunOptions run_options;
+  add_run_options(*run, run_options);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? EXIT_SUCCESS : usage_error;
+  }
+
+  if (common.addresses.empty()) common.addresses.emplace_back();
+  if (devices->parsed()) {
+    list_devices(common);
+  } else if (run->parsed()) {
+    run_op(common, run_options);
+  } else {
+    std::cerr << app.help();
+    return usage_error;
+  }
+  if (!std::cout.flush()) throw gpud::Error(GPUD_ERROR_INVALID, "cannot write to standard output");
+  return EXIT_SUCCESS;
+}
+
+}  // namespace
+}  // namespace gpuctl
+
+int main(int argc, char** argv) {
+  gpuctl::Common common;
+  try {
+    return gpuctl::run_command_line(argc, argv, common);
+  } catch (const gpud::Error& error) {
+    gpuctl::print_error(error, common.json);
+  } catch (const std::exception& exception) {
+    gpuctl::print_error({GPUD_ERROR_INTERNAL, exception.what()}, common.json);
+  }
+  return EXIT_FAILURE;
+}

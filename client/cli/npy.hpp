@@ -1,0 +1,53 @@
+#pragma once
+
+// NumPy's .npy files, versions 1 to 3.
+
+#include <gpud/gpud.hpp>
+
+#include <cstdio>
+
+namespace gpuctl {
+
+/// Reads an array piece by piece, so that a file may be larger than the client's memory. Errors
+/// name the file.
+class NpyReader {
+ public:
+  explicit NpyReader(std::string path);
+
+  const std::string& path() const { return path_; }
+  const gpud::Shape& shape() const { return shape_; }
+  bool is_fortran_order() const { return fortran_order_; }
+
+  /// The file's, except that integers gpud lacks are widened: to i32 from 16 bits, else to i64.
+  gpud::DType dtype() const { return dtype_; }
+
+  /// The next `count` elements, in the order of the file.
+  std::vector<char> read(size_t count);
+
+ private:
+  std::string read_header();
+  void parse_header(const std::string& header);
+  void parse_descr(const std::string& descr);
+  void check_size();
+  std::vector<char> read_bytes(size_t size);
+  std::vector<char> widen(const std::vector<char>& stored) const;
+  [[noreturn]] void refuse(const std::string& why) const;
+
+  std::string path_;
+  std::unique_ptr<FILE, int (*)(FILE*)> file_;
+  gpud::Shape shape_;
+  bool fortran_order_ = false;
+  gpud::DType dtype_{};
+  size_t stored_size_ = 0;
+  bool is_signed_ = false;
+  bool is_big_endian_ = false;
+  bool needs_widening_ = false;
+};
+
+/// NumPy has no bf16, so that is saved as f32.
+gpud::DType dtype_for_npy(gpud::DType dtype);
+
+/// The bytes that precede a row-major array of a dtype that NumPy has.
+std::string npy_header(gpud::DType dtype, const gpud::Shape& shape);
+
+}  // namespace gpuctl

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdio>
+#include <memory>
+#include <string>
+
+namespace gpuctl {
+
+/// A file that appears whole or not at all, even if the program is interrupted. A pipe or a device
+/// is written directly. Only one may exist at a time.
+class OutputFile {
+ public:
+  explicit OutputFile(std::string path);
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+  ~OutputFile();
+
+  void write(const void* data, size_t size);
+  void commit();
+
+ private:
+  void open_draft(unsigned mode);
+  void check(bool succeeded) const;
+
+  std::string path_;
+  std::string target_;  // the path with links resolved, if there is a draft
+  std::unique_ptr<FILE, int (*)(FILE*)> file_{nullptr, std::fclose};
+};
+
+}  // namespace gpuctl

@@ -1,0 +1,205 @@
+// gpuctl run
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <deque>
+#include <iomanip>
+#include <iostream>
+#include <numeric>
+
+#include "commands.hpp"
+#include "npy.hpp"
+#include "output_file.hpp"
+#include "progress_bar.hpp"
+#include "terminal.hpp"
+
+namespace gpuctl {
+namespace {
+
+using gpud::DType;
+
+/// Files move in pieces of this many elements, so that memory does not grow with them.
+constexpr int64_t piece_length = int64_t{1} << 16;
+constexpr size_t pieces_in_flight = 16;
+
+constexpr int64_t preview_length = 16;
+
+struct Input {
+  NpyReader file;
+  gpud::Tensor flat;    // in the order of the file
+  gpud::Tensor shaped;  // a view of it
+};
+
+std::vector<char> converted(std::vector<char> elements, DType from, DType to) {
+  if (from == to) return elements;
+  const size_t count = elements.size() / gpud::size_of(from);
+  std::vector<char> result(count * gpud::size_of(to));
+  gpud::convert(from, elements.data(), to, result.data(), count);
+  return result;
+}
+
+/// Makes room on the device. Nothing is uploaded yet.
+Input make_input(const gpud::Session& session, NpyReader file, std::optional<DType> dtype) {
+  gpud::Shape stored = file.shape();
+  gpud::Shape axes(stored.size());
+  std::iota(axes.begin(), axes.end(), 0);
+  if (file.is_fortran_order()) {
+    std::reverse(stored.begin(), stored.end());
+    std::reverse(axes.begin(), axes.end());
+  }
+  const gpud::Tensor tensor = session.zeros(dtype.value_or(file.dtype()), stored);
+  return {std::move(file), tensor.reshape({-1}), tensor.permute(axes)};
+}
+
+void upload(std::vector<Input>& inputs) {
+  uint64_t total = 0;
+  for (const Input& input : inputs) total += input.flat.count() * gpud::size_of(input.flat.dtype());
+  ProgressBar progress("upload", total);
+  for (Input& input : inputs) {
+    for (int64_t at = 0; at < input.flat.shape()[0]; at += piece_length) {
+      const gpud::Tensor piece = input.flat.slice(0, at, at + piece_length);
+      const std::vector<char> bytes = converted(input.file.read(static_cast<size_t>(piece.count())),
+                                                input.file.dtype(), piece.dtype());
+      piece.write(bytes.data(), bytes.size());
+      progress.advance(bytes.size());
+    }
+  }
+}
+
+void download(const gpud::Tensor& result, OutputFile& file) {
+  const DType saved = dtype_for_npy(result.dtype());
+  const std::string header = npy_header(saved, result.shape());
+  file.write(header.data(), header.size());
+
+  const gpud::Tensor flat = result.reshape({-1});
+  const size_t element_size = gpud::size_of(flat.dtype());
+  std::optional<ProgressBar> progress;  // from the first byte, which waits for the computation
+  std::deque<std::pair<std::vector<char>, gpud::Ticket>> reads;
+  for (int64_t at = 0; at < flat.shape()[0] || !reads.empty(); reads.pop_front()) {
+    for (; at < flat.shape()[0] && reads.size() < pieces_in_flight; at += piece_length) {
+      const gpud::Tensor piece = flat.slice(0, at, at + piece_length);
+      std::vector<char> bytes(static_cast<size_t>(piece.count()) * element_size);
+      gpud::Ticket ticket = piece.read_begin(bytes.data(), bytes.size());
+      reads.emplace_back(std::move(bytes), std::move(ticket));
+    }
+    auto& [bytes, ticket] = reads.front();
+    ticket.wait();
+    if (!progress) progress.emplace("download", flat.count() * element_size);
+    progress->advance(bytes.size());
+    const std::vector<char> elements = converted(std::move(bytes), flat.dtype(), saved);
+    file.write(elements.data(), elements.size());
+  }
+  file.commit();
+}
+
+/// The first elements, in row-major order.
+Json preview(const gpud::Tensor& result) {
+  const gpud::Tensor first = result.reshape({-1}).slice(0, 0, preview_length);
+  const DType dtype = result.dtype();
+  const bool is_float =
+      dtype == DType::f16 || dtype == DType::bf16 || dtype == DType::f32 || dtype == DType::f64;
+  return is_float ? Json(first.to_vector<double>()) : Json(first.to_vector<int64_t>());
+}
+
+void print_summary(const Json& summary, const gpud::Tensor& result) {
+  std::cout << summary["op"].get<std::string>() << " on "
+            << printable(summary["device"].get<std::string>()) << ": "
+            << format_type(result.dtype(), result.shape()) << " in " << std::setprecision(3)
+            << summary["seconds"].get<double>() << " s" << std::setprecision(7);
+  if (summary.contains("output")) {
+    const DType saved = dtype_for_npy(result.dtype());
+    std::cout << ", saved" << (saved == result.dtype() ? "" : " as f32") << " to "
+              << printable(summary["output"].get<std::string>()) << '\n';
+    return;
+  }
+  std::cout << '\n';
+  for (const Json& value : summary["first_values"]) {
+    if (value.is_number_float()) {
+      std::cout << value.get<double>() << ' ';
+    } else {
+      std::cout << value << ' ';
+    }
+  }
+  std::cout << (result.count() > preview_length ? "... (-o saves them all)\n" : "\n");
+}
+
+/// Says how to get past a dtype that the device lacks.
+std::string dtype_advice(const gpud::Server& server, DType dtype, const std::string& option) {
+  std::vector<std::string> capable;
+  for (const gpud::DeviceInfo& device : server.list_devices().devices) {
+    if (device.supports(dtype) && device.state != "failed") capable.push_back(device.id);
+  }
+  const std::string name = gpud::name_of(dtype);
+  return "; convert with " + option + (dtype == DType::i64 ? " i32" : " f32") +
+         (capable.empty() ? ", since no device has " + name
+                          : ", or use a --device that has " + name + ": " + join(capable, ", "));
+}
+
+void run_on(const gpud::Server& server, const gpud::Session& session, std::vector<NpyReader> files,
+            const RunOptions& options, OutputFile* output, bool json) {
+  const auto start = std::chrono::steady_clock::now();
+  const gpud::DeviceInfo device = session.device();
+  std::vector<gpud::Attribute> attributes = options.attributes;
+  const std::optional<DType> result_dtype =
+      options.op == "astype" && !options.result_dtype ? options.dtype : options.result_dtype;
+  if (result_dtype) attributes.emplace_back("dtype", *result_dtype);
+
+  std::optional<DType> lacking;
+  for (const NpyReader& file : files) {
+    const DType dtype = options.dtype.value_or(file.dtype());
+    if (!device.supports(dtype)) lacking = dtype;
+  }
+  std::vector<Input> inputs;
+  std::vector<gpud::Tensor> operands;
+  try {
+    for (NpyReader& file : files) {
+      inputs.push_back(make_input(session, std::move(file), options.dtype));
+      operands.push_back(inputs.back().shaped);
+    }
+    gpud::infer(options.op, operands, attributes);
+  } catch (const gpud::Error& error) {
+    // With the inputs supported, it is the result's dtype: the one asked for, or a sum's i64.
+    const DType dtype = lacking.value_or(result_dtype.value_or(DType::i64));
+    if (error.status() != GPUD_ERROR_UNSUPPORTED || device.supports(dtype)) throw;
+    throw gpud::Error(
+        error.status(),
+        error.what() + dtype_advice(server, dtype, lacking ? "--dtype" : "--result-dtype"));
+  }
+
+  upload(inputs);
+  const gpud::Tensor result = gpud::apply(options.op, operands, attributes);
+  Json summary{{"op", options.op},
+               {"server", server.address()},
+               {"device", device.id},
+               {"dtype", gpud::name_of(result.dtype())},
+               {"shape", result.shape()}};
+  if (result.count() == 0) session.sync();  // no read will report an error
+  if (output) {
+    download(result, *output);
+    summary["output"] = options.output;
+  } else {
+    summary["first_values"] = preview(result);
+  }
+  summary["seconds"] =
+      std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  if (json) {
+    print_json(summary);
+  } else {
+    print_summary(summary, result);
+  }
+}
+
+}  // namespace
+
+void run_op(const Common& common, const RunOptions& options) {
+  if (common.addresses.size() > 1) throw gpud::Error(GPUD_ERROR_INVALID, "run takes one --server");
+  std::vector<NpyReader> files(options.inputs.begin(), options.inputs.end());
+  std::optional<OutputFile> output;
+  if (!options.output.empty()) output.emplace(options.output);
+  const gpud::Server server = common.open(common.addresses[0]);
+  run_on(server, server.connect(options.device), std::move(files), options,
+         output ? &*output : nullptr, common.json);
+}
+
+}  // namespace gpuctl

@@ -1,0 +1,66 @@
+#include "terminal.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <array>
+#include <iomanip>
+#include <iostream>
+#include <sstream>
+
+namespace gpuctl {
+
+std::string printable(std::string text) {
+  std::replace_if(
+      text.begin(), text.end(), [](unsigned char byte) { return byte < ' ' || byte == 0x7f; }, ' ');
+  return text;
+}
+
+std::string join(const std::vector<std::string>& parts, const std::string& separator) {
+  std::string joined;
+  for (const std::string& part : parts) joined += (&part == parts.data() ? "" : separator) + part;
+  return joined;
+}
+
+std::string format_bytes(uint64_t count) {
+  constexpr std::array<const char*, 5> units{"B", "KiB", "MiB", "GiB", "TiB"};
+  auto amount = static_cast<double>(count);
+  size_t unit = 0;
+  for (; amount >= 1024 && unit + 1 < units.size(); ++unit) amount /= 1024;
+  std::ostringstream out;
+  out << std::fixed << std::setprecision(unit == 0 ? 0 : 1) << amount << ' ' << units[unit];
+  return out.str();
+}
+
+std::string format_type(gpud::DType dtype, const gpud::Shape& shape) {
+  std::vector<std::string> extents;
+  for (const int64_t extent : shape) extents.push_back(std::to_string(extent));
+  return gpud::name_of(dtype) + ('[' + join(extents, ", ") + ']');
+}
+
+void print_table(const Table& rows) {
+  std::vector<size_t> widths;
+  for (const auto& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  for (const auto& row : rows) {
+    for (size_t i = 0; i < row.size(); ++i) {
+      const size_t padding = i + 1 < row.size() ? widths[i] - row[i].size() + 2 : 0;
+      std::cout << printable(row[i]) << std::string(padding, ' ');
+    }
+    std::cout << '\n';
+  }
+}
+
+void print_json(const Json& value) {
+  std::cout << value.dump(2, ' ', false, Json::error_handler_t::replace) << '\n';
+}
+
+void print_error(const gpud::Error& error, bool json) {
+  std::cerr << "gpuctl: " << printable(error.what()) << '\n';
+  if (!json) return;
+  print_json({{"error", {{"kind", gpud_status_name(error.status())}, {"message", error.what()}}}});
+}
+
+}  // namespace gpuctl

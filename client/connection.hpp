@@ -1,0 +1,60 @@
+#pragma once
+
+#include <functional>
+
+#include "client/system.hpp"
+#include "protocol/frame_ledger.hpp"
+#include "protocol/messages.hpp"
+
+namespace gpud::core::client {
+
+/// Frames to and from a daemon. It has no thread: replies are handled during calls. The first
+/// failure ends it, and every call after that throws `state_lost`.
+class Connection {
+ public:
+  /// Takes results and listings. An exception ends the connection.
+  using OnReply = std::function<void(Reply& reply, ConstBytes payload)>;
+
+  /// Greets the daemon and waits for its welcome. `device` is empty for a control connection.
+  Connection(Socket socket, std::string peer, const std::string& device, Milliseconds timeout,
+             OnReply on_reply);
+
+  const Welcome& welcome() const { return welcome_; }
+
+  /// Returns when the socket has taken the whole frame.
+  void send(Frame frame);
+
+  /// Handles replies until `is_done` holds.
+  void wait_until(const std::function<bool()>& is_done);
+
+  /// Handles the replies that have arrived.
+  void poll();
+
+  void close(const std::string& reason);
+  void require_open() const;
+
+ private:
+  template <class Action>
+  void guarded(const Action& action);
+
+  void write(ConstBytes bytes);
+  void write_frame(Frame& frame);
+  void acknowledge();
+  void await(bool for_writing);
+
+  /// False if nothing had arrived.
+  bool read();
+  void handle(Frame& frame);
+
+  Socket socket_;
+  std::string peer_;
+  Milliseconds timeout_;
+  OnReply on_reply_;
+  FrameReader reader_;
+  FrameLedger ledger_;
+  Welcome welcome_;
+  bool welcomed_ = false;
+  std::string end_reason_;
+};
+
+}  // namespace gpud::core::client

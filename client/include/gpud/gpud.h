@@ -1,0 +1,244 @@
+/* libgpud: tensor operations on another machine's devices. docs/library.md is the guide.
+ *
+ * Errors     A function that can fail returns a status, and gpud_last_error() says why. Its results
+ *            are then null. The library never aborts, prints, or raises SIGPIPE.
+ * Waiting    Commands collect in a batch, which is sent when it fills and at a flush, read or sync.
+ *            So what only the daemon can find wrong is reported by a later read or sync. Every wait
+ *            ends with GPUD_ERROR_TIMEOUT once the daemon has been silent for the timeout.
+ * Ownership  Every handle is freed with its own gpud_*_free, in any order; null is allowed there.
+ * Threads    Any thread may use any handle. Calls on one session take turns, waits included.
+ */
+#ifndef GPUD_GPUD_H
+#define GPUD_GPUD_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define GPUD_API __attribute__((visibility("default")))
+#define GPUD_MAX_RANK 8
+
+/* The library's release, such as "0.1.0". */
+GPUD_API const char* gpud_version(void);
+
+/* ---- Errors, classed by what the caller can do next ---- */
+
+typedef int32_t gpud_status;
+enum {
+  GPUD_OK = 0,
+  GPUD_ERROR_INVALID = 1,       /* Fix the request. */
+  GPUD_ERROR_UNSUPPORTED = 2,   /* Use another device or dtype. */
+  GPUD_ERROR_OUT_OF_MEMORY = 3, /* Free tensors, or ask for less. */
+  GPUD_ERROR_UNAVAILABLE = 4,   /* Retry later. */
+  GPUD_ERROR_TIMEOUT = 5,       /* The daemon went silent; connect again. */
+  GPUD_ERROR_STATE_LOST = 6,    /* The session's tensors are gone; connect and upload again. */
+  GPUD_ERROR_PROTOCOL = 7,      /* The two sides do not understand each other. */
+  GPUD_ERROR_INTERNAL = 8       /* A fault in gpud or a driver. */
+};
+
+/* The message of this thread's last failure, valid until its next. */
+GPUD_API const char* gpud_last_error(void);
+
+/* "ok", "invalid", "out_of_memory", ... */
+GPUD_API const char* gpud_status_name(gpud_status status);
+
+/* ---- Element types ---- */
+
+typedef int32_t gpud_dtype;
+enum {
+  GPUD_F32 = 0,
+  GPUD_F16 = 1,
+  GPUD_BF16 = 2,
+  GPUD_F64 = 3,
+  GPUD_I32 = 4,
+  GPUD_I64 = 5,
+  GPUD_I8 = 6,
+  GPUD_U8 = 7,
+  GPUD_BOOL = 8 /* One byte; anything but 0 is true. */
+};
+
+/* "f32", "bool", ...; null for a number that is no dtype. */
+GPUD_API const char* gpud_dtype_name(gpud_dtype dtype);
+
+/* In bytes; 0 for a number that is no dtype. */
+GPUD_API size_t gpud_dtype_size(gpud_dtype dtype);
+
+/* Converts `count` elements on the host, exactly as a device's astype does. */
+GPUD_API gpud_status gpud_convert(gpud_dtype from_dtype, const void* from, gpud_dtype to_dtype,
+                                  void* to, size_t count);
+
+/* ---- Daemons and their devices ---- */
+
+typedef struct gpud_server gpud_server;
+typedef struct gpud_device_list gpud_device_list;
+
+/* Only the library creates these two structures. Later releases may add fields at their ends. */
+typedef struct gpud_device_info {
+  const char* id; /* "cuda:0" */
+  const char* name;
+  const char* vendor;
+  const char* driver;
+  const char* kind;        /* "gpu", "integrated_gpu", "cpu" or "software" */
+  const char* state;       /* "starting", "ready" or "failed" */
+  const char* reason;      /* why it is not ready, or "" */
+  uint64_t memory;         /* bytes */
+  uint64_t max_allocation; /* bytes in one tensor */
+  uint64_t dtypes;         /* bit n is set if it computes with dtype n */
+} gpud_device_info;
+
+typedef struct gpud_unavailable {
+  const char* backend;
+  const char* driver; /* "" if the reason holds for the whole backend */
+  const char* reason;
+} gpud_unavailable;
+
+/* `address` is HOST, HOST:PORT, [V6]:PORT, or "local" for a private daemon, which this starts and
+ * which stops when the server and its sessions are freed. Null means $GPUD_SERVER, else
+ * 127.0.0.1:4783. Nothing is connected yet. */
+GPUD_API gpud_status gpud_server_open(const char* address, gpud_server** server);
+GPUD_API void gpud_server_free(gpud_server* server);
+
+/* As HOST:PORT, or "local". */
+GPUD_API const char* gpud_server_address(const gpud_server* server);
+
+/* For listings and sessions from now on. The default is 30 seconds. A working daemon is never
+ * silent for much more than a second. */
+GPUD_API gpud_status gpud_server_set_timeout(gpud_server* server, uint32_t milliseconds);
+
+GPUD_API gpud_status gpud_list_devices(gpud_server* server, gpud_device_list** list);
+GPUD_API void gpud_device_list_free(gpud_device_list* list);
+
+/* Null past the end. An entry lives as long as its list. */
+GPUD_API const gpud_device_info* gpud_device_list_device(const gpud_device_list* list,
+                                                         size_t index);
+GPUD_API const gpud_unavailable* gpud_device_list_unavailable(const gpud_device_list* list,
+                                                              size_t index);
+
+/* ---- Sessions: one connection to one device ---- */
+
+typedef struct gpud_session gpud_session;
+
+/* `device` is an id such as "vulkan:0", or "auto" or null for the daemon's best. */
+GPUD_API gpud_status gpud_session_open(gpud_server* server, const char* device,
+                                       gpud_session** session);
+
+/* gpud_server_open and gpud_session_open in one. */
+GPUD_API gpud_status gpud_connect(const char* address, const char* device, gpud_session** session);
+
+/* The connection lasts until its tensors and tickets are freed too. */
+GPUD_API void gpud_session_free(gpud_session* session);
+
+/* Ends the connection now, and drops unfinished work. Its handles still need freeing. */
+GPUD_API void gpud_session_close(gpud_session* session);
+
+/* Lives as long as the handle. */
+GPUD_API const gpud_device_info* gpud_session_device(const gpud_session* session);
+
+/* Sends the batch without waiting for its work. */
+GPUD_API gpud_status gpud_flush(gpud_session* session);
+
+/* Waits for all work. Fails with the first error since the last sync that no read reported. */
+GPUD_API gpud_status gpud_sync(gpud_session* session);
+
+/* ---- Tensors: views of device memory ---- */
+
+typedef struct gpud_tensor gpud_tensor;
+
+GPUD_API gpud_status gpud_zeros(gpud_session* session, gpud_dtype dtype, const int64_t* shape,
+                                size_t rank, gpud_tensor** tensor);
+
+/* Here and below, host data is the elements in row-major order, and `size` must be exactly their
+ * bytes. Data that is written may be reused on return. */
+GPUD_API gpud_status gpud_upload(gpud_session* session, gpud_dtype dtype, const int64_t* shape,
+                                 size_t rank, const void* data, size_t size, gpud_tensor** tensor);
+GPUD_API gpud_status gpud_write(gpud_tensor* tensor, const void* data, size_t size);
+GPUD_API gpud_status gpud_read(const gpud_tensor* tensor, void* data, size_t size);
+
+/* The daemon gets the memory back with the batch that follows the freeing of its last view. */
+GPUD_API void gpud_tensor_free(gpud_tensor* tensor);
+
+/* These need a tensor that is not null. The arrays live as long as the handle. */
+GPUD_API gpud_dtype gpud_tensor_dtype(const gpud_tensor* tensor);
+GPUD_API size_t gpud_tensor_rank(const gpud_tensor* tensor);
+GPUD_API const int64_t* gpud_tensor_shape(const gpud_tensor* tensor);
+GPUD_API const int64_t* gpud_tensor_strides(const gpud_tensor* tensor); /* in elements */
+GPUD_API uint64_t gpud_tensor_offset(const gpud_tensor* tensor); /* in bytes, into its memory */
+GPUD_API uint64_t gpud_tensor_count(const gpud_tensor* tensor);  /* of elements */
+
+/* A view shares its tensor's memory, and making one sends nothing. Negative axes count from the
+ * end. */
+
+/* One extent may be -1. This copies, as NumPy does, if no view has the shape. */
+GPUD_API gpud_status gpud_reshape(const gpud_tensor* tensor, const int64_t* shape, size_t rank,
+                                  gpud_tensor** view);
+GPUD_API gpud_status gpud_permute(const gpud_tensor* tensor, const int64_t* axes, size_t rank,
+                                  gpud_tensor** view);
+GPUD_API gpud_status gpud_broadcast_to(const gpud_tensor* tensor, const int64_t* shape, size_t rank,
+                                       gpud_tensor** view);
+
+/* Python's start:stop:step. INT64_MIN and INT64_MAX reach past either end. */
+GPUD_API gpud_status gpud_slice(const gpud_tensor* tensor, int64_t axis, int64_t start,
+                                int64_t stop, int64_t step, gpud_tensor** view);
+
+/* Any view of the tensor's memory, as any dtype. `offset` is as in gpud_tensor_offset. */
+GPUD_API gpud_status gpud_as_strided(const gpud_tensor* tensor, gpud_dtype dtype, uint64_t offset,
+                                     const int64_t* shape, const int64_t* strides, size_t rank,
+                                     gpud_tensor** view);
+
+/* ---- Reads that do not wait ---- */
+
+typedef struct gpud_ticket gpud_ticket;
+
+/* Sends the batch. `data` is filled during later calls on the session, and must stay valid until
+ * the ticket is done or freed. */
+GPUD_API gpud_status gpud_read_begin(const gpud_tensor* tensor, void* data, size_t size,
+                                     gpud_ticket** ticket);
+
+/* Sets `*done` to 0 or 1 without waiting. Both report the read's error. */
+GPUD_API gpud_status gpud_ticket_poll(gpud_ticket* ticket, int* done);
+GPUD_API gpud_status gpud_ticket_wait(gpud_ticket* ticket);
+
+/* Abandons the read if it is not done. */
+GPUD_API void gpud_ticket_free(gpud_ticket* ticket);
+
+/* ---- Operations: docs/operations.md lists them, with their attributes ---- */
+
+typedef struct gpud_attribute {
+  const char* name;
+  const int64_t* values;
+  size_t count;
+} gpud_attribute;
+
+typedef struct gpud_call {
+  const char* op;
+  const gpud_tensor* const* inputs; /* of one session */
+  size_t input_count;
+  const gpud_attribute* attributes;
+  size_t attribute_count;
+} gpud_call;
+
+/* The name of each op in turn; null past the last. */
+GPUD_API const char* gpud_op_name(size_t index);
+
+GPUD_API gpud_status gpud_apply(const gpud_call* call, gpud_tensor** result);
+
+/* `output` has the result's dtype and shape. It may be a view, and may overlap the inputs. */
+GPUD_API gpud_status gpud_apply_into(const gpud_call* call, gpud_tensor* output);
+
+/* Checks a call and describes its result, without making it. */
+GPUD_API gpud_status gpud_infer(const gpud_call* call, gpud_dtype* dtype,
+                                int64_t shape[GPUD_MAX_RANK], size_t* rank);
+
+/* gpud_apply without attributes, for one input and for two. */
+GPUD_API gpud_status gpud_unary(const char* op, const gpud_tensor* x, gpud_tensor** result);
+GPUD_API gpud_status gpud_binary(const char* op, const gpud_tensor* a, const gpud_tensor* b,
+                                 gpud_tensor** result);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

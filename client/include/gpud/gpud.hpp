@@ -1,0 +1,361 @@
+// libgpud for C++17. gpud.h states each call's contract; here handles free themselves, copies of a
+// handle share it, and failures throw gpud::Error.
+#pragma once
+
+#include <gpud/gpud.h>
+
+#include <chrono>
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace gpud {
+
+class Error : public std::runtime_error {
+ public:
+  Error(gpud_status status, const std::string& message)
+      : std::runtime_error(message), status_(status) {}
+  gpud_status status() const { return status_; }
+
+ private:
+  gpud_status status_;
+};
+
+enum class DType : gpud_dtype { f32, f16, bf16, f64, i32, i64, i8, u8, boolean };
+
+using Shape = std::vector<int64_t>;
+
+namespace detail {
+
+inline void check(gpud_status status) {
+  if (status != GPUD_OK) throw Error(status, gpud_last_error());
+}
+
+inline gpud_dtype number(DType dtype) {
+  return static_cast<gpud_dtype>(dtype);
+}
+
+/// Calls a function whose last argument receives a new handle.
+template <class Handle, class Create, class... Arguments>
+std::shared_ptr<Handle> create(void (*free)(Handle*), Create function, Arguments... arguments) {
+  Handle* handle = nullptr;
+  check(function(arguments..., &handle));
+  return {handle, free};
+}
+
+constexpr DType dtype_of(const float* /*type*/) {
+  return DType::f32;
+}
+constexpr DType dtype_of(const double* /*type*/) {
+  return DType::f64;
+}
+constexpr DType dtype_of(const int32_t* /*type*/) {
+  return DType::i32;
+}
+constexpr DType dtype_of(const int64_t* /*type*/) {
+  return DType::i64;
+}
+constexpr DType dtype_of(const int8_t* /*type*/) {
+  return DType::i8;
+}
+constexpr DType dtype_of(const uint8_t* /*type*/) {
+  return DType::u8;
+}
+
+}  // namespace detail
+
+inline const char* name_of(DType dtype) {
+  return gpud_dtype_name(detail::number(dtype));
+}
+
+inline size_t size_of(DType dtype) {
+  return gpud_dtype_size(detail::number(dtype));
+}
+
+inline std::vector<DType> all_dtypes() {
+  std::vector<DType> dtypes;
+  for (gpud_dtype number = 0; gpud_dtype_name(number); ++number) dtypes.push_back(DType{number});
+  return dtypes;
+}
+
+inline void convert(DType from_dtype, const void* from, DType to_dtype, void* to, size_t count) {
+  detail::check(
+      gpud_convert(detail::number(from_dtype), from, detail::number(to_dtype), to, count));
+}
+
+struct DeviceInfo {
+  explicit DeviceInfo(const gpud_device_info& from)
+      : id(from.id),
+        name(from.name),
+        vendor(from.vendor),
+        driver(from.driver),
+        kind(from.kind),
+        state(from.state),
+        reason(from.reason),
+        memory(from.memory),
+        max_allocation(from.max_allocation),
+        dtypes(from.dtypes) {}
+
+  bool supports(DType dtype) const { return (dtypes >> detail::number(dtype) & 1U) != 0; }
+
+  std::string id, name, vendor, driver, kind, state, reason;
+  uint64_t memory, max_allocation, dtypes;
+};
+
+struct Unavailable {
+  std::string backend, driver, reason;
+};
+
+struct DeviceList {
+  std::vector<DeviceInfo> devices;
+  std::vector<Unavailable> unavailable;
+};
+
+/// A read in flight. Destroying it abandons the read.
+class Ticket {
+ public:
+  explicit Ticket(std::shared_ptr<gpud_ticket> handle) : handle_(std::move(handle)) {}
+
+  bool poll() const {
+    int done = 0;
+    detail::check(gpud_ticket_poll(handle_.get(), &done));
+    return done != 0;
+  }
+
+  void wait() const { detail::check(gpud_ticket_wait(handle_.get())); }
+
+ private:
+  std::shared_ptr<gpud_ticket> handle_;
+};
+
+class Tensor {
+ public:
+  explicit Tensor(std::shared_ptr<gpud_tensor> handle) : handle_(std::move(handle)) {}
+
+  gpud_tensor* get() const { return handle_.get(); }
+
+  DType dtype() const { return DType{gpud_tensor_dtype(get())}; }
+  size_t rank() const { return gpud_tensor_rank(get()); }
+  Shape shape() const { return per_axis(gpud_tensor_shape(get())); }
+  Shape strides() const { return per_axis(gpud_tensor_strides(get())); }
+  uint64_t offset() const { return gpud_tensor_offset(get()); }
+  uint64_t count() const { return gpud_tensor_count(get()); }
+
+  Tensor reshape(const Shape& shape) const {
+    return view(gpud_reshape, shape.data(), shape.size());
+  }
+  Tensor permute(const Shape& axes) const { return view(gpud_permute, axes.data(), axes.size()); }
+
+  Tensor broadcast_to(const Shape& shape) const {
+    return view(gpud_broadcast_to, shape.data(), shape.size());
+  }
+
+  Tensor slice(int64_t axis, int64_t start, int64_t stop, int64_t step = 1) const {
+    return view(gpud_slice, axis, start, stop, step);
+  }
+
+  /// Swaps the last two axes.
+  Tensor matrix_transpose() const {
+    Shape axes;
+    for (size_t axis = 2; axis < rank(); ++axis) axes.push_back(static_cast<int64_t>(axes.size()));
+    axes.insert(axes.end(), {-1, -2});
+    return permute(axes);
+  }
+
+  Tensor as_strided(DType dtype, uint64_t offset, const Shape& shape, const Shape& strides) const {
+    if (shape.size() != strides.size()) {
+      throw Error(GPUD_ERROR_INVALID, "the shape and the strides differ in length");
+    }
+    return view(gpud_as_strided, detail::number(dtype), offset, shape.data(), strides.data(),
+                shape.size());
+  }
+
+  void write(const void* data, size_t size) const { detail::check(gpud_write(get(), data, size)); }
+  void read(void* data, size_t size) const { detail::check(gpud_read(get(), data, size)); }
+
+  Ticket read_begin(void* data, size_t size) const {
+    return Ticket(detail::create(gpud_ticket_free, gpud_read_begin, get(), data, size));
+  }
+
+  /// The elements in row-major order, converted on the host if `T` is not their type.
+  template <class T>
+  std::vector<T> to_vector() const {
+    if (count() > SIZE_MAX / sizeof(double)) {
+      throw Error(GPUD_ERROR_OUT_OF_MEMORY, "the tensor is too large for this host");
+    }
+    std::vector<T> values(static_cast<size_t>(count()));
+    const DType wanted = detail::dtype_of(values.data());
+    if (wanted == dtype()) {
+      read(values.data(), values.size() * sizeof(T));
+    } else {
+      std::vector<char> stored(values.size() * size_of(dtype()));
+      read(stored.data(), stored.size());
+      convert(dtype(), stored.data(), wanted, values.data(), values.size());
+    }
+    return values;
+  }
+
+ private:
+  Shape per_axis(const int64_t* values) const { return {values, values + rank()}; }
+
+  template <class Function, class... Arguments>
+  Tensor view(Function function, Arguments... arguments) const {
+    return Tensor(detail::create(gpud_tensor_free, function, get(), arguments...));
+  }
+
+  std::shared_ptr<gpud_tensor> handle_;
+};
+
+class Session {
+ public:
+  explicit Session(std::shared_ptr<gpud_session> handle) : handle_(std::move(handle)) {}
+
+  gpud_session* get() const { return handle_.get(); }
+  DeviceInfo device() const { return DeviceInfo(*gpud_session_device(get())); }
+
+  Tensor zeros(DType dtype, const Shape& shape) const {
+    return Tensor(detail::create(gpud_tensor_free, gpud_zeros, get(), detail::number(dtype),
+                                 shape.data(), shape.size()));
+  }
+
+  Tensor upload(DType dtype, const Shape& shape, const void* data, size_t size) const {
+    return Tensor(detail::create(gpud_tensor_free, gpud_upload, get(), detail::number(dtype),
+                                 shape.data(), shape.size(), data, size));
+  }
+
+  template <class T>
+  Tensor upload(const Shape& shape, const std::vector<T>& values) const {
+    return upload(detail::dtype_of(values.data()), shape, values.data(), values.size() * sizeof(T));
+  }
+
+  void flush() const { detail::check(gpud_flush(get())); }
+  void sync() const { detail::check(gpud_sync(get())); }
+  void close() const { gpud_session_close(get()); }
+
+ private:
+  std::shared_ptr<gpud_session> handle_;
+};
+
+class Server {
+ public:
+  /// An empty address means $GPUD_SERVER, else 127.0.0.1:4783.
+  explicit Server(const std::string& address = "")
+      : handle_(detail::create(gpud_server_free, gpud_server_open,
+                               address.empty() ? nullptr : address.c_str())) {}
+
+  gpud_server* get() const { return handle_.get(); }
+  std::string address() const { return gpud_server_address(get()); }
+
+  void set_timeout(std::chrono::duration<uint32_t, std::milli> timeout) const {
+    detail::check(gpud_server_set_timeout(get(), timeout.count()));
+  }
+
+  DeviceList list_devices() const {
+    const auto handle = detail::create(gpud_device_list_free, gpud_list_devices, get());
+    DeviceList list;
+    while (const auto* device = gpud_device_list_device(handle.get(), list.devices.size())) {
+      list.devices.emplace_back(*device);
+    }
+    while (const auto* entry =
+               gpud_device_list_unavailable(handle.get(), list.unavailable.size())) {
+      list.unavailable.push_back({entry->backend, entry->driver, entry->reason});
+    }
+    return list;
+  }
+
+  Session connect(const std::string& device = "auto") const {
+    return Session(detail::create(gpud_session_free, gpud_session_open, get(), device.c_str()));
+  }
+
+ private:
+  std::shared_ptr<gpud_server> handle_;
+};
+
+inline Session connect(const std::string& address = "", const std::string& device = "auto") {
+  return Server(address).connect(device);
+}
+
+struct Attribute {
+  Attribute(std::string key, Shape list) : name(std::move(key)), values(std::move(list)) {}
+  Attribute(std::string key, int64_t value) : Attribute(std::move(key), Shape{value}) {}
+  Attribute(std::string key, DType dtype) : Attribute(std::move(key), detail::number(dtype)) {}
+
+  std::string name;
+  Shape values;
+};
+
+struct TensorType {
+  DType dtype;
+  Shape shape;
+};
+
+namespace detail {
+
+template <class Use>
+auto with_call(const std::string& op, const std::vector<Tensor>& inputs,
+               const std::vector<Attribute>& attributes, const Use& use) {
+  std::vector<const gpud_tensor*> handles;
+  handles.reserve(inputs.size());
+  for (const Tensor& input : inputs) handles.push_back(input.get());
+  std::vector<gpud_attribute> list;
+  list.reserve(attributes.size());
+  for (const Attribute& attribute : attributes) {
+    list.push_back({attribute.name.c_str(), attribute.values.data(), attribute.values.size()});
+  }
+  const gpud_call call{op.c_str(), handles.data(), handles.size(), list.data(), list.size()};
+  return use(&call);
+}
+
+}  // namespace detail
+
+/// Any op by name. Call it qualified, as gpud::apply, or std::apply may be found too.
+inline Tensor apply(const std::string& op, const std::vector<Tensor>& inputs,
+                    const std::vector<Attribute>& attributes = {}) {
+  return detail::with_call(op, inputs, attributes, [](const gpud_call* call) {
+    return Tensor(detail::create(gpud_tensor_free, gpud_apply, call));
+  });
+}
+
+inline void apply_into(const Tensor& output, const std::string& op,
+                       const std::vector<Tensor>& inputs,
+                       const std::vector<Attribute>& attributes = {}) {
+  detail::with_call(op, inputs, attributes, [&](const gpud_call* call) {
+    detail::check(gpud_apply_into(call, output.get()));
+  });
+}
+
+inline TensorType infer(const std::string& op, const std::vector<Tensor>& inputs,
+                        const std::vector<Attribute>& attributes = {}) {
+  return detail::with_call(op, inputs, attributes, [](const gpud_call* call) {
+    gpud_dtype dtype = 0;
+    Shape shape(GPUD_MAX_RANK);
+    size_t rank = 0;
+    detail::check(gpud_infer(call, &dtype, shape.data(), &rank));
+    shape.resize(rank);
+    return TensorType{DType{dtype}, shape};
+  });
+}
+
+inline Tensor matmul(const Tensor& a, const Tensor& b) {
+  return gpud::apply("matmul", {a, b});
+}
+
+inline Tensor operator+(const Tensor& a, const Tensor& b) {
+  return gpud::apply("add", {a, b});
+}
+
+inline Tensor astype(const Tensor& x, DType dtype) {
+  return gpud::apply("astype", {x}, {{"dtype", dtype}});
+}
+
+inline Tensor sum(const Tensor& x) {
+  return gpud::apply("sum", {x});
+}
+
+inline Tensor sum(const Tensor& x, const Shape& axes, bool keepdims = false) {
+  return gpud::apply("sum", {x}, {{"axis", axes}, {"keepdims", keepdims}});
+}
+
+}  // namespace gpud
