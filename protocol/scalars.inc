@@ -79,6 +79,15 @@ FUNCTION uint encode_bf16(float value) {
 #define DEFINE_PLAIN(name, To, From) \
   FUNCTION To name(From x) { return CAST(To, x); }
 
+// Keeps 24 bits and marks any that it drops in the last, so that rounding the result to a 16-bit
+// type gives what rounding once would.
+#define DEFINE_STICKY(name, From)                                                   \
+  FUNCTION float name(From x) {                                                     \
+    From dropped = CAST(From, 0);                                                   \
+    for (From high = x >> 24; high > 0 || high < -1; high >>= 1) dropped += dropped + 1; \
+    return CAST(float, (x & dropped) != 0 ? (x & ~dropped) | (dropped + 1) : x);    \
+  }
+
 // The narrow types, by way of f32 or i32.
 #define DEFINE_NARROW(From, to_float)                                       \
   FUNCTION float f16_from_##From(From x) { return round_f16(to_float(x)); }   \
@@ -93,12 +102,12 @@ DEFINE_NARROW(float, f32_from_float)
 
 DEFINE_PLAIN(f32_from_int, float, int)
 DEFINE_PLAIN(i32_from_int, int, int)
-DEFINE_NARROW(int, f32_from_int)
+DEFINE_STICKY(sticky_from_int, int)
+DEFINE_NARROW(int, sticky_from_int)
 
 #if HAS_F64
-// Rounds toward zero and marks an inexact result in the last bit, so that rounding it again to a
-// 16-bit type gives what rounding once would.
-FUNCTION float sticky_float(double x) {
+// As DEFINE_STICKY.
+FUNCTION float sticky_from_double(double x) {
   float nearest = CAST(float, x);
   double back = CAST(double, nearest);
   if (isnan(x) || back == x) return nearest;
@@ -111,7 +120,7 @@ DEFINE_PLAIN(f64_from_double, double, double)
 DEFINE_PLAIN(f64_from_int, double, int)
 DEFINE_PLAIN(f32_from_double, float, double)
 DEFINE_SATURATING(i32_from_double, int, double, 0x7fffffff)
-DEFINE_NARROW(double, sticky_float)
+DEFINE_NARROW(double, sticky_from_double)
 #endif
 
 #if HAS_I64
@@ -121,7 +130,8 @@ DEFINE_PLAIN(i64_from_int, int64_t, int)
 DEFINE_PLAIN(i64_from_int64_t, int64_t, int64_t)
 DEFINE_PLAIN(f32_from_int64_t, float, int64_t)
 DEFINE_PLAIN(i32_from_int64_t, int, int64_t)
-DEFINE_NARROW(int64_t, f32_from_int64_t)
+DEFINE_STICKY(sticky_from_int64_t, int64_t)
+DEFINE_NARROW(int64_t, sticky_from_int64_t)
 #endif
 
 #if HAS_F64 && HAS_I64

@@ -43,6 +43,9 @@ OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
   } else {
     file_.reset(std::fopen(path_.c_str(), "wbe"));
     check(file_ != nullptr);
+    struct stat output{};
+    is_standard_output_ = S_ISFIFO(existing.st_mode) && fstat(STDOUT_FILENO, &output) == 0 &&
+                          output.st_dev == existing.st_dev && output.st_ino == existing.st_ino;
   }
 }
 

@@ -18,12 +18,15 @@ class OutputFile {
   void write(const void* data, size_t size);
   void commit();
 
+  bool is_standard_output() const { return is_standard_output_; }
+
  private:
   void open_draft(unsigned mode);
   void check(bool succeeded) const;
 
   std::string path_;
   std::string target_;  // the path with links resolved, if there is a draft
+  bool is_standard_output_ = false;
   std::unique_ptr<FILE, int (*)(FILE*)> file_{nullptr, std::fclose};
 };
 

@@ -183,6 +183,7 @@ void run_on(const gpud::Server& server, const gpud::Session& session, std::vecto
   }
   summary["seconds"] =
       std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  if (output && output->is_standard_output()) return;
   if (json) {
     print_json(summary);
   } else {

@@ -1,0 +1,43 @@
+#!/usr/bin/env bash
+# Usage: scripts/bundle.sh [BUILD [FOLDER]]
+# Makes a relocatable copy of the daemon, the tool, the tests and their libraries, for a machine
+# with no development packages. That machine supplies the C and C++ runtimes (no older than these),
+# the GPU drivers and CUDA's libraries. Run FOLDER/tests/run.sh there.
+set -euo pipefail
+root=$(cd "$(dirname "$0")/.." && pwd)
+build=$(realpath "${1:-$root/build}")
+bundle=${2:-$build/bundle}
+
+# shellcheck source=scripts/packages.sh
+source "$root/scripts/packages.sh"
+ensure_packages patchelf
+
+if [[ -e $bundle && ! -e $bundle/.gpud-bundle ]]; then
+  echo "bundle.sh: $bundle exists and is not a bundle" >&2
+  exit 1
+fi
+rm -rf "$bundle"
+mkdir -p "$bundle/tests"
+touch "$bundle/.gpud-bundle"
+cp -a "$build/bin" "$build/lib" "$bundle"
+cp -r "$root/tests/run.sh" "$root/tests/cli" "$bundle/tests"
+
+host_supplies='^(ld-linux.*|lib(c|m|dl|rt|pthread|stdc\+\+|gcc_s|cuda|cublas.*|nvrtc|gpud))\.so'
+find "$build/bin" "$build/lib" -type f -exec ldd {} + |
+  awk '$2 == "=>" && $3 ~ /^\// {print $1, $3}' | sort -u | grep -Ev "$host_supplies" |
+  while read -r name path; do
+    cp -L "$path" "$bundle/lib/$name"
+  done
+
+# The CUDA toolkit may put an OpenCL loader of its own first, and nothing links the Vulkan one.
+system=/usr/lib/$(c++ -print-multiarch)
+for loader in libOpenCL.so.1 libvulkan.so.1; do
+  if [[ -e $system/$loader ]]; then cp -L "$system/$loader" "$bundle/lib"; fi
+done
+
+find "$bundle/bin" "$bundle/lib" -type f | while read -r file; do
+  strip --strip-unneeded "$file"
+  libraries=$(realpath --relative-to="$(dirname "$file")" "$bundle/lib")
+  patchelf --set-rpath "\$ORIGIN/$libraries:/usr/local/cuda/lib64" "$file"
+done
+echo "$bundle: $(du -sh "$bundle" | cut -f1)"

@@ -1,0 +1,41 @@
+# shellcheck shell=bash disable=SC2034
+# The packages that gpud needs, by their Debian and Ubuntu names. Other scripts source this.
+
+client_packages=(g++ cmake ninja-build pkg-config capnproto libcapnp-dev libcli11-dev
+  nlohmann-json3-dev)
+daemon_packages=(libboost-dev libspdlog-dev libopenblas-dev ocl-icd-opencl-dev opencl-clhpp-headers
+  libvulkan-dev libvulkan-volk-dev glslang-dev glslang-tools spirv-tools)
+# These give OpenCL and Vulkan a device on a machine with no GPU.
+driver_packages=(pocl-opencl-icd mesa-vulkan-drivers)
+test_packages=(catch2 ccache vulkan-validationlayers python3-numpy python3-pytest python3-sklearn)
+
+# ensure_packages NAME...: installs those that are missing, saying so first. Without apt, lists them.
+ensure_packages() {
+  if ! command -v apt-get >/dev/null || ! command -v dpkg-query >/dev/null; then
+    echo "gpud needs your distribution's equivalents of these Debian packages:"
+    printf '  %s\n' "$@"
+    echo "Going on as if they are installed."
+    return
+  fi
+
+  local name missing=()
+  for name in "$@"; do
+    if ! dpkg-query -W -f '${db:Status-Status}\n' "$name" 2>/dev/null | grep -x installed >/dev/null; then
+      missing+=("$name")
+    fi
+  done
+  ((${#missing[@]} > 0)) || return 0
+
+  echo "Installing with apt-get: ${missing[*]}"
+  local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o Acquire::Retries=3
+    -o DPkg::Lock::Timeout=300 -o Dpkg::Use-Pty=0)
+  if ((EUID != 0)); then
+    if ! command -v sudo >/dev/null; then
+      echo "That needs root, and there is no sudo. Install them as root, then run this again." >&2
+      return 1
+    fi
+    apt=(sudo "${apt[@]}")
+  fi
+  "${apt[@]}" update || echo "apt-get update failed; trying the package lists as they are." >&2
+  "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null
+}

@@ -1,0 +1,45 @@
+find_package(Catch2 REQUIRED)
+if(Catch2_VERSION VERSION_LESS 3)
+  add_library(gpud_test_main STATIC support/catch_main.cpp)
+  target_include_directories(gpud_test_main PRIVATE .)
+  target_compile_options(gpud_test_main PRIVATE -O0)
+  target_link_libraries(gpud_test_main PUBLIC Catch2::Catch2)
+else()
+  add_library(gpud_test_main ALIAS Catch2::Catch2WithMain)
+endif()
+
+add_library(gpud_test_support STATIC support/daemon.cpp)
+target_include_directories(gpud_test_support PUBLIC .)
+target_link_libraries(gpud_test_support PUBLIC gpud::gpud gpud_protocol Threads::Threads)
+add_dependencies(gpud_test_support gpud)
+
+# gpud_add_suite(NAME SOURCE...): the program bin/gpud_NAME_tests.
+function(gpud_add_suite name)
+  list(TRANSFORM ARGN PREPEND ${name}/)
+  add_executable(gpud_${name}_tests ${ARGN})
+  target_link_libraries(gpud_${name}_tests PRIVATE gpud_test_support gpud_test_main)
+  # Test cases are slow to optimise and quick to run.
+  list(FILTER ARGN INCLUDE REGEX "_test.cpp$")
+  set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS -O0)
+endfunction()
+
+gpud_add_suite(conformance
+  elementwise_test.cpp matmul_test.cpp memory_test.cpp sum_test.cpp
+  placement.cpp reference.cpp rig.cpp)
+
+function(gpud_add_mock name source)
+  add_library(gpud_mock_${name} MODULE mocks/${source})
+  set_target_properties(gpud_mock_${name} PROPERTIES
+    OUTPUT_NAME ${name} PREFIX "" LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/mocks")
+endfunction()
+
+gpud_add_mock(backend backend.cpp)
+target_include_directories(gpud_mock_backend PRIVATE .)
+target_link_libraries(gpud_mock_backend PRIVATE gpud_backend_interface)
+foreach(fault CRASH HANG BROKEN)
+  string(TOLOWER icd_${fault} name)
+  gpud_add_mock(${name} icd.c)
+  target_compile_definitions(gpud_mock_${name} PRIVATE FAULT=${fault})
+endforeach()
+
+add_subdirectory(bench)

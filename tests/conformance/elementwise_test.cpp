@@ -1,0 +1,132 @@
+#include <cmath>
+
+#include "conformance/rig.hpp"
+
+namespace gpud::test {
+namespace {
+
+Shape random_shape(Rig& rig, int64_t rank) {
+  Shape shape;
+  while (std::ssize(shape) < rank) shape.push_back(rig.between(1, rank > 4 ? 3 : 13));
+  return shape;
+}
+
+TEST_CASE("astype converts edge values between every pair of dtypes") {
+  FOR_EACH_DEVICE();
+  for (const DType from : rig.dtypes()) {
+    const Array values = edge_values(from);
+    const Tensor tensor = rig.upload(values);
+    for (const DType to : rig.dtypes()) {
+      INFO(name_of(from) << " to " << name_of(to));
+      CHECK_MATCHES(download(astype(tensor, to)), reference::astype(values, to));
+    }
+  }
+}
+
+TEST_CASE("every f16 value survives a trip through f32") {
+  FOR_EACH_DEVICE();
+  std::vector<uint16_t> bits(1 << 16);
+  std::iota(bits.begin(), bits.end(), 0);
+  const Tensor halves = rig.session.upload(DType::f16, {1 << 16}, bits.data(), 2 * bits.size());
+  const Array values = download(halves);
+  const Tensor floats = astype(halves, DType::f32);
+  CHECK_MATCHES(download(floats), reference::astype(values, DType::f32));
+  CHECK_MATCHES(download(astype(floats, DType::f16)), reference::astype(values, DType::f16));
+}
+
+TEST_CASE("add rounds and wraps as each dtype does") {
+  FOR_EACH_DEVICE();
+  for (const DType dtype : rig.dtypes(false)) {
+    INFO(name_of(dtype));
+    const Array row = edge_values(dtype);
+    const Array column{dtype, {row.shape[0], 1}, row.values};
+    CHECK_MATCHES(download(rig.upload(column) + rig.upload(row)),
+                  reference::add(column, row, dtype));
+  }
+}
+
+TEST_CASE("add promotes its inputs") {
+  FOR_EACH_DEVICE();
+  using enum DType;
+  for (const auto& [left, right, result] : {std::array{f16, f32, f32},
+                                            {f16, bf16, f32},
+                                            {i8, u8, i32},
+                                            {i32, f16, f16},
+                                            {boolean, u8, u8}}) {
+    INFO(name_of(left) << " + " << name_of(right));
+    const Array a = rig.random_array(left, {1031});
+    const Array b = rig.random_array(right, {1031});
+    CHECK_MATCHES(download(rig.upload(a) + rig.upload(b)), reference::add(a, b, result));
+  }
+}
+
+TEST_CASE("add broadcasts over any layouts") {
+  FOR_EACH_DEVICE();
+  for (int trial = 0; trial < 60; ++trial) {
+    const Shape shape = random_shape(rig, trial % 5);
+    Shape other(shape.begin() + rig.between(0, std::ssize(shape)), shape.end());
+    for (int64_t& extent : other) extent = rig.between(0, 2) == 0 ? 1 : extent;
+    CAPTURE(trial, shape, other);
+    const Array a = rig.random_array(DType::f16, shape);
+    const Array b = rig.random_array(DType::f16, other);
+    const Expected expected = reference::add(a, b, DType::f16);
+    const Placed output = rig.place_output(expected, rig.any_layout());
+    apply_into(output.tensor(), "add",
+               {rig.place(a, rig.any_layout()).tensor(), rig.place(b, rig.any_layout()).tensor()});
+    CHECK_MATCHES(output.download(), expected);
+  }
+}
+
+TEST_CASE("copy moves elements of each width between any layouts") {
+  FOR_EACH_DEVICE();
+  for (const DType dtype : {DType::u8, DType::bf16, DType::f32, DType::i64}) {
+    for (const Shape& shape : {Shape{70001}, Shape{301, 211}, Shape{2, 3, 2, 2, 3, 2, 2, 3}}) {
+      CAPTURE(name_of(dtype), shape);
+      const Expected expected{rig.random_array(dtype, shape), {}};
+      const Placed output = rig.place_output(expected, Layout::scattered);
+      apply_into(output.tensor(), "copy", {rig.place(expected.array, Layout::scattered).tensor()});
+      CHECK_MATCHES(output.download(), expected);
+    }
+  }
+}
+
+TEST_CASE("an input may overlap the output") {
+  FOR_EACH_DEVICE();
+  constexpr int64_t side = 150;
+  const Array start = rig.random_array(DType::f16, {side, side});
+  const Tensor x = rig.upload(start);
+  const auto in_place = [&](const Tensor& output, const Tensor& a, const Tensor& b) {
+    const Expected expected = reference::add(download(a), download(b), DType::f16);
+    apply_into(output, "add", {a, b});
+    CHECK_MATCHES(download(output), expected);
+  };
+  in_place(x, x, x);
+  in_place(x, x, x.matrix_transpose());
+  in_place(x, x, x.slice(0, 3, 4));
+  in_place(x.slice(0, 1, side), x.slice(0, 0, -1), x.slice(0, 1, side));
+  in_place(x, x.slice(1, INT64_MAX, INT64_MIN, -1), x);
+}
+
+TEST_CASE("empty tensors pass through") {
+  FOR_EACH_DEVICE();
+  const Tensor result =
+      rig.session.zeros(DType::f32, {3, 0, 2}) + rig.session.zeros(DType::f32, {2});
+  CHECK(download(astype(result, DType::u8)).shape == Shape{3, 0, 2});
+  rig.session.sync();
+}
+
+TEST_CASE("a dtype that the device lacks is refused before anything is sent") {
+  FOR_EACH_DEVICE();
+  if (is_minimal_profile() &&
+      (rig.device.id.starts_with("opencl") || rig.device.id.starts_with("vulkan"))) {
+    REQUIRE(rig.dtypes().size() == all_dtypes().size() - 2);
+  }
+  for (const DType dtype : all_dtypes()) {
+    const std::string outcome =
+        error_of([&] { astype(rig.session.zeros(DType::f32, {1}), dtype); });
+    CHECK(is_error(outcome, "unsupported", name_of(dtype)) == !rig.device.supports(dtype));
+  }
+}
+
+}  // namespace
+}  // namespace gpud::test

@@ -1,0 +1,69 @@
+#include "conformance/rig.hpp"
+
+#include <iostream>
+
+namespace gpud::test {
+namespace {
+
+std::string setting(const char* name, const char* fallback) {
+  const char* value = std::getenv(name);
+  return value && *value != '\0' ? value : fallback;
+}
+
+std::string backend() {
+  return setting("GPUD_TEST_BACKEND", "cpu");
+}
+
+std::vector<std::string> daemon_arguments() {
+  std::vector<std::string> arguments{"--backends=" + backend()};
+  if (setting("GPUD_TEST_VALIDATE", "1") == "1") arguments.emplace_back("--test-validate");
+  if (is_minimal_profile()) {
+    arguments.insert(arguments.end(), {"--test-minimal-devices", "--test-max-binding=65536"});
+  }
+  return arguments;
+}
+
+/// A validation layer or a sanitizer may object only as a worker exits.
+struct CheckedDaemon : Daemon {
+  CheckedDaemon() : Daemon(daemon_arguments()) {}
+  ~CheckedDaemon() {
+    if (stops_cleanly()) return;
+    std::cout << "The daemon did not stop cleanly:\n" << log() << std::flush;
+    std::_Exit(EXIT_FAILURE);
+  }
+};
+
+}  // namespace
+
+Rig::Rig(const std::string& id) : session(shared_daemon().connect(id)), device(session.device()) {}
+
+std::vector<DType> Rig::dtypes(bool with_bool) const {
+  std::vector<DType> present = all_dtypes();
+  std::erase_if(present, [&](DType dtype) {
+    return !device.supports(dtype) || (dtype == DType::boolean && !with_bool);
+  });
+  return present;
+}
+
+Daemon& shared_daemon() {
+  static CheckedDaemon daemon;
+  return daemon;
+}
+
+bool is_minimal_profile() {
+  return setting("GPUD_TEST_PROFILE", "") == "minimal";
+}
+
+std::vector<std::string> device_ids() {
+  const bool needs_gpu = backend() != "cpu" && !setting("GPUD_TEST_NEEDS_GPU", "").empty();
+  std::vector<std::string> ids;
+  for (const DeviceInfo& device : shared_daemon().server().list_devices().devices) {
+    if (device.state == "failed") throw std::runtime_error(device.id + " failed: " + device.reason);
+    if (!needs_gpu || device.kind != "software") ids.push_back(device.id);
+  }
+  if (ids.empty())
+    throw std::runtime_error(backend() + " has no device to test:\n" + shared_daemon().log());
+  return ids;
+}
+
+}  // namespace gpud::test

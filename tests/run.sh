@@ -1,0 +1,59 @@
+#!/usr/bin/env bash
+# Usage: tests/run.sh [BUILD]
+# Runs every suite of a finished build, or of the bundle that this script is in. Every backend that
+# was built must have a working device, except cuda on a machine with no NVIDIA driver.
+set -euo pipefail
+tests=$(cd "$(dirname "$0")" && pwd)
+GPUD_TEST_PREFIX=$(realpath "${1:-$tests/..}")
+export GPUD_TEST_PREFIX
+
+GPUD_TEST_BACKENDS=
+for backend in opencl vulkan cpu; do
+  if [[ -e $GPUD_TEST_PREFIX/lib/gpud/$backend.so ]]; then GPUD_TEST_BACKENDS+=" $backend"; fi
+done
+if [[ -e /dev/nvidiactl ]]; then
+  export GPUD_TEST_NEEDS_GPU=${GPUD_TEST_NEEDS_GPU-1}
+fi
+if [[ -e /dev/nvidiactl && -e $GPUD_TEST_PREFIX/lib/gpud/cuda.so ]]; then
+  GPUD_TEST_BACKENDS+=" cuda"
+else
+  echo "Not testing cuda: that needs an NVIDIA driver, and a build with the CUDA toolkit."
+fi
+export GPUD_TEST_BACKENDS
+
+# The distribution's Python has the packages, even if another comes first on PATH.
+python=python3
+if /usr/bin/python3 -c 'import numpy, pytest, sklearn' 2>/dev/null; then python=/usr/bin/python3; fi
+
+run_suite() {
+  local bin=$GPUD_TEST_PREFIX/bin
+  case $1 in
+    cli) PYTHONDONTWRITEBYTECODE=1 "$python" -m pytest -q -rs -p no:cacheprovider "$tests/cli" ;;
+    conformance) GPUD_TEST_BACKEND=$2 GPUD_TEST_PROFILE=$3 "$bin/gpud_conformance_tests" ;;
+    large) GPUD_TEST_BACKEND=$2 "$bin/gpud_conformance_tests" '[large]' ;;
+    *) "$bin/gpud_$1_tests" ;;
+  esac
+}
+
+report_suite() {
+  local output
+  if output=$(run_suite "$@" 2>&1); then
+    printf 'ok    %-28s %s\n' "$*" "$(grep -E 'passed|SKIPPED' <<<"$output")"
+  else
+    printf 'FAIL  %s\n%s\n' "$*" "$output"
+    return 1
+  fi
+}
+
+list_suites() {
+  for backend in $GPUD_TEST_BACKENDS; do
+    printf 'conformance %s %s\n' "$backend" actual "$backend" minimal
+    if [[ -n ${GPUD_TEST_NEEDS_GPU:-} ]]; then echo "large $backend"; fi
+  done
+  printf '%s\n' cli faults unit
+}
+
+export -f run_suite report_suite
+export python tests
+list_suites | xargs -L 1 -P "$(nproc)" bash -c 'report_suite "$@"' suite
+echo "All suites passed."

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <gpud/gpud.hpp>
+#include <sys/types.h>
+
+#include <filesystem>
+#include <functional>
+
+namespace gpud::test {
+
+/// The build or bundle that this program is part of.
+std::filesystem::path prefix();
+
+/// Polls for up to a minute.
+bool eventually(const std::function<bool()>& condition);
+
+/// A daemon on a free loopback port, with a state folder of its own.
+class Daemon {
+ public:
+  enum class Backends : uint8_t { real, mock_and_cpu };
+
+  /// The mock stands in for the cuda module; see mocks/backend.cpp.
+  explicit Daemon(std::vector<std::string> arguments = {"--backends=cpu"},
+                  Backends backends = Backends::real);
+  Daemon(const Daemon&) = delete;
+  Daemon& operator=(const Daemon&) = delete;
+  ~Daemon();
+
+  const std::string& address() const { return address_; }
+  Server server() const { return Server(address_); }
+  Session connect(const std::string& device = "cpu:0") const { return server().connect(device); }
+
+  std::string log() const;
+
+  /// The latest one for the device.
+  pid_t worker(const std::string& device) const;
+  pid_t pid() const { return pid_; }
+
+  /// Sends SIGTERM. True if it exited with 0, and neither it nor a child logged an error.
+  bool stops_cleanly();
+
+ private:
+  void wait_for_address();
+
+  std::filesystem::path folder_;
+  pid_t pid_ = 0;
+  std::string address_;
+};
+
+}  // namespace gpud::test
