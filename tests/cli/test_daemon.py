@@ -144,7 +144,8 @@ def test_auto_prefers_the_cpu_to_software_and_broken_devices(start_mock):
 
 @needs_opencl
 def test_no_opencl_driver(start, tmp_path):
-    daemon = start("--backends=opencl,cpu", env={"OCL_ICD_VENDORS": str(tmp_path)})
+    env = {"OCL_ICD_VENDORS": str(tmp_path), "OCL_ICD_FILENAMES": ""}
+    daemon = start("--backends=opencl,cpu", env=env)
     assert "pocl-opencl-icd" in reasons(daemon, "opencl")[""]
     assert "pocl-opencl-icd" in daemon.ctl("devices").stdout
     assert auto_device(daemon) == "cpu:0"
