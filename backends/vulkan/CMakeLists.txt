@@ -12,4 +12,4 @@ gpud_add_backend(vulkan
   api.cpp backend.cpp buffer.cpp command_queue.cpp compiler.cpp device.cpp instance.cpp
   physical_device.cpp pipeline.cpp)
 target_link_libraries(gpud_backend_vulkan PRIVATE gpud_backend_common gpud_volk
-  glslang::SPIRV glslang::glslang glslang::glslang-default-resource-limits)
+  SPIRV-Tools-opt glslang::SPIRV glslang::glslang glslang::glslang-default-resource-limits)

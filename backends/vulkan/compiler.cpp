@@ -4,9 +4,29 @@
 #include <glslang/Public/ShaderLang.h>
 #include <glslang/SPIRV/GlslangToSpv.h>
 
+#include <spirv-tools/optimizer.hpp>
+
 #include "protocol/error.hpp"
 
 namespace gpud::core::vulkan {
+namespace {
+
+/// Unrolls loops and turns arrays into registers. Without that, matmul runs 18 times slower on
+/// NVIDIA's driver.
+std::vector<uint32_t> optimise(const std::vector<uint32_t>& code) {
+  spvtools::Optimizer optimizer(SPV_ENV_VULKAN_1_1);
+  std::string findings;
+  optimizer.SetMessageConsumer([&](spv_message_level_t, const char*, const spv_position_t&,
+                                   const char* message) { findings += message; });
+  optimizer.RegisterPerformancePasses();
+  std::vector<uint32_t> optimised;
+  if (!optimizer.Run(code.data(), code.size(), &optimised)) {
+    fail(ErrorKind::internal, "spirv-opt rejected a kernel: ", findings);
+  }
+  return optimised;
+}
+
+}  // namespace
 
 std::vector<uint32_t> compile_glsl(const std::string& source) {
   [[maybe_unused]] static const bool initialised = glslang::InitializeProcess();
@@ -28,7 +48,7 @@ std::vector<uint32_t> compile_glsl(const std::string& source) {
 
   std::vector<uint32_t> code;
   glslang::GlslangToSpv(*program.getIntermediate(EShLangCompute), code);
-  return code;
+  return optimise(code);
 }
 
 }  // namespace gpud::core::vulkan
