@@ -26,6 +26,11 @@ endfunction()
 gpud_add_suite(conformance
   elementwise_test.cpp matmul_test.cpp memory_test.cpp sum_test.cpp
   placement.cpp reference.cpp rig.cpp)
+gpud_add_suite(faults client_test.cpp commands_test.cpp wire_test.cpp workers_test.cpp peer.cpp)
+gpud_add_suite(unit planner_test.cpp protocol_test.cpp views_test.cpp c_program.c)
+target_link_libraries(gpud_unit_tests PRIVATE gpud_server)
+
+add_test(NAME all COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/run.sh" "${PROJECT_BINARY_DIR}")
 
 function(gpud_add_mock name source)
   add_library(gpud_mock_${name} MODULE mocks/${source})

@@ -158,7 +158,7 @@ def test_bad_opencl_drivers_harm_no_other(daemon, start, tmp_path):
     installed = [icd.read_text() for icd in Path("/etc/OpenCL/vendors").glob("*.icd")]
     for number, library in enumerate([*installed, "libnvidia-opencl.so.1"]):
         Path(f"real{number}.icd").write_text(library)
-    env = {"OCL_ICD_VENDORS": str(tmp_path)}
+    env = {"OCL_ICD_VENDORS": str(tmp_path), "OCL_ICD_FILENAMES": ""}
     troubled = start("--backends=opencl,cpu", "--probe-timeout=10", env=env)
 
     np.save("x.npy", np.ones(3))

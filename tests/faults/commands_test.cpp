@@ -1,0 +1,97 @@
+// Commands that the library would never send. Each fails alone, and the session goes on.
+
+#include "faults/peer.hpp"
+#include "support/daemon.hpp"
+#include "support/errors.hpp"
+
+namespace gpud::core {
+namespace {
+
+using test::Peer;
+
+constexpr BufferId x = 1, y = 2, z = 3;
+
+TensorRef floats(BufferId buffer, int64_t count = 16, uint64_t offset = 0, int64_t stride = 1) {
+  return {buffer, {DType::f32, offset, {count}, {stride}}};
+}
+
+Apply copy(const TensorRef& to, const TensorRef& from) {
+  return {Op::copy, {from}, to, {}};
+}
+
+Read read(BufferId buffer, uint64_t offset = 0, uint64_t size = 64) {
+  return {1, buffer, offset, size};
+}
+
+struct ThreeBuffers {
+  ThreeBuffers() { peer.run({Allocate{x, 64}, Allocate{y, 64}, Allocate{z, 64}, Sync{}}); }
+  ~ThreeBuffers() { CHECK(daemon.stops_cleanly()); }
+
+  test::Daemon daemon;
+  Peer peer = Peer::connect(daemon.address(), "cpu:0");
+};
+
+TEST_CASE_METHOD(ThreeBuffers, "the daemon checks every command") {
+  const auto with = [](const auto& change) {
+    Apply apply = copy(floats(y), floats(x));
+    change(apply);
+    return apply;
+  };
+  const std::vector<std::pair<Command, std::string>> cases{
+      {Allocate{x, 8}, "buffer 1 already exists"},
+      {Release{9}, "unknown buffer 9"},
+      {copy(floats(y), floats(9)), "unknown buffer 9"},
+      {copy(floats(y), floats(x, 16, 4)), "outside its buffer of 64 bytes"},
+      {copy(floats(y), floats(x, 16, 0, -1)), "outside its buffer"},
+      {copy(floats(y), floats(x, 16, UINT64_MAX - 3)), "outside its buffer"},
+      {copy(floats(y, 17), floats(x, 1)), "outside its buffer"},
+      {copy(floats(y), floats(x, 1, 2)), "not aligned"},
+      {copy(floats(y), floats(x, -1)), "negative extent"},
+      {copy(floats(y), floats(x, INT64_MAX, 0, 0)), "overflows"},
+      {copy(floats(y), floats(x, 16, 0, INT64_MIN)), "overflow"},
+      {copy(floats(y, 16, 0, 0), floats(x)), "overlaps itself"},
+      {copy(floats(y, 8), floats(x)), "the result is f32[16] but the output is f32[8]"},
+      {with([](Apply& apply) { apply.op = Op{999}; }), "unknown op 999"},
+      {with([](Apply& apply) { apply.inputs.clear(); }), "takes 1 input, not 0"},
+      {with([](Apply& apply) { apply.inputs[0].view.dtype = DType{77}; }), "unknown dtype 77"},
+      {with([](Apply& apply) { apply.output.view.dtype = DType{77}; }), "unknown dtype 77"},
+      {with([](Apply& apply) { apply.inputs[0].view.strides = {}; }), "differ in length"},
+      {with([](Apply& apply) { apply.attributes.items = {{AttributeKey{55}, {}}}; }),
+       "unknown attribute 55"},
+      {Apply{Op::matmul, {floats(x), floats(y, 8)}, floats(z), {}}, "shapes [16] and [8]"},
+  };
+  for (const auto& entry : cases)
+    CHECK_ERROR(peer.run({entry.first, Sync{}}), "invalid", entry.second);
+  CHECK_ERROR(peer.run({Write{z, 60, 8}, Sync{}}, 8), "invalid", "write (command 45): ");
+  CHECK_ERROR(peer.run({read(x, 1, 64)}), "invalid", "outside its buffer");
+  CHECK_ERROR(peer.run({read(x, 8, UINT64_MAX)}), "invalid", "overflows");
+  CHECK_NOTHROW(peer.run({read(x)}));
+}
+
+TEST_CASE_METHOD(ThreeBuffers, "ids belong to one session") {
+  Peer other = Peer::connect(daemon.address(), "cpu:0");
+  CHECK_ERROR(other.run({read(x)}), "invalid", "unknown buffer 1");
+}
+
+TEST_CASE_METHOD(ThreeBuffers, "an error follows the data until that is overwritten") {
+  const char* cause = "copy (command 5): unknown buffer 9";
+  CHECK_ERROR(peer.run({copy(floats(x, 4, 16), floats(9)), copy(floats(y), floats(x)), read(y)}),
+              "invalid", cause);
+  CHECK_NOTHROW(peer.run({Sync{}}));  // the read has reported it
+  CHECK_NOTHROW(peer.run({read(x, 0, 16)}));
+  CHECK_NOTHROW(peer.run({read(x, 32, 32)}));
+
+  CHECK_ERROR(peer.run({Write{x, 16, 8}, read(x)}, 8), "invalid", cause);
+  CHECK_NOTHROW(peer.run({Write{x, 24, 8}, read(x)}, 8));
+  CHECK_ERROR(peer.run({copy(floats(y, 8, 0, 2), floats(z, 8)), read(y)}), "invalid", cause);
+  CHECK_NOTHROW(peer.run({copy(floats(y), floats(x)), read(y)}));
+}
+
+TEST_CASE_METHOD(ThreeBuffers, "a failed allocation is reported by whatever needed it") {
+  CHECK_ERROR(peer.run({Allocate{4, UINT64_MAX}, copy(floats(y), floats(4)), Release{4}, read(y)}),
+              "out_of_memory", "allocate (command 5): ");
+  CHECK_NOTHROW(peer.run({Allocate{4, 64}, read(4)}));
+}
+
+}  // namespace
+}  // namespace gpud::core

@@ -1,0 +1,121 @@
+// Bytes that break the protocol end their own connection, and no other.
+
+#include <map>
+#include <random>
+
+#include "faults/peer.hpp"
+#include "support/daemon.hpp"
+#include "support/errors.hpp"
+
+namespace gpud::core {
+namespace {
+
+using test::Peer;
+
+struct WithBystander {
+  ~WithBystander() {
+    CHECK((tensor + tensor).to_vector<float>() == std::vector<float>{2, 4});
+    CHECK(daemon.stops_cleanly());
+  }
+
+  Peer greeted(const std::string& device = "cpu:0") const {
+    return Peer::connect(daemon.address(), device);
+  }
+
+  Peer after_preface(const PrefaceBytes& preface) const {
+    Peer peer = Peer::connect(daemon.address());
+    peer.send_bytes({preface.data(), preface.size()});
+    return peer;
+  }
+
+  test::Daemon daemon;
+  Tensor tensor = daemon.connect().upload({2}, std::vector<float>{1, 2});
+};
+
+TEST_CASE_METHOD(WithBystander, "a version mismatch names both versions") {
+  PrefaceBytes preface = encode_preface("cpu:0");
+  Peer late = after_preface(preface);
+  late.send(encode(Greeting{.protocol = 7}));
+  CHECK_ERROR(late.await_result(), "protocol", "version 7 and the daemon version 1");
+  preface[4] = std::byte{9};
+  CHECK_ERROR(after_preface(preface).await_result(), "protocol",
+              "version 9 and the daemon version 1");
+}
+
+TEST_CASE_METHOD(WithBystander, "messages out of place") {
+  CHECK_ERROR(after_preface(encode_preface("cpu:0")).run({Sync{}}), "protocol", "must be hello");
+  CHECK_ERROR(greeted("").run({Sync{}}), "protocol", "computes nothing");
+  CHECK_ERROR(greeted().run({Write{1, 0, 9}}, 8), "protocol", "do not add up");
+  CHECK_ERROR(greeted().run(std::vector<Command>(4097, Release{})), "protocol",
+              "the limit is 4096");
+}
+
+TEST_CASE_METHOD(WithBystander, "malformed frames") {
+  const auto answer_to = [&](FrameHeader header) {
+    Peer peer = greeted();
+    std::array<std::byte, sizeof header + 8> bytes;
+    bytes.fill(std::byte{0xff});
+    store_unaligned(bytes.data(), header);
+    peer.send_bytes({bytes.data(), bytes.size()});
+    peer.await_result();
+  };
+  CHECK_ERROR(answer_to({1U << 30, 0, 2, 0}), "protocol", "the limits are");
+  CHECK_ERROR(answer_to({7, 0, 2, 0}), "protocol", "malformed header");
+  CHECK_ERROR(answer_to({8, 0, 5, 0}), "protocol", "numbered 5 instead of 2");
+  CHECK_ERROR(answer_to({8, 0, 2, 99}), "protocol", "never sent");
+  CHECK_ERROR(answer_to({8, 0, 2, 0}), "protocol", "segment table");
+}
+
+TEST_CASE_METHOD(WithBystander,
+                 "a client that does not read is held back, and holds no other back") {
+  Peer greedy = greeted();
+  greedy.send(encode(Batch{{Allocate{1, 256 * mebibyte}, Read{1, 1, 0, 256 * mebibyte}}}));
+  size_t received = 0;
+  while (received < window_size) received += greedy.receive().value().bytes().size;
+  CHECK(tensor.to_vector<float>().size() == 2);
+  greedy.stop_sending();
+  CHECK_FALSE(greedy.receive());  // nothing was sent past the window
+}
+
+TEST_CASE_METHOD(WithBystander, "silent connections lock nobody out") {
+  std::vector<Peer> silent;
+  while (silent.size() < 600) silent.push_back(Peer::connect(daemon.address()));
+  CHECK_NOTHROW(greeted().run({Sync{}}));
+}
+
+TEST_CASE("batches with random damage never harm the worker") {
+  test::Daemon daemon;
+  const auto matrix = [](BufferId buffer) {
+    return TensorRef{buffer, {DType::f32, 64, {2, 3, 3}, {9, 3, 1}}};
+  };
+  const Batch batch{{Allocate{1, 256}, Allocate{2, 256}, Write{1, 0, 16},
+                     Apply{Op::matmul, {matrix(1), matrix(1)}, matrix(2), {}},
+                     Apply{Op::add, {matrix(1), matrix(2)}, matrix(1), {}},
+                     Apply{Op::sum,
+                           {matrix(2)},
+                           {1, {DType::f32, 0, {2, 3}, {3, 1}}},
+                           {{{AttributeKey::axis, {1}}}}},
+                     Release{1}, Read{1, 2, 0, 256}}};
+  std::mt19937 random(4783);
+  std::map<std::string, int> outcomes;
+  for (int trial = 0; trial < 1500; ++trial) {
+    Frame frame = encode(batch, 16);
+    std::fill_n(frame.payload().data, 16, std::byte{1});
+    for (int flips = 1 + trial % 3; flips > 0; --flips) {
+      const size_t word = random() % (frame.message().size / 8);
+      frame.body().data[8 * word + (random() % 2 == 0 ? 0 : random() % 8)] ^= std::byte{1}
+                                                                              << random() % 8;
+    }
+    Peer peer = Peer::connect(daemon.address(), "cpu:0");
+    peer.send(std::move(frame));
+    const std::string outcome = test::error_of([&] { peer.run({Sync{}}); });
+    ++outcomes[outcome.substr(0, outcome.find(':'))];
+  }
+  CAPTURE(outcomes);
+  CHECK((outcomes["no error"] > 0 && outcomes["invalid"] > 0 && outcomes["protocol"] > 0));
+  CHECK(outcomes["state_lost"] + outcomes["internal"] == 0);
+  CHECK(daemon.stops_cleanly());
+}
+
+}  // namespace
+}  // namespace gpud::core

@@ -1,0 +1,94 @@
+// What the planner asks of a device, at sizes that no test could compute.
+
+#include "server/planner/planner.hpp"
+
+#include "mocks/device.hpp"
+#include "protocol/view_transforms.hpp"
+#include "support/errors.hpp"
+
+namespace gpud::core::server {
+namespace {
+
+struct Bench {
+  Operand tensor(DType dtype, const Dims& shape) {
+    return planner.temporary(contiguous_view(dtype, shape));
+  }
+
+  std::vector<Task> plan(Op op, const std::vector<Operand>& inputs,
+                         const Attributes& attributes = {}) {
+    std::vector<View> views;
+    views.reserve(inputs.size());
+    for (const Operand& input : inputs) views.push_back(input.view);
+    const Signature signature = infer(op, views, attributes, info);
+    planner.plan({op, signature, attributes, inputs,
+                  tensor(signature.result_dtype, signature.result_shape)});
+    std::vector<Task> tasks;
+    for (; jobs.front(); jobs.pop()) tasks.push_back(jobs.front()->task);
+    return tasks;
+  }
+
+  test::MockDevice device;
+  DeviceInfo info{.id = "mock:0",
+                  .memory = 64 * gibibyte,
+                  .max_allocation = 32 * gibibyte,
+                  .dtypes = DTypeSet::all()};
+  int requests_to_trim = 0;
+  MemoryPool pool{device, info, [this] { ++requests_to_trim; }};
+  Limits limits{.max_binding = 128 * mebibyte, .flops_per_second = 1e12, .bytes_per_second = 1e10};
+  JobQueue jobs{limits};
+  Planner planner{pool, jobs};
+};
+
+TEST_CASE_METHOD(Bench, "large work is cut to the binding range, and into short slices") {
+  const Operand matrix = tensor(DType::f16, {16384, 16384});
+  const Operand flipped = matrix.with(permute(matrix.view, {1, 0}));
+  double products = 0;
+  for (const std::vector<Task>& tasks :
+       {plan(Op::add, {matrix, flipped}), plan(Op::matmul, {matrix, flipped}),
+        plan(Op::sum, {matrix}, {{{AttributeKey::axis, {0}}}}),
+        plan(Op::sum, {tensor(DType::u8, {5000000000})})}) {
+    CHECK(tasks.size() < 2000);
+    for (const Task& task : tasks) {
+      REQUIRE(estimate_seconds(task, limits) <= 0.05);
+      for (const View& view : task.operands) REQUIRE(binding_of(view).size() <= limits.max_binding);
+      if (std::holds_alternative<Matmul>(task.kind))
+        products += static_cast<double>(element_count(task.shape()));
+    }
+  }
+  CHECK(products == 0x1p42);
+}
+
+TEST_CASE_METHOD(Bench, "matrices that BLAS can take are not copied") {
+  const Operand weights = tensor(DType::f32, {48, 64});
+  const std::vector<Task> tasks = plan(Op::matmul, {tensor(DType::f32, {5, 7, 10, 64}),
+                                                    weights.with(permute(weights.view, {1, 0}))});
+  REQUIRE(tasks.size() == 1);
+  CHECK(tasks[0].shape() == Dims{1, 350, 48, 64});
+  CHECK(MatmulProblem(tasks[0]).b.layout.transposed);
+}
+
+TEST_CASE_METHOD(Bench, "the pool reuses memory, shares allocations, and gives back what is idle") {
+  std::vector<std::shared_ptr<const Block>> small;
+  while (small.size() < 4000) small.push_back(pool.allocate(100));
+  CHECK(device.allocations == 1);
+  for (uint64_t i = 0; i < 100; ++i) pool.allocate(10 * mebibyte - i);
+  CHECK(device.allocations == 2);
+
+  pool.trim();
+  CHECK(UINT64_MAX - device.room == mebibyte);
+  small.clear();
+  pool.trim();
+  CHECK(device.room == UINT64_MAX);
+}
+
+TEST_CASE_METHOD(Bench, "every pool is trimmed before memory is said to have run out") {
+  device.room = 10 * mebibyte;
+  pool.allocate(8 * mebibyte);
+  const auto held = pool.allocate(6 * mebibyte);
+  CHECK(requests_to_trim == 0);
+  CHECK_ERROR(pool.allocate(6 * mebibyte), "out_of_memory", "mock:0 has no room");
+  CHECK(requests_to_trim == 1);
+}
+
+}  // namespace
+}  // namespace gpud::core::server

@@ -1,0 +1,106 @@
+#include <random>
+
+#include "protocol/address.hpp"
+#include "protocol/codec.hpp"
+#include "protocol/frame_ledger.hpp"
+#include "support/daemon.hpp"
+#include "support/errors.hpp"
+
+extern "C" gpud_status square_in_c(const char* address, const float matrix[4], float result[4]);
+
+namespace gpud::core {
+namespace {
+
+std::string hex(ConstBytes bytes) {
+  std::string digits;
+  for (size_t i = 0; i < bytes.size; ++i) {
+    digits +=
+        text(std::hex, static_cast<int>(bytes.data[i] >> 4), static_cast<int>(bytes.data[i]) % 16);
+  }
+  return digits;
+}
+
+TEST_CASE("a C program multiplies") {
+  const test::Daemon daemon;
+  const std::array<float, 4> matrix{1, 2, 3, 4};
+  std::array<float, 4> result{};
+  CHECK(square_in_c(daemon.address().c_str(), matrix.data(), result.data()) == GPUD_OK);
+  CHECK(result == std::array<float, 4>{7, 10, 15, 22});
+  CHECK(square_in_c("not an address", matrix.data(), result.data()) == GPUD_ERROR_INVALID);
+}
+
+TEST_CASE("the numbers on the wire never change") {
+  const PrefaceBytes preface = encode_preface("cpu:0");
+  CHECK(hex({preface.data(), 14}) == "47505544010000006370753a3000");
+  const std::array names{"copy", "astype", "add", "sum", "matmul"};
+  for (size_t number = 0; number < names.size(); ++number)
+    CHECK(op_from_name(names[number]) == static_cast<Op>(number));
+}
+
+TEST_CASE("addresses") {
+  const auto normal = [](const char* address) { return parse_address(address).to_string(); };
+  CHECK(normal("host") == "host:4783");
+  CHECK(normal("gpud://host:1") == "host:1");
+  CHECK(normal("::1") == "[::1]:4783");
+  CHECK(normal("[::1]:80") == "[::1]:80");
+  for (const char* bad : {"", ":1", "host:", "host:65536", "[::1", "http://host"}) {
+    CHECK_ERROR(normal(bad), "invalid", "is not an address");
+  }
+  CHECK(test::error_of([&] { normal("gpud://secret@host"); }).find("secret") == std::string::npos);
+}
+
+TEST_CASE("frames are found however the stream is cut") {
+  std::mt19937 random(1);
+  std::vector<std::byte> stream;
+  for (int i = 0; i < 200; ++i) {
+    Frame frame =
+        i % 5 == 0 ? Frame() : Frame(8 + 8 * (random() % 9), random() % (i % 7 == 0 ? 90000 : 40));
+    std::generate_n(frame.body().data, frame.body().size,
+                    [&] { return static_cast<std::byte>(random()); });
+    stream.insert(stream.end(), frame.bytes().data, frame.bytes().data + frame.bytes().size);
+  }
+  for (const size_t longest : {3, 100, 100000}) {
+    FrameReader reader;
+    std::vector<std::byte> rebuilt;
+    for (size_t at = 0; at < stream.size();) {
+      const MutableBytes space = reader.space();
+      const size_t count = std::min({1 + random() % longest, space.size, stream.size() - at});
+      std::copy_n(&stream[at], count, space.data);
+      reader.advance(count);
+      at += count;
+      while (const std::optional<Frame> frame = reader.take()) {
+        rebuilt.insert(rebuilt.end(), frame->bytes().data,
+                       frame->bytes().data + frame->bytes().size);
+      }
+    }
+    CHECK((rebuilt == stream));
+  }
+}
+
+TEST_CASE("a window closes at 4 MiB, and an acknowledgement opens it") {
+  FrameLedger sender;
+  FrameLedger receiver;
+  const FrameHeader large{8, mebibyte};
+  int sent = 0;
+  for (; sender.window_is_open(); ++sent) receiver.receive(sender.stamp(large));
+  CHECK(sent == 4);
+  CHECK_ERROR(FrameLedger(receiver).receive(FrameLedger(sender).stamp(large)), "protocol",
+              "past its window");
+  CHECK_FALSE(receiver.owes_acknowledgement());
+  receiver.consume();
+  CHECK(receiver.owes_acknowledgement());
+  sender.receive(receiver.stamp({}));
+  CHECK(sender.window_is_open());
+}
+
+TEST_CASE("segment sizes that wrap in 32 bits are refused") {
+  Frame frame(24);
+  const std::array<uint32_t, 6> words{1, 0xffffffff, 2,
+                                      0, 0,          0};  // two segments, "one word" in all
+  std::memcpy(frame.body().data, words.data(), sizeof words);
+  CHECK_ERROR(decode_request(frame), "protocol", "segment table");
+  CHECK_ERROR(decode_reply(frame), "protocol", "segment table");
+}
+
+}  // namespace
+}  // namespace gpud::core
