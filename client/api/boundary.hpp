@@ -45,7 +45,7 @@ T* required(T* array, size_t count, const char* name) {
 
 /// Sets `*result` to a new handle holding what `make` returns, or to null.
 template <class Handle, class Make>
-gpud_status create(Handle** result, const Make& make) noexcept {
+gpud_status create(Handle** result, const Make& make) {
   return guard([&] {
     *required(result, "result") = nullptr;
     *result = new Handle{make()};

@@ -42,7 +42,7 @@ void EventLoop::post(Callback callback) {
   asio::post(state_->context, std::move(callback));
 }
 
-void EventLoop::on_signal(int signal, Callback callback) {
+void EventLoop::on_signal(int signal, const Callback& callback) {
   State::await(state_->signals.emplace_back(state_->context, signal), callback);
 }
 

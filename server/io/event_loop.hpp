@@ -28,7 +28,7 @@ class EventLoop {
   void post(Callback callback);
 
   /// For as long as the loop lives.
-  void on_signal(int signal, Callback callback);
+  void on_signal(int signal, const Callback& callback);
 
   boost::asio::io_context& context();
 

@@ -92,8 +92,7 @@ class Link::State : public std::enable_shared_from_this<State> {
     }
     heartbeat_due_ = false;
     if (writing_.empty()) {
-      error_code ignored;
-      if (leaving_) socket_.shutdown(asio::socket_base::shutdown_send, ignored);
+      if (leaving_) shutdown(socket_.native_handle(), SHUT_WR);
       return;
     }
 
@@ -127,7 +126,7 @@ class Link::State : public std::enable_shared_from_this<State> {
   void close() {
     if (!socket_.is_open()) return;
     error_code ignored;
-    socket_.close(ignored);
+    socket_.close(ignored);  // NOLINT(bugprone-unused-return-value): void in newer Boost
     if (!abandoned_) events_.on_closed();
   }
 

@@ -28,7 +28,8 @@ void Planner::plan_elementwise(const Call& call) {
   const DType dtype = call.signature.operand_dtype;
   std::vector<Step> steps;
   Step last{call.op, dtype, {}};
-  for (uint8_t input = 0; input < call.inputs.size(); ++input) {
+  for (size_t i = 0; i < call.inputs.size(); ++i) {
+    const auto input = static_cast<uint8_t>(i);
     last.arguments[input] = input;
     if (call.inputs[input].view.dtype == dtype) continue;
     last.arguments[input] = static_cast<uint8_t>(call.inputs.size() + steps.size());

@@ -192,7 +192,10 @@ void for_each_index(const Shape& shape, const std::function<void(const Shape&)>&
   Shape index(shape.size());
   for (int64_t left = count_of(shape); left > 0; --left) {
     visit(index);
-    for (size_t axis = shape.size(); axis-- > 0 && ++index[axis] == shape[axis];) index[axis] = 0;
+    for (size_t axis = shape.size(); axis-- > 0;) {
+      if (++index[axis] < shape[axis]) break;
+      index[axis] = 0;
+    }
   }
 }
 
@@ -278,7 +281,7 @@ std::string difference(const Array& actual, const Expected& expected) {
         << " within " << slack;
     return out.str();
   }
-  return "";
+  return "none";
 }
 
 }  // namespace gpud::test

@@ -56,7 +56,7 @@ Expected matmul(const Array& a, const Array& b, DType operand_dtype, DType dtype
 
 }  // namespace reference
 
-/// Empty if they agree, or else the first difference.
+/// The first difference, or "none".
 std::string difference(const Array& actual, const Expected& expected);
 
 }  // namespace gpud::test

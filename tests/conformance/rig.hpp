@@ -54,4 +54,4 @@ std::vector<std::string> device_ids();
   gpud::test::Rig rig(GENERATE(from_range(gpud::test::device_ids()))); \
   INFO(rig.device.id << ", " << rig.device.name)
 
-#define CHECK_MATCHES(actual, expected) CHECK(gpud::test::difference(actual, expected) == "")
+#define CHECK_MATCHES(actual, expected) CHECK(gpud::test::difference(actual, expected) == "none")

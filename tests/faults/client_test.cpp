@@ -116,6 +116,7 @@ TEST_CASE("another version or another protocol is named as such") {
     ignore_everything(peer);
   });
   CHECK_ERROR(connect(port.address()), "protocol", "no gpud daemon");
+  web_server.wait();
 }
 
 TEST_CASE("tickets finish in any order, and may be abandoned") {
