@@ -47,6 +47,7 @@ void Connection::poll() {
   guarded([&] {
     while (read()) continue;  // the daemon's window bounds this
     acknowledge();
+    if (Clock::now() > last_progress_ + timeout_) time_out();
   });
 }
 
@@ -65,6 +66,7 @@ void Connection::write(ConstBytes bytes) {
   while (bytes.size > 0) {
     const std::optional<size_t> count = socket_.send(bytes);
     bytes = {bytes.data + count.value_or(0), bytes.size - count.value_or(0)};
+    if (count > 0U) last_progress_ = Clock::now();
     if (bytes.size > 0 && !read()) await(count.has_value());
   }
 }
@@ -82,7 +84,10 @@ void Connection::acknowledge() {
 }
 
 void Connection::await(bool for_writing) {
-  if (socket_.wait(for_writing, Clock::now() + timeout_)) return;
+  if (!socket_.wait(for_writing, Clock::now() + timeout_)) time_out();
+}
+
+void Connection::time_out() const {
   fail(ErrorKind::timeout, "the daemon at ", peer_, " has not answered for ",
        std::chrono::duration<double>(timeout_).count(), " s");
 }
@@ -96,6 +101,7 @@ bool Connection::read() {
     fail(ErrorKind::state_lost, "lost the connection to ", peer_,
          ", and the session's tensors with it; its worker may have crashed");
   }
+  if (*count > 0) last_progress_ = Clock::now();
   reader_.advance(*count);
   while (std::optional<Frame> frame = reader_.take()) handle(*frame);
   return *count > 0;

@@ -27,7 +27,7 @@ class Connection {
   /// Handles replies until `is_done` holds.
   void wait_until(const std::function<bool()>& is_done);
 
-  /// Handles the replies that have arrived.
+  /// Handles the replies that have arrived. Only for while one is awaited: silence is a timeout.
   void poll();
 
   void close(const std::string& reason);
@@ -41,6 +41,7 @@ class Connection {
   void write_frame(Frame& frame);
   void acknowledge();
   void await(bool for_writing);
+  [[noreturn]] void time_out() const;
 
   /// False if nothing had arrived.
   bool read();
@@ -49,6 +50,7 @@ class Connection {
   Socket socket_;
   std::string peer_;
   Milliseconds timeout_;
+  Clock::time_point last_progress_;
   OnReply on_reply_;
   FrameReader reader_;
   FrameLedger ledger_;

@@ -22,8 +22,13 @@ void Server::set_timeout(uint32_t milliseconds) {
 
 Connection Server::connect(const std::string& device, Connection::OnReply on_reply) const {
   const Milliseconds timeout{timeout_};
-  return {local_ ? local_->connect() : Socket::connect(address_, timeout), name_, device, timeout,
-          std::move(on_reply)};
+  try {
+    return {local_ ? local_->connect() : Socket::connect(address_, timeout), name_, device, timeout,
+            std::move(on_reply)};
+  } catch (const Error& error) {
+    if (local_ && error.kind() == ErrorKind::unavailable) local_->require_running();
+    throw;
+  }
 }
 
 DeviceList Server::list_devices() const {

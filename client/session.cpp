@@ -31,12 +31,15 @@ Session::Session(std::shared_ptr<const Server> server, const std::string& device
 BufferId Session::allocate(uint64_t size) {
   require_allocation(device_, size);
   const std::lock_guard<std::mutex> lock(mutex_);
+  require_room_for_buffer(buffer_count_);
   add(Allocate{++last_buffer_, size});
+  ++buffer_count_;
   return last_buffer_;
 }
 
 void Session::release(BufferId buffer) noexcept {
   const std::lock_guard<std::mutex> lock(mutex_);
+  --buffer_count_;
   try {
     add(Release{buffer});
   } catch (const std::exception& exception) {

@@ -52,6 +52,7 @@ class Session {
   std::mutex mutex_;
   std::shared_ptr<const Server> server_;  // a private daemon lives as long as its sessions
   std::map<TicketId, Expected> expected_;
+  size_t buffer_count_ = 0;
   BufferId last_buffer_ = 0;
   TicketId last_ticket_ = 0;
 

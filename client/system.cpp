@@ -63,9 +63,9 @@ std::string daemon_program() {
   return "gpud";
 }
 
-Spawned start_daemon() {
+Spawned start_daemon(const std::string& program) {
   try {
-    return spawn_with_channel(daemon_program(), {"gpud", "--private"}, true);
+    return spawn_with_channel(program, {"gpud", "--private"}, true);
   } catch (const Error& error) {
     fail(error.kind(), error.what(),
          "; 'local' needs the daemon installed, or its path in $GPUD_DAEMON");
@@ -110,7 +110,8 @@ bool Socket::wait(bool for_writing, Clock::time_point deadline) {
   return poll_until(descriptor_.get(), POLLIN | (for_writing ? POLLOUT : 0), deadline);
 }
 
-LocalDaemon::LocalDaemon() : process_(start_daemon()), parent_(getpid()) {}
+LocalDaemon::LocalDaemon()
+    : program_(daemon_program()), process_(start_daemon(program_)), parent_(getpid()) {}
 
 LocalDaemon::~LocalDaemon() {
   if (getpid() != parent_) return;  // in a fork of the host program, the daemon is not ours
@@ -128,6 +129,12 @@ Socket LocalDaemon::connect() const {
     fail(ErrorKind::unavailable, "cannot reach the private daemon: ", system_message(errno));
   }
   return Socket(std::move(ends.first));
+}
+
+void LocalDaemon::require_running() const {
+  if (!poll_until(process_.channel.get(), POLLIN, Clock::now() + Milliseconds(100))) return;
+  fail(ErrorKind::unavailable, "the private daemon has ended; run ", program_,
+       " yourself to see why");
 }
 
 std::string environment_variable(const char* name) {

@@ -44,7 +44,11 @@ class LocalDaemon {
 
   Socket connect() const;
 
+  /// After a failure to connect: throws a better error if the daemon has ended.
+  void require_running() const;
+
  private:
+  std::string program_;
   Spawned process_;
   pid_t parent_;
 };

@@ -21,12 +21,12 @@
 #         the daemon
 #         the payload: raw tensor bytes
 #   A frame with no message has no payload and sequence 0. It only acknowledges, and the daemon
-#   sends one every second as a heartbeat while it has work from the session.
+#   sends one every second as a heartbeat while the client waits for its work or its device.
 #
 # Flow control
 #   A side starts a numbered frame only while less than 4 MiB of its numbered frames, headers
 #   included, are unacknowledged. It acknowledges at the latest when it is done with 256 KiB, and it
-#   keeps reading while it waits to write.
+#   keeps reading while it waits to write. Only `goodbye` may pass a closed window.
 #
 # Conversation
 #   The client's first message is `hello`, and it need not wait for the answer. The daemon's first

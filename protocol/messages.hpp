@@ -21,6 +21,12 @@ constexpr size_t max_batch_commands = 4096;
 constexpr size_t max_op_inputs = 8;
 constexpr size_t max_op_attributes = 8;
 
+/// Even an empty buffer takes host memory, so a session's are counted.
+inline void require_room_for_buffer(size_t held) {
+  constexpr size_t limit = size_t{1} << 20;
+  if (held >= limit) fail(ErrorKind::out_of_memory, "a session holds at most ", limit, " buffers");
+}
+
 using BufferId = uint64_t;
 using TicketId = uint64_t;
 

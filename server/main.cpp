@@ -1,6 +1,7 @@
 #include <CLI/CLI.hpp>
 #include <fcntl.h>
 #include <sys/prctl.h>
+#include <unistd.h>
 
 #include <csignal>
 
@@ -95,6 +96,8 @@ int run(int argc, char** argv) {
 
   signal(SIGPIPE, SIG_IGN);
   if (!assignment.backend.empty()) return run_child(settings, assignment);
+  // Or the pipes, ports and locks of the program that started it would stay open here.
+  if (settings.is_private) closefrom(inherited_channel + 1);
   start_logging("gpud", settings.log_level);
   run_supervisor(settings);
   return EXIT_SUCCESS;

@@ -10,6 +10,11 @@ namespace {
 
 constexpr int usage_error = 2;
 
+/// An unset shell variable must not pass for a default.
+CLI::Validator not_empty() {
+  return {[](const std::string& value) { return value.empty() ? "it is empty" : ""; }, ""};
+}
+
 void add_dtype_option(CLI::App& command, const std::string& name,
                       std::optional<gpud::DType>& target, const std::string& description) {
   std::vector<std::string> names;
@@ -29,7 +34,8 @@ void add_run_options(CLI::App& run, RunOptions& options) {
   run.add_option("inputs", options.inputs, "Files saved by numpy.save")->required();
   run.add_option("-o,--output", options.output,
                  "Where to save the result; else its start is printed")
-      ->type_name("FILE");
+      ->type_name("FILE")
+      ->check(not_empty());
   run.add_option("-d,--device", options.device, "cuda:N, opencl:N, vulkan:N, cpu:0 or auto")
       ->capture_default_str();
   add_dtype_option(run, "--dtype", options.dtype, "Convert the inputs before sending them");
@@ -39,6 +45,7 @@ void add_run_options(CLI::App& run, RunOptions& options) {
          [&options](const gpud::Shape& axes) { options.attributes.emplace_back("axis", axes); },
          "The axes to reduce, separated by commas; all by default")
       ->delimiter(',')
+      ->check(not_empty())
       ->allow_extra_args(false);
   run.add_flag_callback(
       "--keepdims", [&options] { options.attributes.emplace_back("keepdims", 1); },
@@ -51,6 +58,7 @@ void add_common_options(CLI::App& app, Common& common) {
                  "HOST, HOST:PORT, [V6]:PORT, or local for a private daemon; by default "
                  "$GPUD_SERVER, else 127.0.0.1:4783")
       ->type_name("ADDRESS")
+      ->check(not_empty())
       ->allow_extra_args(false);
   app.add_option("--timeout", common.timeout, "How long the daemon may be silent")
       ->type_name("SECONDS")
@@ -72,7 +80,10 @@ int run_command_line(int argc, char** argv, Common& common) {
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? EXIT_SUCCESS : usage_error;
+    if (error.get_exit_code() == 0) return app.exit(error);
+    print_error({GPUD_ERROR_INVALID, error.what() + std::string("; see --help")},
+                app.count("--json") > 0);
+    return usage_error;
   }
 
   if (common.addresses.empty()) common.addresses.emplace_back();

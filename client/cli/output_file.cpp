@@ -22,6 +22,19 @@ void remove_draft_and_die(int number) {
   raise(number);
 }
 
+std::string folder_of(const std::string& path) {
+  return path.substr(0, path.rfind('/') + 1);
+}
+
+/// Unlike realpath, this follows a link to a file that does not exist yet.
+std::string past_links(std::string path) {
+  std::array<char, PATH_MAX> link{};
+  for (ssize_t size = 0; (size = readlink(path.c_str(), link.data(), link.size())) > 0;) {
+    path = (link[0] == '/' ? "" : folder_of(path)) + std::string(link.data(), size);
+  }
+  return path;
+}
+
 unsigned mode_for_new_file() {
   const mode_t mask = umask(0);
   umask(mask);
@@ -32,21 +45,20 @@ unsigned mode_for_new_file() {
 
 OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
   struct stat existing{};
-  std::array<char, PATH_MAX> resolved{};
-  if (stat(path_.c_str(), &existing) != 0) {
-    target_ = path_;
-    open_draft(mode_for_new_file());
-  } else if (S_ISREG(existing.st_mode)) {
-    check(access(path_.c_str(), W_OK) == 0 && realpath(path_.c_str(), resolved.data()));
-    target_ = resolved.data();
-    open_draft(existing.st_mode & 0777);
-  } else {
-    file_.reset(std::fopen(path_.c_str(), "wbe"));
+  struct stat output{};
+  const bool exists = stat(path_.c_str(), &existing) == 0;
+  is_standard_output_ = exists && !S_ISCHR(existing.st_mode) &&
+                        fstat(STDOUT_FILENO, &output) == 0 && output.st_dev == existing.st_dev &&
+                        output.st_ino == existing.st_ino;
+  if (is_standard_output_ || (exists && !S_ISREG(existing.st_mode))) {
+    file_.reset(is_standard_output_ ? fdopen(dup(STDOUT_FILENO), "wb")
+                                    : std::fopen(path_.c_str(), "wbe"));
     check(file_ != nullptr);
-    struct stat output{};
-    is_standard_output_ = S_ISFIFO(existing.st_mode) && fstat(STDOUT_FILENO, &output) == 0 &&
-                          output.st_dev == existing.st_dev && output.st_ino == existing.st_ino;
+    return;
   }
+  check(exists ? access(path_.c_str(), W_OK) == 0 : errno == ENOENT);
+  target_ = past_links(path_);
+  open_draft(exists ? existing.st_mode & 0777 : mode_for_new_file());
 }
 
 OutputFile::~OutputFile() {
@@ -65,7 +77,7 @@ void OutputFile::commit() {
 }
 
 void OutputFile::open_draft(unsigned mode) {
-  const std::string folder = target_.substr(0, target_.rfind('/') + 1);
+  const std::string folder = folder_of(target_);
   std::snprintf(draft.data(), draft.size(), "%s.gpuctl-%d.part", folder.c_str(), getpid());
   for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) {
     if (signal(number, remove_draft_and_die) == SIG_IGN) signal(number, SIG_IGN);

@@ -23,6 +23,9 @@ using gpud::DType;
 constexpr int64_t piece_length = int64_t{1} << 16;
 constexpr size_t pieces_in_flight = 16;
 
+/// Worth a round trip first, to learn that the device has the memory.
+constexpr uint64_t long_upload_size = 8 << 20;
+
 constexpr int64_t preview_length = 16;
 
 struct Input {
@@ -52,9 +55,10 @@ Input make_input(const gpud::Session& session, NpyReader file, std::optional<DTy
   return {std::move(file), tensor.reshape({-1}), tensor.permute(axes)};
 }
 
-void upload(std::vector<Input>& inputs) {
+void upload(const gpud::Session& session, std::vector<Input>& inputs) {
   uint64_t total = 0;
   for (const Input& input : inputs) total += input.flat.count() * gpud::size_of(input.flat.dtype());
+  if (total > long_upload_size) session.sync();
   ProgressBar progress("upload", total);
   for (Input& input : inputs) {
     for (int64_t at = 0; at < input.flat.shape()[0]; at += piece_length) {
@@ -136,28 +140,33 @@ std::string dtype_advice(const gpud::Server& server, DType dtype, const std::str
                           : ", or use a --device that has " + name + ": " + join(capable, ", "));
 }
 
-void run_on(const gpud::Server& server, const gpud::Session& session, std::vector<NpyReader> files,
-            const RunOptions& options, OutputFile* output, bool json) {
-  const auto start = std::chrono::steady_clock::now();
+/// An op's tensors, with room on the device and nothing in it yet.
+struct Plan {
+  std::vector<Input> inputs;
+  std::vector<gpud::Tensor> operands;
+  std::vector<gpud::Attribute> attributes;
+  gpud::TensorType result;
+};
+
+Plan make_plan(const gpud::Server& server, const gpud::Session& session,
+               std::vector<NpyReader> files, const RunOptions& options) {
   const gpud::DeviceInfo device = session.device();
-  std::vector<gpud::Attribute> attributes = options.attributes;
+  Plan plan{{}, {}, options.attributes, {}};
   const std::optional<DType> result_dtype =
       options.op == "astype" && !options.result_dtype ? options.dtype : options.result_dtype;
-  if (result_dtype) attributes.emplace_back("dtype", *result_dtype);
+  if (result_dtype) plan.attributes.emplace_back("dtype", *result_dtype);
 
   std::optional<DType> lacking;
   for (const NpyReader& file : files) {
     const DType dtype = options.dtype.value_or(file.dtype());
     if (!device.supports(dtype)) lacking = dtype;
   }
-  std::vector<Input> inputs;
-  std::vector<gpud::Tensor> operands;
   try {
     for (NpyReader& file : files) {
-      inputs.push_back(make_input(session, std::move(file), options.dtype));
-      operands.push_back(inputs.back().shaped);
+      plan.inputs.push_back(make_input(session, std::move(file), options.dtype));
+      plan.operands.push_back(plan.inputs.back().shaped);
     }
-    gpud::infer(options.op, operands, attributes);
+    plan.result = gpud::infer(options.op, plan.operands, plan.attributes);
   } catch (const gpud::Error& error) {
     // With the inputs supported, it is the result's dtype: the one asked for, or a sum's i64.
     const DType dtype = lacking.value_or(result_dtype.value_or(DType::i64));
@@ -166,12 +175,27 @@ void run_on(const gpud::Server& server, const gpud::Session& session, std::vecto
         error.status(),
         error.what() + dtype_advice(server, dtype, lacking ? "--dtype" : "--result-dtype"));
   }
+  return plan;
+}
 
-  upload(inputs);
-  const gpud::Tensor result = gpud::apply(options.op, operands, attributes);
+}  // namespace
+
+void run_op(const Common& common, const RunOptions& options) {
+  if (common.addresses.size() > 1) throw gpud::Error(GPUD_ERROR_INVALID, "run takes one --server");
+  std::vector<NpyReader> files(options.inputs.begin(), options.inputs.end());
+  std::optional<OutputFile> output;
+  if (!options.output.empty()) output.emplace(options.output);
+  const gpud::Server server = common.open(common.addresses[0]);
+  const gpud::Session session = server.connect(options.device);
+
+  const auto start = std::chrono::steady_clock::now();
+  Plan plan = make_plan(server, session, std::move(files), options);
+  const gpud::Tensor result = session.zeros(plan.result.dtype, plan.result.shape);
+  upload(session, plan.inputs);
+  gpud::apply_into(result, options.op, plan.operands, plan.attributes);
   Json summary{{"op", options.op},
                {"server", server.address()},
-               {"device", device.id},
+               {"device", session.device().id},
                {"dtype", gpud::name_of(result.dtype())},
                {"shape", result.shape()}};
   if (result.count() == 0) session.sync();  // no read will report an error
@@ -184,23 +208,11 @@ void run_on(const gpud::Server& server, const gpud::Session& session, std::vecto
   summary["seconds"] =
       std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   if (output && output->is_standard_output()) return;
-  if (json) {
+  if (common.json) {
     print_json(summary);
   } else {
     print_summary(summary, result);
   }
-}
-
-}  // namespace
-
-void run_op(const Common& common, const RunOptions& options) {
-  if (common.addresses.size() > 1) throw gpud::Error(GPUD_ERROR_INVALID, "run takes one --server");
-  std::vector<NpyReader> files(options.inputs.begin(), options.inputs.end());
-  std::optional<OutputFile> output;
-  if (!options.output.empty()) output.emplace(options.output);
-  const gpud::Server server = common.open(common.addresses[0]);
-  run_on(server, server.connect(options.device), std::move(files), options,
-         output ? &*output : nullptr, common.json);
 }
 
 }  // namespace gpuctl

@@ -1,5 +1,7 @@
 #include "server/io/connection.hpp"
 
+#include <sys/socket.h>
+
 #include "protocol/codec.hpp"
 
 namespace gpud::core::server {
@@ -40,6 +42,11 @@ void Connection::receive(Frame frame) {
 
 void Connection::report_written(size_t count) {
   events_.on_written(count - std::exchange(unwritten_welcome_, 0));
+}
+
+void send_heartbeat(const Descriptor& socket) {
+  const FrameHeader empty;
+  send(socket.get(), &empty, sizeof empty, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
 void refuse(EventLoop& loop, Descriptor socket, const Error& error) {

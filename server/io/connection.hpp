@@ -35,6 +35,9 @@ class Connection {
   Link link_;
 };
 
+/// Tells a client that has sent its preface, and is waiting for a worker, to go on waiting.
+void send_heartbeat(const Descriptor& socket);
+
 /// Answers a client that has sent its preface with a goodbye.
 void refuse(EventLoop& loop, Descriptor socket, const Error& error);
 

@@ -54,8 +54,10 @@ class Link::State : public std::enable_shared_from_this<State> {
   // So input is discarded until the client closes, or time runs out.
   void say_goodbye(const Error& error) {
     if (leaving_) return;
-    send(encode(Goodbye{error}));
     leaving_ = true;
+    waiting_.clear();
+    waiting_.push_back(encode(Goodbye{error}));
+    write();
     linger_.start(linger_time, [this] { shared_from_this()->close(); });
   }
 
@@ -83,7 +85,7 @@ class Link::State : public std::enable_shared_from_this<State> {
   void write() {
     if (!writing_.empty() || !socket_.is_open()) return;
     size_t reported = 0;
-    for (; !waiting_.empty() && ledger_.window_is_open(); waiting_.pop_front()) {
+    for (; !waiting_.empty() && (leaving_ || ledger_.window_is_open()); waiting_.pop_front()) {
       reported += waiting_.front().bytes().size;
       start_frame(std::move(waiting_.front()));
     }

@@ -10,6 +10,8 @@ namespace gpud::core::server {
 /// How long a goodbye may take to reach a client.
 constexpr std::chrono::seconds linger_time{1};
 
+constexpr std::chrono::seconds heartbeat_interval{1};
+
 /// Frames over a client's socket, with their numbering, acknowledgements and windows.
 class Link {
  public:
@@ -38,7 +40,7 @@ class Link {
   /// Tells the client that the frames it sent are still being worked on, if any are.
   void heartbeat();
 
-  /// Ends the link after the frames that the window admits at once. Only on_closed follows.
+  /// Ends the link, dropping the frames that have not started. Only on_closed follows.
   void say_goodbye(const Error& error);
 
  private:

@@ -31,6 +31,11 @@ void Fleet::serve(Descriptor socket, const std::string& device) {
   }
 }
 
+void Fleet::reassure_waiting_clients() const {
+  for (const auto& [socket, device] : waiting_) send_heartbeat(socket);
+  for (const auto& [key, device] : devices_) device.reassure_waiting_clients();
+}
+
 void Fleet::stop() {
   discoveries_.clear();
   waiting_.clear();

@@ -18,6 +18,8 @@ class Fleet {
   /// `device` is an id or "auto". The client waits if start-up could still change the answer.
   void serve(Descriptor socket, const std::string& device);
 
+  void reassure_waiting_clients() const;
+
   /// on_change follows once has_stopped() is true, unless it is already.
   void stop();
   bool has_stopped() const;

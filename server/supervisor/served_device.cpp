@@ -45,6 +45,10 @@ void ServedDevice::serve(Descriptor socket) {
   dispatch_clients();
 }
 
+void ServedDevice::reassure_waiting_clients() const {
+  for (size_t i = offered_; i < clients_.size(); ++i) send_heartbeat(clients_[i]);
+}
+
 void ServedDevice::trim_pool() const {
   if (worker_) worker_->send({Notice::Topic::trim});
 }
@@ -102,7 +106,11 @@ void ServedDevice::hear(const Notice& notice) {
 }
 
 void ServedDevice::expect_notice_within(Seconds time, std::string complaint) {
-  timer_.start(time, [this, complaint = std::move(complaint)] {
+  timer_.start(time, [this, time, since = Clock::now(), complaint = std::move(complaint)] {
+    if (Clock::now() - since > time + heartbeat_interval / 2.0) {
+      expect_notice_within(time, complaint);  // this process was paused, and likely the worker too
+      return;
+    }
     // A process stuck in a driver may outlive even SIGKILL, so nothing waits for it.
     last_words_ = complaint;
     handle_exit("was killed");

@@ -21,6 +21,7 @@ class ServedDevice {
   /// The client waits while a worker is starting, and is refused if none can.
   void serve(Descriptor socket);
 
+  void reassure_waiting_clients() const;
   void trim_pool() const;
 
   /// Ends the worker for good. on_state_change follows once is_running() is false.

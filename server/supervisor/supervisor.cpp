@@ -22,7 +22,10 @@ class Supervisor {
         listener_(std::in_place, loop, settings,
                   Listener::Events{[this](Descriptor socket) { gateway_.admit(std::move(socket)); },
                                    [this] { shut_down(); }}),
-        fleet_(loop, settings, [this] { update(); }) {}
+        fleet_(loop, settings, [this] { update(); }),
+        timer_(loop) {
+    tick();
+  }
 
   void shut_down() {
     if (!listener_) return;
@@ -78,6 +81,12 @@ class Supervisor {
     link.send(std::move(listing));
   }
 
+  void tick() {
+    fleet_.reassure_waiting_clients();
+    for (Control& control : controls_) control.connection.value().link().heartbeat();
+    timer_.start(heartbeat_interval, [this] { tick(); });
+  }
+
   void update() {
     for (Control& control : controls_) answer(control);
     if (!listener_ && fleet_.has_stopped()) loop_.stop();
@@ -88,6 +97,7 @@ class Supervisor {
   std::optional<Listener> listener_;  // absent while shutting down
   Fleet fleet_;
   std::list<Control> controls_;
+  Timer timer_;
 };
 
 /// Every client takes a descriptor, and the usual soft limit is only 1,024.

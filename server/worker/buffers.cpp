@@ -4,12 +4,6 @@
 #include <utility>
 
 namespace gpud::core::server {
-namespace {
-
-/// Even an empty buffer takes host memory.
-constexpr size_t max_buffers = size_t{1} << 20;
-
-}  // namespace
 
 TensorRef bytes_of(BufferId buffer, uint64_t offset, uint64_t size) {
   const auto extent = static_cast<int64_t>(std::min<uint64_t>(size, INT64_MAX));
@@ -17,9 +11,7 @@ TensorRef bytes_of(BufferId buffer, uint64_t offset, uint64_t size) {
 }
 
 void Buffers::allocate(BufferId id, uint64_t size) {
-  if (buffers_.size() >= max_buffers) {
-    core::fail(ErrorKind::out_of_memory, "a session holds at most ", max_buffers, " buffers");
-  }
+  require_room_for_buffer(buffers_.size());
   const auto [entry, is_new] = buffers_.try_emplace(id);
   if (!is_new) core::fail(ErrorKind::invalid, "buffer ", id, " already exists");
   allocating_ = &entry->second;

@@ -11,11 +11,11 @@ namespace gpud::core::server {
 /// One failed command's error. Everything that it spoils shares the pointer.
 using Failure = std::shared_ptr<const Error>;
 
-/// Which bytes of a buffer hold no result because a command failed. It may blame too many bytes,
-/// such as the gaps of a strided view, but never too few.
+/// Which bytes of a buffer hold no result because a command failed. For views of very many
+/// pieces it may blame the gaps too, but it never blames too few bytes.
 class Damage {
  public:
-  void mark(const View& view, Failure failure);
+  void mark(const View& view, const Failure& failure);
 
   /// The view's elements have been overwritten.
   void repair(const View& view);
@@ -26,7 +26,7 @@ class Damage {
  private:
   struct Patch {
     ByteRange bytes;
-    std::optional<View> layout;  // which of those bytes, if that is known
+    std::shared_ptr<const View> layout;  // set if only that view's bytes are meant
     Failure failure;
   };
 

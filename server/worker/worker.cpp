@@ -10,9 +10,6 @@
 namespace gpud::core::server {
 namespace {
 
-/// For heartbeats to clients, and signs of life to the supervisor.
-constexpr std::chrono::seconds tick_interval{1};
-
 void tell_supervisor(Notice::Topic topic, const std::string& reason = {}) {
   send_notice(inherited_channel, {topic, reason});
 }
@@ -88,7 +85,7 @@ class Worker {
   void tick() {
     if (scheduler_.check_progress()) tell_supervisor(Notice::Topic::alive);
     for (const auto& [key, client] : clients_) client.connection->link().heartbeat();
-    timer_.start(tick_interval, [this] { tick(); });
+    timer_.start(heartbeat_interval, [this] { tick(); });
   }
 
   void shut_down() { leave("the daemon is shutting down"); }

@@ -164,6 +164,7 @@ def test_bad_opencl_drivers_harm_no_other(daemon, start, tmp_path):
     np.save("x.npy", np.ones(3))
     assert troubled.json("run", "sum", "x.npy", "-d", "cpu:0")["first_values"] == [3]
     assert "timed out" not in troubled.log()
+    assert troubled.ctl("--timeout=3", "run", "copy", "x.npy").returncode == 0  # auto waits
     found = reasons(troubled, "opencl")
     assert "signal 11" in found["icd_crash"]
     assert "timed out after 10 s" in found["icd_hang"]

@@ -116,6 +116,34 @@ def test_the_output_may_be_an_input_a_link_or_a_pipe(daemon):
     np.testing.assert_array_equal(np.load(io.BytesIO(piped.stdout)), MATRIX)
 
 
+def test_a_dangling_link_and_appended_standard_output(daemon):
+    np.save("x.npy", MATRIX)
+    Path("out.npy").symlink_to("new.npy")
+    compute(daemon, "copy", "x.npy")
+    Path("log").write_text("kept")
+    command = f'"$0" -s {daemon.address} run copy x.npy -d cpu:0 -o /dev/stdout >>log'
+    run("sh", "-c", command, GPUCTL)
+    assert Path("log").read_bytes() == b"kept" + Path("new.npy").read_bytes()
+
+
+@pytest.mark.parametrize("option", ["-o", "--axis", "--server", "--dtype"])
+def test_empty_values_are_usage_errors(daemon, option):
+    result = daemon.ctl("--json", "run", "sum", "x.npy", option, "")
+    assert result.returncode == 2
+    assert option in json.loads(result.stdout)["error"]["message"]
+
+
+def test_a_lack_of_memory_is_found_before_the_upload(start_mock):
+    Path("x.npy").write_bytes(plain((10**7,)))
+    command = f'cat x.npy | "$0" -s {start_mock("a").address} run copy /dev/stdin'
+    assert "has no room" in refusal(run("sh", "-c", command, GPUCTL))
+
+
+def test_a_private_daemon_that_does_not_start():
+    line = refusal(run("env", "GPUD_DAEMON=/bin/false", GPUCTL, "-s", "local", "devices"))
+    assert "run /bin/false yourself" in line
+
+
 def test_a_private_daemon_leaves_nothing_running():
     np.save("x.npy", MATRIX)
     marker = f"GPUD_TEST_MARKER={os.getpid()}"

@@ -1,5 +1,8 @@
 // libgpud against daemons that misbehave, and against its own callers.
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <future>
 #include <span>
 
@@ -77,6 +80,12 @@ TEST_CASE("upload, compute and read are one frame and one answer") {
 TEST_CASE("a daemon that stops answering is a timeout, in every wait") {
   CHECK_ERROR(read_four(ScriptedDaemon(ignore_everything).connect(500ms)), "timeout", "0.5 s");
   CHECK_ERROR(upload_much(ScriptedDaemon(ignore_everything).connect(500ms)), "timeout", "0.5 s");
+  const auto poll_forever = [](const Session& session) {
+    float value = 0;
+    const Ticket ticket = session.zeros(DType::f32, {}).read_begin(&value, sizeof value);
+    eventually([&] { return ticket.poll(); });
+  };
+  CHECK_ERROR(poll_forever(ScriptedDaemon(ignore_everything).connect(500ms)), "timeout", "0.5 s");
   const Port mute;
   const Server server(mute.address());
   server.set_timeout(100ms);
@@ -117,6 +126,18 @@ TEST_CASE("another version or another protocol is named as such") {
   });
   CHECK_ERROR(connect(port.address()), "protocol", "no gpud daemon");
   web_server.wait();
+}
+
+TEST_CASE("a private daemon holds none of its host's descriptors") {
+  const Daemon scratch;
+  setenv("XDG_STATE_HOME", scratch.folder().c_str(), 1);
+  std::array<int, 2> ends{};
+  REQUIRE(pipe2(ends.data(), O_NONBLOCK) == 0);
+  const core::Descriptor reader(ends[0]);
+  const Session session = connect("local", "cpu:0");
+  close(ends[1]);
+  char byte = 0;
+  CHECK(read(reader.get(), &byte, 1) == 0);
 }
 
 TEST_CASE("tickets finish in any order, and may be abandoned") {

@@ -58,10 +58,6 @@ void Peer::send(Frame frame) {
   send_bytes(frame.bytes());
 }
 
-void Peer::stop_sending() {
-  shutdown(socket_.get(), SHUT_WR);
-}
-
 void Peer::skip_preface() {
   PrefaceBytes preface;
   check(recv(socket_.get(), preface.data(), preface.size(), MSG_WAITALL) > 0);

@@ -19,7 +19,6 @@ class Peer {
   /// Errors are ignored, since the other end is entitled to close.
   void send_bytes(core::ConstBytes bytes);
   void send(core::Frame frame);
-  void stop_sending();
 
   void skip_preface();
 

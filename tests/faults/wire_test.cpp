@@ -73,8 +73,8 @@ TEST_CASE_METHOD(WithBystander,
   size_t received = 0;
   while (received < window_size) received += greedy.receive().value().bytes().size;
   CHECK(tensor.to_vector<float>().size() == 2);
-  greedy.stop_sending();
-  CHECK_FALSE(greedy.receive());  // nothing was sent past the window
+  greedy.send(encode(Greeting{}));  // earns a goodbye, and nothing else passes the window
+  CHECK(std::holds_alternative<Goodbye>(decode_reply(greedy.receive().value())));
 }
 
 TEST_CASE_METHOD(WithBystander, "silent connections lock nobody out") {

@@ -77,6 +77,19 @@ TEST_CASE("a lost, crashed or hung device gets a new worker") {
   CHECK(daemon.log().find(logged) != std::string::npos);
 }
 
+TEST_CASE("a daemon that was paused keeps its workers") {
+  Daemon daemon({"--backends=cpu", "--hang-timeout=3"});
+  const Session session = daemon.connect();
+  const pid_t worker = daemon.worker("cpu:0");
+  for (const pid_t process : {worker, daemon.pid()}) kill(process, SIGSTOP);
+  std::this_thread::sleep_for(4s);
+  for (const pid_t process : {daemon.pid(), worker}) {
+    kill(process, SIGCONT);
+    std::this_thread::sleep_for(100ms);
+  }
+  CHECK(adds(session));
+}
+
 TEST_CASE("heartbeats carry a job that outlasts the client's timeout") {
   const Daemon daemon({}, Daemon::Backends::mock_and_cpu);
   const Server server = daemon.server();

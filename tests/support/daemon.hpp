@@ -30,6 +30,7 @@ class Daemon {
   Server server() const { return Server(address_); }
   Session connect(const std::string& device = "cpu:0") const { return server().connect(device); }
 
+  const std::filesystem::path& folder() const { return folder_; }
   std::string log() const;
 
   /// The latest one for the device.

@@ -94,7 +94,7 @@ TEST_CASE("slices follow Python") {
   CHECK_ERROR(sliced(0, 1, 0), "invalid", "step");
 }
 
-TEST_CASE("damage is never forgotten before it is overwritten") {
+TEST_CASE("damage lasts exactly until it is overwritten") {
   std::mt19937 random(3);
   const auto failure = std::make_shared<const Error>(ErrorKind::invalid, "it failed");
   server::Damage damage;
@@ -108,10 +108,17 @@ TEST_CASE("damage is never forgotten before it is overwritten") {
       damage.repair(view);
       for (const int64_t place : places(view)) spoiled.erase(place);
     }
-    REQUIRE(std::ranges::all_of(spoiled, [&](uint64_t place) {
-      return damage.find({DType::u8, place, {}, {}}) == failure;
-    }));
+    const View probe = random_view(random);
+    const bool is_spoiled =
+        std::ranges::any_of(places(probe), [&](int64_t place) { return spoiled.contains(place); });
+    REQUIRE((damage.find(probe) == failure) == is_spoiled);
   }
+  const View long_column{DType::u8, 200, {100000}, {2}};
+  damage.mark(long_column, failure);
+  CHECK(damage.find(narrow(long_column, 0, 777, 1)));
+  damage.repair(long_column);
+  CHECK_FALSE(damage.find(long_column));
+
   const View whole = contiguous_view(DType::u8, {200});
   damage.repair(whole);
   CHECK_FALSE(damage.find(whole));
