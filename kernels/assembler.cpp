@@ -3,6 +3,9 @@
 #include <embedded_sources.hpp>
 
 #include <algorithm>
+#include <bit>
+#include <set>
+#include <utility>
 
 namespace gpud::core::kernels {
 namespace {
@@ -108,9 +111,23 @@ class Assembler {
       parameters += text(i > 0 ? ", " : "", type, " ", "abc"[i]);
     }
     define("T ", type);
+    define("FN(name) name##_", type);
+    if (types_with_functions_.insert(type).second) add_library(dtype);
     line("FUNCTION T ", name, "(", parameters, ") { return round_", dtype, "(", info(op).expression,
          "); }");
-    line("#undef T");
+    line("#undef T\n#undef FN");
+  }
+
+  /// The functions that expressions call, for the T that is defined.
+  void add_library(DType dtype) {
+    if (info(dtype).category != Category::floating) {
+      line(embedded::integer_functions);
+      return;
+    }
+    const bool is_glsl = target_.api == Api::vulkan;
+    if (is_glsl && !std::exchange(has_glsl_math_, true)) line(embedded::vulkan_math);
+    define("HAS_TRANSCENDENTALS ", !is_glsl || dtype != DType::f64);
+    line(embedded::float_functions, "#undef HAS_TRANSCENDENTALS");
   }
 
   /// Defines T as the accumulator's type, and LOAD_n and STORE as converting to and from it.
@@ -163,7 +180,8 @@ class Assembler {
     const DType accumulator = accumulator_of(output());
     add_function("combine", info(variant_.reduction).combine, accumulator);
     define_accumulator_access(accumulator);
-    define("IDENTITY CAST(T, ", info(variant_.reduction).identity, ")");
+    const auto identity = std::bit_cast<uint32_t>(info(variant_.reduction).identity);
+    define("IDENTITY ", convert(DType::f32, accumulator, text("FLOAT_OF_BITS(", identity, "u)")));
     line(embedded::reduce);
   }
 
@@ -180,6 +198,8 @@ class Assembler {
   const Variant& variant_;
   const Target& target_;
   std::string source_;
+  std::set<std::string_view> types_with_functions_;
+  bool has_glsl_math_ = false;
 };
 
 }  // namespace

@@ -68,6 +68,7 @@ void put(wire::Device::Builder out, const DeviceInfo& device) {
   out.setMemory(device.memory);
   out.setMaxAllocation(device.max_allocation);
   out.setDtypes(device.dtypes.bits);
+  out.setLacksF64Transcendentals(device.lacks_f64_transcendentals);
 }
 
 void put(wire::DeviceList::Unavailable::Builder out, const UnavailableBackend& entry) {
@@ -206,7 +207,8 @@ DeviceInfo get(wire::Device::Reader in) {
           get(in.getReason()),
           in.getMemory(),
           in.getMaxAllocation(),
-          {in.getDtypes()}};
+          {in.getDtypes()},
+          in.getLacksF64Transcendentals()};
 }
 
 UnavailableBackend get(wire::DeviceList::Unavailable::Reader in) {

@@ -23,6 +23,7 @@ struct DeviceInfo {
   uint64_t memory = 0;
   uint64_t max_allocation = 0;
   DTypeSet dtypes;
+  bool lacks_f64_transcendentals = false;
 };
 
 struct UnavailableBackend {

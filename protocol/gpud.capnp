@@ -194,6 +194,8 @@ struct Device {
   dtypes @9 :UInt64;
   # Bit n is set if the device computes with DType n. Every device stores and copies i64.
 
+  lacksF64Transcendentals @10 :Bool;  # exp, log, pow and the like are refused in f64.
+
   enum Kind {
     gpu @0;
     integratedGpu @1;

@@ -1,5 +1,7 @@
 #include "protocol/op_rules.hpp"
 
+#include <cmath>
+
 #include "protocol/view_transforms.hpp"
 
 namespace gpud::core {
@@ -7,8 +9,10 @@ namespace {
 
 void check_attribute_keys(const OpInfo& op, const Attributes& attributes) {
   using Key = AttributeKey;
-  if (op.family == Family::reduction) {
+  if (op.type_rule == TypeRule::widened) {
     attributes.check_keys({Key::axis, Key::keepdims, Key::dtype});
+  } else if (op.family == Family::reduction) {
+    attributes.check_keys({Key::axis, Key::keepdims});
   } else if (op.family == Family::matmul || op.type_rule == TypeRule::requested) {
     attributes.check_keys({Key::dtype});
   } else {
@@ -29,7 +33,15 @@ DType operand_dtype(TypeRule rule, const std::vector<View>& inputs,
   for (const View& input : inputs) promoted = promote(promoted, input.dtype);
   switch (rule) {
     case TypeRule::unchanged:
+    case TypeRule::compared:
       break;
+    case TypeRule::floating:
+    case TypeRule::transcendental:
+      return info(promoted).category == Category::floating ? promoted : DType::f32;
+    case TypeRule::logical:
+      return DType::boolean;
+    case TypeRule::selected:
+      return promote(inputs[1].dtype, inputs[2].dtype);
     case TypeRule::requested:
       if (!requested) fail(ErrorKind::invalid, "needs a 'dtype' attribute");
       return *requested;
@@ -52,12 +64,15 @@ Dims elementwise_shape(const std::vector<View>& inputs) {
   return shape;
 }
 
-Dims reduction_shape(const Dims& input, const Attributes& attributes) {
+Dims reduction_shape(const OpInfo& op, const Dims& input, const Attributes& attributes) {
   const unsigned reduced = attributes.axis_mask(input.size());
   const bool keepdims = attributes.keepdims();
   Dims shape;
   for (size_t axis = 0; axis < input.size(); ++axis) {
     const bool is_reduced = (reduced >> axis & 1U) != 0;
+    if (is_reduced && input[axis] == 0 && std::isinf(op.identity)) {
+      fail(ErrorKind::invalid, "is not defined over an empty axis of shape ", input);
+    }
     if (!is_reduced || keepdims) shape.push_back(is_reduced ? 1 : input[axis]);
   }
   return shape;
@@ -79,12 +94,12 @@ Dims matmul_shape(const Dims& a, const Dims& b) {
   return shape;
 }
 
-Dims result_shape(Family family, const std::vector<View>& inputs, const Attributes& attributes) {
-  switch (family) {
+Dims result_shape(const OpInfo& op, const std::vector<View>& inputs, const Attributes& attributes) {
+  switch (op.family) {
     case Family::elementwise:
       return elementwise_shape(inputs);
     case Family::reduction:
-      return reduction_shape(inputs[0].shape, attributes);
+      return reduction_shape(op, inputs[0].shape, attributes);
     case Family::matmul:
       return matmul_shape(inputs[0].shape, inputs[1].shape);
   }
@@ -104,14 +119,20 @@ Signature infer(Op op, const std::vector<View>& inputs, const Attributes& attrib
 
   const auto requested = attributes.dtype();
   const DType operand = operand_dtype(row.type_rule, inputs, requested);
-  const Signature signature{operand, requested.value_or(operand),
-                            result_shape(row.family, inputs, attributes)};
+  const DType result = row.type_rule == TypeRule::compared ? DType::boolean : operand;
+  const Signature signature{operand, requested.value_or(result),
+                            result_shape(row, inputs, attributes)};
   byte_count(signature.result_dtype, signature.result_shape);
 
   const auto require = op == Op::copy ? require_storage : require_arithmetic;
   for (const View& input : inputs) require(device, input.dtype);
   require(device, signature.operand_dtype);
   require(device, signature.result_dtype);
+  if ((row.type_rule == TypeRule::transcendental || op == Op::pow) && operand == DType::f64 &&
+      device.lacks_f64_transcendentals) {
+    fail(ErrorKind::unsupported, device.id,
+         " has no transcendental functions in f64; convert to f32");
+  }
   return signature;
 }
 

@@ -1,6 +1,7 @@
 #include "protocol/ops.hpp"
 
 #include <array>
+#include <cmath>
 
 #include "protocol/error.hpp"
 

@@ -18,11 +18,20 @@ enum class Family : uint8_t { elementwise, reduction, matmul };
 
 /// The type that an op's inputs are converted to.
 enum class TypeRule : uint8_t {
-  unchanged,  // the input's
-  requested,  // the `dtype` attribute, which is required
-  numeric,    // the inputs' promoted type, which must not be bool
-  widened,    // the `dtype` attribute; without it a float's own type, else i64
+  unchanged,       // the input's
+  requested,       // the `dtype` attribute, which is required
+  numeric,         // the inputs' promoted type, which must not be bool
+  widened,         // the `dtype` attribute; without it a float's own type, else i64
+  floating,        // the inputs' promoted type if that is a float, else f32
+  transcendental,  // as floating
+  compared,        // the inputs' promoted type; the result is bool
+  logical,         // bool
+  selected,        // the first input to bool, and the others to their promoted type
 };
+
+constexpr bool takes_only_floats(TypeRule rule) {
+  return rule == TypeRule::floating || rule == TypeRule::transcendental;
+}
 
 constexpr size_t max_elementwise_arity = 3;
 
@@ -34,7 +43,7 @@ struct OpInfo {
   TypeRule type_rule;
   std::string_view expression;  // element-wise ops
   Op combine;                   // reductions
-  int identity;                 // reductions
+  float identity;               // reductions
 };
 
 size_t op_count();

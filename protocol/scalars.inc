@@ -4,6 +4,11 @@
 // For a dtype D:  decode_D(bits) gives its value,  encode_D(value) its bits,  round_D(value) the
 // value that survives storing, and  D_from_float, _double, _int and _int64_t  convert to it.
 
+// For code that is written in terms of a type T.
+#define ZERO CAST(T, 0)
+#define ONE CAST(T, 1)
+#define TRUTH(condition) ((condition) ? ONE : ZERO)
+
 // Divides by 2^count, to the nearest, ties to even.
 FUNCTION uint shift_to_nearest(uint value, uint count) {
   return (value + (1u << (count - 1u)) - 1u + ((value >> count) & 1u)) >> count;

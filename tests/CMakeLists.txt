@@ -24,8 +24,9 @@ function(gpud_add_suite name)
 endfunction()
 
 gpud_add_suite(conformance
-  elementwise_test.cpp matmul_test.cpp memory_test.cpp sum_test.cpp
-  placement.cpp reference.cpp rig.cpp)
+  elementwise_test.cpp functions_test.cpp matmul_test.cpp memory_test.cpp reductions_test.cpp
+  sum_test.cpp
+  functions.cpp placement.cpp reference.cpp rig.cpp)
 gpud_add_suite(faults client_test.cpp commands_test.cpp wire_test.cpp workers_test.cpp peer.cpp)
 gpud_add_suite(unit planner_test.cpp protocol_test.cpp views_test.cpp c_program.c)
 target_link_libraries(gpud_unit_tests PRIVATE gpud_server)

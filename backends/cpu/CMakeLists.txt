@@ -4,4 +4,4 @@ pkg_check_modules(OPENBLAS REQUIRED IMPORTED_TARGET GLOBAL openblas)
 gpud_add_backend(cpu backend.cpp block.cpp elementwise.cpp matmul.cpp thread_pool.cpp)
 target_link_libraries(gpud_backend_cpu PRIVATE PkgConfig::OPENBLAS Threads::Threads)
 # Integers wrap, as they do on the devices.
-target_compile_options(gpud_backend_cpu PRIVATE -fwrapv -fno-trapping-math)
+target_compile_options(gpud_backend_cpu PRIVATE -fwrapv -fno-trapping-math -fno-math-errno)

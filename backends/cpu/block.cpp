@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <type_traits>
 
-#include "protocol/scalar.hpp"
+#include "backends/cpu/expressions.hpp"
 
 // The loader picks the clone that suits the processor. Clang cannot clone templates.
 #if defined(__x86_64__) && !defined(__clang__)
@@ -51,38 +51,27 @@ VECTORISED void convert_loop(const From* from, typename To::Value* to, int64_t c
   for (int64_t i = 0; i < count; ++i) to[i] = To::from(from[i]);
 }
 
-// One function for each expression of the op table.
-template <Op>
-struct Expression;
-#define GPUD_ELEMENTWISE(number, name, arity, rule, expression)    \
-  template <>                                                      \
-  struct Expression<Op::name> {                                    \
-    template <class T>                                             \
-    static T of(T a, [[maybe_unused]] T b, [[maybe_unused]] T c) { \
-      return expression;                                           \
-    }                                                              \
-  };
-#define GPUD_REDUCTION(...)
-#define GPUD_OP(...)
-#include "protocol/ops.def"
-
 template <Op op, class T>
 VECTORISED void op_loop(const T* a, const T* b, const T* c, T* to, int64_t count) {
-  for (int64_t i = 0; i < count; ++i) to[i] = Expression<op>::of(a[i], b[i], c[i]);
+  for (int64_t i = 0; i < count; ++i) to[i] = dialect::Expression<op>::of(a[i], b[i], c[i]);
 }
 
 template <class T>
 auto loop_for(Op op) -> void (*)(const T*, const T*, const T*, T*, int64_t) {
   switch (op) {
-#define GPUD_ELEMENTWISE(number, name, ...) \
-  case Op::name:                            \
-    return op_loop<Op::name, T>;
+#define GPUD_ELEMENTWISE(number, name, arity, rule, expression)                        \
+  case Op::name:                                                                       \
+    if constexpr (std::is_floating_point_v<T> || !takes_only_floats(TypeRule::rule)) { \
+      return op_loop<Op::name, T>;                                                     \
+    }                                                                                  \
+    break;
 #define GPUD_REDUCTION(...)
 #define GPUD_OP(...)
 #include "protocol/ops.def"
     default:
-      fail(ErrorKind::internal, info(op).name, " is not element-wise");
+      break;
   }
+  fail(ErrorKind::internal, info(op).name, " has no loop for this type");
 }
 
 }  // namespace
@@ -111,7 +100,7 @@ void copy_bits(const Run& from, const Run& to, int64_t count) {
   });
 }
 
-void fill(DType dtype, int value, Block& to, int64_t count) {
+void fill(DType dtype, float value, Block& to, int64_t count) {
   visit_dtype(dtype, [&]<class S>(S) {
     std::fill_n(values<typename S::Value>(to), count, S::from(value));
   });

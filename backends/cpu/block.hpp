@@ -32,7 +32,7 @@ void load(const Run& from, Block& to, int64_t count);
 void store(const Block& from, const Run& to, int64_t count);
 void copy_bits(const Run& from, const Run& to, int64_t count);
 
-void fill(DType dtype, int value, Block& to, int64_t count);
+void fill(DType dtype, float value, Block& to, int64_t count);
 void convert(DType from_dtype, const Block& from, DType to_dtype, Block& to, int64_t count);
 
 /// Applies an element-wise op, and rounds to `dtype`. `to` may be one of the operands.

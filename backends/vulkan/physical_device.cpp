@@ -102,7 +102,8 @@ PhysicalDevice::PhysicalDevice(std::shared_ptr<Instance> owner, VkPhysicalDevice
           .kind = kind_of(properties.deviceType),
           .memory = largest_device_heap(memory),
           .max_allocation = std::min(sizes.maxMemoryAllocationSize, largest_device_heap(memory)),
-          .dtypes = DTypeSet::all()};
+          .dtypes = DTypeSet::all(),
+          .lacks_f64_transcendentals = true};
   info.dtypes.set(DType::f64, !minimal && features.core.features.shaderFloat64);
   info.dtypes.set(DType::i64, !minimal && features.core.features.shaderInt64);
 

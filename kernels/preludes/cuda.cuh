@@ -8,6 +8,7 @@ typedef unsigned int bits32;
 typedef unsigned long long bits64;
 
 #define FUNCTION __device__ __forceinline__
+#define UNUSED(x) (void)(x)
 #define UNROLL _Pragma("unroll")
 #define CAST(Type, x) ((Type)(x))
 #define BITS_OF_FLOAT(x) __float_as_uint(x)

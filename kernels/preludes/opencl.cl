@@ -19,6 +19,7 @@ typedef int4 quad_int;
 #define MAKE_QUAD(Type, x, y, z, w) ((Type)(x, y, z, w))
 
 #define FUNCTION
+#define UNUSED(x) (void)(x)
 #define UNROLL _Pragma("unroll")
 #define CAST(Type, x) ((Type)(x))
 #define BITS_OF_FLOAT(x) as_uint(x)

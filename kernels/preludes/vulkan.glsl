@@ -18,6 +18,7 @@
 #define MAKE_QUAD(Type, x, y, z, w) Type(x, y, z, w)
 
 #define FUNCTION
+#define UNUSED(x)
 #define UNROLL [[unroll]]
 #define CAST(Type, x) Type(x)
 #define BITS_OF_FLOAT(x) floatBitsToUint(x)

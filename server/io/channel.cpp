@@ -6,7 +6,7 @@
 namespace gpud::core {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DTypeSet, bits)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceInfo, name, vendor, driver, kind, memory, max_allocation,
-                                   dtypes)
+                                   dtypes, lacks_f64_transcendentals)
 }  // namespace gpud::core
 
 namespace gpud::core::server {

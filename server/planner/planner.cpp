@@ -1,5 +1,7 @@
 #include "server/planner/planner.hpp"
 
+#include <utility>
+
 #include "protocol/view_transforms.hpp"
 #include "server/planner/axes.hpp"
 
@@ -27,15 +29,22 @@ void Planner::plan_elementwise(const Call& call) {
   }
   const DType dtype = call.signature.operand_dtype;
   std::vector<Step> steps;
-  Step last{call.op, dtype, {}};
+  const auto add = [&](const Step& step) {
+    steps.push_back(step);
+    return static_cast<uint8_t>(call.inputs.size() + steps.size() - 1);
+  };
+  Step step{call.op, dtype, {}};
   for (size_t i = 0; i < call.inputs.size(); ++i) {
-    const auto input = static_cast<uint8_t>(i);
-    last.arguments[input] = input;
-    if (call.inputs[input].view.dtype == dtype) continue;
-    last.arguments[input] = static_cast<uint8_t>(call.inputs.size() + steps.size());
-    steps.push_back({Op::astype, dtype, {input}});
+    auto value = static_cast<uint8_t>(i);
+    DType current = call.inputs[i].view.dtype;
+    const bool is_condition = i == 0 && info(call.op).type_rule == TypeRule::selected;
+    for (const DType next : {is_condition ? DType::boolean : dtype, dtype}) {
+      if (std::exchange(current, next) != next) value = add({Op::astype, next, {value}});
+    }
+    step.arguments[i] = value;
   }
-  steps.push_back(last);
+  const uint8_t result = add(step);
+  if (call.output.view.dtype != dtype) add({Op::astype, call.output.view.dtype, {result}});
   map(call.output, call.inputs, std::move(steps));
 }
 

@@ -101,7 +101,13 @@ void plan_reduction(Planner& planner, const Call& call) {
   Operand output = call.output;
   if (input.view.empty()) {
     planner.map(output, {}, {});
+    if (info(call.op).identity == 1)
+      planner.map(output, {output}, {{Op::logical_not, output.view.dtype, {0}}});
     return;
+  }
+  // A task converts straight to its accumulator, an integer, which would make 0.5 false.
+  if (output.view.dtype == DType::boolean && input.view.dtype != DType::boolean) {
+    input = planner.copy_of(input, DType::boolean);
   }
   if (input.overlaps(output)) input = planner.copy_of(input, input.view.dtype);
 

@@ -1,4 +1,5 @@
 #include <cmath>
+#include <numeric>
 
 #include "conformance/rig.hpp"
 

@@ -1,0 +1,44 @@
+#pragma once
+
+// The op table's expressions as C++: the host's prelude for functions, which here overload.
+
+#include "protocol/ops.hpp"
+#include "protocol/scalar.hpp"
+
+namespace gpud::core::dialect {
+
+using std::ceil, std::fabs, std::floor, std::fmod, std::isinf, std::rint, std::sqrt;
+using std::cos, std::erf, std::exp, std::expm1, std::log, std::log1p, std::pow, std::sin, std::tanh;
+
+#define FN(name) op_##name
+#define UNUSED(x) static_cast<void>(x)
+#define HAS_TRANSCENDENTALS 1
+
+#define T float
+#include "protocol/float_functions.inc"
+#undef T
+#define T double
+#include "protocol/float_functions.inc"
+#undef T
+#define T int
+#include "protocol/integer_functions.inc"
+#undef T
+#define T int64_t
+#include "protocol/integer_functions.inc"
+#undef T
+
+template <Op>
+struct Expression;
+#define GPUD_ELEMENTWISE(number, name, arity, rule, expression)    \
+  template <>                                                      \
+  struct Expression<Op::name> {                                    \
+    template <class T>                                             \
+    static T of(T a, [[maybe_unused]] T b, [[maybe_unused]] T c) { \
+      return expression;                                           \
+    }                                                              \
+  };
+#define GPUD_REDUCTION(...)
+#define GPUD_OP(...)
+#include "protocol/ops.def"
+
+}  // namespace gpud::core::dialect

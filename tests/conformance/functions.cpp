@@ -1,0 +1,176 @@
+#include "conformance/functions.hpp"
+
+#include <cmath>
+#include <numbers>
+
+namespace gpud::test {
+namespace {
+
+using enum Function::Result;
+
+#define OF(expression)                                                                    \
+  []([[maybe_unused]] Real a, [[maybe_unused]] Real b, [[maybe_unused]] Real c) -> Real { \
+    return expression;                                                                    \
+  }
+
+/// For errors, where `c` is the exact result.
+constexpr auto rounding = OF(std::abs(c));
+constexpr auto few_units = OF(16 * std::abs(c));
+
+Real smaller(Real a, Real b) {
+  return std::isnan(a) || std::isnan(b) ? NAN : std::min(a, b);
+}
+
+Real larger(Real a, Real b) {
+  return -smaller(-a, -b);
+}
+
+/// Python's %.
+Real modulo(Real a, Real b) {
+  const Real rest = std::fmod(a, b);
+  return rest != 0 && std::signbit(rest) != std::signbit(b) ? rest + b : rest;
+}
+
+Real floor_quotient(Real a, Real b) {
+  if (b == 0) return a / b;
+  if (std::isinf(b) && std::isfinite(a))
+    return a != 0 && std::signbit(a) != std::signbit(b) ? -1 : 0;
+  return std::round((a - modulo(a, b)) / b);
+}
+
+uint64_t integer_quotient(int64_t a, int64_t b) {
+  if (b == 0 || b == -1) return static_cast<uint64_t>(a) * b;
+  return a / b - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0);
+}
+
+uint64_t integer_power(int64_t a, int64_t b) {
+  if (b < 0) return std::abs(static_cast<Real>(a)) == 1 ? integer_power(a, b & 1) : 0;
+  const uint64_t root = b == 0 ? 1 : integer_power(a, b / 2);
+  return root * root * (b % 2 == 1 ? a : 1);
+}
+
+/// glibc's long double pow gives infinity for -infinity to the power of -2^63.
+Real power(Real a, Real b) {
+  return std::isinf(a) ? std::pow(static_cast<double>(a), static_cast<double>(b)) : std::pow(a, b);
+}
+
+Real logistic(Real a) {
+  return 1 / (1 + std::exp(-a));
+}
+
+Function exact(const char* name, size_t arity, Function::OnReals meaning) {
+  return {name, arity, same, meaning};
+}
+
+Function predicate(const char* name, size_t arity, Function::OnReals meaning) {
+  return {.name = name, .arity = arity, .result = boolean, .on_reals = meaning, .takes_bool = true};
+}
+
+Function algebraic(const char* name, size_t arity, Function::OnReals meaning) {
+  return {name, arity, floating, meaning, nullptr, few_units, true};
+}
+
+Function transcendental(const char* name, Function::OnReals meaning,
+                        Function::OnReals error = few_units) {
+  return {name, 1, floating, meaning, nullptr, error, true, true};
+}
+
+}  // namespace
+
+const std::vector<Function>& all_functions() {
+  // In the activations, the error is relative to the input where the result vanishes.
+  constexpr auto of_input = OF(16 * std::abs(a));
+  static const std::vector<Function> functions{
+      {"add", 2, same, OF(a + b), [](int64_t a, int64_t b) { return static_cast<uint64_t>(a) + b; },
+       rounding},
+      {"subtract", 2, same, OF(a - b),
+       [](int64_t a, int64_t b) { return static_cast<uint64_t>(a) - b; }, rounding},
+      {"multiply", 2, same, OF(a * b),
+       [](int64_t a, int64_t b) { return static_cast<uint64_t>(a) * b; }, rounding},
+      {"floor_divide", 2, same, OF(floor_quotient(a, b)), integer_quotient, few_units},
+      {"remainder", 2, same, OF(modulo(a, b)),
+       [](int64_t a, int64_t b) -> uint64_t { return b == 0 ? 0 : a - integer_quotient(a, b) * b; },
+       rounding},
+      {"pow", 2, same, OF(power(a, b)), integer_power,
+       OF((32 + 8 * std::abs(std::log(std::abs(c)))) * std::abs(c)), false, true},
+      {"negative", 1, same, OF(-a), [](int64_t a, int64_t) { return -static_cast<uint64_t>(a); }},
+      {"abs", 1, same, OF(std::abs(a)),
+       [](int64_t a, int64_t) { return static_cast<uint64_t>(std::abs(static_cast<Real>(a))); }},
+      exact("sign", 1, OF(a == 0 || std::isnan(a) ? a : std::copysign(1.0L, a))),
+      exact("minimum", 2, OF(smaller(a, b))),
+      exact("maximum", 2, OF(larger(a, b))),
+      exact("clip", 3, OF(smaller(larger(a, b), c))),
+      exact("floor", 1, OF(std::floor(a))),
+      exact("ceil", 1, OF(std::ceil(a))),
+      exact("round", 1, OF(std::nearbyint(a))),
+      exact("relu", 1, OF(larger(a, 0))),
+      {.name = "where",
+       .arity = 3,
+       .result = same,
+       .on_reals = OF(a != 0 ? b : c),
+       .takes_bool = true},
+      predicate("equal", 2, OF(a == b)),
+      predicate("not_equal", 2, OF(a != b)),
+      predicate("less", 2, OF(a < b)),
+      predicate("less_equal", 2, OF(a <= b)),
+      predicate("greater", 2, OF(a > b)),
+      predicate("greater_equal", 2, OF(a >= b)),
+      predicate("isnan", 1, OF(std::isnan(a))),
+      predicate("isfinite", 1, OF(std::isfinite(a))),
+      predicate("logical_and", 2, OF(a != 0 && b != 0)),
+      predicate("logical_or", 2, OF(a != 0 || b != 0)),
+      predicate("logical_xor", 2, OF((a != 0) != (b != 0))),
+      predicate("logical_not", 1, OF(a == 0)),
+      algebraic("divide", 2, OF(a / b)),
+      algebraic("sqrt", 1, OF(std::sqrt(a))),
+      algebraic("rsqrt", 1, OF(1 / std::sqrt(a))),
+      transcendental("exp", OF(std::exp(a))),
+      transcendental("expm1", OF(std::expm1(a))),
+      transcendental("log", OF(std::log(a))),
+      transcendental("log1p", OF(std::log1p(a))),
+      transcendental("sin", OF(std::sin(a))),
+      transcendental("cos", OF(std::cos(a))),
+      transcendental("tanh", OF(std::tanh(a))),
+      transcendental("erf", OF(std::erf(a))),
+      transcendental("sigmoid", OF(logistic(a))),
+      transcendental("silu", OF(a * logistic(a)), of_input),
+      transcendental("gelu", OF(a * std::erfc(-a / std::sqrt(2.0L)) / 2), of_input),
+      transcendental("gelu_tanh",
+                     OF(a *
+                        (1 + std::tanh(std::sqrt(2 / std::numbers::pi_v<Real>) *
+                                       (a + 0.044715L * a * a * a))) /
+                        2),
+                     of_input),
+  };
+  return functions;
+}
+
+Expected evaluate(const Function& function, const std::vector<Array>& inputs) {
+  const DType given = inputs[0].dtype;
+  const DType dtype = function.result == floating && !is_float(given) ? DType::f32 : given;
+  const Real unit = unit_roundoff(dtype == DType::f64 ? dtype : DType::f32);
+  // Devices may flush subnormal results.
+  const Real least = dtype == DType::f64 ? 0x1p-1022L : 0x1p-126L;
+
+  Expected expected{{function.result == boolean ? DType::boolean : dtype, inputs[0].shape, {}}, {}};
+  for (size_t i = 0; i < inputs[0].values.size(); ++i) {
+    std::array<Real, 3> x{};
+    for (size_t n = 0; n < inputs.size(); ++n)
+      x[n] = convert_value(inputs[n].values[i], given, dtype);
+    Real value = 0;
+    Real slack = 0;
+    if (!is_float(dtype) && function.on_integers) {
+      const uint64_t bits =
+          function.on_integers(static_cast<int64_t>(x[0]), static_cast<int64_t>(x[1]));
+      value = convert_value(static_cast<int64_t>(bits), DType::i64, dtype);
+    } else {
+      value = function.on_reals(x[0], x[1], x[2]);
+      if (function.error) slack = unit * function.error(x[0], x[1], value) + least;
+    }
+    expected.array.values.push_back(value);
+    expected.slack.push_back(std::isfinite(slack) ? slack : 0);
+  }
+  return expected;
+}
+
+}  // namespace gpud::test

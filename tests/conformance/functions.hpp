@@ -1,0 +1,35 @@
+#pragma once
+
+// What each element-wise op means, on one element.
+
+#include "conformance/reference.hpp"
+
+namespace gpud::test {
+
+struct Function {
+  enum class Result : uint8_t { same, floating, boolean };
+
+  /// The unused arguments are 0.
+  using OnReals = Real (*)(Real a, Real b, Real c);
+
+  const char* name;
+  size_t arity;
+  Result result;
+  OnReals on_reals;
+
+  /// Where integers differ from reals. It gives 64 bits, which wrap to the dtype.
+  uint64_t (*on_integers)(int64_t a, int64_t b) = nullptr;
+
+  /// The error allowed, in unit roundoffs of the type that the op is computed in. Null if exact.
+  Real (*error)(Real a, Real b, Real result) = nullptr;
+
+  bool takes_bool = false;
+  bool is_transcendental = false;
+};
+
+const std::vector<Function>& all_functions();
+
+/// The inputs have one shape and one dtype.
+Expected evaluate(const Function& function, const std::vector<Array>& inputs);
+
+}  // namespace gpud::test

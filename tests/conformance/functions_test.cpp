@@ -1,0 +1,100 @@
+#include "conformance/functions.hpp"
+
+#include <cmath>
+#include <set>
+
+#include "conformance/rig.hpp"
+
+namespace gpud::test {
+namespace {
+
+/// Every pair of edge values, then random values of ordinary sizes.
+std::vector<Array> inputs_for(Rig& rig, DType dtype, size_t arity) {
+  const std::vector<Real> edges = edge_values(dtype).values;
+  std::vector<Array> inputs(arity, {dtype, {}, {}});
+  for (size_t n = 0; n < arity; ++n) {
+    std::vector<Real>& values = inputs[n].values;
+    for (size_t i = 0; i < edges.size() * (arity > 1 ? edges.size() : 1); ++i) {
+      values.push_back(edges[(n == 0   ? i
+                              : n == 1 ? i / edges.size()
+                                       : rig.random()) %
+                             edges.size()]);
+    }
+    for (const Real value : rig.random_array(dtype, {2001}).values) {
+      const Real scaled =
+          std::ldexp(value, static_cast<int>(rig.between(-4, is_float(dtype) ? 6 : 0)));
+      values.push_back(convert_value(scaled, DType::f64, dtype));
+    }
+    inputs[n].shape = {std::ssize(values)};
+  }
+  return inputs;
+}
+
+std::string inputs_at(const std::vector<Array>& inputs, const std::string& difference) {
+  if (!difference.starts_with("element ")) return "";
+  std::string list = "the inputs are";
+  for (const Array& input : inputs)
+    list += core::text(' ', input.values[std::stoul(difference.substr(8))]);
+  return list;
+}
+
+void check_function(Rig& rig, const Function& function, DType dtype) {
+  INFO(function.name << " of " << name_of(dtype));
+  const std::vector<Array> inputs = inputs_for(rig, dtype, function.arity);
+  std::vector<Tensor> tensors;
+  tensors.reserve(inputs.size());
+  for (const Array& input : inputs) tensors.push_back(rig.upload(input));
+
+  if (dtype == DType::boolean && !function.takes_bool) {
+    CHECK_ERROR(gpud::apply(function.name, tensors), "invalid", "not defined for bool");
+  } else if (dtype == DType::f64 && function.is_transcendental &&
+             rig.device.id.starts_with("vulkan")) {
+    CHECK_ERROR(gpud::apply(function.name, tensors), "unsupported",
+                "no transcendental functions in f64");
+  } else {
+    const std::string found =
+        difference(download(gpud::apply(function.name, tensors)), evaluate(function, inputs));
+    INFO(inputs_at(inputs, found));
+    CHECK(found == "none");
+  }
+}
+
+TEST_CASE("every element-wise op is right in every dtype") {
+  FOR_EACH_DEVICE();
+  // The minimal profile changes how elements are stored, not how they are computed.
+  const std::vector<DType> dtypes = is_minimal_profile() ? std::vector{DType::f16} : rig.dtypes();
+  for (const Function& function : all_functions()) {
+    for (const DType dtype : dtypes) check_function(rig, function, dtype);
+  }
+}
+
+TEST_CASE("every op has a reference") {
+  std::set<std::string> covered{"copy", "astype", "matmul", "sum", "prod",
+                                "min",  "max",    "any",    "all"};
+  for (const Function& function : all_functions()) covered.insert(function.name);
+  std::set<std::string> offered;
+  while (const char* name = gpud_op_name(offered.size())) offered.insert(name);
+  CHECK(covered == offered);
+}
+
+TEST_CASE("saturating functions reach their limits exactly") {
+  FOR_EACH_DEVICE();
+  const auto at = [&](const char* op, const std::vector<float>& values) {
+    return gpud::apply(op, {rig.session.upload({std::ssize(values)}, values)}).to_vector<float>();
+  };
+  CHECK(at("tanh", {100, -100}) == std::vector<float>{1, -1});
+  CHECK(at("gelu", {20.625}) == std::vector<float>{20.625});
+  CHECK(at("gelu_tanh", {20.625}) == std::vector<float>{20.625});
+}
+
+TEST_CASE("where takes any condition, and promotes its choices") {
+  FOR_EACH_DEVICE();
+  const Tensor condition = rig.session.upload({2, 1}, std::vector<float>{0.25, 0});
+  const Tensor chosen =
+      gpud::apply("where", {condition, rig.session.upload({2}, std::vector<uint8_t>{200, 1}),
+                            rig.session.upload({}, std::vector<int8_t>{-3})});
+  CHECK_MATCHES(download(chosen), (Expected{{DType::i32, {2, 2}, {200, 1, -3, -3}}, {}}));
+}
+
+}  // namespace
+}  // namespace gpud::test
