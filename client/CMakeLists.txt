@@ -2,8 +2,9 @@
 set(CMAKE_CXX_STANDARD 17)
 
 gpud_add_layer(gpud_client SHARED
-  api/basics.cpp api/operations.cpp api/sessions.cpp api/tensors.cpp
-  connection.cpp server.cpp session.cpp system.cpp tensor.cpp)
+  api/basics.cpp api/operations.cpp api/programs.cpp api/sessions.cpp api/tensors.cpp
+  connection.cpp interruption.cpp operations.cpp recording.cpp server.cpp session.cpp system.cpp
+  tensor.cpp)
 add_library(gpud::gpud ALIAS gpud_client)
 set_target_properties(gpud_client PROPERTIES OUTPUT_NAME gpud VERSION ${PROJECT_VERSION} SOVERSION 0)
 target_include_directories(gpud_client PUBLIC include)
@@ -11,4 +12,9 @@ target_link_libraries(gpud_client PRIVATE gpud_protocol Threads::Threads ${CMAKE
 target_link_options(gpud_client PRIVATE
   "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 
-add_subdirectory(cli)
+if(NOT SKBUILD)
+  add_subdirectory(cli)
+endif()
+if(GPUD_PYTHON)
+  add_subdirectory(python)
+endif()

@@ -1,5 +1,6 @@
 #include "client/connection.hpp"
 
+#include "client/interruption.hpp"
 #include "protocol/codec.hpp"
 
 namespace gpud::core::client {
@@ -11,7 +12,7 @@ Connection::Connection(Socket socket, std::string peer, const std::string& devic
       timeout_(timeout),
       on_reply_(std::move(on_reply)) {
   const PrefaceBytes preface = encode_preface(device);
-  write({preface.data(), preface.size()});
+  unwritten_ = {preface.data(), preface.size()};
   send(encode(Greeting{}));
   wait_until([this] { return welcomed_; });
 }
@@ -21,6 +22,8 @@ void Connection::guarded(const Action& action) {
   require_open();
   try {
     action();
+  } catch (const Interrupted&) {
+    throw;
   } catch (const std::exception& exception) {
     close(exception.what());
     const Error error = to_error(exception);
@@ -31,16 +34,27 @@ void Connection::guarded(const Action& action) {
 }
 
 void Connection::send(Frame frame) {
-  wait_until([this] { return ledger_.window_is_open(); });
-  guarded([&] { write_frame(frame); });
+  require_open();
+  queued_.push_back(std::move(frame));
+  flush();
+}
+
+void Connection::flush() {
+  guarded([&] {
+    finish_writing();
+    while (!queued_.empty()) {
+      check_for_interruption();
+      handle_replies_until([this] { return ledger_.window_is_open(); });
+      Frame frame = std::move(queued_.front());
+      queued_.pop_front();
+      write_frame(std::move(frame));
+    }
+  });
 }
 
 void Connection::wait_until(const std::function<bool()>& is_done) {
-  guarded([&] {
-    for (acknowledge(); !is_done(); acknowledge()) {
-      if (!read()) await(false);
-    }
-  });
+  flush();
+  guarded([&] { handle_replies_until(is_done); });
 }
 
 void Connection::poll() {
@@ -60,26 +74,35 @@ void Connection::require_open() const {
   if (!end_reason_.empty()) fail(ErrorKind::state_lost, end_reason_);
 }
 
-// It reads while it waits, or two sides that both write could block each other. If the daemon has
-// closed, reading also finds its goodbye.
-void Connection::write(ConstBytes bytes) {
-  while (bytes.size > 0) {
-    const std::optional<size_t> count = socket_.send(bytes);
-    bytes = {bytes.data + count.value_or(0), bytes.size - count.value_or(0)};
-    if (count > 0U) last_progress_ = Clock::now();
-    if (bytes.size > 0 && !read()) await(count.has_value());
+void Connection::handle_replies_until(const std::function<bool()>& is_done) {
+  for (acknowledge(); !is_done(); acknowledge()) {
+    check_for_interruption();  // a long transfer may never have to wait
+    if (!read()) await(false);
   }
 }
 
-void Connection::write_frame(Frame& frame) {
-  frame.set_header(ledger_.stamp(frame.header()));
-  write(frame.bytes());
+// It reads while it waits, or two sides that both write could block each other. If the daemon has
+// closed, reading also finds its goodbye.
+void Connection::finish_writing() {
+  while (unwritten_.size > 0) {
+    const std::optional<size_t> count = socket_.send(unwritten_);
+    unwritten_ = {unwritten_.data + count.value_or(0), unwritten_.size - count.value_or(0)};
+    if (count > 0U) last_progress_ = Clock::now();
+    if (unwritten_.size > 0 && !read()) await(count.has_value());
+  }
+}
+
+void Connection::write_frame(Frame frame) {
+  writing_ = std::move(frame);
+  writing_.set_header(ledger_.stamp(writing_.header()));
+  unwritten_ = writing_.bytes();
+  finish_writing();
 }
 
 void Connection::acknowledge() {
   while (ledger_.owes_acknowledgement()) {
-    Frame empty;
-    write_frame(empty);
+    finish_writing();
+    write_frame(Frame());
   }
 }
 
@@ -94,6 +117,7 @@ void Connection::time_out() const {
 
 bool Connection::read() {
   const std::optional<size_t> count = socket_.receive(reader_.space());
+  if (!count) require_open();  // an interrupt check may have closed it
   if (!count && !welcomed_) {
     fail(ErrorKind::unavailable, peer_, " closed the connection without an answer");
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 
 #include "client/system.hpp"
@@ -9,7 +10,8 @@
 namespace gpud::core::client {
 
 /// Frames to and from a daemon. It has no thread: replies are handled during calls. The first
-/// failure ends it, and every call after that throws `state_lost`.
+/// failure ends it, and every call after that throws `state_lost`. Interrupted is no failure: the
+/// next call sends what was left unsent.
 class Connection {
  public:
   /// Takes results and listings. An exception ends the connection.
@@ -24,6 +26,9 @@ class Connection {
   /// Returns when the socket has taken the whole frame.
   void send(Frame frame);
 
+  /// Sends what an interrupted call left.
+  void flush();
+
   /// Handles replies until `is_done` holds.
   void wait_until(const std::function<bool()>& is_done);
 
@@ -37,8 +42,11 @@ class Connection {
   template <class Action>
   void guarded(const Action& action);
 
-  void write(ConstBytes bytes);
-  void write_frame(Frame& frame);
+  void handle_replies_until(const std::function<bool()>& is_done);
+  void finish_writing();
+
+  /// The one before must be finished.
+  void write_frame(Frame frame);
   void acknowledge();
   void await(bool for_writing);
   [[noreturn]] void time_out() const;
@@ -52,6 +60,9 @@ class Connection {
   Milliseconds timeout_;
   Clock::time_point last_progress_;
   OnReply on_reply_;
+  std::deque<Frame> queued_;  // for the window to open
+  Frame writing_;
+  ConstBytes unwritten_;  // the end of writing_, or of the preface
   FrameReader reader_;
   FrameLedger ledger_;
   Welcome welcome_;

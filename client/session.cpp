@@ -5,16 +5,29 @@
 namespace gpud::core::client {
 namespace {
 
+using Turn = std::lock_guard<Turns>;
+using Brief = std::lock_guard<std::mutex>;
+
 /// Half of the limit, which leaves room for the command that crosses it.
 constexpr size_t full_message_size = max_message_size / 2;
 
 size_t encoded_size_bound(const Command& command) {
   constexpr size_t per_struct = 96;
   constexpr size_t per_list = 8 * max_rank;
-  const auto* apply = std::get_if<Apply>(&command);
-  if (!apply) return per_struct;
-  return per_struct + (apply->inputs.size() + 1) * (per_struct + 2 * per_list) +
-         apply->attributes.items.size() * (per_struct + per_list);
+  constexpr size_t per_tensor = per_struct + 2 * per_list;
+  constexpr size_t per_attribute = per_struct + per_list;
+  constexpr size_t per_node = per_struct + per_list + max_op_attributes * per_attribute;
+  static_assert(max_nodes_per_command * per_node < full_message_size);
+
+  if (const auto* apply = std::get_if<Apply>(&command)) {
+    return per_struct + (apply->inputs.size() + 1) * per_tensor +
+           apply->attributes.items.size() * per_attribute;
+  }
+  if (const auto* define = std::get_if<Define>(&command)) {
+    return per_struct + define->nodes.size() * per_node;
+  }
+  const auto* replay = std::get_if<Replay>(&command);
+  return per_struct + (replay ? replay->arguments.size() * per_tensor : 0);
 }
 
 }  // namespace
@@ -30,7 +43,7 @@ Session::Session(std::shared_ptr<const Server> server, const std::string& device
 
 BufferId Session::allocate(uint64_t size) {
   require_allocation(device_, size);
-  const std::lock_guard<std::mutex> lock(mutex_);
+  const Turn turn(turns_);
   require_room_for_buffer(buffer_count_);
   add(Allocate{++last_buffer_, size});
   ++buffer_count_;
@@ -38,80 +51,146 @@ BufferId Session::allocate(uint64_t size) {
 }
 
 void Session::release(BufferId buffer) noexcept {
-  const std::lock_guard<std::mutex> lock(mutex_);
+  defer(Release{buffer});
   --buffer_count_;
-  try {
-    add(Release{buffer});
-  } catch (const std::exception& exception) {
-    connection_.close(exception.what());  // the next call reports it
-  }
 }
 
 void Session::write(BufferId buffer, uint64_t offset, ConstBytes bytes) {
-  const std::lock_guard<std::mutex> lock(mutex_);
+  const Turn turn(turns_);
   for (size_t done = 0; done < bytes.size; done += transfer_chunk_size) {
-    const size_t size = std::min(bytes.size - done, transfer_chunk_size);
-    add(Write{buffer, offset + done, size}, {bytes.data + done, size});
+    const ConstBytes chunk{bytes.data + done, std::min(bytes.size - done, transfer_chunk_size)};
+    add(Write{buffer, offset + done, chunk.size});
+    if (payload_.size() + chunk.size >= transfer_chunk_size) {
+      send_batch(chunk);
+    } else {
+      payload_.insert(payload_.end(), chunk.data, chunk.data + chunk.size);
+    }
   }
 }
 
-void Session::apply(Apply apply) {
-  const std::lock_guard<std::mutex> lock(mutex_);
-  add(std::move(apply));
+ProgramId Session::define(const std::vector<Node>& nodes) {
+  const Turn turn(turns_);
+  require_room_for_nodes(node_count_ + nodes.size());
+  add(Define{++last_program_, {}});
+  node_count_ += nodes.size();
+  try {
+    for (auto next = nodes.begin(); next != nodes.end();) {
+      const auto first = next;
+      next += std::min<ptrdiff_t>(nodes.end() - next, max_nodes_per_command);
+      add(Define{last_program_, {first, next}});
+    }
+  } catch (const std::exception&) {
+    forget_program(last_program_, nodes.size());
+    throw;
+  }
+  return last_program_;
+}
+
+void Session::forget_program(ProgramId program, size_t node_count) noexcept {
+  defer(Forget{program});
+  node_count_ -= node_count;
+}
+
+void Session::submit(Command command) {
+  const Turn turn(turns_);
+  add(std::move(command));
 }
 
 void Session::flush() {
-  const std::lock_guard<std::mutex> lock(mutex_);
-  connection_.require_open();
+  const Turn turn(turns_);
+  make_room();
   if (!batch_.empty()) send_batch();
+  connection_.flush();
 }
 
 void Session::close() {
-  const std::lock_guard<std::mutex> lock(mutex_);
+  std::unique_lock<Turns> turn(turns_, std::defer_lock);
+  if (!turns_.is_mine()) turn.lock();
   connection_.close("it was closed");
   server_.reset();
 }
 
 TicketId Session::begin_read(BufferId buffer, uint64_t offset, MutableBytes into) {
-  const std::lock_guard<std::mutex> lock(mutex_);
+  const Turn turn(turns_);
   return begin(Read{++last_ticket_, buffer, offset, into.size}, into);
 }
 
 TicketId Session::begin_sync() {
-  const std::lock_guard<std::mutex> lock(mutex_);
+  const Turn turn(turns_);
   return begin(Sync{++last_ticket_}, {});
 }
 
+TicketId Session::begin_count(Counter counter, uint64_t& into) {
+  const Turn turn(turns_);
+  return begin(Count{++last_ticket_, counter}, {reinterpret_cast<std::byte*>(&into), sizeof into});
+}
+
 bool Session::poll(TicketId ticket) {
-  const std::lock_guard<std::mutex> lock(mutex_);
-  const Expected& expected = expected_.at(ticket);
-  if (!expected.done) connection_.poll();
-  expected.throw_if_failed();
-  return expected.done;
+  const Turn turn(turns_);
+  const Expected& answer = expected(ticket);
+  if (!answer.done) connection_.poll();
+  answer.throw_if_failed();
+  return answer.done;
 }
 
 void Session::wait(TicketId ticket) {
-  const std::lock_guard<std::mutex> lock(mutex_);
-  const Expected& expected = expected_.at(ticket);
-  if (!expected.done) connection_.wait_until([&] { return expected.done; });
-  expected.throw_if_failed();
+  const Turn turn(turns_);
+  const Expected& answer = expected(ticket);
+  if (!answer.done) connection_.wait_until([&] { return answer.done; });
+  answer.throw_if_failed();
 }
 
-void Session::forget(TicketId ticket) noexcept {
-  const std::lock_guard<std::mutex> lock(mutex_);
+void Session::forget_ticket(TicketId ticket) noexcept {
+  const Brief brief(brief_mutex_);
   expected_.erase(ticket);
 }
 
-void Session::add(Command command, ConstBytes payload) {
+std::shared_ptr<Recording> Session::recording() {
+  const Brief brief(brief_mutex_);
+  return recording_.lock();
+}
+
+void Session::begin_recording(const std::shared_ptr<Recording>& recording) {
+  const Brief brief(brief_mutex_);
+  if (!recording_.expired()) fail(ErrorKind::invalid, "a program is already being recorded");
+  recording_ = recording;
+}
+
+std::shared_ptr<Recording> Session::end_recording() {
+  const Brief brief(brief_mutex_);
+  std::shared_ptr<Recording> ended = std::exchange(recording_, {}).lock();
+  if (!ended) fail(ErrorKind::invalid, "no program is being recorded");
+  return ended;
+}
+
+void Session::defer(Command command) noexcept {
+  const Brief brief(brief_mutex_);
+  try {
+    deferred_.push_back(std::move(command));
+  } catch (const std::bad_alloc&) {
+    return;  // the daemon frees it with the session
+  }
+}
+
+void Session::make_room() {
   connection_.require_open();
+  for (;;) {
+    if (batch_.size() == max_batch_commands || message_size_ >= full_message_size) send_batch();
+    const Brief brief(brief_mutex_);
+    if (deferred_.empty()) return;
+    append(std::move(deferred_.front()));
+    deferred_.pop_front();
+  }
+}
+
+void Session::add(Command command) {
+  make_room();
+  append(std::move(command));
+}
+
+void Session::append(Command command) {
   message_size_ += encoded_size_bound(command);
   batch_.push_back(std::move(command));
-  if (batch_.size() == max_batch_commands || message_size_ >= full_message_size ||
-      payload_.size() + payload.size >= transfer_chunk_size) {
-    send_batch(payload);
-  } else {
-    payload_.insert(payload_.end(), payload.data, payload.data + payload.size);
-  }
 }
 
 void Session::send_batch(ConstBytes last_payload) {
@@ -125,10 +204,16 @@ void Session::send_batch(ConstBytes last_payload) {
 
 TicketId Session::begin(Command command, MutableBytes into) {
   add(std::move(command));
-  if (!batch_.empty()) send_batch();
+  send_batch();
   // No result can come before the frame is out, and nothing is read after that.
+  const Brief brief(brief_mutex_);
   expected_[last_ticket_].room = into;
   return last_ticket_;
+}
+
+const Session::Expected& Session::expected(TicketId ticket) {
+  const Brief brief(brief_mutex_);
+  return expected_.at(ticket);
 }
 
 void Session::receive(Reply& reply, ConstBytes payload) {
@@ -136,18 +221,19 @@ void Session::receive(Reply& reply, ConstBytes payload) {
   if (!result || result->ticket > last_ticket_) {
     fail(ErrorKind::protocol, "the daemon sent an answer that nothing asked for");
   }
+  const Brief brief(brief_mutex_);
   const auto found = expected_.find(result->ticket);
   if (found == expected_.end()) return;  // abandoned
-  Expected& expected = found->second;
+  Expected& answer = found->second;
   const bool is_complete = result->last && !result->error;
-  if (expected.done || payload.size > expected.room.size ||
-      (is_complete && payload.size != expected.room.size)) {
+  if (answer.done || payload.size > answer.room.size ||
+      (is_complete && payload.size != answer.room.size)) {
     fail(ErrorKind::protocol, "the daemon's answer to a read has the wrong size");
   }
-  expected.room = {std::copy_n(payload.data, payload.size, expected.room.data),
-                   expected.room.size - payload.size};
-  expected.done = result->last || result->error;
-  expected.error = std::move(result->error);
+  answer.room = {std::copy_n(payload.data, payload.size, answer.room.data),
+                 answer.room.size - payload.size};
+  answer.done = result->last || result->error;
+  answer.error = std::move(result->error);
 }
 
 }  // namespace gpud::core::client

@@ -1,14 +1,17 @@
 #pragma once
 
+#include <deque>
 #include <map>
-#include <mutex>
 
 #include "client/server.hpp"
+#include "client/turns.hpp"
 
 namespace gpud::core::client {
 
+class Recording;
+
 /// Collects commands into batches for one device, and matches results to tickets. Any thread may
-/// call any method.
+/// call any method. The noexcept ones take no turn, so they never wait for the network.
 class Session {
  public:
   Session(std::shared_ptr<const Server> server, const std::string& device);
@@ -18,19 +21,31 @@ class Session {
   BufferId allocate(uint64_t size);
   void release(BufferId buffer) noexcept;
   void write(BufferId buffer, uint64_t offset, ConstBytes bytes);
-  void apply(Apply apply);
+
+  ProgramId define(const std::vector<Node>& nodes);
+  void forget_program(ProgramId program, size_t node_count) noexcept;
+
+  /// For a command that has no payload, answer or id of its own.
+  void submit(Command command);
+
   void flush();
   void close();
 
-  /// These send the batch. Each ticket ends with forget().
+  /// These send the batch. Each ticket ends with forget_ticket().
   TicketId begin_read(BufferId buffer, uint64_t offset, MutableBytes into);
   TicketId begin_sync();
+  TicketId begin_count(Counter counter, uint64_t& into);
 
   /// These throw the ticket's error.
   bool poll(TicketId ticket);
   void wait(TicketId ticket);
 
-  void forget(TicketId ticket) noexcept;
+  void forget_ticket(TicketId ticket) noexcept;
+
+  /// The recording in progress, or null. The session does not own it, since it holds tensors.
+  std::shared_ptr<Recording> recording();
+  void begin_recording(const std::shared_ptr<Recording>& recording);
+  std::shared_ptr<Recording> end_recording();
 
  private:
   struct Expected {
@@ -43,17 +58,31 @@ class Session {
     }
   };
 
-  /// `payload` is a write's bytes.
-  void add(Command command, ConstBytes payload = {});
+  void defer(Command command) noexcept;
+
+  /// Adds what was deferred, and leaves room for one more command.
+  void make_room();
+
+  /// If this throws, the command was not added.
+  void add(Command command);
+  void append(Command command);
   void send_batch(ConstBytes last_payload = {});
   TicketId begin(Command command, MutableBytes into);
+  const Expected& expected(TicketId ticket);
   void receive(Reply& reply, ConstBytes payload);
 
-  std::mutex mutex_;
-  std::shared_ptr<const Server> server_;  // a private daemon lives as long as its sessions
+  std::mutex brief_mutex_;  // for this group, and never held during a wait
   std::map<TicketId, Expected> expected_;
-  size_t buffer_count_ = 0;
+  std::deque<Command> deferred_;
+  std::weak_ptr<Recording> recording_;
+
+  std::atomic<size_t> buffer_count_{0};
+  std::atomic<size_t> node_count_{0};
+
+  Turns turns_;                           // for all that follows
+  std::shared_ptr<const Server> server_;  // a private daemon lives as long as its sessions
   BufferId last_buffer_ = 0;
+  ProgramId last_program_ = 0;
   TicketId last_ticket_ = 0;
 
   std::vector<Command> batch_;

@@ -10,10 +10,10 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <climits>
 #include <csignal>
 #include <memory>
 
+#include "client/interruption.hpp"
 #include "protocol/error.hpp"
 
 namespace gpud::core::client {
@@ -24,12 +24,15 @@ constexpr Milliseconds longest_connect{10000};
 
 constexpr Milliseconds time_to_stop{5000};
 
-bool poll_until(int descriptor, int events, Clock::time_point deadline) {
-  for (pollfd state{descriptor, static_cast<short>(events), 0};;) {
-    const auto left = std::chrono::ceil<Milliseconds>(deadline - Clock::now()).count();
-    const int ready = poll(&state, 1, static_cast<int>(std::clamp<int64_t>(left, 0, INT_MAX)));
-    if (ready > 0) return true;
-    if (left <= 0) return false;
+bool poll_until(const Descriptor& descriptor, int events, Clock::time_point deadline) {
+  for (;;) {
+    check_for_interruption();
+    if (!descriptor) return true;  // the check closed it
+    const auto left = std::chrono::ceil<Milliseconds>(deadline - Clock::now());
+    const Milliseconds slice = std::clamp(left, Milliseconds(0), interrupt_check_interval);
+    pollfd state{descriptor.get(), static_cast<short>(events), 0};
+    if (poll(&state, 1, static_cast<int>(slice.count())) > 0) return true;
+    if (left.count() <= 0) return false;
   }
 }
 
@@ -38,7 +41,7 @@ int connect_within(const Descriptor& socket, const addrinfo& target, Millisecond
   if (!socket) return errno;
   if (::connect(socket.get(), target.ai_addr, target.ai_addrlen) == 0) return 0;
   if (errno != EINPROGRESS) return errno;
-  if (!poll_until(socket.get(), POLLOUT, Clock::now() + timeout)) return ETIMEDOUT;
+  if (!poll_until(socket, POLLOUT, Clock::now() + timeout)) return ETIMEDOUT;
   int error = 0;
   socklen_t size = sizeof error;
   getsockopt(socket.get(), SOL_SOCKET, SO_ERROR, &error, &size);
@@ -107,7 +110,7 @@ std::optional<size_t> Socket::receive(MutableBytes bytes) {
 }
 
 bool Socket::wait(bool for_writing, Clock::time_point deadline) {
-  return poll_until(descriptor_.get(), POLLIN | (for_writing ? POLLOUT : 0), deadline);
+  return poll_until(descriptor_, POLLIN | (for_writing ? POLLOUT : 0), deadline);
 }
 
 LocalDaemon::LocalDaemon()
@@ -132,7 +135,7 @@ Socket LocalDaemon::connect() const {
 }
 
 void LocalDaemon::require_running() const {
-  if (!poll_until(process_.channel.get(), POLLIN, Clock::now() + Milliseconds(100))) return;
+  if (!poll_until(process_.channel, POLLIN, Clock::now() + Milliseconds(100))) return;
   fail(ErrorKind::unavailable, "the private daemon has ended; run ", program_,
        " yourself to see why");
 }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "client/session.hpp"
-#include "protocol/op_rules.hpp"
 
 namespace gpud::core::client {
 
@@ -18,11 +17,21 @@ struct Buffer {
   BufferId id;
 };
 
-struct Tensor {
-  std::shared_ptr<const Buffer> buffer;
-  View view;  // has passed check_view
+/// The node of a recording that a tensor stands for.
+struct Trace {
+  uint64_t recording;
+  NodeId node;
+};
 
-  Session& session() const { return *buffer->session; }
+/// A view of a buffer, a scalar, or a recording's stand-in for either.
+struct Tensor {
+  std::shared_ptr<Session> session;
+  View view;
+  std::shared_ptr<const Buffer> buffer;
+  std::optional<Number> scalar;
+  std::optional<Trace> trace;
+
+  TensorRef ref() const { return {buffer ? buffer->id : 0, view, scalar}; }
 };
 
 /// Owns a read or sync in flight, and abandons it when destroyed.
@@ -31,7 +40,7 @@ class Ticket {
   Ticket(std::shared_ptr<Session> session, TicketId id) : session_(std::move(session)), id_(id) {}
   Ticket(const Ticket&) = delete;
   Ticket& operator=(const Ticket&) = delete;
-  ~Ticket() { session_->forget(id_); }
+  ~Ticket() { session_->forget_ticket(id_); }
 
   bool poll() { return session_->poll(id_); }
   void wait() { session_->wait(id_); }
@@ -41,22 +50,13 @@ class Ticket {
   TicketId id_;
 };
 
-struct Call {
-  Op op;
-  std::vector<Tensor> inputs;
-  Attributes attributes;
-};
+void require_session(const Tensor& tensor, const Session& session);
+void require_not_scalar(const Tensor& tensor);
+void require_not_traced(const Tensor& tensor);
 
-Tensor zeros(const std::shared_ptr<Session>& session, DType dtype, const Dims& shape);
-void write(const Tensor& tensor, ConstBytes bytes);
-Ticket begin_read(const Tensor& tensor, MutableBytes bytes);
+/// A new buffer, even during a recording.
+Tensor allocate(const std::shared_ptr<Session>& session, DType dtype, const Dims& shape);
 
-/// Copies if no view has the shape.
-Tensor reshaped(const Tensor& tensor, const Dims& shape);
-
-/// These check the call with the daemon's own rules, and name the op in their errors.
-Signature signature_of(const Call& call);
-Tensor compute(const Call& call);
-void compute_into(const Call& call, const Tensor& output);
+Tensor scalar(const std::shared_ptr<Session>& session, const Number& number);
 
 }  // namespace gpud::core::client

@@ -1,7 +1,8 @@
 set(sources
   preludes/cuda.cuh preludes/opencl.cl preludes/vulkan.glsl preludes/vulkan_math.glsl
   ../protocol/scalars.inc ../protocol/float_functions.inc ../protocol/integer_functions.inc
-  skeletons/indexing.cl skeletons/map.cl skeletons/matmul.cl skeletons/reduce.cl)
+  skeletons/indexing.cl skeletons/map.cl skeletons/matmul.cl skeletons/pick.cl
+  skeletons/reduce.cl)
 set(generated "${CMAKE_CURRENT_BINARY_DIR}/generated")
 add_custom_command(
   OUTPUT "${generated}/embedded_sources.hpp"

@@ -37,6 +37,9 @@ class Assembler {
       case Skeleton::reduce:
         add_reduce();
         break;
+      case Skeleton::pick:
+        add_pick();
+        break;
       case Skeleton::matmul:
         add_matmul();
         break;
@@ -62,33 +65,30 @@ class Assembler {
 
   DType output() const { return variant_.dtypes[0]; }
 
-  bool copies_bits() const {
-    return variant_.skeleton == Skeleton::map && variant_.steps.empty() &&
-           variant_.dtypes.size() == 2;
-  }
+  size_t operand_count() const { return variant_.dtypes.size() + variant_.counters; }
 
   bool computes_with(DType dtype) const {
-    return !copies_bits() && (std::ranges::count(variant_.dtypes, dtype) > 0 ||
-                              std::ranges::any_of(variant_.steps, [&](const auto& step) {
-                                return std::get<DType>(step) == dtype;
-                              }));
+    const auto in_step = [&](const auto& step) { return std::get<DType>(step) == dtype; };
+    return !variant_.copies_bits() && (std::ranges::count(variant_.dtypes, dtype) > 0 ||
+                                       std::ranges::count(variant_.constants, dtype) > 0 ||
+                                       std::ranges::any_of(variant_.steps, in_step));
   }
 
   /// What the prelude needs to know.
   void define_environment() {
-    const auto operands = static_cast<int>(variant_.dtypes.size());
     define("GROUP_SIZE ", variant_.group_size);
     define("HAS_F64 ", computes_with(DType::f64));
     define("HAS_I64 ", computes_with(DType::i64));
     define("NARROW_STORAGE ", target_.narrow_storage);
     define("BINDING_ALIGNMENT ", binding_alignment);
     define("RANK ", variant_.rank);
-    define("OPERAND_COUNT ", operands);
+    define("OPERAND_COUNT ", operand_count());
     define("OWN_PARAMETERS ", own_parameter_count);
-    define("PARAMETER_COUNT ",
-           own_parameter_count + variant_.rank + operands * (variant_.rank + 1));
+    define("PARAMETER_COUNT ", own_parameter_count + variant_.rank +
+                                   operand_count() * (variant_.rank + 1) +
+                                   2 * variant_.constants.size());
     std::string list;
-    for (int slot = 0; slot < operands; ++slot) {
+    for (size_t slot = 0; slot < variant_.dtypes.size(); ++slot) {
       list += text(" EACH(", slot, ", ", width(variant_.dtypes[slot]), ")");
     }
     define("OPERANDS(EACH)", list);
@@ -113,8 +113,8 @@ class Assembler {
     define("T ", type);
     define("FN(name) name##_", type);
     if (types_with_functions_.insert(type).second) add_library(dtype);
-    line("FUNCTION T ", name, "(", parameters, ") { return round_", dtype, "(", info(op).expression,
-         "); }");
+    line("FUNCTION T ", name, "(", parameters, ") { PRECISE T result = ", info(op).expression,
+         "; return round_", dtype, "(result); }");
     line("#undef T\n#undef FN");
   }
 
@@ -140,17 +140,42 @@ class Assembler {
     define("STORE(index, value) ", store("index", "value"));
   }
 
+  /// The values that an expression starts from, as their dtypes and the source of their bits.
+  std::vector<std::pair<DType, std::string>> inputs() const {
+    std::vector<std::pair<DType, std::string>> inputs;
+    const auto add_operand = [&](size_t slot) {
+      if (slot >= variant_.dtypes.size()) {
+        inputs.emplace_back(DType::i32, text("CAST(uint, at[", slot, "])"));
+      } else {
+        const DType dtype = variant_.dtypes[slot];
+        inputs.emplace_back(dtype, text("LOAD", width(dtype), "(", slot, ", at[", slot, "])"));
+      }
+    };
+    const bool is_epilogue = variant_.skeleton == Skeleton::matmul;
+    if (is_epilogue) add_operand(0);
+    for (size_t slot = is_epilogue ? Matmul::own_operands : 1; slot < operand_count(); ++slot) {
+      add_operand(slot);
+    }
+    for (size_t i = 0; const DType dtype : variant_.constants) {
+      inputs.emplace_back(dtype,
+                          text(width(dtype) == 64 ? "CONSTANT64(" : "CONSTANT32(", i++, ")"));
+    }
+    return inputs;
+  }
+
   /// Statements that leave each value of the expression in v0, v1, ... and store the last.
   std::string evaluate_expression() {
+    if (variant_.copies_bits())
+      return text("STORE", width(output()), "(at[0], ", inputs().at(0).second, ")");
+
     std::string statements;
     std::vector<DType> values;
     const auto add_value = [&](DType dtype, const std::string& value) {
       statements += text(value_type(dtype), " v", values.size(), " = ", value, "; ");
       values.push_back(dtype);
     };
-    for (size_t slot = 1; slot < variant_.dtypes.size(); ++slot) {
-      add_value(variant_.dtypes[slot], load(slot, text("at[", slot, "]")));
-    }
+    for (const auto& [dtype, bits] : inputs())
+      add_value(dtype, text("decode_", dtype, "(", bits, ")"));
     for (const auto& [op, dtype, arguments] : variant_.steps) {
       std::string list;
       for (size_t i = 0; i < info(op).arity; ++i) list += text(i > 0 ? ", v" : "v", +arguments[i]);
@@ -162,16 +187,11 @@ class Assembler {
         add_value(dtype, text(name, "(", list, ")"));
       }
     }
-    if (values.empty()) add_value(output(), text("CAST(", value_type(output()), ", 0)"));
     return statements + store("at[0]", text("v", values.size() - 1));
   }
 
   void add_map() {
-    const int64_t bits = width(output());
-    const std::string assignment = copies_bits()
-                                       ? text("STORE", bits, "(at[0], LOAD", bits, "(1, at[1]))")
-                                       : evaluate_expression();
-    define("ASSIGN ", assignment);
+    define("ASSIGN ", evaluate_expression());
     define("ITEMS_PER_THREAD ", map_items_per_thread);
     line(embedded::map);
   }
@@ -185,7 +205,14 @@ class Assembler {
     line(embedded::reduce);
   }
 
+  void add_pick() {
+    const int64_t bits = width(output());
+    define("MOVE(to, from) STORE", bits, "(to, LOAD", bits, "(1, from))");
+    line(embedded::pick);
+  }
+
   void add_matmul() {
+    if (!variant_.steps.empty()) define("EPILOGUE ", evaluate_expression());
     const DType accumulator = accumulator_of(output());
     define_accumulator_access(accumulator);
     define("QUAD quad_", value_type(accumulator));

@@ -1,5 +1,6 @@
 #include "kernels/launch.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <utility>
 
@@ -24,13 +25,31 @@ int default_group_size(const Target& target) {
   return static_cast<int>(std::bit_floor(std::min<uint64_t>(target.max_group_size, 256)));
 }
 
-Grid plan_map(const Task& task, const Map& map, const Target& target, Variant& variant) {
+/// The dtype that stands for all of its size, so that one kernel copies them all.
+DType same_sized(DType dtype) {
+  constexpr std::array stand_ins{DType::u8, DType::f16, DType::i32, DType::i64};
+  return stand_ins.at(std::countr_zero<uint64_t>(size_of(dtype)));
+}
+
+void add_expression(const Map& map, Variant& variant) {
+  for (const Constant& constant : map.constants) variant.constants.push_back(constant.dtype);
+  for (const Step& step : map.steps) {
+    variant.steps.emplace_back(step.op, step.dtype, step.arguments);
+  }
+}
+
+Grid plan_map(const Task& task, const Target& target, Variant& variant) {
   variant.skeleton = Skeleton::map;
   variant.group_size = default_group_size(target);
-  for (const Step& step : map.steps)
-    variant.steps.emplace_back(step.op, step.dtype, step.arguments);
   const int64_t count = element_count(task.shape());
   return {divide_up(count, int64_t{variant.group_size} * map_items_per_thread), {count}};
+}
+
+Grid plan_pick(const Task& task, const Pick& pick, const Target& target, Variant& variant) {
+  variant.skeleton = Skeleton::pick;
+  variant.group_size = default_group_size(target);
+  const int64_t count = element_count(task.shape().without_last(1));
+  return {divide_up(count, int64_t{variant.group_size}), {count, pick.first}};
 }
 
 Grid plan_reduce(const Task& task, const Reduce& reduce, const Target& target, Variant& variant) {
@@ -79,8 +98,10 @@ Launch plan_launch(const Task& task, const Target& target) {
   Launch launch;
   Variant& variant = launch.variant;
   variant.rank = static_cast<int>(task.shape().size());
+  variant.counters = static_cast<int>(task.counters);
   const Grid grid = std::visit(
-      Overloaded{[&](const Map& map) { return plan_map(task, map, target, variant); },
+      Overloaded{[&](const Map&) { return plan_map(task, target, variant); },
+                 [&](const Pick& pick) { return plan_pick(task, pick, target, variant); },
                  [&](const Reduce& reduce) { return plan_reduce(task, reduce, target, variant); },
                  [&](const Matmul&) { return plan_matmul(task, target, variant); }},
       task.kind);
@@ -93,13 +114,27 @@ Launch plan_launch(const Task& task, const Target& target) {
   for (const int64_t value : grid.own_parameters) add(value);
   for (const int64_t extent : task.shape()) add(extent);
   for (const View& view : task.operands) {
-    const ByteRange binding = binding_of(view);
-    variant.dtypes.push_back(view.dtype);
-    launch.bindings.push_back(binding);
-    add(static_cast<int64_t>(view.offset - binding.begin) / size_of(view.dtype));
+    uint64_t offset = view.offset;
+    if (launch.bindings.size() < task.stored_operands()) {
+      variant.dtypes.push_back(view.dtype);
+      offset -= launch.bindings.emplace_back(binding_of(view)).begin;
+    }
+    add(static_cast<int64_t>(offset) / size_of(view.dtype));
     for (size_t axis = 0; axis < view.rank(); ++axis) {
       add(view.shape[axis] > 1 ? view.strides[axis] : 0);
     }
+  }
+
+  if (const Map* map = task.expression()) {
+    add_expression(*map, variant);
+    for (const Constant& constant : map->constants) {
+      add(static_cast<uint32_t>(constant.bits));
+      add(static_cast<uint32_t>(constant.bits >> 32U));
+    }
+  }
+  if (variant.copies_bits()) {
+    std::ranges::transform(variant.dtypes, variant.dtypes.begin(), same_sized);
+    std::ranges::transform(variant.constants, variant.constants.begin(), same_sized);
   }
   return launch;
 }

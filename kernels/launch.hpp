@@ -11,8 +11,7 @@ namespace gpud::core::kernels {
 struct Launch {
   Variant variant;
   std::array<uint32_t, 2> groups{};
-  std::vector<ByteRange>
-      bindings;  // one for each operand; begin is a multiple of binding_alignment
+  std::vector<ByteRange> bindings;  // binding_of each stored operand
   std::vector<int32_t> parameters;  // see skeletons/indexing.cl
 };
 

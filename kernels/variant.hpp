@@ -19,9 +19,9 @@ struct Target {
   bool narrow_storage = true;  // 8- and 16-bit loads and stores
 };
 
-/// The least that Vulkan 1.1 guarantees.
-constexpr Target minimal_target(Api api) {
-  return {api, 128, 16384, false};
+/// Apart from the group size, the least that Vulkan 1.1 guarantees.
+constexpr Target minimal_target(Api api, uint64_t max_group_size) {
+  return {api, max_group_size, 16384, false};
 }
 
 /// The tuning of skeletons/matmul.cl.
@@ -34,21 +34,26 @@ struct Tile {
   auto operator<=>(const Tile&) const = default;
 };
 
-enum class Skeleton : uint8_t { map, reduce, matmul };
+enum class Skeleton : uint8_t { map, reduce, pick, matmul };
 
-/// Everything that a kernel's source depends on, besides the target. Sizes, offsets and strides are
-/// not here: they are parameters.
+/// Everything that a kernel's source depends on, besides the target. Sizes, offsets, strides and
+/// the values of constants are not here: they are parameters.
 struct Variant {
   using StepKey = std::tuple<Op, DType, decltype(Step::arguments)>;
 
   Skeleton skeleton{};
   int group_size = 0;
   int rank = 0;
-  std::vector<DType> dtypes;   // the output's, then the inputs'
-  std::vector<StepKey> steps;  // map
-  Op reduction{};              // reduce
-  Tile tile;                   // matmul
+  std::vector<DType> dtypes;     // of the stored operands: the output's, then the inputs'
+  int counters = 0;              // map
+  std::vector<DType> constants;  // map, matmul
+  std::vector<StepKey> steps;    // map, matmul
+  Op reduction{};                // reduce
+  Tile tile;                     // matmul
 
+  bool copies_bits() const {
+    return skeleton == Skeleton::pick || (skeleton == Skeleton::map && steps.empty());
+  }
   auto operator<=>(const Variant&) const = default;
 };
 

@@ -16,8 +16,9 @@ add_custom_command(
 set_source_files_properties("${generated}/gpud.capnp.c++" PROPERTIES COMPILE_OPTIONS -w)
 
 gpud_add_layer(gpud_protocol STATIC
-  address.cpp attributes.cpp codec.cpp device_info.cpp dtype.cpp frame.cpp frame_ledger.cpp
-  handover.cpp op_rules.cpp ops.cpp preface.cpp task.cpp view.cpp view_transforms.cpp
+  address.cpp attributes.cpp decode.cpp device_info.cpp dtype.cpp encode.cpp frame.cpp
+  frame_ledger.cpp handover.cpp model_rules.cpp number.cpp op_rules.cpp ops.cpp preface.cpp
+  shape_rules.cpp task.cpp view.cpp view_transforms.cpp
   "${generated}/gpud.capnp.c++")
 target_include_directories(gpud_protocol SYSTEM PRIVATE "${generated}")
 target_compile_definitions(gpud_protocol PUBLIC GPUD_VERSION="${PROJECT_VERSION}")

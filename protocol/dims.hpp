@@ -18,11 +18,15 @@ class Dims {
   Dims() = default;
   Dims(std::initializer_list<int64_t> values) : Dims(from(values.begin(), values.size())) {}
 
-  /// From a caller's array, which must fit a tensor's rank.
-  static Dims from(const int64_t* values, size_t count) {
+  static void require_rank(size_t count) {
     if (count > max_rank) {
       fail(ErrorKind::invalid, "a tensor has at most ", max_rank, " dimensions, not ", count);
     }
+  }
+
+  /// From a caller's array, which must fit a tensor's rank.
+  static Dims from(const int64_t* values, size_t count) {
+    require_rank(count);
     Dims dims;
     for (size_t i = 0; i < count; ++i) dims.push_back(values[i]);
     return dims;

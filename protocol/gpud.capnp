@@ -83,7 +83,7 @@ struct Command {
 
   union {
     allocate :group {
-      # Creates an untyped buffer that reads as zeros. The id must not be in use.
+      # Creates an untyped buffer that reads as zeros. The id is below 2^63, and not in use.
       buffer @0 :UInt64;
       size @1 :UInt64;
     }
@@ -120,6 +120,73 @@ struct Command {
       # sync that no read has reported.
       ticket @14 :UInt64;
     }
+
+    define :group {
+      # Appends to a program, which the first such command creates. A session's programs hold at
+      # most 65,536 nodes.
+      program @15 :UInt64;
+      nodes @16 :List(Node);  # At most 256.
+    }
+
+    replay :group {
+      # Runs a program's ops. If they do not fit the arguments, none runs, and the tensors that
+      # they were to write report why.
+      program @17 :UInt64;
+      arguments @18 :List(Tensor);  # At most 256.
+    }
+
+    forget :group {
+      program @19 :UInt64;
+    }
+
+    setFusion @20 :Bool;
+    # Whether a result that its own batch frees may go unstored. True at first.
+
+    count :group {
+      # Answered by one result, whose payload is a UInt64.
+      ticket @21 :UInt64;
+      counter @22 :Counter;
+    }
+  }
+}
+
+enum Counter {
+  launches @0;       # Kernels that the session has run.
+  compilations @1;   # Kernels that the worker has compiled, and not found on disk.
+  cachedKernels @2;  # In the worker's memory.
+  cachedPlans @3;
+  memory @4;         # Bytes that the worker holds of its device.
+}
+
+struct Node {
+  # A step of a program, which stands for a tensor. It names earlier nodes by their position.
+
+  union {
+    argument @0 :Void;  # The replay's next argument.
+    fixed @1 :Tensor;
+
+    view :group {
+      source @2 :UInt32;
+      kind @3 :ViewKind;
+      values @4 :List(Int64);
+    }
+
+    apply :group {
+      op @5 :UInt16;
+      inputs @6 :List(UInt32);
+      attributes @7 :List(Attribute);
+      hasOutput @8 :Bool;  # Without one, the result is a new tensor of the shape that the op gives.
+      output @9 :UInt32;
+    }
+  }
+
+  enum ViewKind {
+    reshape @0;     # The values are a shape, with at most one -1. This copies if it must.
+    permute @1;     # The axes.
+    broadcast @2;   # A shape.
+    slice @3;       # An axis, and Python's start, stop and step.
+    expandDims @4;  # An axis.
+    squeeze @5;     # An axis.
   }
 }
 
@@ -138,6 +205,14 @@ struct Tensor {
   offset @2 :UInt64;        # A multiple of the dtype's size.
   shape @3 :List(Int64);    # At most 8 extents.
   strides @4 :List(Int64);  # As many as `shape`; may be zero or negative.
+
+  scalar :union {
+    # An input or argument may be a number instead. The other fields are then ignored.
+    none @5 :Void;
+    boolean @6 :Bool;
+    integer @7 :Int64;
+    real @8 :Float64;
+  }
 }
 
 enum DType {
@@ -153,14 +228,9 @@ enum DType {
 }
 
 struct Attribute {
-  key @0 :Key;
-  values @1 :List(Int64);  # At most 8.
-
-  enum Key {
-    dtype @0;     # One DType number: the result's type.
-    axis @1;      # The axes to reduce; negative ones count from the end. All of them if absent.
-    keepdims @2;  # 0 or 1: whether reduced axes stay, with extent 1.
-  }
+  key @0 :UInt16;          # The attribute's position in attributes.def.
+  values @1 :List(Int64);  # At most 8. A `dtype` is one DType number.
+  real @2 :Float64;        # For an attribute that is a real number, if there are no values.
 }
 
 struct Error {

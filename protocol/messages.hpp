@@ -8,12 +8,11 @@
 #include <variant>
 #include <vector>
 
-#include "protocol/attributes.hpp"
+#include "protocol/counters.hpp"
 #include "protocol/device_info.hpp"
 #include "protocol/error.hpp"
-#include "protocol/ops.hpp"
 #include "protocol/preface.hpp"
-#include "protocol/view.hpp"
+#include "protocol/program.hpp"
 
 namespace gpud::core {
 
@@ -27,13 +26,10 @@ inline void require_room_for_buffer(size_t held) {
   if (held >= limit) fail(ErrorKind::out_of_memory, "a session holds at most ", limit, " buffers");
 }
 
-using BufferId = uint64_t;
 using TicketId = uint64_t;
 
-struct TensorRef {
-  BufferId buffer = 0;
-  View view;
-};
+/// Ids from here on are the daemon's, for a program's intermediate results.
+constexpr BufferId first_reserved_buffer = BufferId{1} << 63;
 
 struct Allocate {
   BufferId buffer;
@@ -68,7 +64,31 @@ struct Sync {
   TicketId ticket;
 };
 
-using Command = std::variant<Allocate, Release, Write, Apply, Read, Sync>;
+struct Define {
+  ProgramId program;
+  std::vector<Node> nodes;
+};
+
+struct Replay {
+  ProgramId program;
+  std::vector<TensorRef> arguments;
+};
+
+struct Forget {
+  ProgramId program;
+};
+
+struct SetFusion {
+  bool enabled;
+};
+
+struct Count {
+  TicketId ticket;
+  Counter counter;
+};
+
+using Command = std::variant<Allocate, Release, Write, Apply, Read, Sync, Define, Replay, Forget,
+                             SetFusion, Count>;
 
 struct Greeting {
   uint16_t protocol = protocol_version;

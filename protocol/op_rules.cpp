@@ -1,23 +1,72 @@
 #include "protocol/op_rules.hpp"
 
-#include <cmath>
-
 #include "protocol/view_transforms.hpp"
 
 namespace gpud::core {
 namespace {
 
-void check_attribute_keys(const OpInfo& op, const Attributes& attributes) {
-  using Key = AttributeKey;
-  if (op.type_rule == TypeRule::widened) {
-    attributes.check_keys({Key::axis, Key::keepdims, Key::dtype});
-  } else if (op.family == Family::reduction) {
-    attributes.check_keys({Key::axis, Key::keepdims});
-  } else if (op.family == Family::matmul || op.type_rule == TypeRule::requested) {
-    attributes.check_keys({Key::dtype});
-  } else {
-    attributes.check_keys({});
+/// What an input is to its op.
+enum class Role : uint8_t {
+  value,      // decides the type, and is converted to it
+  converted,  // is converted to the type that the others decide
+  condition,
+  index,
+};
+
+Role role_of(const OpInfo& op, size_t input) {
+  switch (op.family) {
+    case Family::elementwise:
+      return op.type_rule == TypeRule::selected && input == 0 ? Role::condition : Role::value;
+    case Family::take:
+    case Family::take_along_axis:
+    case Family::index_copy:
+      return input == 1 ? Role::index : Role::value;
+    case Family::pad:
+    case Family::norm:
+    case Family::rotary:
+      return input == 0 ? Role::value : Role::converted;
+    case Family::attention:
+      return input < 3 ? Role::value : Role::converted;
+    default:
+      return Role::value;
   }
+}
+
+void check_inputs(const OpInfo& op, const Inputs& inputs) {
+  if (inputs.size() < op.least_arity || inputs.size() > op.arity) {
+    const size_t bound = std::clamp(inputs.size(), op.least_arity, op.arity);
+    const char* side = inputs.size() < bound ? "at least " : "at most ";
+    fail(ErrorKind::invalid, "takes ", op.least_arity == op.arity ? "" : side, bound,
+         bound == 1 ? " input" : " inputs", ", not ", inputs.size());
+  }
+  if (op.family == Family::elementwise || op.family == Family::full) return;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const bool is_scalar = op.family == Family::arange || (op.family == Family::pad && i == 1);
+    if (inputs[i].scalar.has_value() != is_scalar) {
+      fail(ErrorKind::invalid, "input ", i + 1, " must be a ",
+           is_scalar ? "scalar, not a tensor" : "tensor, not a scalar");
+    }
+    if (role_of(op, i) == Role::index && info(inputs[i].view.dtype).category != Category::integer) {
+      fail(ErrorKind::invalid, "indices must be integers, not ", inputs[i].view.dtype);
+    }
+  }
+}
+
+/// A scalar matters only if it is of a higher kind than the tensors.
+DType promoted_dtype(const OpInfo& op, const Inputs& inputs, const DeviceInfo& device) {
+  DType promoted = DType::boolean;
+  Category scalars = Category::boolean;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (role_of(op, i) != Role::value) continue;
+    if (inputs[i].scalar) {
+      scalars = std::max(scalars, category_of(*inputs[i].scalar));
+    } else {
+      promoted = promote(promoted, inputs[i].view.dtype);
+    }
+  }
+  if (scalars <= info(promoted).category) return promoted;
+  const DType usual = default_dtype(scalars);
+  return usual == DType::i64 && !device.dtypes.contains(usual) ? DType::i32 : usual;
 }
 
 DType require_numeric(DType dtype) {
@@ -27,112 +76,84 @@ DType require_numeric(DType dtype) {
   return dtype;
 }
 
-DType operand_dtype(TypeRule rule, const std::vector<View>& inputs,
-                    std::optional<DType> requested) {
-  DType promoted = inputs.front().dtype;
-  for (const View& input : inputs) promoted = promote(promoted, input.dtype);
+DType operand_dtype(TypeRule rule, DType promoted, std::optional<DType> requested) {
   switch (rule) {
     case TypeRule::unchanged:
     case TypeRule::compared:
+    case TypeRule::selected:
+    case TypeRule::ranked:
       break;
+    case TypeRule::moved:
+      return requested.value_or(promoted);
     case TypeRule::floating:
     case TypeRule::transcendental:
       return info(promoted).category == Category::floating ? promoted : DType::f32;
     case TypeRule::logical:
       return DType::boolean;
-    case TypeRule::selected:
-      return promote(inputs[1].dtype, inputs[2].dtype);
     case TypeRule::requested:
       if (!requested) fail(ErrorKind::invalid, "needs a 'dtype' attribute");
       return *requested;
     case TypeRule::numeric:
       return require_numeric(promoted);
+    case TypeRule::counted:
+      return require_numeric(requested.value_or(promoted));
     case TypeRule::widened:
       return require_numeric(requested.value_or(promote(promoted, DType::i64)));
   }
   return promoted;
 }
 
-Dims elementwise_shape(const std::vector<View>& inputs) {
-  Dims shape;
-  for (const View& input : inputs) {
-    const auto joined = broadcast_shapes(shape, input.shape);
-    if (!joined)
-      fail(ErrorKind::invalid, "shapes ", shape, " and ", input.shape, " do not broadcast");
-    shape = *joined;
+void check_scalars(const OpInfo& op, const Inputs& inputs, const Signature& signature) {
+  if (op.family == Family::arange) {
+    check_range_fits(inputs, signature.result_shape[0], signature.result_dtype);
+    return;
   }
-  return shape;
-}
-
-Dims reduction_shape(const OpInfo& op, const Dims& input, const Attributes& attributes) {
-  const unsigned reduced = attributes.axis_mask(input.size());
-  const bool keepdims = attributes.keepdims();
-  Dims shape;
-  for (size_t axis = 0; axis < input.size(); ++axis) {
-    const bool is_reduced = (reduced >> axis & 1U) != 0;
-    if (is_reduced && input[axis] == 0 && std::isinf(op.identity)) {
-      fail(ErrorKind::invalid, "is not defined over an empty axis of shape ", input);
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (inputs[i].scalar && role_of(op, i) != Role::condition) {
+      require_fit(*inputs[i].scalar, signature.operand_dtype);
     }
-    if (!is_reduced || keepdims) shape.push_back(is_reduced ? 1 : input[axis]);
   }
-  return shape;
 }
 
-Dims matmul_shape(const Dims& a, const Dims& b) {
-  const auto refuse = [&](const auto&... why) {
-    fail(ErrorKind::invalid, "cannot multiply shapes ", a, " and ", b, ": ", why...);
-  };
-  if (a.empty() || b.empty()) refuse("each needs at least one dimension");
-  const int64_t b_rows = b[b.size() - std::min<size_t>(b.size(), 2)];
-  if (a.back() != b_rows) refuse("the inner extents ", a.back(), " and ", b_rows, " differ");
-  const auto batch = broadcast_shapes(a.without_last(2), b.without_last(2));
-  if (!batch) refuse("the batch dimensions do not broadcast");
-
-  Dims shape = batch.value_or(Dims{});
-  if (a.size() > 1) shape.push_back(a[a.size() - 2]);
-  if (b.size() > 1) shape.push_back(b.back());
-  return shape;
-}
-
-Dims result_shape(const OpInfo& op, const std::vector<View>& inputs, const Attributes& attributes) {
-  switch (op.family) {
-    case Family::elementwise:
-      return elementwise_shape(inputs);
-    case Family::reduction:
-      return reduction_shape(op, inputs[0].shape, attributes);
-    case Family::matmul:
-      return matmul_shape(inputs[0].shape, inputs[1].shape);
+void check_device(const OpInfo& op, const Inputs& inputs, const Signature& signature,
+                  const DeviceInfo& device) {
+  const DType operand = signature.operand_dtype;
+  bool only_moves = op.type_rule == TypeRule::moved || op.type_rule == TypeRule::requested;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (inputs[i].scalar || role_of(op, i) == Role::index) continue;
+    if (only_moves && inputs[i].view.dtype == operand) continue;
+    only_moves = false;
+    require_arithmetic(device, inputs[i].view.dtype);
   }
-  fail(ErrorKind::internal, "an op family has no shape rule");
-}
-
-}  // namespace
-
-Signature infer(Op op, const std::vector<View>& inputs, const Attributes& attributes,
-                const DeviceInfo& device) {
-  const OpInfo& row = info(op);
-  if (inputs.size() != row.arity) {
-    fail(ErrorKind::invalid, "takes ", row.arity, row.arity == 1 ? " input" : " inputs", ", not ",
-         inputs.size());
+  (only_moves ? require_storage : require_arithmetic)(device, operand);
+  if (signature.result_dtype != operand && op.type_rule != TypeRule::ranked) {
+    require_arithmetic(device, signature.result_dtype);
   }
-  check_attribute_keys(row, attributes);
-
-  const auto requested = attributes.dtype();
-  const DType operand = operand_dtype(row.type_rule, inputs, requested);
-  const DType result = row.type_rule == TypeRule::compared ? DType::boolean : operand;
-  const Signature signature{operand, requested.value_or(result),
-                            result_shape(row, inputs, attributes)};
-  byte_count(signature.result_dtype, signature.result_shape);
-
-  const auto require = op == Op::copy ? require_storage : require_arithmetic;
-  for (const View& input : inputs) require(device, input.dtype);
-  require(device, signature.operand_dtype);
-  require(device, signature.result_dtype);
-  if ((row.type_rule == TypeRule::transcendental || op == Op::pow) && operand == DType::f64 &&
+  if ((op.type_rule == TypeRule::transcendental || op.op == Op::pow) && operand == DType::f64 &&
       device.lacks_f64_transcendentals) {
     fail(ErrorKind::unsupported, device.id,
          " has no transcendental functions in f64; convert to f32");
   }
+}
+
+}  // namespace
+
+Signature infer(Op op, const Inputs& inputs, const Attributes& attributes,
+                const DeviceInfo& device) {
+  const OpInfo& row = info(op);
+  check_inputs(row, inputs);
+  attributes.check_keys(row.attributes);
+
+  const auto requested = attributes.dtype();
+  const DType operand =
+      operand_dtype(row.type_rule, promoted_dtype(row, inputs, device), requested);
+  Signature signature{operand, requested.value_or(operand), result_shape(row, inputs, attributes)};
+  if (row.type_rule == TypeRule::compared) signature.result_dtype = DType::boolean;
+  if (row.type_rule == TypeRule::ranked) signature.result_dtype = DType::i64;
+  byte_count(signature.result_dtype, signature.result_shape);
+
+  check_scalars(row, inputs, signature);
+  check_device(row, inputs, signature, device);
   return signature;
 }
 

@@ -1,13 +1,10 @@
 #pragma once
 
-// Shape and dtype rules. The client applies them to infer results, and the daemon again to check.
+// What an op takes and gives. The client applies these rules to infer results, and the daemon again
+// to check.
 
-#include <vector>
-
-#include "protocol/attributes.hpp"
 #include "protocol/device_info.hpp"
-#include "protocol/ops.hpp"
-#include "protocol/view.hpp"
+#include "protocol/shape_rules.hpp"
 
 namespace gpud::core {
 
@@ -18,7 +15,7 @@ struct Signature {
 };
 
 /// Throws unless `device` can apply `op` to these inputs, which have passed check_view.
-Signature infer(Op op, const std::vector<View>& inputs, const Attributes& attributes,
+Signature infer(Op op, const Inputs& inputs, const Attributes& attributes,
                 const DeviceInfo& device);
 
 /// Throws unless the result can be written to `output`. Element-wise results broadcast to it.

@@ -8,19 +8,31 @@
 namespace gpud::core {
 namespace {
 
-constexpr std::array table{
+constexpr OpInfo elementwise_row(Op op, std::string_view name, size_t arity, TypeRule rule,
+                                 std::string_view expression) {
+  const char* attributes = rule == TypeRule::requested ? "dtype" : "";
+  return {op, name, Family::elementwise, arity, arity, rule, attributes, expression, {}, 0};
+}
+
+constexpr OpInfo reduction_row(Op op, std::string_view name, TypeRule rule, Op combine,
+                               float identity) {
+  const char* attributes = rule == TypeRule::widened ? "axis keepdims dtype" : "axis keepdims";
+  return {op, name, Family::reduction, 1, 1, rule, attributes, {}, combine, identity};
+}
+
+constexpr std::array op_table{
 #define GPUD_ELEMENTWISE(number, name, arity, rule, expression) \
-  OpInfo{Op::name, #name, Family::elementwise, arity, TypeRule::rule, #expression, {}, 0},
+  elementwise_row(Op::name, #name, arity, TypeRule::rule, #expression),
 #define GPUD_REDUCTION(number, name, rule, combine, identity) \
-  OpInfo{Op::name, #name, Family::reduction, 1, TypeRule::rule, {}, Op::combine, identity},
-#define GPUD_OP(number, name, arity, rule) \
-  OpInfo{Op::name, #name, Family::name, arity, TypeRule::rule, {}, {}, 0},
+  reduction_row(Op::name, #name, TypeRule::rule, Op::combine, identity),
+#define GPUD_OP(number, name, family, least, most, rule, attributes) \
+  OpInfo{Op::name, #name, Family::family, least, most, TypeRule::rule, attributes, {}, {}, 0},
 #include "protocol/ops.def"
 };
 
 constexpr bool rows_are_in_order() {
-  for (size_t i = 0; i < table.size(); ++i) {
-    if (static_cast<size_t>(table[i].op) != i) return false;
+  for (size_t i = 0; i < op_table.size(); ++i) {
+    if (static_cast<size_t>(op_table[i].op) != i) return false;
   }
   return true;
 }
@@ -29,21 +41,21 @@ static_assert(rows_are_in_order(), "ops.def must be numbered 0, 1, 2, ...");
 }  // namespace
 
 size_t op_count() {
-  return table.size();
+  return op_table.size();
 }
 
 const OpInfo& info(Op op) {
   const auto number = static_cast<size_t>(op);
-  if (number >= table.size()) fail(ErrorKind::invalid, "unknown op ", number);
-  return table[number];
+  if (number >= op_table.size()) fail(ErrorKind::invalid, "unknown op ", number);
+  return op_table[number];
 }
 
 Op op_from_name(std::string_view name) {
-  for (const OpInfo& row : table) {
+  for (const OpInfo& row : op_table) {
     if (row.name == name) return row.op;
   }
   std::string known;
-  for (const OpInfo& row : table) known += text(known.empty() ? "" : ", ", row.name);
+  for (const OpInfo& row : op_table) known += text(known.empty() ? "" : ", ", row.name);
   fail(ErrorKind::invalid, "unknown op '", name, "'; the ops are ", known);
 }
 

@@ -14,11 +14,36 @@ enum class Op : uint16_t {
 };
 
 /// Ops of one family share a shape rule, attributes and a lowering.
-enum class Family : uint8_t { elementwise, reduction, matmul };
+enum class Family : uint8_t {
+  elementwise,
+  reduction,
+  matmul,
+  moment,
+  extremum,
+  scan,
+  ranking,
+  full,
+  arange,
+  concat,
+  pad,
+  take,
+  take_along_axis,
+  index_copy,
+  softmax,
+  norm,
+  rotary,
+  attention,
+  convolution,
+  pool,
+  resize,
+};
 
 /// The type that an op's inputs are converted to.
 enum class TypeRule : uint8_t {
   unchanged,       // the input's
+  moved,           // the `dtype` attribute, else the promoted type; nothing is computed with it
+  counted,         // as moved, but computed with, and not bool
+  ranked,          // the input's; the result is i64
   requested,       // the `dtype` attribute, which is required
   numeric,         // the inputs' promoted type, which must not be bool
   widened,         // the `dtype` attribute; without it a float's own type, else i64
@@ -39,8 +64,10 @@ struct OpInfo {
   Op op;
   std::string_view name;
   Family family;
-  size_t arity;
+  size_t least_arity;
+  size_t arity;  // with every optional input
   TypeRule type_rule;
+  std::string_view attributes;  // their names, between spaces
   std::string_view expression;  // element-wise ops
   Op combine;                   // reductions
   float identity;               // reductions

@@ -25,6 +25,11 @@ MatmulProblem::Matrix matrix_of(const View& view, size_t row_axis, size_t column
 
 }  // namespace
 
+const Map* Task::expression() const {
+  const auto* matmul = std::get_if<Matmul>(&kind);
+  return matmul != nullptr ? &matmul->epilogue : std::get_if<Map>(&kind);
+}
+
 ByteRange binding_of(const View& view) {
   const ByteRange bytes = footprint(view);
   return {bytes.begin - bytes.begin % binding_alignment, round_up(bytes.end, binding_alignment)};

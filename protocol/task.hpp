@@ -13,17 +13,28 @@
 
 namespace gpud::core {
 
-/// One element-wise op of an expression, rounded to `dtype`. Values are numbered with the task's
-/// inputs first, then the steps. Arguments already have `dtype`, except that of astype.
+/// With these, a kernel's arguments fit the 1,024 bytes that OpenCL guarantees.
+constexpr size_t max_task_operands = 14;
+constexpr size_t max_map_constants = 16;
+
+/// One element-wise op of an expression, rounded to `dtype`. Arguments already have `dtype`, except
+/// that of astype.
 struct Step {
   Op op;
   DType dtype;
   std::array<uint8_t, max_elementwise_arity> arguments;
 };
 
-/// Writes the last value of an expression to each element of the output. Without steps that is a
-/// copy of the one input's bits, or zeros if there is no input.
+struct Constant {
+  DType dtype;
+  uint64_t bits;
+};
+
+/// Writes the last value of an expression to each element of the output. Values are numbered with
+/// the inputs first, then the constants, then the steps. Without steps there is one value, and its
+/// bits are copied.
 struct Map {
+  std::vector<Constant> constants;
   std::vector<Step> steps;
 };
 
@@ -32,21 +43,40 @@ struct Reduce {
   Op op;
 };
 
+/// A gather or scatter. The operands are the output, the source and i32 indices. For each position
+/// of the other axes, it copies the one element along the last axis that the index names, if any.
+/// There is at least one other axis, and no two positions write to one place.
+struct Pick {
+  int64_t first = 0;  // the index of the last axis's first element
+};
+
 /// The axes are [batch..., m, n, k] and the operands C, A, B. A and B share a dtype; C has that or
 /// its accumulator. Each matrix has a BlasLayout, and C's is not transposed.
 struct Matmul {
+  static constexpr size_t own_operands = 3;
+
   bool accumulate = false;  // add to C, which then has the accumulator type
+
+  /// If it has steps, it is then applied to C in place. Its inputs are C and the further operands.
+  Map epilogue;
 };
 
 struct Task {
-  std::variant<Map, Reduce, Matmul> kind;
+  std::variant<Map, Reduce, Pick, Matmul> kind;
 
   /// The output, then the inputs. All have the task's shape, which is not empty, with stride 0
   /// along any axis that they do not depend on. An input overlaps the output only in a Map, and
   /// there only with the same placement.
   std::vector<View> operands;
 
+  /// So many of a Map's last operands have no memory. Each is a view of the i32s 0, 1, 2, ...
+  size_t counters = 0;
+
   const Dims& shape() const { return operands.front().shape; }
+  size_t stored_operands() const { return operands.size() - counters; }
+
+  /// The Map or the epilogue; null for other kinds.
+  const Map* expression() const;
 };
 
 /// Kernels address an operand from a multiple of this, which meets every API's alignment rule.

@@ -21,6 +21,12 @@ std::optional<Dims> broadcast_shapes(const Dims& a, const Dims& b) {
   return shape;
 }
 
+Dims broadcast_together(const Dims& a, const Dims& b) {
+  const std::optional<Dims> shape = broadcast_shapes(a, b);
+  if (!shape) fail(ErrorKind::invalid, "shapes ", a, " and ", b, " do not broadcast");
+  return *shape;
+}
+
 View broadcast_to(const View& view, const Dims& shape) {
   if (view.shape == shape) return view;
   if (broadcast_shapes(view.shape, shape) != shape) {
@@ -89,6 +95,20 @@ View remove_axis(const View& view, size_t axis) {
   return result;
 }
 
+View split_axis(const View& view, size_t axis, int64_t count, int64_t length) {
+  View pieces = insert_axis(view, axis, count);
+  pieces.strides[axis] = view.strides[axis] * length;
+  pieces.shape[axis + 1] = length;
+  return pieces;
+}
+
+View transposed(View view) {
+  const size_t last = view.rank() - 1;
+  std::swap(view.shape[last - 1], view.shape[last]);
+  std::swap(view.strides[last - 1], view.strides[last]);
+  return view;
+}
+
 Dims resolve_reshape(const View& view, const Dims& shape) {
   const int64_t count = element_count(view.shape);
   Dims resolved = shape;
@@ -127,6 +147,35 @@ std::optional<View> reshape(const View& view, const Dims& shape) {
     run /= shape[axis];
   }
   return result;
+}
+
+std::optional<View> change_view(const View& view, const ViewChange& change) {
+  const Dims& values = change.values;
+  switch (change.kind) {
+    case ViewChange::Kind::reshape:
+      return reshape(view, resolve_reshape(view, values));
+    case ViewChange::Kind::permute:
+      return permute(view, values);
+    case ViewChange::Kind::broadcast:
+      byte_count(view.dtype, values);
+      return broadcast_to(view, values);
+    case ViewChange::Kind::slice:
+      if (values.size() != 4) break;
+      return slice(view, values[0], values[1], values[2], values[3]);
+    case ViewChange::Kind::expand_dims:
+      if (values.size() != 1) break;
+      Dims::require_rank(view.rank() + 1);
+      return insert_axis(view, resolve_axis(values[0], view.rank() + 1));
+    case ViewChange::Kind::squeeze:
+      if (values.size() != 1) break;
+      const size_t axis = resolve_axis(values[0], view.rank());
+      if (view.shape[axis] != 1) {
+        fail(ErrorKind::invalid, "cannot squeeze axis ", axis, " of shape ", view.shape,
+             ": its extent is not 1");
+      }
+      return remove_axis(view, axis);
+  }
+  fail(ErrorKind::invalid, "unknown view ", static_cast<int>(change.kind), " with ", values);
 }
 
 }  // namespace gpud::core

@@ -14,6 +14,9 @@ size_t resolve_axis(int64_t axis, size_t rank);
 /// The shape that both broadcast to, if there is one.
 std::optional<Dims> broadcast_shapes(const Dims& a, const Dims& b);
 
+/// Throws if there is none.
+Dims broadcast_together(const Dims& a, const Dims& b);
+
 View broadcast_to(const View& view, const Dims& shape);
 View permute(const View& view, const Dims& axes);
 
@@ -29,10 +32,27 @@ View insert_axis(const View& view, size_t axis, int64_t extent = 1);
 /// Keeps index 0 of an axis.
 View remove_axis(const View& view, size_t axis);
 
+/// Replaces an axis by one of `count` pieces and one of `length` elements.
+View split_axis(const View& view, size_t axis, int64_t count, int64_t length);
+
+/// Swaps the last two axes.
+View transposed(View view);
+
 /// `shape` with its -1, if any, worked out from the view's element count.
 Dims resolve_reshape(const View& view, const Dims& shape);
 
 /// Nothing if the elements would have to move. `shape` is resolved.
 std::optional<View> reshape(const View& view, const Dims& shape);
+
+/// A view as a user asks for it. Numbered and explained as Node.ViewKind in gpud.capnp.
+struct ViewChange {
+  enum class Kind : uint16_t { reshape, permute, broadcast, slice, expand_dims, squeeze };
+
+  Kind kind;
+  Dims values;
+};
+
+/// Nothing for a reshape that needs a copy first. Throws for a change that does not suit the view.
+std::optional<View> change_view(const View& view, const ViewChange& change);
 
 }  // namespace gpud::core

@@ -3,6 +3,7 @@
 # Makes a relocatable copy of the daemon, the tool, the tests and their libraries, for a machine
 # with no development packages. That machine supplies the C and C++ runtimes (no older than these),
 # the GPU drivers and CUDA's libraries. Run FOLDER/tests/run.sh there.
+# The Python package is built for $GPUD_BUNDLE_PYTHON, an interpreter here of that machine's version.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 build=$(realpath "${1:-$root/build}")
@@ -20,7 +21,26 @@ rm -rf "$bundle"
 mkdir -p "$bundle/tests"
 touch "$bundle/.gpud-bundle"
 cp -a "$build/bin" "$build/lib" "$bundle"
-cp -r "$root/tests/run.sh" "$root/tests/cli" "$bundle/tests"
+cp -r "$root"/tests/{run.sh,pytest.ini,cli,python,models} "$bundle/tests"
+mkdir "$bundle"/{examples,python,tests/support}
+cp "$root"/tests/support/*.py "$bundle/tests/support"
+cp "$root"/examples/*.py "$bundle/examples"
+
+venv=$root/build/venv
+ensure_venv "$venv" tools
+python=${GPUD_BUNDLE_PYTHON:-$venv/bin/python}
+python_build=$build
+if [[ -n ${GPUD_BUNDLE_PYTHON:-} || ! -d $build/python/gpud ]]; then
+  python_build=$build/for-$("$python" -c 'import sys; print(sys.implementation.cache_tag)')
+  cmake -S "$root" -B "$python_build" -G Ninja --log-level=WARNING -DGPUD_DAEMON=OFF \
+    -DGPUD_PYTHON=ON -DPython_EXECUTABLE="$(command -v "$python")" \
+    -Dnanobind_DIR="$("$venv/bin/python" -m nanobind --cmake_dir)" >/dev/null
+  cmake --build "$python_build" --parallel "$(nproc)" --target gpud_python
+fi
+cp -rL "$python_build/python/gpud" "$bundle/python"
+"$venv/bin/pip" --python "$python" install --quiet --no-compile --target "$bundle/python" \
+  --requirement "$root/scripts/requirements/pytest.txt"
+find "$bundle" -name __pycache__ -prune -exec rm -r {} +
 
 host_supplies='^(ld-linux.*|lib(c|m|dl|rt|pthread|stdc\+\+|gcc_s|cuda|cublas.*|nvrtc|gpud))\.so'
 find "$build/bin" "$build/lib" -type f -exec ldd {} + |
@@ -35,7 +55,7 @@ for loader in libOpenCL.so.1 libvulkan.so.1; do
   if [[ -e $system/$loader ]]; then cp -L "$system/$loader" "$bundle/lib"; fi
 done
 
-find "$bundle/bin" "$bundle/lib" -type f | while read -r file; do
+find "$bundle/bin" "$bundle/lib" "$bundle"/python/gpud/*.so -type f | while read -r file; do
   strip --strip-unneeded "$file"
   libraries=$(realpath --relative-to="$(dirname "$file")" "$bundle/lib")
   patchelf --set-rpath "\$ORIGIN/$libraries:/usr/local/cuda/lib64" "$file"

@@ -5,11 +5,8 @@ cd "$(dirname "$0")/.."
 
 # shellcheck source=scripts/packages.sh
 source scripts/packages.sh
-ensure_packages clang-format-19 clang-tidy-19 git python3-venv shellcheck
-if [[ ! -x build/venv/bin/ruff ]]; then
-  /usr/bin/python3 -m venv build/venv
-  build/venv/bin/pip install --quiet 'ruff==0.17.8'
-fi
+ensure_packages clang-format-19 clang-tidy-19 git shellcheck
+ensure_venv build/venv tools
 
 sources() {
   git ls-files --cached --others --exclude-standard -z "$@"
@@ -19,6 +16,20 @@ sources '*.c' '*.h' '*.cpp' '*.hpp' | xargs -0 clang-format-19 --dry-run --Werro
 sources '*.sh' .ci/run | xargs -0 shellcheck --external-sources
 build/venv/bin/ruff check --no-cache --quiet .
 build/venv/bin/ruff format --no-cache --quiet --diff .
-run-clang-tidy-19 -p build -j "$(nproc)" -quiet "^$PWD/(backends|client|kernels|protocol|server|tests)/" |
-  sed -E '/^(\[|clang-tidy|Running|$)|warnings? generated/d'
+build/venv/bin/mypy --no-error-summary
+
+tidy() {
+  run-clang-tidy-19 -j "$(nproc)" -quiet "$@" |
+    sed -E '/^(\[|clang-tidy|Running|$)|warnings? generated/d'
+}
+
+# Most of clang-tidy's time goes on library headers, so it gets each target as one unit.
+cmake --preset lint --log-level=WARNING "${python_options[@]}" >/dev/null
+(cd build && cp -r --parents ./*/generated ../build-lint)
+cp tests/.clang-tidy build-lint/tests
+find build-lint -name 'unity_*' -exec sed -i 's|^#include ".*"$|&  // NOLINT|' {} +
+tidy -p build-lint "^$PWD/(?!.*/generated/)"
+# This check sees only a unit's main file.
+mapfile -t with_using < <(sources '*.cpp' | xargs -0 grep -lE '^ *using [A-Za-z0-9_:]+;')
+tidy -p build -checks='-*,misc-unused-using-decls' "${with_using[@]}"
 echo "Lint passed."

@@ -3,11 +3,15 @@
 
 client_packages=(g++ cmake ninja-build pkg-config capnproto libcapnp-dev libcli11-dev
   nlohmann-json3-dev)
-daemon_packages=(libboost-dev libspdlog-dev libopenblas-dev ocl-icd-opencl-dev opencl-clhpp-headers
-  libvulkan-dev libvulkan-volk-dev glslang-dev glslang-tools spirv-tools)
+daemon_packages=(libboost-dev libspdlog-dev libxxhash-dev libopenblas-dev ocl-icd-opencl-dev
+  opencl-clhpp-headers libvulkan-dev libvulkan-volk-dev glslang-dev glslang-tools spirv-tools)
 # These give OpenCL and Vulkan a device on a machine with no GPU.
 driver_packages=(pocl-opencl-icd mesa-vulkan-drivers)
+python_packages=(python3-dev python3-venv)
 test_packages=(catch2 ccache vulkan-validationlayers python3-numpy python3-pytest python3-sklearn)
+
+# What CMake needs to build the Python package, once `ensure_venv build/venv tools` has run.
+python_options=(-DGPUD_PYTHON=ON "-DPython_EXECUTABLE=$PWD/build/venv/bin/python")
 
 # ensure_packages NAME...: installs those that are missing, saying so first. Without apt, lists them.
 ensure_packages() {
@@ -38,4 +42,23 @@ ensure_packages() {
   fi
   "${apt[@]}" update || echo "apt-get update failed; trying the package lists as they are." >&2
   "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# The distribution's Python has the packages above, even if another comes first on PATH.
+system_python() {
+  command -v /usr/bin/python3 || command -v python3
+}
+
+# ensure_venv FOLDER NAME: makes FOLDER an environment with scripts/requirements/NAME.txt installed.
+ensure_venv() {
+  local wanted
+  wanted=$(dirname "${BASH_SOURCE[0]}")/requirements/$2.txt
+  if cmp -s "$wanted" "$1/requirements.txt" && "$1/bin/python" -m pip --version &>/dev/null; then
+    return
+  fi
+  ensure_packages "${python_packages[@]}"
+  echo "Installing with pip into $1: $(grep -o '^[^# ]\+' "$wanted" | xargs)"
+  "$(system_python)" -m venv --clear "$1"
+  "$1/bin/python" -m pip install --quiet --no-compile --requirement "$wanted"
+  cp "$wanted" "$1/requirements.txt"
 }

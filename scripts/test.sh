@@ -7,8 +7,9 @@ cd "$(dirname "$0")/.."
 # shellcheck source=scripts/packages.sh
 source scripts/packages.sh
 ensure_packages "${client_packages[@]}" "${daemon_packages[@]}" "${driver_packages[@]}" \
-  "${test_packages[@]}"
+  "${test_packages[@]}" "${python_packages[@]}"
+ensure_venv build/venv tools
 
-cmake --preset test --log-level=WARNING "$@" >/dev/null
+cmake --preset test --log-level=WARNING "${python_options[@]}" "$@" >/dev/null
 cmake --build build --parallel "$(nproc)"
 tests/run.sh build

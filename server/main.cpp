@@ -36,8 +36,14 @@ void add_options(CLI::App& app, Settings& settings) {
       ->capture_default_str();
   app.add_flag("--insecure", settings.insecure,
                "Allow an address other than loopback, with no key and no encryption");
-  app.add_option("--state-dir", settings.state_dir, "Where device ids are remembered")
+  app.add_option("--state-dir", settings.state_dir,
+                 "Where device ids and compiled kernels are kept")
       ->type_name("DIR")
+      ->capture_default_str();
+  app.add_option("--kernel-cache", settings.kernel_cache_mib,
+                 "The most MiB of compiled kernels to keep for each device; 0 keeps none")
+      ->check(CLI::Range(0, 1 << 20).description(""))
+      ->type_name("MIB")
       ->capture_default_str();
   app.add_option("--backends", settings.backends, "The backends to look for, separated by commas")
       ->delimiter(',')
@@ -63,6 +69,7 @@ void add_hidden_options(CLI::App& app, Settings& settings, Assignment& assignmen
   app.option_defaults()->group("");
   app.add_flag("--private", settings.is_private);
   app.add_flag("--test-minimal-devices", settings.switches.minimal_devices);
+  app.add_option("--test-group-size", settings.switches.group_size);
   app.add_flag("--test-validate", settings.switches.validate);
   app.add_option("--test-max-binding", settings.max_binding);
   app.add_option("--child-backend", assignment.backend);

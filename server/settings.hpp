@@ -22,6 +22,7 @@ struct Settings {
   bool insecure = false;
   bool is_private = false;  // serve the parent process over the inherited channel, not a port
   std::string state_dir;
+  uint64_t kernel_cache_mib = 128;
   std::vector<std::string> backends{backend_names.begin(), backend_names.end()};
   Seconds probe_timeout{20};
   Seconds hang_timeout{60};

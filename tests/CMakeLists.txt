@@ -2,7 +2,7 @@ find_package(Catch2 REQUIRED)
 if(Catch2_VERSION VERSION_LESS 3)
   add_library(gpud_test_main STATIC support/catch_main.cpp)
   target_include_directories(gpud_test_main PRIVATE .)
-  target_compile_options(gpud_test_main PRIVATE -O0)
+  target_compile_options(gpud_test_main PRIVATE -O0 -fno-sanitize=all)
   target_link_libraries(gpud_test_main PUBLIC Catch2::Catch2)
 else()
   add_library(gpud_test_main ALIAS Catch2::Catch2WithMain)
@@ -18,15 +18,23 @@ function(gpud_add_suite name)
   list(TRANSFORM ARGN PREPEND ${name}/)
   add_executable(gpud_${name}_tests ${ARGN})
   target_link_libraries(gpud_${name}_tests PRIVATE gpud_test_support gpud_test_main)
-  # Test cases are slow to optimise and quick to run.
-  list(FILTER ARGN INCLUDE REGEX "_test.cpp$")
-  set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS -O0)
+  # Test cases are slow to optimise and quick to run, and most of the rest is Catch2's header.
+  target_compile_options(gpud_${name}_tests PRIVATE -O0)
+  set_target_properties(gpud_${name}_tests PROPERTIES UNITY_BUILD ON)
+  if(CMAKE_BUILD_TYPE STREQUAL "Release")
+    list(FILTER ARGN EXCLUDE REGEX "_test.cpp$")
+    set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS -O1)
+  endif()
 endfunction()
 
 gpud_add_suite(conformance
   elementwise_test.cpp functions_test.cpp matmul_test.cpp memory_test.cpp reductions_test.cpp
   sum_test.cpp
-  functions.cpp placement.cpp reference.cpp rig.cpp)
+  attention_test.cpp every_op_test.cpp images_test.cpp indexing_test.cpp movement_test.cpp
+  normalising_test.cpp scalars_test.cpp statistics_test.cpp
+  call.cpp checks.cpp functions.cpp placement.cpp reference.cpp rig.cpp samples.cpp
+  references/images.cpp references/models.cpp references/movement.cpp references/reductions.cpp
+  references/table.cpp)
 gpud_add_suite(faults client_test.cpp commands_test.cpp wire_test.cpp workers_test.cpp peer.cpp)
 gpud_add_suite(unit planner_test.cpp protocol_test.cpp views_test.cpp c_program.c)
 target_link_libraries(gpud_unit_tests PRIVATE gpud_server)

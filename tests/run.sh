@@ -21,6 +21,9 @@ else
 fi
 export GPUD_TEST_BACKENDS
 
+# The package is here, and in a bundle pytest too.
+export PYTHONPATH=$GPUD_TEST_PREFIX/python${PYTHONPATH:+:$PYTHONPATH} PYTHONDONTWRITEBYTECODE=1
+
 # The distribution's Python has the packages, even if another comes first on PATH.
 python=python3
 if /usr/bin/python3 -c 'import numpy, pytest, sklearn' 2>/dev/null; then python=/usr/bin/python3; fi
@@ -28,7 +31,7 @@ if /usr/bin/python3 -c 'import numpy, pytest, sklearn' 2>/dev/null; then python=
 run_suite() {
   local bin=$GPUD_TEST_PREFIX/bin
   case $1 in
-    cli) PYTHONDONTWRITEBYTECODE=1 "$python" -m pytest -q -rs -p no:cacheprovider "$tests/cli" ;;
+    cli | python) "$python" -m pytest "$tests/$1" ;;
     conformance) GPUD_TEST_BACKEND=$2 GPUD_TEST_PROFILE=$3 "$bin/gpud_conformance_tests" ;;
     large) GPUD_TEST_BACKEND=$2 "$bin/gpud_conformance_tests" '[large]' ;;
     *) "$bin/gpud_$1_tests" ;;
@@ -50,6 +53,7 @@ list_suites() {
     printf 'conformance %s %s\n' "$backend" actual "$backend" minimal
     if [[ -n ${GPUD_TEST_NEEDS_GPU:-} ]]; then echo "large $backend"; fi
   done
+  if [[ -d $GPUD_TEST_PREFIX/python/gpud ]]; then echo python; fi
   printf '%s\n' cli faults unit
 }
 

@@ -1,11 +1,12 @@
 #pragma once
 
-#include <map>
 #include <string>
 
 #include "backends/interface/device.hpp"
+#include "backends/interface/kernel_store.hpp"
 #include "kernels/launch.hpp"
 #include "protocol/device_info.hpp"
+#include "protocol/lru_cache.hpp"
 
 namespace gpud::core {
 
@@ -15,6 +16,9 @@ Limits typical_limits(DeviceKind kind);
 /// A device that runs the portable kernels. An API supplies only compiling and launching.
 class KernelDevice : public Device {
  public:
+  static constexpr size_t max_cached_kernels = 1024;
+
+  KernelCounts kernel_counts() const override { return {compilations_, kernels_.size()}; }
   bool is_prepared(const Task& task) override;
   void run(const Task& task, std::span<Memory* const> memory) override;
 
@@ -22,11 +26,17 @@ class KernelDevice : public Device {
   class Kernel {
    public:
     virtual ~Kernel() = default;
+
+    /// What restore() takes. Empty if the driver gives none.
+    virtual std::string image() const = 0;
   };
 
-  explicit KernelDevice(const kernels::Target& target) : target_(target) {}
+  KernelDevice(const kernels::Target& target, KernelStore& store)
+      : target_(target), store_(store) {}
 
   virtual std::unique_ptr<Kernel> compile(const std::string& source,
+                                          const kernels::Variant& variant) = 0;
+  virtual std::unique_ptr<Kernel> restore(const std::string& image,
                                           const kernels::Variant& variant) = 0;
   virtual void launch(Kernel& kernel, const kernels::Launch& launch,
                       std::span<Memory* const> memory) = 0;
@@ -35,8 +45,13 @@ class KernelDevice : public Device {
   void drop_kernels() { kernels_.clear(); }
 
  private:
+  /// Null if the store has none that the driver accepts.
+  std::unique_ptr<Kernel> find_stored(const std::string& source, const kernels::Variant& variant);
+
   kernels::Target target_;
-  std::map<kernels::Variant, std::unique_ptr<Kernel>> kernels_;
+  KernelStore& store_;
+  LruCache<kernels::Variant, std::unique_ptr<Kernel>> kernels_{max_cached_kernels};
+  uint64_t compilations_ = 0;
 };
 
 }  // namespace gpud::core

@@ -33,6 +33,20 @@ class MappedMemory final : public Memory {
   void* start_;
 };
 
+/// Blocks run along the last axis but `fixed`. If that is short, as a pixel's channels are, each
+/// block costs more than its elements, so the longest axis takes its place.
+Task with_long_lines(Task task, size_t fixed) {
+  const Dims& shape = task.shape();
+  const size_t line = shape.size() - 1 - fixed;
+  const size_t longest = std::max_element(shape.begin(), shape.end() - fixed) - shape.begin();
+  if (shape[line] >= short_line) return task;
+  for (View& view : task.operands) {
+    std::swap(view.shape[line], view.shape[longest]);
+    std::swap(view.strides[line], view.strides[longest]);
+  }
+  return task;
+}
+
 /// Runs each task at once, so there is never anything to wait for.
 class CpuDevice final : public Device {
  public:
@@ -63,10 +77,12 @@ class CpuDevice final : public Device {
   void run(const Task& task, std::span<Memory* const> memory) override {
     starts_.clear();
     for (Memory* operand : memory) starts_.push_back(MappedMemory::start_of(*operand));
-    std::visit(Overloaded{[&](const Map&) { run_map(task, starts_, threads_); },
-                          [&](const Reduce&) { run_reduce(task, starts_, threads_); },
-                          [&](const Matmul&) { run_matmul(task, starts_, threads_); }},
-               task.kind);
+    std::visit(
+        Overloaded{[&](const Map&) { run_map(with_long_lines(task, 0), starts_, threads_); },
+                   [&](const Reduce&) { run_reduce(task, starts_, threads_); },
+                   [&](const Pick&) { run_pick(with_long_lines(task, 1), starts_, threads_); },
+                   [&](const Matmul&) { run_matmul(task, starts_, threads_); }},
+        task.kind);
   }
 
   void pace() override {}
@@ -101,7 +117,7 @@ class CpuBackend final : public Backend {
                           .memory = memory,
                           .max_allocation = memory,
                           .dtypes = DTypeSet::all()};
-    return {{"host", info, [] { return std::make_unique<CpuDevice>(); }}};
+    return {{"host", info, [](KernelStore&) { return std::make_unique<CpuDevice>(); }}};
   }
 };
 

@@ -106,6 +106,10 @@ void fill(DType dtype, float value, Block& to, int64_t count) {
   });
 }
 
+void count_from(int64_t first, int64_t step, Block& to, int64_t count) {
+  for (int64_t i = 0; i < count; ++i) to.ints[i] = static_cast<int>(first + i * step);
+}
+
 void convert(DType from_dtype, const Block& from, DType to_dtype, Block& to, int64_t count) {
   visit_dtype(from_dtype, [&]<class From>(From) {
     visit_dtype(to_dtype, [&]<class To>(To) {

@@ -33,6 +33,7 @@ void store(const Block& from, const Run& to, int64_t count);
 void copy_bits(const Run& from, const Run& to, int64_t count);
 
 void fill(DType dtype, float value, Block& to, int64_t count);
+void count_from(int64_t first, int64_t step, Block& to, int64_t count);  // as i32
 void convert(DType from_dtype, const Block& from, DType to_dtype, Block& to, int64_t count);
 
 /// Applies an element-wise op, and rounds to `dtype`. `to` may be one of the operands.

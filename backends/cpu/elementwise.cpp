@@ -1,48 +1,9 @@
 // Maps and reductions: both walk their operands a block at a time.
 
-#include "backends/cpu/block.hpp"
-#include "backends/cpu/tasks.hpp"
-#include "protocol/bytes.hpp"
+#include "backends/cpu/block_grid.hpp"
 
 namespace gpud::core::cpu {
 namespace {
-
-/// Cuts one axis into blocks, and numbers the blocks of that axis and all before it.
-class BlockGrid {
- public:
-  BlockGrid(const Task& task, HostMemory memory, size_t axis)
-      : task_(task),
-        memory_(memory),
-        axis_(axis),
-        blocks_per_line_(divide_up(task.shape()[axis], block_length)) {}
-
-  int64_t count() const {
-    return element_count(task_.shape().without_last(task_.shape().size() - axis_)) *
-           blocks_per_line_;
-  }
-
-  int64_t length(int64_t block) const {
-    return std::min(block_length, task_.shape()[axis_] - block % blocks_per_line_ * block_length);
-  }
-
-  Run run(size_t operand, int64_t block) const {
-    const View& view = task_.operands[operand];
-    int64_t index = block % blocks_per_line_ * block_length * view.strides[axis_];
-    int64_t rest = block / blocks_per_line_;
-    for (size_t axis = axis_; axis-- > 0;) {
-      index += rest % view.shape[axis] * view.strides[axis];
-      rest /= view.shape[axis];
-    }
-    return {view.dtype, memory_[operand] + view.offset + index * size_of(view.dtype),
-            view.strides[axis_]};
-  }
-
- private:
-  const Task& task_;
-  HostMemory memory_;
-  size_t axis_;
-  int64_t blocks_per_line_;
-};
 
 /// Blocks that stay with the thread, so that a small task allocates nothing.
 std::span<Block> scratch(size_t count) {
@@ -51,28 +12,56 @@ std::span<Block> scratch(size_t count) {
   return blocks;
 }
 
-void evaluate(const Task& task, const BlockGrid& grid, int64_t block) {
-  const std::vector<Step>& steps = std::get<Map>(task.kind).steps;
+/// A constant as memory that every element reads.
+Run run_of(Constant& constant) {
+  return {constant.dtype, reinterpret_cast<std::byte*>(&constant.bits), 0};
+}
+
+/// Evaluates a Map for the blocks from `begin` to `end`.
+void evaluate(const Task& task, const BlockGrid& grid, int64_t begin, int64_t end) {
+  const auto& map = std::get<Map>(task.kind);
   const size_t inputs = task.operands.size() - 1;
-  const int64_t length = grid.length(block);
-  if (steps.empty() && inputs == 1) {
-    copy_bits(grid.run(1, block), grid.run(0, block), length);
-    return;
+  const std::span<Block> values = scratch(inputs + map.constants.size() + map.steps.size());
+  thread_local std::vector<DType> dtypes;
+  dtypes.clear();
+  for (size_t i = 0; i < inputs; ++i) dtypes.push_back(task.operands[i + 1].dtype);
+  for (Constant constant : map.constants) {
+    load(run_of(constant), values[dtypes.size()], grid.length(0));
+    dtypes.push_back(constant.dtype);
   }
-  const std::span<Block> values = scratch(inputs + steps.size() + 1);
-  size_t count = 0;
-  for (; count < inputs; ++count) load(grid.run(count + 1, block), values[count], length);
-  for (const Step& step : steps) {
-    const auto [a, b, c] = step.arguments;
-    if (step.op == Op::astype) {
-      const DType from = a < inputs ? task.operands[a + 1].dtype : steps[a - inputs].dtype;
-      convert(from, values[a], step.dtype, values[count++], length);
-    } else {
-      apply(step.op, step.dtype, values[a], values[b], values[c], values[count++], length);
+  const size_t first_step = dtypes.size();
+  for (const Step& step : map.steps) dtypes.push_back(step.dtype);
+
+  for (int64_t block = begin; block < end; ++block) {
+    const int64_t length = grid.length(block);
+    for (size_t slot = 1; slot <= inputs; ++slot) {
+      if (slot < task.stored_operands()) {
+        load(grid.run(slot, block), values[slot - 1], length);
+      } else {
+        count_from(grid.start(slot, block), task.operands[slot].strides.back(), values[slot - 1],
+                   length);
+      }
     }
+    for (size_t next = first_step; const Step& step : map.steps) {
+      const auto [a, b, c] = step.arguments;
+      if (step.op == Op::astype) {
+        convert(dtypes[a], values[a], step.dtype, values[next++], length);
+      } else {
+        apply(step.op, step.dtype, values[a], values[b], values[c], values[next++], length);
+      }
+    }
+    store(values[dtypes.size() - 1], grid.run(0, block), length);
   }
-  if (count == 0) fill(task.operands[0].dtype, 0, values[count++], length);
-  store(values[count - 1], grid.run(0, block), length);
+}
+
+/// As evaluate, for a Map that copies an input or a constant.
+void copy_blocks(const Task& task, const BlockGrid& grid, int64_t begin, int64_t end) {
+  const std::vector<Constant>& constants = std::get<Map>(task.kind).constants;
+  Constant constant = constants.empty() ? Constant{} : constants[0];
+  for (int64_t block = begin; block < end; ++block) {
+    copy_bits(constants.empty() ? grid.run(1, block) : run_of(constant), grid.run(0, block),
+              grid.length(block));
+  }
 }
 
 /// Running totals for up to a block of lanes.
@@ -138,13 +127,18 @@ void reduce_across(const Task& task, HostMemory memory, ThreadPool& threads) {
 
 void run_map(const Task& task, HostMemory memory, ThreadPool& threads) {
   const BlockGrid grid(task, memory, task.shape().size() - 1);
+  const bool copies = std::get<Map>(task.kind).steps.empty() && task.counters == 0;
   threads.for_ranges(grid.count(), grid.length(0), [&](int64_t begin, int64_t end) {
-    for (int64_t block = begin; block < end; ++block) evaluate(task, grid, block);
+    (copies ? copy_blocks : evaluate)(task, grid, begin, end);
   });
 }
 
 void run_reduce(const Task& task, HostMemory memory, ThreadPool& threads) {
-  (last_axis_is_innermost(task.operands[1]) ? reduce_along : reduce_across)(task, memory, threads);
+  const Dims& shape = task.shape();
+  const bool is_short =
+      shape.size() > 1 && shape.back() < std::min(short_line, shape[shape.size() - 2]);
+  const bool along = last_axis_is_innermost(task.operands[1]) && !is_short;
+  (along ? reduce_along : reduce_across)(task, memory, threads);
 }
 
 }  // namespace gpud::core::cpu

@@ -1,6 +1,6 @@
 #pragma once
 
-// Each kind of task on the host. `memory` holds the start of each operand's allocation.
+// Each kind of task on the host. `memory` holds the start of each stored operand's allocation.
 
 #include <span>
 
@@ -11,8 +11,12 @@ namespace gpud::core::cpu {
 
 using HostMemory = std::span<std::byte* const>;
 
+/// An axis shorter than this is not worth running blocks along.
+constexpr int64_t short_line = 16;
+
 void run_map(const Task& task, HostMemory memory, ThreadPool& threads);
 void run_reduce(const Task& task, HostMemory memory, ThreadPool& threads);
+void run_pick(const Task& task, HostMemory memory, ThreadPool& threads);
 
 /// Floats go to OpenBLAS, and must be f32 or f64.
 void run_matmul(const Task& task, HostMemory memory, ThreadPool& threads);

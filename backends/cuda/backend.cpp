@@ -28,7 +28,8 @@ FoundDevice describe(CUdevice device, int driver_version) {
                         .memory = memory,
                         .max_allocation = memory,
                         .dtypes = DTypeSet::all()};
-  return {uuid_text(uuid.bytes), info, [device] { return open_device(device); }};
+  return {uuid_text(uuid.bytes), info,
+          [device](KernelStore& store) { return open_device(device, store); }};
 }
 
 class CudaBackend final : public Backend {

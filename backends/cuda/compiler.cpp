@@ -2,6 +2,7 @@
 
 #include <nvrtc.h>
 
+#include <array>
 #include <vector>
 
 #include "backends/cuda/api.hpp"
@@ -54,8 +55,9 @@ std::string Compiler::compile(const std::string& source) const {
 
   const std::string architecture =
       text("--gpu-architecture=", emits_machine_code_ ? "sm_" : "compute_", architecture_);
-  const char* option = architecture.c_str();
-  if (nvrtcCompileProgram(program, 1, &option) != NVRTC_SUCCESS) {
+  // Contracting one op's product into the next one's sum would make fusion change results.
+  const std::array options{architecture.c_str(), "--fmad=false"};
+  if (nvrtcCompileProgram(program, options.size(), options.data()) != NVRTC_SUCCESS) {
     fail(ErrorKind::internal, "NVRTC rejected a kernel: ",
          output_of(program, nvrtcGetProgramLogSize, nvrtcGetProgramLog));
   }

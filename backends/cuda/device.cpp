@@ -36,8 +36,11 @@ kernels::Target target_of(CUdevice device) {
 
 class CudaDevice final : public KernelDevice {
  public:
-  explicit CudaDevice(CUdevice device)
-      : KernelDevice(target_of(device)), device_(device), compiler_(device), context_(device) {
+  CudaDevice(CUdevice device, KernelStore& store)
+      : KernelDevice(target_of(device), store),
+        device_(device),
+        compiler_(device),
+        context_(device) {
     CUstream stream = nullptr;
     check(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING), "creating a stream");
     stream_.reset(stream);
@@ -122,6 +125,9 @@ class CudaDevice final : public KernelDevice {
   };
 
   struct Module final : Kernel {
+    std::string image() const override { return code; }
+
+    std::string code;
     Owned<CUmodule, cuModuleUnload> handle;
     CUfunction function = nullptr;
   };
@@ -131,10 +137,16 @@ class CudaDevice final : public KernelDevice {
   }
 
   std::unique_ptr<Kernel> compile(const std::string& source,
+                                  const kernels::Variant& variant) override {
+    return restore(compiler_.compile(source), variant);
+  }
+
+  std::unique_ptr<Kernel> restore(const std::string& image,
                                   const kernels::Variant& /*variant*/) override {
     auto kernel = std::make_unique<Module>();
+    kernel->code = image;
     CUmodule handle = nullptr;
-    check(cuModuleLoadData(&handle, compiler_.compile(source).data()), "loading a kernel");
+    check(cuModuleLoadData(&handle, kernel->code.data()), "loading a kernel");
     kernel->handle.reset(handle);
     check(cuModuleGetFunction(&kernel->function, handle, kernels::entry_point), "loading a kernel");
     return kernel;
@@ -165,8 +177,8 @@ class CudaDevice final : public KernelDevice {
 
 }  // namespace
 
-std::unique_ptr<Device> open_device(CUdevice device) {
-  return std::make_unique<CudaDevice>(device);
+std::unique_ptr<Device> open_device(CUdevice device, KernelStore& store) {
+  return std::make_unique<CudaDevice>(device, store);
 }
 
 }  // namespace gpud::core::cuda

@@ -5,9 +5,10 @@
 #include <memory>
 
 #include "backends/interface/device.hpp"
+#include "backends/interface/kernel_store.hpp"
 
 namespace gpud::core::cuda {
 
-std::unique_ptr<Device> open_device(CUdevice device);
+std::unique_ptr<Device> open_device(CUdevice device, KernelStore& store);
 
 }  // namespace gpud::core::cuda

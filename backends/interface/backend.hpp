@@ -6,12 +6,14 @@
 #include <vector>
 
 #include "backends/interface/device.hpp"
+#include "backends/interface/kernel_store.hpp"
 #include "protocol/device_info.hpp"
 
 namespace gpud::core {
 
 struct TestSwitches {
   bool minimal_devices = false;  // use only what the least capable device of the API has
+  uint64_t group_size = 128;     // what such a device then allows; Vulkan guarantees this many
   bool validate = false;         // run under the API's validation layers; abort on a finding
 };
 
@@ -19,7 +21,7 @@ struct FoundDevice {
   /// The same from run to run, and as far as the driver allows, unique within the backend.
   std::string identity;
   DeviceInfo info;  // without id and state, which are the supervisor's
-  std::function<std::unique_ptr<Device>()> open;
+  std::function<std::unique_ptr<Device>(KernelStore&)> open;  // the store outlives the device
 };
 
 /// A driver's 16-byte device UUID, for an identity.

@@ -13,6 +13,12 @@ struct Limits {
   /// The most bytes that one operand of a task may span, as binding_of() counts them.
   uint64_t max_binding = UINT64_MAX;
 
+  /// The most stored operands of one task. It is at least 4.
+  size_t max_operands = max_task_operands;
+
+  /// Whether a matmul task may have an epilogue.
+  bool folds_epilogues = false;
+
   /// The longest k of one matmul task.
   int64_t max_depth = INT64_MAX;
 
@@ -23,6 +29,11 @@ struct Limits {
   /// the order of sums and results must not depend on timing.
   double flops_per_second = 0;
   double bytes_per_second = 0;
+};
+
+struct KernelCounts {
+  uint64_t compiled = 0;  // since the device was opened
+  uint64_t cached = 0;    // in memory now
 };
 
 /// One allocation. Destroy it only when no queued work uses it, and before its device.
@@ -38,6 +49,7 @@ class Device {
   virtual ~Device() = default;
 
   virtual Limits limits() const = 0;
+  virtual KernelCounts kernel_counts() const { return {}; }
 
   /// `size` is a multiple of binding_alignment. The contents are arbitrary.
   virtual std::unique_ptr<Memory> allocate(uint64_t size) = 0;
@@ -51,7 +63,7 @@ class Device {
   /// False if run() would have to compile or load a kernel first.
   virtual bool is_prepared(const Task& task) = 0;
 
-  /// Queues a task that keeps to limits(). `memory` holds each operand's allocation.
+  /// Queues a task that keeps to limits(). `memory` holds each stored operand's allocation.
   virtual void run(const Task& task, std::span<Memory* const> memory) = 0;
 
   /// Starts what is queued, and waits for what the previous call started. This bounds the work in

@@ -34,7 +34,9 @@ DeviceKind kind_of(const cl::Device& device) {
   return unified ? DeviceKind::integrated_gpu : DeviceKind::gpu;
 }
 
-FoundDevice describe(const cl::Platform& platform, const cl::Device& device, bool minimal) {
+FoundDevice describe(const cl::Platform& platform, const cl::Device& device,
+                     const TestSwitches& switches) {
+  const bool minimal = switches.minimal_devices;
   const std::string platform_name = platform.getInfo<CL_PLATFORM_NAME>();
   DeviceInfo info{.name = device.getInfo<CL_DEVICE_NAME>(),
                   .vendor = device.getInfo<CL_DEVICE_VENDOR>(),
@@ -52,12 +54,15 @@ FoundDevice describe(const cl::Platform& platform, const cl::Device& device, boo
                                std::min(device.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>(),
                                         device.getInfo<CL_DEVICE_MAX_WORK_ITEM_SIZES>().at(0)),
                                device.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>()};
-  const kernels::Target target = minimal ? kernels::minimal_target(actual.api) : actual;
-  const Limits limits = typical_limits(info.kind);
+  const kernels::Target target =
+      minimal ? kernels::minimal_target(actual.api, switches.group_size) : actual;
+  Limits limits = typical_limits(info.kind);
+  limits.folds_epilogues = true;
 
   // A software device's name changes with the driver's compiler.
   const std::string model = info.kind == DeviceKind::software ? "cpu" : info.name;
-  return {platform_name + '/' + model, info, [=] { return open_device(device, target, limits); }};
+  return {platform_name + '/' + model, info,
+          [=](KernelStore& store) { return open_device(device, target, limits, store); }};
 }
 
 class OpenClBackend final : public Backend {
@@ -104,7 +109,7 @@ class OpenClBackend final : public Backend {
       const cl_int status = platform.getDevices(CL_DEVICE_TYPE_ALL, &devices);
       if (status != CL_DEVICE_NOT_FOUND) check(status, "listing devices");
       for (const cl::Device& device : devices) {
-        found.push_back(describe(platform, device, switches.minimal_devices));
+        found.push_back(describe(platform, device, switches));
       }
     }
     return found;

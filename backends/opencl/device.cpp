@@ -24,8 +24,9 @@ void check_wait(cl_int status, const char* doing) {
 
 class OpenClDevice final : public KernelDevice {
  public:
-  OpenClDevice(const cl::Device& device, const kernels::Target& target, const Limits& limits)
-      : KernelDevice(target), device_(device), limits_(limits) {
+  OpenClDevice(const cl::Device& device, const kernels::Target& target, const Limits& limits,
+               KernelStore& store)
+      : KernelDevice(target, store), device_(device), limits_(limits) {
     cl_int status = CL_SUCCESS;
     context_ = cl::Context(device, nullptr, nullptr, nullptr, &status);
     check(status, "creating a context");
@@ -73,6 +74,12 @@ class OpenClDevice final : public KernelDevice {
   };
 
   struct Program final : Kernel {
+    std::string image() const override {
+      const auto binaries = program.getInfo<CL_PROGRAM_BINARIES>();
+      return binaries.empty() ? "" : std::string(binaries[0].begin(), binaries[0].end());
+    }
+
+    cl::Program program;
     cl::Kernel handle;
   };
 
@@ -83,11 +90,26 @@ class OpenClDevice final : public KernelDevice {
     cl_int status = CL_SUCCESS;
     const cl::Program program(context_, source, false, &status);
     check(status, "creating a program");
+    return build(program);
+  }
+
+  std::unique_ptr<Kernel> restore(const std::string& image,
+                                  const kernels::Variant& /*variant*/) override {
+    cl_int status = CL_SUCCESS;
+    const cl::Program::Binaries binaries{std::vector<unsigned char>(image.begin(), image.end())};
+    const cl::Program program(context_, {device_}, binaries, nullptr, &status);
+    check(status, "loading a program");
+    return build(program);
+  }
+
+  std::unique_ptr<Kernel> build(const cl::Program& program) {
     if (program.build({device_}, "-cl-std=CL1.1 -w") != CL_SUCCESS) {
       fail(ErrorKind::internal, "the OpenCL driver rejected a kernel: ",
            program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device_));
     }
     auto kernel = std::make_unique<Program>();
+    cl_int status = CL_SUCCESS;
+    kernel->program = program;
     kernel->handle = cl::Kernel(program, kernels::entry_point, &status);
     check(status, "creating a kernel");
     return kernel;
@@ -131,8 +153,8 @@ void check(cl_int status, const char* doing) {
 }
 
 std::unique_ptr<Device> open_device(const cl::Device& device, const kernels::Target& target,
-                                    const Limits& limits) {
-  return std::make_unique<OpenClDevice>(device, target, limits);
+                                    const Limits& limits, KernelStore& store) {
+  return std::make_unique<OpenClDevice>(device, target, limits, store);
 }
 
 }  // namespace gpud::core::opencl

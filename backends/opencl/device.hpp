@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "backends/interface/device.hpp"
+#include "backends/interface/kernel_store.hpp"
 #include "kernels/variant.hpp"
 
 namespace gpud::core::opencl {
@@ -13,6 +14,6 @@ namespace gpud::core::opencl {
 void check(cl_int status, const char* doing);
 
 std::unique_ptr<Device> open_device(const cl::Device& device, const kernels::Target& target,
-                                    const Limits& limits);
+                                    const Limits& limits, KernelStore& store);
 
 }  // namespace gpud::core::opencl

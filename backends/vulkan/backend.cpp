@@ -56,9 +56,9 @@ class VulkanBackend final : public Backend {
     std::vector<FoundDevice> found;
     for (VkPhysicalDevice handle :
          enumerate<VkPhysicalDevice>(vkEnumeratePhysicalDevices, instance->get())) {
-      const PhysicalDevice physical(instance, handle, switches.minimal_devices);
-      found.push_back(
-          {physical.identity, physical.info, [physical] { return open_device(physical); }});
+      const PhysicalDevice physical(instance, handle, switches);
+      found.push_back({physical.identity, physical.info,
+                       [physical](KernelStore& store) { return open_device(physical, store); }});
     }
     return found;
   }

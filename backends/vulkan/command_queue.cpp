@@ -24,8 +24,7 @@ CommandQueue::Submission::Submission(const LogicalDevice& device)
     : staging(device, staging_size, Buffer::Use::upload) {
   const char* doing = "creating a command buffer";
   const std::array<VkDescriptorPoolSize, 2> sizes{
-      {{descriptor_type(0), max_commands},
-       {descriptor_type(1), max_commands * (max_op_inputs + 1)}}};
+      {{descriptor_type(0), max_commands}, {descriptor_type(1), max_commands * max_task_operands}}};
   const VkDescriptorPoolCreateInfo descriptor_info{
       .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO,
       .maxSets = max_commands,

@@ -9,8 +9,8 @@ namespace {
 
 class VulkanDevice final : public KernelDevice {
  public:
-  explicit VulkanDevice(const PhysicalDevice& physical)
-      : KernelDevice(physical.target), device_(physical), queue_(device_) {}
+  VulkanDevice(const PhysicalDevice& physical, KernelStore& store)
+      : KernelDevice(physical.target, store), device_(physical), queue_(device_) {}
 
   ~VulkanDevice() override {
     vkDeviceWaitIdle(device_.get());
@@ -50,8 +50,23 @@ class VulkanDevice final : public KernelDevice {
     Buffer buffer;
   };
 
+  /// Its image is the length of the SPIR-V in words, the SPIR-V, and the driver's pipeline cache.
   struct Shader final : Kernel {
-    explicit Shader(Pipeline built) : pipeline(std::move(built)) {}
+    Shader(VkDevice owner, std::vector<uint32_t> spirv, const kernels::Variant& variant,
+           std::string_view cached)
+        : device(owner),
+          code(std::move(spirv)),
+          pipeline(owner, code, variant.dtypes.size(), cached) {}
+
+    std::string image() const override {
+      std::string bytes((1 + code.size()) * sizeof(uint32_t), '\0');
+      store_unaligned(bytes.data(), static_cast<uint32_t>(code.size()));
+      std::memcpy(&bytes[sizeof(uint32_t)], code.data(), code.size() * sizeof(uint32_t));
+      return bytes + pipeline.cached(device);
+    }
+
+    VkDevice device;
+    std::vector<uint32_t> code;
     Pipeline pipeline;
   };
 
@@ -61,8 +76,16 @@ class VulkanDevice final : public KernelDevice {
 
   std::unique_ptr<Kernel> compile(const std::string& source,
                                   const kernels::Variant& variant) override {
-    return std::make_unique<Shader>(
-        Pipeline(device_.get(), compile_glsl(source), variant.dtypes.size()));
+    return std::make_unique<Shader>(device_.get(), compile_glsl(source), variant, "");
+  }
+
+  std::unique_ptr<Kernel> restore(const std::string& image,
+                                  const kernels::Variant& variant) override {
+    std::vector<uint32_t> code(load_unaligned<uint32_t>(image.data()));
+    const size_t size = code.size() * sizeof(uint32_t);
+    const std::string cached = image.substr(sizeof(uint32_t) + size);
+    std::memcpy(code.data(), &image[sizeof(uint32_t)], size);
+    return std::make_unique<Shader>(device_.get(), std::move(code), variant, cached);
   }
 
   void launch(Kernel& kernel, const kernels::Launch& launch,
@@ -85,8 +108,8 @@ class VulkanDevice final : public KernelDevice {
 
 }  // namespace
 
-std::unique_ptr<Device> open_device(const PhysicalDevice& physical) {
-  return std::make_unique<VulkanDevice>(physical);
+std::unique_ptr<Device> open_device(const PhysicalDevice& physical, KernelStore& store) {
+  return std::make_unique<VulkanDevice>(physical, store);
 }
 
 }  // namespace gpud::core::vulkan

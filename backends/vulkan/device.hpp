@@ -4,6 +4,6 @@
 
 namespace gpud::core::vulkan {
 
-std::unique_ptr<Device> open_device(const PhysicalDevice& physical);
+std::unique_ptr<Device> open_device(const PhysicalDevice& physical, KernelStore& store);
 
 }  // namespace gpud::core::vulkan

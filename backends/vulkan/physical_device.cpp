@@ -3,13 +3,15 @@
 #include <algorithm>
 
 #include "backends/common/kernel_device.hpp"
-#include "backends/interface/backend.hpp"
 
 namespace gpud::core::vulkan {
 namespace {
 
 /// llvmpipe silently leaves a shader's loops after 65,535 iterations in all.
 constexpr int64_t software_max_depth = 2048;
+
+/// What Vulkan guarantees a shader.
+constexpr uint32_t least_storage_buffers = 4;
 
 /// The features that gpud can use, chained as Vulkan takes them.
 struct Features {
@@ -78,8 +80,9 @@ uint32_t compute_queue_family(VkPhysicalDevice device) {
 }  // namespace
 
 PhysicalDevice::PhysicalDevice(std::shared_ptr<Instance> owner, VkPhysicalDevice device,
-                               bool minimal)
+                               const TestSwitches& switches)
     : instance(std::move(owner)), handle(device) {
+  const bool minimal = switches.minimal_devices;
   VkPhysicalDeviceDriverProperties driver{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DRIVER_PROPERTIES};
   VkPhysicalDeviceIDProperties ids{
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ID_PROPERTIES,
@@ -117,10 +120,14 @@ PhysicalDevice::PhysicalDevice(std::shared_ptr<Instance> owner, VkPhysicalDevice
       std::min(reported.maxComputeWorkGroupInvocations, reported.maxComputeWorkGroupSize[0]),
       reported.maxComputeSharedMemorySize,
       features.storage16.storageBuffer16BitAccess && features.storage8.storageBuffer8BitAccess};
-  if (minimal) target = kernels::minimal_target(target.api);
+  if (minimal) target = kernels::minimal_target(target.api, switches.group_size);
 
   limits = typical_limits(info.kind);
   limits.max_binding = reported.maxStorageBufferRange;
+  limits.max_operands =
+      std::min<size_t>(max_task_operands, minimal ? least_storage_buffers
+                                                  : reported.maxPerStageDescriptorStorageBuffers);
+  limits.folds_epilogues = true;
   if (software) limits.max_depth = software_max_depth;
   max_allocation_count = reported.maxMemoryAllocationCount;
 }

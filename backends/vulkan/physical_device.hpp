@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "backends/interface/device.hpp"
+#include "backends/interface/backend.hpp"
 #include "backends/vulkan/instance.hpp"
 #include "kernels/variant.hpp"
 #include "protocol/device_info.hpp"
@@ -12,7 +12,8 @@ namespace gpud::core::vulkan {
 
 /// What a driver reports of one device, and the part of it that gpud uses.
 struct PhysicalDevice {
-  PhysicalDevice(std::shared_ptr<Instance> owner, VkPhysicalDevice device, bool minimal);
+  PhysicalDevice(std::shared_ptr<Instance> owner, VkPhysicalDevice device,
+                 const TestSwitches& switches);
 
   std::shared_ptr<Instance> instance;
   VkPhysicalDevice handle;

@@ -1,17 +1,15 @@
 #include "backends/vulkan/pipeline.hpp"
 
 namespace gpud::core::vulkan {
-namespace {
 
-VkResult create_pipeline(VkDevice device, const VkComputePipelineCreateInfo* info,
-                         const VkAllocationCallbacks* allocator, VkPipeline* pipeline) {
-  return vkCreateComputePipelines(device, VK_NULL_HANDLE, 1, info, allocator, pipeline);
-}
-
-}  // namespace
-
-Pipeline::Pipeline(VkDevice device, std::span<const uint32_t> code, size_t operand_count) {
+Pipeline::Pipeline(VkDevice device, std::span<const uint32_t> code, size_t operand_count,
+                   std::string_view cached) {
   const char* doing = "building a pipeline";
+
+  const VkPipelineCacheCreateInfo cache_info{.sType = VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO,
+                                             .initialDataSize = cached.size(),
+                                             .pInitialData = cached.data()};
+  cache = {device, vkCreatePipelineCache, cache_info, vkDestroyPipelineCache, doing};
 
   std::vector<VkDescriptorSetLayoutBinding> bindings;
   for (uint32_t i = 0; i <= operand_count; ++i) {
@@ -42,7 +40,20 @@ Pipeline::Pipeline(VkDevice device, std::span<const uint32_t> code, size_t opera
                 .module = module.get(),
                 .pName = "main"},
       .layout = layout.get()};
-  handle = {device, create_pipeline, info, vkDestroyPipeline, doing};
+  const auto create = [this](VkDevice owner, auto... rest) {
+    return vkCreateComputePipelines(owner, cache.get(), 1, rest...);
+  };
+  handle = {device, create, info, vkDestroyPipeline, doing};
+}
+
+std::string Pipeline::cached(VkDevice device) const {
+  const char* doing = "saving a pipeline";
+  size_t size = 0;
+  check(vkGetPipelineCacheData(device, cache.get(), &size, nullptr), doing);
+  std::string bytes(size, '\0');
+  check(vkGetPipelineCacheData(device, cache.get(), &size, bytes.data()), doing);
+  bytes.resize(size);
+  return bytes;
 }
 
 }  // namespace gpud::core::vulkan

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <string>
 
 #include "backends/vulkan/api.hpp"
 
@@ -12,8 +13,14 @@ constexpr VkDescriptorType descriptor_type(uint32_t binding) {
 }
 
 struct Pipeline {
-  Pipeline(VkDevice device, std::span<const uint32_t> code, size_t operand_count);
+  /// `cached` is empty, or what cached() gave for the same code. A driver ignores another's.
+  Pipeline(VkDevice device, std::span<const uint32_t> code, size_t operand_count,
+           std::string_view cached);
 
+  /// The machine code that the driver made.
+  std::string cached(VkDevice device) const;
+
+  Owned<VkPipelineCache> cache;
   Owned<VkDescriptorSetLayout> set_layout;
   Owned<VkPipelineLayout> layout;
   Owned<VkPipeline> handle;

@@ -26,6 +26,7 @@ gpud_status gpud::core::client::report(const std::exception& exception) noexcept
   const bool lacks_memory = dynamic_cast<const std::bad_alloc*>(&exception) != nullptr;
   std::snprintf(last_error.data(), last_error.size(), "%s",
                 lacks_memory ? "out of host memory" : exception.what());
+  if (dynamic_cast<const Interrupted*>(&exception)) return GPUD_ERROR_INTERRUPTED;
   if (error) return static_cast<gpud_status>(error->kind()) + 1;
   return lacks_memory ? GPUD_ERROR_OUT_OF_MEMORY : GPUD_ERROR_INTERNAL;
 }
@@ -39,10 +40,14 @@ const char* gpud_last_error() {
 }
 
 const char* gpud_status_name(gpud_status status) {
-  constexpr std::array<const char*, GPUD_ERROR_INTERNAL + 1> names{
+  constexpr std::array<const char*, GPUD_ERROR_INTERRUPTED + 1> names{
       "ok",      "invalid",    "unsupported", "out_of_memory", "unavailable",
-      "timeout", "state_lost", "protocol",    "internal"};
+      "timeout", "state_lost", "protocol",    "internal",      "interrupted"};
   return static_cast<size_t>(status) < names.size() ? names[status] : "unknown";
+}
+
+gpud_interrupt_check gpud_set_interrupt_check(gpud_interrupt_check check) {
+  return exchange_interrupt_check(check);
 }
 
 const char* gpud_dtype_name(gpud_dtype dtype) {

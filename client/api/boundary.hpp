@@ -4,11 +4,12 @@
 
 #include <gpud/gpud.h>
 
-#include "client/tensor.hpp"
+#include "client/operations.hpp"
 
 struct gpud_session {
   std::shared_ptr<gpud::core::client::Session> session;
   gpud_device_info device;
+  std::shared_ptr<gpud::core::client::Recording> recording;  // the last that this handle began
 };
 
 struct gpud_tensor {
@@ -54,6 +55,18 @@ gpud_status create(Handle** result, const Make& make) {
 
 inline const Tensor& unwrap(const gpud_tensor* tensor) {
   return required(tensor, "tensor")->tensor;
+}
+
+inline const std::shared_ptr<Session>& unwrap(const gpud_session* session) {
+  return required(session, "session")->session;
+}
+
+inline std::vector<Tensor> unwrap(const gpud_tensor* const* handles, size_t count,
+                                  const char* name) {
+  std::vector<Tensor> tensors;
+  tensors.reserve(std::min(count, max_op_inputs));
+  for (size_t i = 0; i < count; ++i) tensors.push_back(unwrap(required(handles, name)[i]));
+  return tensors;
 }
 
 inline Dims dims_of(const int64_t* values, size_t count, const char* name) {

@@ -8,15 +8,14 @@ using namespace gpud::core::client;
 namespace {
 
 Call call_from(const gpud_call* given) {
-  Call call{op_from_name(required(required(given, "call")->op, "op")), {}, {}};
-  call.inputs.reserve(std::min(given->input_count, max_op_inputs));
-  for (size_t i = 0; i < given->input_count; ++i) {
-    call.inputs.push_back(unwrap(required(given->inputs, "inputs")[i]));
-  }
+  Call call{op_from_name(required(required(given, "call")->op, "op")),
+            unwrap(given->inputs, given->input_count, "inputs"),
+            {}};
   for (size_t i = 0; i < given->attribute_count; ++i) {
     const gpud_attribute& attribute = required(given->attributes, "attributes")[i];
     call.attributes.items.push_back({attribute_from_name(required(attribute.name, "name")),
-                                     dims_of(attribute.values, attribute.count, "values")});
+                                     dims_of(attribute.values, attribute.count, "values"),
+                                     attribute.count == 0 ? attribute.real : 0});
   }
   return call;
 }
@@ -25,6 +24,13 @@ Call call_from(const gpud_call* given) {
 
 const char* gpud_op_name(size_t index) {
   return index < op_count() ? info(static_cast<Op>(index)).name.data() : nullptr;
+}
+
+const char* gpud_attribute_name(size_t index, int* is_real) {
+  if (index >= attribute_count()) return nullptr;
+  const AttributeInfo& attribute = info(static_cast<AttributeKey>(index));
+  if (is_real) *is_real = attribute.is_real ? 1 : 0;
+  return attribute.name.data();
 }
 
 gpud_status gpud_apply(const gpud_call* call, gpud_tensor** result) {

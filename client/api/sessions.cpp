@@ -15,10 +15,22 @@ gpud_device_info describe(const DeviceInfo& device) {
           device.dtypes.bits};
 }
 
+gpud_session handle_to(const std::shared_ptr<Session>& session) {
+  return {session, describe(session->device()), nullptr};
+}
+
 gpud_session open_session(std::shared_ptr<const Server> server, const char* device) {
-  const auto session =
-      std::make_shared<Session>(std::move(server), device && *device != '\0' ? device : "auto");
-  return {session, describe(session->device())};
+  return handle_to(
+      std::make_shared<Session>(std::move(server), device && *device != '\0' ? device : "auto"));
+}
+
+Counter counter_from_name(std::string_view name) {
+  std::string known;
+  for (size_t i = 0; i < counter_names.size(); ++i) {
+    if (counter_names[i] == name) return static_cast<Counter>(i);
+    known += text(i > 0 ? ", " : "", counter_names[i]);
+  }
+  fail(ErrorKind::invalid, "unknown counter '", name, "'; the counters are ", known);
 }
 
 }  // namespace
@@ -80,6 +92,10 @@ gpud_status gpud_connect(const char* address, const char* device, gpud_session**
   return create(session, [&] { return open_session(std::make_shared<Server>(address), device); });
 }
 
+gpud_status gpud_tensor_session(const gpud_tensor* tensor, gpud_session** session) {
+  return create(session, [&] { return handle_to(unwrap(tensor).session); });
+}
+
 void gpud_session_free(gpud_session* session) {
   delete session;
 }
@@ -93,12 +109,24 @@ const gpud_device_info* gpud_session_device(const gpud_session* session) {
 }
 
 gpud_status gpud_flush(gpud_session* session) {
-  return guard([&] { required(session, "session")->session->flush(); });
+  return guard([&] { unwrap(session)->flush(); });
 }
 
 gpud_status gpud_sync(gpud_session* session) {
   return guard([&] {
-    const std::shared_ptr<Session>& target = required(session, "session")->session;
+    const std::shared_ptr<Session>& target = unwrap(session);
     Ticket(target, target->begin_sync()).wait();
+  });
+}
+
+gpud_status gpud_session_set_fusion(gpud_session* session, int enabled) {
+  return guard([&] { unwrap(session)->submit(SetFusion{enabled != 0}); });
+}
+
+gpud_status gpud_session_counter(gpud_session* session, const char* name, uint64_t* value) {
+  return guard([&] {
+    const std::shared_ptr<Session>& target = unwrap(session);
+    const Counter counter = counter_from_name(required(name, "name"));
+    Ticket(target, target->begin_count(counter, *required(value, "value"))).wait();
   });
 }

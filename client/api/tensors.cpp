@@ -1,7 +1,6 @@
 // Tensors, their transfers and their views.
 
 #include "client/api/boundary.hpp"
-#include "protocol/view_transforms.hpp"
 
 using namespace gpud::core;
 using namespace gpud::core::client;
@@ -12,11 +11,6 @@ struct gpud_ticket {
 
 namespace {
 
-Tensor new_tensor(gpud_session* session, gpud_dtype dtype, const int64_t* shape, size_t rank) {
-  return zeros(required(session, "session")->session, dtype_from_number(dtype),
-               dims_of(shape, rank, "shape"));
-}
-
 ConstBytes source(const void* data, size_t size) {
   return {static_cast<const std::byte*>(required(data, size, "data")), size};
 }
@@ -25,30 +19,31 @@ MutableBytes destination(void* data, size_t size) {
   return {static_cast<std::byte*>(required(data, size, "data")), size};
 }
 
-/// `transform` turns the tensor's view into the new one.
-template <class Transform>
-gpud_status create_view(const gpud_tensor* tensor, gpud_tensor** view, const Transform& transform) {
-  return create(view, [&] {
-    const Tensor& base = unwrap(tensor);
-    Tensor result{base.buffer, transform(base.view)};
-    check_view(result.view, base.buffer->size);
-    return result;
-  });
+gpud_status create_scalar(gpud_session* session, const Number& number, gpud_tensor** result) {
+  return create(result, [&] { return scalar(unwrap(session), number); });
+}
+
+gpud_status create_view(const gpud_tensor* tensor, ViewChange::Kind kind, const int64_t* values,
+                        size_t count, gpud_tensor** view) {
+  const char* name = kind == ViewChange::Kind::permute ? "axes" : "shape";
+  return create(view,
+                [&] { return changed(unwrap(tensor), {kind, dims_of(values, count, name)}); });
 }
 
 }  // namespace
 
 gpud_status gpud_zeros(gpud_session* session, gpud_dtype dtype, const int64_t* shape, size_t rank,
                        gpud_tensor** tensor) {
-  return create(tensor, [&] { return new_tensor(session, dtype, shape, rank); });
+  return create(tensor, [&] {
+    return zeros(unwrap(session), dtype_from_number(dtype), dims_of(shape, rank, "shape"));
+  });
 }
 
 gpud_status gpud_upload(gpud_session* session, gpud_dtype dtype, const int64_t* shape, size_t rank,
                         const void* data, size_t size, gpud_tensor** tensor) {
   return create(tensor, [&] {
-    Tensor result = new_tensor(session, dtype, shape, rank);
-    write(result, source(data, size));
-    return result;
+    return upload(unwrap(session), dtype_from_number(dtype), dims_of(shape, rank, "shape"),
+                  source(data, size));
   });
 }
 
@@ -58,6 +53,18 @@ gpud_status gpud_write(gpud_tensor* tensor, const void* data, size_t size) {
 
 gpud_status gpud_read(const gpud_tensor* tensor, void* data, size_t size) {
   return guard([&] { begin_read(unwrap(tensor), destination(data, size)).wait(); });
+}
+
+gpud_status gpud_scalar_float(gpud_session* session, double value, gpud_tensor** scalar) {
+  return create_scalar(session, value, scalar);
+}
+
+gpud_status gpud_scalar_int(gpud_session* session, int64_t value, gpud_tensor** scalar) {
+  return create_scalar(session, value, scalar);
+}
+
+gpud_status gpud_scalar_bool(gpud_session* session, int value, gpud_tensor** scalar) {
+  return create_scalar(session, value != 0, scalar);
 }
 
 void gpud_tensor_free(gpud_tensor* tensor) {
@@ -90,34 +97,40 @@ uint64_t gpud_tensor_count(const gpud_tensor* tensor) {
 
 gpud_status gpud_reshape(const gpud_tensor* tensor, const int64_t* shape, size_t rank,
                          gpud_tensor** view) {
-  return create(view, [&] { return reshaped(unwrap(tensor), dims_of(shape, rank, "shape")); });
+  return create_view(tensor, ViewChange::Kind::reshape, shape, rank, view);
 }
 
 gpud_status gpud_permute(const gpud_tensor* tensor, const int64_t* axes, size_t rank,
                          gpud_tensor** view) {
-  return create_view(tensor, view,
-                     [&](const View& base) { return permute(base, dims_of(axes, rank, "axes")); });
+  return create_view(tensor, ViewChange::Kind::permute, axes, rank, view);
 }
 
 gpud_status gpud_broadcast_to(const gpud_tensor* tensor, const int64_t* shape, size_t rank,
                               gpud_tensor** view) {
-  return create_view(tensor, view, [&](const View& base) {
-    return broadcast_to(base, dims_of(shape, rank, "shape"));
-  });
+  return create_view(tensor, ViewChange::Kind::broadcast, shape, rank, view);
+}
+
+gpud_status gpud_expand_dims(const gpud_tensor* tensor, int64_t axis, gpud_tensor** view) {
+  return create_view(tensor, ViewChange::Kind::expand_dims, &axis, 1, view);
+}
+
+gpud_status gpud_squeeze(const gpud_tensor* tensor, int64_t axis, gpud_tensor** view) {
+  return create_view(tensor, ViewChange::Kind::squeeze, &axis, 1, view);
 }
 
 gpud_status gpud_slice(const gpud_tensor* tensor, int64_t axis, int64_t start, int64_t stop,
                        int64_t step, gpud_tensor** view) {
-  return create_view(tensor, view,
-                     [&](const View& base) { return slice(base, axis, start, stop, step); });
+  const std::array<int64_t, 4> values{axis, start, stop, step};
+  return create_view(tensor, ViewChange::Kind::slice, values.data(), values.size(), view);
 }
 
 gpud_status gpud_as_strided(const gpud_tensor* tensor, gpud_dtype dtype, uint64_t offset,
                             const int64_t* shape, const int64_t* strides, size_t rank,
                             gpud_tensor** view) {
-  return create_view(tensor, view, [&](const View& /*base*/) {
-    return View{dtype_from_number(dtype), offset, dims_of(shape, rank, "shape"),
-                dims_of(strides, rank, "strides")};
+  return create(view, [&] {
+    return as_strided(unwrap(tensor),
+                      {dtype_from_number(dtype), offset, dims_of(shape, rank, "shape"),
+                       dims_of(strides, rank, "strides")});
   });
 }
 

@@ -1,8 +1,9 @@
 #include <CLI/CLI.hpp>
 
-#include <map>
+#include <algorithm>
 
 #include "commands.hpp"
+#include "operands.hpp"
 #include "terminal.hpp"
 
 namespace gpuctl {
@@ -27,11 +28,36 @@ void add_dtype_option(CLI::App& command, const std::string& name,
   command.add_option_function<std::string>(name, choose, description)->check(CLI::IsMember(names));
 }
 
+bool is_flag(const std::string& attribute) {
+  return attribute == "keepdims" || attribute == "include_initial" || attribute == "largest" ||
+         attribute == "interleaved" || attribute == "is_causal" || attribute == "align_corners";
+}
+
+CLI::Option* add_attribute_option(CLI::App& run, const std::string& name, bool is_real,
+                                  std::vector<gpud::Attribute>& attributes) {
+  std::string option = "--" + name;
+  std::replace(option.begin(), option.end(), '_', '-');
+  const auto add = [&attributes, name](const auto& value) { attributes.emplace_back(name, value); };
+  if (is_real) return run.add_option_function<double>(option, add)->check(not_empty());
+  if (is_flag(name)) {
+    return run.add_flag(option, "Alone, or with =true or =false")
+        ->check(CLI::IsMember({"true", "false", "1", "0"}))
+        ->each([add](const std::string& value) { add(value == "true" || value == "1"); });
+  }
+  return run.add_option_function<gpud::Shape>(option, add)
+      ->type_name("INT[,INT...]")
+      ->delimiter(',')
+      ->check(not_empty())
+      ->allow_extra_args(false);
+}
+
 void add_run_options(CLI::App& run, RunOptions& options) {
   std::vector<std::string> ops;
   while (const char* name = gpud_op_name(ops.size())) ops.emplace_back(name);
   run.add_option("op", options.op, "One of: " + join(ops, ", "))->required();
-  run.add_option("inputs", options.inputs, "Files saved by numpy.save")->required();
+  run.add_option("inputs", options.inputs,
+                 "Files saved by numpy.save, or scalars: 2, -0.5, inf, true")
+      ->required();
   run.add_option("-o,--output", options.output,
                  "Where to save the result; else its start is printed")
       ->type_name("FILE")
@@ -39,17 +65,23 @@ void add_run_options(CLI::App& run, RunOptions& options) {
   run.add_option("-d,--device", options.device, "cuda:N, opencl:N, vulkan:N, cpu:0 or auto")
       ->capture_default_str();
   add_dtype_option(run, "--dtype", options.dtype, "Convert the inputs before sending them");
-  add_dtype_option(run, "--result-dtype", options.result_dtype, "For astype, matmul and sum");
-  run.add_option_function<gpud::Shape>(
-         "--axis",
-         [&options](const gpud::Shape& axes) { options.attributes.emplace_back("axis", axes); },
-         "The axes to reduce, separated by commas; all by default")
-      ->delimiter(',')
-      ->check(not_empty())
-      ->allow_extra_args(false);
-  run.add_flag_callback(
-      "--keepdims", [&options] { options.attributes.emplace_back("keepdims", 1); },
-      "Keep reduced axes, with extent 1");
+  add_dtype_option(run, "--result-dtype", options.result_dtype,
+                   "The dtype attribute of astype, sum, prod, cumulative_sum, matmul, full, arange "
+                   "and concat");
+  int is_real = 0;
+  for (size_t index = 0; const char* name = gpud_attribute_name(index, &is_real); ++index) {
+    if (name == std::string("dtype")) continue;
+    add_attribute_option(run, name, is_real != 0, options.attributes)
+        ->group("Attributes of ops (docs/operations.md says which take each)");
+  }
+}
+
+/// CLI11 would take -inf and -.5 for options. A number may start with a space, and an option
+/// cannot.
+std::string shielded(const std::string& word) {
+  const bool looks_like_option =
+      word.size() > 1 && word[0] == '-' && (word[1] < '0' || word[1] > '9');
+  return looks_like_option && parse_scalar(word) ? ' ' + word : word;
 }
 
 void add_common_options(CLI::App& app, Common& common) {
@@ -77,8 +109,10 @@ int run_command_line(int argc, char** argv, Common& common) {
   CLI::App* run = app.add_subcommand("run", "Apply one op to .npy files");
   RunOptions run_options;
   add_run_options(*run, run_options);
+  std::vector<std::string> last_first;
+  for (int i = argc - 1; i > 0; --i) last_first.push_back(shielded(argv[i]));
   try {
-    app.parse(argc, argv);
+    app.parse(last_first);
   } catch (const CLI::ParseError& error) {
     if (error.get_exit_code() == 0) return app.exit(error);
     print_error({GPUD_ERROR_INVALID, error.what() + std::string("; see --help")},

@@ -9,7 +9,7 @@
 #include <numeric>
 
 #include "commands.hpp"
-#include "npy.hpp"
+#include "operands.hpp"
 #include "output_file.hpp"
 #include "progress_bar.hpp"
 #include "terminal.hpp"
@@ -43,7 +43,7 @@ std::vector<char> converted(std::vector<char> elements, DType from, DType to) {
 }
 
 /// Makes room on the device. Nothing is uploaded yet.
-Input make_input(const gpud::Session& session, NpyReader file, std::optional<DType> dtype) {
+Input make_input(const gpud::Session& session, NpyReader file, DType dtype) {
   gpud::Shape stored = file.shape();
   gpud::Shape axes(stored.size());
   std::iota(axes.begin(), axes.end(), 0);
@@ -51,7 +51,7 @@ Input make_input(const gpud::Session& session, NpyReader file, std::optional<DTy
     std::reverse(stored.begin(), stored.end());
     std::reverse(axes.begin(), axes.end());
   }
-  const gpud::Tensor tensor = session.zeros(dtype.value_or(file.dtype()), stored);
+  const gpud::Tensor tensor = session.zeros(dtype, stored);
   return {std::move(file), tensor.reshape({-1}), tensor.permute(axes)};
 }
 
@@ -148,22 +148,33 @@ struct Plan {
   gpud::TensorType result;
 };
 
+/// These ops do nothing with --dtype but give their result that type.
+std::optional<DType> result_dtype_of(const RunOptions& options) {
+  const bool follows = options.op == "astype" || options.op == "full" || options.op == "arange";
+  return follows && !options.result_dtype ? options.dtype : options.result_dtype;
+}
+
 Plan make_plan(const gpud::Server& server, const gpud::Session& session,
-               std::vector<NpyReader> files, const RunOptions& options) {
+               std::vector<Operand> operands, const RunOptions& options) {
   const gpud::DeviceInfo device = session.device();
   Plan plan{{}, {}, options.attributes, {}};
-  const std::optional<DType> result_dtype =
-      options.op == "astype" && !options.result_dtype ? options.dtype : options.result_dtype;
+  const std::optional<DType> result_dtype = result_dtype_of(options);
   if (result_dtype) plan.attributes.emplace_back("dtype", *result_dtype);
 
   std::optional<DType> lacking;
-  for (const NpyReader& file : files) {
-    const DType dtype = options.dtype.value_or(file.dtype());
-    if (!device.supports(dtype)) lacking = dtype;
-  }
   try {
-    for (NpyReader& file : files) {
-      plan.inputs.push_back(make_input(session, std::move(file), options.dtype));
+    for (Operand& operand : operands) {
+      if (const auto* scalar = std::get_if<Scalar>(&operand)) {
+        const auto on_device = [&](auto value) { return session.scalar(value); };
+        plan.operands.push_back(std::visit(on_device, *scalar));
+        continue;
+      }
+      auto& file = std::get<NpyReader>(operand);
+      const DType dtype = options.dtype ? dtype_to_send(options.op, plan.operands.size(),
+                                                        file.dtype(), *options.dtype)
+                                        : file.dtype();
+      if (!lacking && !device.supports(dtype)) lacking = dtype;
+      plan.inputs.push_back(make_input(session, std::move(file), dtype));
       plan.operands.push_back(plan.inputs.back().shaped);
     }
     plan.result = gpud::infer(options.op, plan.operands, plan.attributes);
@@ -182,14 +193,16 @@ Plan make_plan(const gpud::Server& server, const gpud::Session& session,
 
 void run_op(const Common& common, const RunOptions& options) {
   if (common.addresses.size() > 1) throw gpud::Error(GPUD_ERROR_INVALID, "run takes one --server");
-  std::vector<NpyReader> files(options.inputs.begin(), options.inputs.end());
+  std::vector<Operand> operands;
+  operands.reserve(options.inputs.size());
+  for (const std::string& word : options.inputs) operands.push_back(open_operand(word));
   std::optional<OutputFile> output;
   if (!options.output.empty()) output.emplace(options.output);
   const gpud::Server server = common.open(common.addresses[0]);
   const gpud::Session session = server.connect(options.device);
 
   const auto start = std::chrono::steady_clock::now();
-  Plan plan = make_plan(server, session, std::move(files), options);
+  Plan plan = make_plan(server, session, std::move(operands), options);
   const gpud::Tensor result = session.zeros(plan.result.dtype, plan.result.shape);
   upload(session, plan.inputs);
   gpud::apply_into(result, options.op, plan.operands, plan.attributes);

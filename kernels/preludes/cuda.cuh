@@ -8,9 +8,11 @@ typedef unsigned int bits32;
 typedef unsigned long long bits64;
 
 #define FUNCTION __device__ __forceinline__
+#define PRECISE  // the compiler is told not to contract
 #define UNUSED(x) (void)(x)
 #define UNROLL _Pragma("unroll")
 #define CAST(Type, x) ((Type)(x))
+#define MAKE_BITS64(low, high) ((bits64)(high) << 32 | (low))
 #define BITS_OF_FLOAT(x) __float_as_uint(x)
 #define FLOAT_OF_BITS(x) __uint_as_float(x)
 #define BITS_OF_DOUBLE(x) ((bits64)__double_as_longlong(x))
@@ -33,15 +35,18 @@ FUNCTION uint native_encode_f16(float value) {
 #define NATIVE_DECODE_F16(bits) native_decode_f16(bits)
 #define NATIVE_ENCODE_F16(value) native_encode_f16(value)
 
+FUNCTION float multiply_add(float a, float b, float c) { return fmaf(a, b, c); }
+FUNCTION double multiply_add(double a, double b, double c) { return fma(a, b, c); }
+template <class Integer>
+FUNCTION Integer multiply_add(Integer a, Integer b, Integer c) { return a * b + c; }
+
 // CUDA's own vector types have no arithmetic.
 template <class Lane>
 struct __align__(16) Quad {
   Lane x, y, z, w;
-  FUNCTION Quad operator*(Lane factor) const {
-    return {x * factor, y * factor, z * factor, w * factor};
-  }
-  FUNCTION Quad operator+(Quad other) const {
-    return {x + other.x, y + other.y, z + other.z, w + other.w};
+  FUNCTION Quad plus_product(Quad quad, Lane factor) const {
+    return {multiply_add(quad.x, factor, x), multiply_add(quad.y, factor, y),
+            multiply_add(quad.z, factor, z), multiply_add(quad.w, factor, w)};
   }
 };
 typedef Quad<float> quad_float;
@@ -49,6 +54,7 @@ typedef Quad<double> quad_double;
 typedef Quad<int> quad_int;
 typedef Quad<int64_t> quad_int64_t;
 #define MAKE_QUAD(Type, x, y, z, w) (Type{x, y, z, w})
+#define ADD_PRODUCT(sum, quad, factor) sum = sum.plus_product(quad, factor);
 
 #define LOAD8(slot, index) ((uint)operand##slot[index])
 #define LOAD16(slot, index) ((uint)operand##slot[index])

@@ -1,5 +1,7 @@
 // The kernel dialect in OpenCL C 1.1. docs/kernels.md lists what a prelude defines.
 
+#pragma OPENCL FP_CONTRACT OFF
+
 #if HAS_F64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 typedef double4 quad_double;
@@ -17,11 +19,14 @@ typedef uint2 bits64;  // so that devices without 64-bit integers can move them
 typedef float4 quad_float;
 typedef int4 quad_int;
 #define MAKE_QUAD(Type, x, y, z, w) ((Type)(x, y, z, w))
+#define ADD_PRODUCT(sum, quad, factor) { _Pragma("OPENCL FP_CONTRACT ON") sum = quad * factor + sum; }
 
 #define FUNCTION
+#define PRECISE  // by the pragma above
 #define UNUSED(x) (void)(x)
 #define UNROLL _Pragma("unroll")
 #define CAST(Type, x) ((Type)(x))
+#define MAKE_BITS64(low, high) ((uint2)(low, high))
 #define BITS_OF_FLOAT(x) as_uint(x)
 #define FLOAT_OF_BITS(x) as_float(x)
 #define BITS_OF_DOUBLE(x) as_uint2(x)

@@ -16,11 +16,14 @@
 #define quad_int ivec4
 #define quad_int64_t i64vec4
 #define MAKE_QUAD(Type, x, y, z, w) Type(x, y, z, w)
+#define ADD_PRODUCT(sum, quad, factor) sum = quad * factor + sum;
 
 #define FUNCTION
+#define PRECISE precise
 #define UNUSED(x)
 #define UNROLL [[unroll]]
 #define CAST(Type, x) Type(x)
+#define MAKE_BITS64(low, high) uvec2(low, high)
 #define BITS_OF_FLOAT(x) floatBitsToUint(x)
 #define FLOAT_OF_BITS(x) uintBitsToFloat(x)
 #define BITS_OF_DOUBLE(x) unpackDouble2x32(x)

@@ -1,9 +1,13 @@
 // The parameter block as launch.cpp fills it: the skeleton's own values, the task's extents, then
-// each operand's offset and strides, in elements from the start of its binding.
+// each operand's offset and strides, in elements from the start of its binding, then two words for
+// each constant.
 
 #define EXTENT(axis) PARAMETER(OWN_PARAMETERS + (axis))
 #define OFFSET(slot) PARAMETER(OWN_PARAMETERS + RANK + (slot) * (RANK + 1))
 #define STRIDE(slot, axis) PARAMETER(OWN_PARAMETERS + RANK + (slot) * (RANK + 1) + 1 + (axis))
+#define CONSTANT_WORD(word) CAST(uint, PARAMETER(OWN_PARAMETERS + RANK + OPERAND_COUNT * (RANK + 1) + (word)))
+#define CONSTANT32(number) CONSTANT_WORD(2 * (number))
+#define CONSTANT64(number) MAKE_BITS64(CONSTANT_WORD(2 * (number)), CONSTANT_WORD(2 * (number) + 1))
 
 // Declares `at`, each operand's index of the `position`th element of the first `axes` axes.
 #define LOCATE(position, axes)                                       \

@@ -88,10 +88,10 @@ KERNEL(SHARED(QUAD, a_slabs, 2 * SLAB) SHARED(QUAD, b_slabs, 2 * SLAB))
         QUAD a = a_slabs[page + k * PITCH + thread_row + i * SIDE];
         UNROLL for (int j = 0; j < QUADS_PER_THREAD; ++j) {
           QUAD b = b_slabs[page + k * PITCH + thread_column + j * SIDE];
-          sums[4 * i + 0][j] = b * a.x + sums[4 * i + 0][j];
-          sums[4 * i + 1][j] = b * a.y + sums[4 * i + 1][j];
-          sums[4 * i + 2][j] = b * a.z + sums[4 * i + 2][j];
-          sums[4 * i + 3][j] = b * a.w + sums[4 * i + 3][j];
+          ADD_PRODUCT(sums[4 * i + 0][j], b, a.x)
+          ADD_PRODUCT(sums[4 * i + 1][j], b, a.y)
+          ADD_PRODUCT(sums[4 * i + 2][j], b, a.z)
+          ADD_PRODUCT(sums[4 * i + 3][j], b, a.w)
         }
       }
     }
@@ -111,4 +111,22 @@ KERNEL(SHARED(QUAD, a_slabs, 2 * SLAB) SHARED(QUAD, b_slabs, 2 * SLAB))
       }
     }
   }
+
+#ifdef EPILOGUE
+  // Each thread revisits what it has just stored. Applied to `sums`, which only an unrolled loop can
+  // index, the epilogue would be compiled 64 times over.
+  for (int i = 0; i < 4 * QUADS_PER_THREAD && batch == wanted_batch; ++i) {
+    for (int j = 0; j < 4 * QUADS_PER_THREAD; ++j) {
+      int row = first_row + thread_row + i * SIDE;
+      int column = first_column + thread_column + j * SIDE;
+      if (row < EXTENT(M) && column < EXTENT(N)) {
+        int at[OPERAND_COUNT];
+        UNROLL for (int slot = 0; slot < OPERAND_COUNT; ++slot) {
+          at[slot] = OFFSET(slot) + batch * STRIDE(slot, BATCH) + row * STRIDE(slot, M) + column * STRIDE(slot, N);
+        }
+        EPILOGUE;
+      }
+    }
+  }
+#endif
 END_KERNEL

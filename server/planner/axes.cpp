@@ -32,6 +32,13 @@ void simplify_axes(std::vector<View>& views, size_t guide, size_t fixed) {
   }
 }
 
+View without_repeats(View view) {
+  for (size_t axis = 0; axis < view.rank(); ++axis) {
+    if (view.strides[axis] == 0) view.shape[axis] = std::min<int64_t>(view.shape[axis], 1);
+  }
+  return view;
+}
+
 View dense_view_like(const View& model, DType dtype) {
   byte_count(dtype, model.shape);
   View view{dtype, 0, model.shape, model.strides};

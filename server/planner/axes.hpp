@@ -15,6 +15,9 @@ bool can_merge_axes(const std::vector<View>& views, size_t outer, size_t inner);
 /// extent 1, and merged where every view allows.
 void simplify_axes(std::vector<View>& views, size_t guide, size_t fixed);
 
+/// With extent 1 along each axis that is broadcast.
+View without_repeats(View view);
+
 /// A dense view from byte 0, of the same shape as `model` and with its axes in the same order.
 View dense_view_like(const View& model, DType dtype);
 

@@ -1,5 +1,7 @@
 #include "server/planner/job_queue.hpp"
 
+#include <utility>
+
 #include "protocol/view_transforms.hpp"
 
 namespace gpud::core::server {
@@ -10,6 +12,9 @@ constexpr int64_t max_elements = int64_t{1} << 30;
 
 constexpr double slice_seconds = 0.05;
 constexpr double launch_seconds = 2e-6;
+
+/// A step of a Map takes about as long as moving this much, on the devices where steps matter.
+constexpr double bytes_per_step = 4;
 
 /// Cuts fall on multiples of this, so that slices are made of whole tiles.
 constexpr int64_t cut_granule = 128;
@@ -23,6 +28,10 @@ bool is_matmul(const Task& task) {
   return std::holds_alternative<Matmul>(task.kind);
 }
 
+bool is_pick(const Task& task) {
+  return std::holds_alternative<Pick>(task.kind);
+}
+
 /// The number of different elements in the view.
 double distinct_elements(const View& view) {
   double count = 1;
@@ -32,9 +41,11 @@ double distinct_elements(const View& view) {
   return count;
 }
 
-double volume(const Dims& shape) {
+/// The number of things that the task does. A Pick does one for its whole last axis.
+double volume(const Task& task) {
   double count = 1;
-  for (const int64_t extent : shape) count *= static_cast<double>(extent);
+  for (const int64_t extent : task.shape().without_last(is_pick(task) ? 1 : 0))
+    count *= static_cast<double>(extent);
   return count;
 }
 
@@ -44,7 +55,8 @@ uint64_t max_span(DType dtype, const Limits& limits) {
 
 bool may_cut(const Task& task, size_t axis) {
   if (task.shape()[axis] == 1) return false;
-  if (axis + 1 < task.shape().size() || std::holds_alternative<Map>(task.kind)) return true;
+  if (axis + 1 < task.shape().size() || std::holds_alternative<Map>(task.kind) || is_pick(task))
+    return true;
   const DType output = task.operands[0].dtype;
   return is_matmul(task) && accumulator_of(output) == output;
 }
@@ -86,24 +98,34 @@ std::optional<size_t> axis_to_cut(const Task& task, const Limits& limits) {
     if (shape.size() > matrix_axes + 1) return 0;
     if (shape.back() > limits.max_depth) return shape.size() - 1;
   }
-  for (const View& view : task.operands) {
+  for (const View& view : std::span(task.operands).first(task.stored_operands())) {
     if (binding_of(view).size() > max_span(view.dtype, limits)) {
       return axis_to_shrink_span(task, view);
     }
   }
-  // The output's span bounds the number of threads, so broadcast inputs need no rule of their own.
-  if (estimate_seconds(task, limits) > slice_seconds) return axis_to_save_time(task);
+  // Except in a scatter, the output's span bounds the number of threads.
+  const bool has_too_many_threads = is_pick(task) && volume(task) > max_elements;
+  if (has_too_many_threads || estimate_seconds(task, limits) > slice_seconds)
+    return axis_to_save_time(task);
   return std::nullopt;
 }
 
-/// Leaves the first part in `task`, and returns the second.
-Task cut(Task& task, size_t axis) {
+/// Leaves the first part in `job`, and returns the second.
+DeviceJob cut(DeviceJob& job, size_t axis) {
+  Task& task = job.task;
   const int64_t extent = task.shape()[axis];
   const int64_t first = extent >= 2 * cut_granule ? round_up(extent / 2, cut_granule) : extent / 2;
-  Task rest = task;
+  DeviceJob rest = job;
   for (View& view : task.operands) view = narrow(view, axis, 0, first);
-  for (View& view : rest.operands) view = narrow(view, axis, first, extent - first);
-  if (is_matmul(task) && axis + 1 == task.shape().size()) rest.kind = Matmul{.accumulate = true};
+  for (View& view : rest.task.operands) view = narrow(view, axis, first, extent - first);
+  if (axis + 1 < task.shape().size()) return rest;
+
+  if (auto* pick = std::get_if<Pick>(&rest.task.kind)) pick->first += first;
+  if (auto* matmul = std::get_if<Matmul>(&rest.task.kind)) {
+    task.kind = Matmul{.accumulate = std::exchange(matmul->accumulate, true)};
+    task.operands.resize(Matmul::own_operands);  // the epilogue waits for the whole sum
+    job.blocks.resize(Matmul::own_operands);
+  }
   return rest;
 }
 
@@ -117,11 +139,14 @@ void drop_spent_batch_axes(Task& task) {
 }  // namespace
 
 double estimate_seconds(const Task& task, const Limits& limits) {
-  const double points = volume(task.shape());
+  const double points = volume(task);
   double bytes = 0;
   for (const View& view : task.operands) {
-    const bool reused = is_matmul(task) || &view == task.operands.data();
+    const bool reused = is_matmul(task) || (&view == task.operands.data() && !is_pick(task));
     bytes += (reused ? distinct_elements(view) : points) * static_cast<double>(size_of(view.dtype));
+  }
+  if (const auto* map = std::get_if<Map>(&task.kind)) {
+    bytes = std::max(bytes, points * static_cast<double>(map->steps.size()) * bytes_per_step);
   }
   double flops = 0;
   if (is_matmul(task)) {
@@ -140,14 +165,21 @@ int64_t longest_run(DType dtype, int64_t stride, const Limits& limits) {
 
 const Job* JobQueue::front() {
   while (!jobs_.empty()) {
-    Job& job = jobs_.front();
-    drop_spent_batch_axes(job.task);
-    const std::optional<size_t> axis = axis_to_cut(job.task, limits_);
-    if (!axis) return &job;
-    Job rest{cut(job.task, *axis), job.blocks};
-    jobs_.insert(jobs_.begin() + 1, std::move(rest));
+    auto* job = std::get_if<DeviceJob>(&jobs_.front());
+    if (job == nullptr) return &jobs_.front();
+    drop_spent_batch_axes(job->task);
+    const std::optional<size_t> axis = axis_to_cut(job->task, limits_);
+    if (!axis) return &jobs_.front();
+    jobs_.insert(std::next(jobs_.begin()), cut(*job, *axis));
   }
   return nullptr;
+}
+
+void JobQueue::run_host_step() {
+  std::list<Job> waiting = std::exchange(jobs_, {});
+  std::get<HostStep>(waiting.front()).run();
+  waiting.pop_front();
+  jobs_.splice(jobs_.end(), waiting);
 }
 
 }  // namespace gpud::core::server

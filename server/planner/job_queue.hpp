@@ -1,16 +1,25 @@
 #pragma once
 
-#include <deque>
+#include <list>
 
 #include "server/planner/memory_pool.hpp"
 
 namespace gpud::core::server {
 
-/// A task and the memory of its operands, whose offsets count from the start of their allocations.
-struct Job {
+/// A task and the memory of its stored operands, whose offsets count from the start of their
+/// allocations.
+struct DeviceJob {
   Task task;
   std::vector<std::shared_ptr<const Block>> blocks;
 };
+
+/// Something for the host to do between two tasks.
+struct HostStep {
+  std::function<void()> run;
+  uint64_t bytes_moved;  // to and from the device
+};
+
+using Job = std::variant<DeviceJob, HostStep>;
 
 /// By the device's nominal rates.
 double estimate_seconds(const Task& task, const Limits& limits);
@@ -35,11 +44,15 @@ class JobQueue {
   /// The next slice, or null.
   const Job* front();
   void pop() { jobs_.pop_front(); }
+
+  /// Pops the front, which is a HostStep, and runs it. The jobs that it pushes come next.
+  void run_host_step();
+
   void clear() { jobs_.clear(); }
 
  private:
   Limits limits_;
-  std::deque<Job> jobs_;
+  std::list<Job> jobs_;
 };
 
 }  // namespace gpud::core::server

@@ -1,8 +1,8 @@
 // Brings any matmul to the form of a Matmul task, copying only the operands that BLAS cannot take.
 
-#include "protocol/view_transforms.hpp"
+#include "server/planner/matmul.hpp"
+
 #include "server/planner/axes.hpp"
-#include "server/planner/planner.hpp"
 
 namespace gpud::core::server {
 namespace {
@@ -12,13 +12,6 @@ std::optional<BlasLayout> matrix_layout(const View& view) {
     if (view.shape[axis] > 1 && view.strides[axis] < 0) return std::nullopt;
   }
   return blas_layout(view, view.rank() - 2, view.rank() - 1);
-}
-
-View transposed(View view) {
-  const size_t last = view.rank() - 1;
-  std::swap(view.shape[last - 1], view.shape[last]);
-  std::swap(view.strides[last - 1], view.strides[last]);
-  return view;
 }
 
 /// `input`, converted to `dtype`, as matrices that the device multiplies.
@@ -36,10 +29,7 @@ Operand as_factor(Planner& planner, const Operand& input, DType dtype) {
   const Operand copy = planner.temporary(
       layout && layout->transposed ? transposed(contiguous_view(stored, transposed(distinct).shape))
                                    : contiguous_view(stored, distinct.shape));
-  std::vector<Step> steps;
-  if (view.dtype != dtype) steps.push_back({Op::astype, dtype, {0}});
-  if (dtype != stored) steps.push_back({Op::astype, stored, {static_cast<uint8_t>(steps.size())}});
-  planner.map(copy, {input.with(distinct)}, std::move(steps));
+  planner.assign(copy, Expression(input.with(distinct)).to(dtype));
   return copy.with(broadcast_to(copy.view, view.shape));
 }
 
@@ -73,24 +63,30 @@ void merge_batch_into_rows(std::vector<View>& views) {
   }
 }
 
-/// The operands have one batch shape.
-void multiply(Planner& planner, Operand c, Operand a, Operand b) {
-  if (matrix_layout(c.view).value().transposed) {
-    std::swap(a, b);
-    for (Operand* operand : {&a, &b, &c}) operand->view = transposed(operand->view);
+/// The operands are C, A, B and those of the epilogue, with one batch shape.
+void push_matmul(Planner& planner, std::vector<Operand> operands, const Map& epilogue) {
+  if (matrix_layout(operands[0].view).value().transposed) {
+    std::swap(operands[1], operands[2]);
+    for (Operand& operand : operands) operand.view = transposed(operand.view);
   }
-  const size_t m_axis = c.view.rank() - 2;
-  const int64_t m = c.view.shape[m_axis];
-  Task task{Matmul{},
-            {insert_axis(c.view, m_axis + 2, a.view.shape.back()),
-             insert_axis(a.view, m_axis + 1, c.view.shape.back()),
-             insert_axis(transposed(b.view), m_axis, m)}};
+  const View& c = operands[0].view;
+  const size_t m_axis = c.rank() - 2;
+  Task task{Matmul{.epilogue = epilogue}, {}};
+  for (const Operand& operand : operands)
+    task.operands.push_back(insert_axis(operand.view, m_axis + 2, operands[1].shape().back()));
+  task.operands[1] = insert_axis(operands[1].view, m_axis + 1, c.shape.back());
+  task.operands[2] = insert_axis(transposed(operands[2].view), m_axis, c.shape[m_axis]);
   simplify_axes(task.operands, 0, 3);
   merge_batch_into_rows(task.operands);
   if (task.shape().size() == 3) {
     for (View& view : task.operands) view = insert_axis(view, 0);
   }
-  planner.push(std::move(task), {c.block, a.block, b.block});
+  planner.push(std::move(task), operands);
+}
+
+bool can_fold(const Listing& epilogue, const Limits& limits) {
+  return limits.folds_epilogues && epilogue.counters.empty() &&
+         Matmul::own_operands + epilogue.operands.size() <= limits.max_operands;
 }
 
 View with_batch_of(const View& result, const View& factor) {
@@ -102,33 +98,40 @@ View with_batch_of(const View& result, const View& factor) {
 
 }  // namespace
 
-void plan_matmul(Planner& planner, const Call& call) {
-  Operand a = call.inputs[0];
-  Operand b = call.inputs[1];
-  Operand c = call.output;
-  if (a.view.shape.back() == 0) {
-    planner.map(c, {}, {});
-    return;
+bool multiply(Planner& planner, const Operand& output, const Product& product,
+              const Listing* epilogue) {
+  if (product.a.shape().back() == 0) {
+    planner.assign(output, {false, output.dtype()});
+    return false;
   }
-  if (b.view.rank() == 1) {
-    b.view = insert_axis(b.view, 1);
-    c.view = insert_axis(c.view, c.view.rank());
-  }
-  if (a.view.rank() == 1) {
-    a.view = insert_axis(a.view, 0);
-    c.view = insert_axis(c.view, c.view.rank() - 1);
-  }
-  a = as_factor(planner, a.with(with_batch_of(c.view, a.view)), call.signature.operand_dtype);
-  b = as_factor(planner, b.with(with_batch_of(c.view, b.view)), call.signature.operand_dtype);
+  const auto as_matrix = [&](Operand result) {
+    if (product.b.rank() == 1) result = result.expanded(result.rank());
+    return product.a.rank() == 1 ? result.expanded(result.rank() - 1) : result;
+  };
+  const Operand c = as_matrix(output);
+  const auto factor = [&](const Operand& given, size_t missing_axis) {
+    const Operand matrix = given.rank() == 1 ? given.expanded(missing_axis) : given;
+    return as_factor(planner, matrix.with(with_batch_of(c.view, matrix.view)),
+                     product.operand_dtype);
+  };
+  const Operand a = factor(product.a, 0);
+  const Operand b = factor(product.b, 1);
 
-  if (can_hold_product(c, a, b, planner.limits())) {
-    multiply(planner, c, a, b);
-    return;
+  if (!can_hold_product(c, a, b, planner.limits())) {
+    const Operand sums = planner.temporary(accumulator_of(a.dtype()), c.shape());
+    push_matmul(planner, {sums, a, b}, {});
+    planner.assign(c, sums);
+    return false;
   }
-  const Operand product =
-      planner.temporary(contiguous_view(accumulator_of(a.view.dtype), c.view.shape));
-  multiply(planner, product, a, b);
-  planner.assign(c, product);
+  if (epilogue == nullptr || !can_fold(*epilogue, planner.limits())) {
+    push_matmul(planner, {c, a, b}, {});
+    return false;
+  }
+  std::vector operands{c, a, b};
+  for (const Operand& operand : epilogue->operands)
+    operands.push_back(as_matrix(operand.broadcast(output.shape())));
+  push_matmul(planner, std::move(operands), epilogue->map);
+  return true;
 }
 
 }  // namespace gpud::core::server

@@ -30,6 +30,9 @@ class MemoryPool {
   /// Gives the driver what is not in use. Waits for the device if there is any.
   void trim();
 
+  /// Bytes, in use or not.
+  uint64_t held() const { return held_; }
+
  private:
   /// One allocation, cut into slots of one size.
   struct Slab {

@@ -1,77 +1,21 @@
 #include "server/planner/planner.hpp"
 
-#include <utility>
-
-#include "protocol/view_transforms.hpp"
+#include "protocol/frame.hpp"
 #include "server/planner/axes.hpp"
+#include "server/planner/matmul.hpp"
 
 namespace gpud::core::server {
+namespace {
 
-void Planner::plan(const Call& call) {
-  if (call.output.view.empty()) return;
-  switch (info(call.op).family) {
-    case Family::elementwise:
-      plan_elementwise(call);
-      break;
-    case Family::reduction:
-      plan_reduction(*this, call);
-      break;
-    case Family::matmul:
-      plan_matmul(*this, call);
-      break;
-  }
+/// Longer kernels save little memory traffic, and are slow to compile.
+constexpr size_t max_map_steps = 64;
+
+size_t size_of_work(const Expression& value) {
+  const Listing listing = value.list();
+  return listing.map.steps.size() + listing.products.size();
 }
 
-void Planner::plan_elementwise(const Call& call) {
-  if (call.op == Op::copy || call.op == Op::astype) {
-    assign(call.output, call.inputs[0]);
-    return;
-  }
-  const DType dtype = call.signature.operand_dtype;
-  std::vector<Step> steps;
-  const auto add = [&](const Step& step) {
-    steps.push_back(step);
-    return static_cast<uint8_t>(call.inputs.size() + steps.size() - 1);
-  };
-  Step step{call.op, dtype, {}};
-  for (size_t i = 0; i < call.inputs.size(); ++i) {
-    auto value = static_cast<uint8_t>(i);
-    DType current = call.inputs[i].view.dtype;
-    const bool is_condition = i == 0 && info(call.op).type_rule == TypeRule::selected;
-    for (const DType next : {is_condition ? DType::boolean : dtype, dtype}) {
-      if (std::exchange(current, next) != next) value = add({Op::astype, next, {value}});
-    }
-    step.arguments[i] = value;
-  }
-  const uint8_t result = add(step);
-  if (call.output.view.dtype != dtype) add({Op::astype, call.output.view.dtype, {result}});
-  map(call.output, call.inputs, std::move(steps));
-}
-
-void Planner::map(const Operand& output, std::vector<Operand> inputs, std::vector<Step> steps) {
-  if (output.view.empty()) return;
-  Task task{Map{std::move(steps)}, {output.view}};
-  std::vector blocks{output.block};
-  for (Operand& input : inputs) {
-    input.view = broadcast_to(input.view, output.view.shape);
-    if (input.overlaps(output) && !same_placement(input.view, output.view)) {
-      input = copy_of(input, input.view.dtype);
-    }
-    task.operands.push_back(input.view);
-    blocks.push_back(input.block);
-  }
-  simplify_axes(task.operands, 0, 0);
-  if (task.shape().empty()) {
-    for (View& view : task.operands) view = insert_axis(view, 0);
-  }
-  push(std::move(task), std::move(blocks));
-}
-
-void Planner::assign(const Operand& output, const Operand& input) {
-  std::vector<Step> steps;
-  if (input.view.dtype != output.view.dtype) steps.push_back({Op::astype, output.view.dtype, {0}});
-  map(output, {input}, std::move(steps));
-}
+}  // namespace
 
 Operand Planner::temporary(const View& layout) {
   Operand operand{pool_.allocate(byte_count(layout.dtype, layout.shape)), layout};
@@ -79,18 +23,132 @@ Operand Planner::temporary(const View& layout) {
   return operand;
 }
 
-Operand Planner::copy_of(const Operand& input, DType dtype) {
-  View distinct = input.view;
-  for (size_t axis = 0; axis < distinct.rank(); ++axis) {
-    if (distinct.strides[axis] == 0) distinct.shape[axis] = 1;
+void Planner::assign(const Operand& output, const Expression& value) {
+  if (output.view.empty()) return;
+  const Expression whole = fitted(value.to(output.dtype()));
+  Listing listing = whole.list();
+  if (!listing.products.empty()) {
+    const Product& product = *listing.products[0];
+    const auto is_overwritten = [&](const Operand& operand) { return operand.overlaps(output); };
+    const bool in_place = product.dtype == output.dtype() && product.shape == output.shape() &&
+                          std::ranges::none_of(listing.operands, is_overwritten);
+    const Operand result = in_place ? output : temporary(product.dtype, product.shape);
+    const bool folded = multiply(*this, result, product, in_place ? &listing : nullptr);
+    if (folded || (in_place && listing.map.steps.empty())) return;
+    listing.operands.insert(listing.operands.begin(), result);
   }
-  const Operand copy = temporary(dense_view_like(distinct, dtype));
-  assign(copy, input.with(distinct));
-  return copy.with(broadcast_to(copy.view, input.view.shape));
+  map(output, std::move(listing));
 }
 
-void Planner::push(Task task, std::vector<std::shared_ptr<const Block>> blocks) {
-  jobs_.push({std::move(task), std::move(blocks)});
+void Planner::map(const Operand& output, Listing listing) {
+  Task task{std::move(listing.map), {output.view}, listing.counters.size()};
+  std::vector stored{output};
+  for (const Operand& operand : listing.operands) {
+    Operand input = operand.broadcast(output.shape());
+    if (input.overlaps(output) && !input.coincides_with(output))
+      input = copy_of(input, input.dtype());
+    task.operands.push_back(input.view);
+    stored.push_back(std::move(input));
+  }
+  for (const View& counter : listing.counters)
+    task.operands.push_back(broadcast_to(counter, output.shape()));
+  simplify_axes(task.operands, 0, 0);
+  if (task.shape().empty()) {
+    for (View& view : task.operands) view = insert_axis(view, 0);
+  }
+  push(std::move(task), stored);
+}
+
+Operand Planner::store(const Expression& value) {
+  Operand result = temporary(value.dtype(), value.shape());
+  assign(result, value);
+  return result;
+}
+
+Operand Planner::copy_of(const Operand& input, DType dtype) {
+  const View distinct = without_repeats(input.view);
+  const Operand copy = temporary(dense_view_like(distinct, dtype));
+  assign(copy, input.with(distinct));
+  return copy.broadcast(input.shape());
+}
+
+Operand Planner::reshaped(const Operand& input, const Dims& shape) {
+  const std::optional<View> view = reshape(input.view, shape);
+  return view ? input.with(*view) : reshaped(store(input), shape);
+}
+
+bool Planner::fits(const Listing& listing) const {
+  const size_t stored = 1 + listing.products.size() + listing.operands.size();
+  return listing.products.size() <= 1 && stored <= limits().max_operands &&
+         stored + listing.counters.size() <= max_task_operands &&
+         listing.map.constants.size() <= max_map_constants &&
+         listing.map.steps.size() <= max_map_steps;
+}
+
+Expression Planner::fitted(const Expression& value) {
+  if (fits(value.list())) return value;
+  std::vector<Expression> arguments = value.arguments();
+  const auto replace = [&](Expression before, const Expression& after) {  // NOLINT(*-value-param)
+    std::ranges::replace(arguments, before, after);
+  };
+  for (const Expression& argument : arguments) replace(argument, fitted(argument));
+  while (!fits(value.with_arguments(arguments).list())) {
+    const Expression largest = std::ranges::max(arguments, {}, size_of_work);
+    replace(largest, store(largest));
+  }
+  return value.with_arguments(std::move(arguments));
+}
+
+Operand Planner::table(DType dtype, int64_t length, const std::function<Number(int64_t)>& entry) {
+  Operand whole = temporary(dtype, {length});
+  const int64_t size = size_of(dtype);
+  const int64_t most = std::min(length, static_cast<int64_t>(max_payload_size) / size);
+  const auto fill = [=, this](int64_t piece) {
+    const Operand part = whole.part(0, piece * most, std::min(most, length - piece * most));
+    std::vector<std::byte> bytes(part.shape()[0] * size);
+    for (int64_t i = 0; i < part.shape()[0]; ++i) {
+      const uint64_t bits = bits_of(entry(piece * most + i), dtype);
+      std::memcpy(&bytes[i * size], &bits, size);
+    }
+    upload(part, bytes.data());
+  };
+  if (length > 0) repeat(divide_up(length, most), fill, most * size);
+  return whole;
+}
+
+void Planner::later(std::function<void()> step, uint64_t bytes_moved) {
+  jobs_.push(HostStep{std::move(step), bytes_moved});
+}
+
+void Planner::repeat(int64_t count, std::function<void(int64_t)> step, uint64_t bytes_moved) {
+  struct Iteration {
+    Planner& planner;
+    std::function<void(int64_t)> step;
+    int64_t index, count;
+    uint64_t bytes_moved;
+
+    void operator()() {
+      step(index);
+      if (++index < count) planner.later(*this, bytes_moved);
+    }
+  };
+  if (count > 0) later(Iteration{*this, std::move(step), 0, count, bytes_moved}, bytes_moved);
+}
+
+void Planner::upload(const Operand& operand, const void* bytes) {
+  device_.write(*operand.block->memory, operand.view.offset,
+                {static_cast<const std::byte*>(bytes), footprint(operand.view).size()});
+}
+
+void Planner::download(const Operand& operand, void* bytes) {
+  device_.read(*operand.block->memory, operand.view.offset,
+               {static_cast<std::byte*>(bytes), footprint(operand.view).size()});
+}
+
+void Planner::push(Task task, const std::vector<Operand>& stored) {
+  DeviceJob job{std::move(task), {}};
+  for (const Operand& operand : stored) job.blocks.push_back(operand.block);
+  jobs_.push(std::move(job));
 }
 
 }  // namespace gpud::core::server

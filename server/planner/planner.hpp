@@ -1,60 +1,64 @@
 #pragma once
 
-#include "protocol/op_rules.hpp"
+#include "protocol/attributes.hpp"
+#include "server/planner/expression.hpp"
 #include "server/planner/job_queue.hpp"
 
 namespace gpud::core::server {
 
-/// A tensor in device memory. The view's offset counts from the start of the block's allocation.
-struct Operand {
-  std::shared_ptr<const Block> block;
-  View view;
-
-  Operand with(const View& other) const { return {block, other}; }
-  bool overlaps(const Operand& other) const {
-    return block == other.block && footprint(view).overlaps(footprint(other.view));
-  }
-};
-
-/// A call that has passed infer() and check_output().
-struct Call {
-  Op op;
-  Signature signature;
-  const Attributes& attributes;
-  std::vector<Operand> inputs;
-  Operand output;
-};
-
-/// Lowers ops to jobs. Each family has a file of its own, built on the methods here.
+/// Queues jobs. These methods are what the lowerings of lowerings.hpp are built from.
 class Planner {
  public:
-  Planner(MemoryPool& pool, JobQueue& jobs) : pool_(pool), jobs_(jobs) {}
+  Planner(Device& device, MemoryPool& pool, JobQueue& jobs)
+      : device_(device), pool_(pool), jobs_(jobs) {}
 
-  void plan(const Call& call);
-
-  /// Inputs broadcast to the output, and may overlap it in any way.
-  void map(const Operand& output, std::vector<Operand> inputs, std::vector<Step> steps);
-
-  /// Converts to the output's dtype.
-  void assign(const Operand& output, const Operand& input);
+  const Limits& limits() const { return jobs_.limits(); }
 
   /// Room for a dense view, which is free again once the jobs that use it have been queued.
   Operand temporary(const View& layout);
+  Operand temporary(DType dtype, const Dims& shape) {
+    return temporary(contiguous_view(dtype, shape));
+  }
+
+  /// Converts and broadcasts to the output, which the expression's operands may overlap in any way.
+  void assign(const Operand& output, const Expression& value);
+
+  /// In a contiguous temporary.
+  Operand store(const Expression& value);
 
   /// A dense copy; axes that were broadcast stay so.
   Operand copy_of(const Operand& input, DType dtype);
 
-  void push(Task task, std::vector<std::shared_ptr<const Block>> blocks);
-  const Limits& limits() const { return jobs_.limits(); }
+  /// Copies only if it must.
+  Operand reshaped(const Operand& input, const Dims& shape);
+
+  /// The same value, with as many parts stored as it takes to leave one task.
+  Expression fitted(const Expression& value);
+
+  /// A vector that the host works out.
+  Operand table(DType dtype, int64_t length, const std::function<Number(int64_t)>& entry);
+
+  /// Calls `step` when the jobs before it have been queued, and puts the jobs that it plans ahead
+  /// of all others. So its temporaries are not held until then, and it may upload and download.
+  void later(std::function<void()> step, uint64_t bytes_moved = 0);
+
+  /// Calls `step` with 0, 1, 2, ..., each as by later().
+  void repeat(int64_t count, std::function<void(int64_t)> step, uint64_t bytes_moved = 0);
+
+  /// For a step of later(). The operand is contiguous, and at most max_payload_size bytes.
+  void upload(const Operand& operand, const void* bytes);
+  void download(const Operand& operand, void* bytes);
+
+  /// The task's operands are `stored`, then the counters.
+  void push(Task task, const std::vector<Operand>& stored);
 
  private:
-  void plan_elementwise(const Call& call);
+  bool fits(const Listing& listing) const;
+  void map(const Operand& output, Listing listing);
 
+  Device& device_;
   MemoryPool& pool_;
   JobQueue& jobs_;
 };
-
-void plan_reduction(Planner& planner, const Call& call);
-void plan_matmul(Planner& planner, const Call& call);
 
 }  // namespace gpud::core::server

@@ -1,9 +1,8 @@
 // A Reduce task folds one axis of bounded length, so anything more goes through partial results.
 // Folding in stages also spreads a few long sums over the device, and keeps their error small.
 
-#include "protocol/view_transforms.hpp"
 #include "server/planner/axes.hpp"
-#include "server/planner/planner.hpp"
+#include "server/planner/lowerings.hpp"
 
 namespace gpud::core::server {
 namespace {
@@ -14,15 +13,6 @@ constexpr int64_t solitary_fold_length = 256;
 
 View without_last_axis(const View& view) {
   return remove_axis(view, view.rank() - 1);
-}
-
-/// Replaces the last axis by one of `count` pieces and one of `length` elements.
-View split_last_axis(const View& view, int64_t count, int64_t length) {
-  const size_t last = view.rank() - 1;
-  View pieces = insert_axis(view, last, count);
-  pieces.strides[last] = view.strides[last] * length;
-  pieces.shape[last + 1] = length;
-  return pieces;
 }
 
 class Reduction {
@@ -65,17 +55,13 @@ class Reduction {
     const size_t last = input.view.rank() - 1;
     const int64_t extent = input.view.shape[last];
     const int64_t length = std::min(longest_fold(input), extent);
-    if (length == 1) {
-      const Operand copy = planner_.temporary(contiguous_view(input.view.dtype, input.view.shape));
-      planner_.assign(copy, input);
-      return copy;
-    }
+    if (length == 1) return planner_.store(input);
 
-    View model = without_last_axis(split_last_axis(input.view, divide_up(extent, length), length));
+    View model = without_last_axis(split_axis(input.view, last, divide_up(extent, length), length));
     const Operand partial = planner_.temporary(dense_view_like(model, accumulator));
     const int64_t whole = extent / length;
     fold_last_axis(partial.with(narrow(partial.view, last, 0, whole)),
-                   input.with(split_last_axis(input.view, whole, length)));
+                   input.with(split_axis(input.view, last, whole, length)));
     if (const int64_t rest = extent % length; rest > 0) {
       fold_last_axis(partial.with(without_last_axis(narrow(partial.view, last, whole, 1))),
                      input.with(narrow(input.view, last, extent - rest, rest)));
@@ -87,7 +73,7 @@ class Reduction {
     Task task{Reduce{op_},
               {insert_axis(output.view, output.view.rank(), input.view.shape.back()), input.view}};
     simplify_axes(task.operands, 1, 1);
-    planner_.push(std::move(task), {output.block, input.block});
+    planner_.push(std::move(task), {output, input});
   }
 
   Planner& planner_;
@@ -96,34 +82,45 @@ class Reduction {
 
 }  // namespace
 
-void plan_reduction(Planner& planner, const Call& call) {
-  Operand input = call.inputs[0];
-  Operand output = call.output;
+void reduce_into(Planner& planner, Op op, const Operand& output, Operand input, AxisSet axes) {
   if (input.view.empty()) {
-    planner.map(output, {}, {});
-    if (info(call.op).identity == 1)
-      planner.map(output, {output}, {{Op::logical_not, output.view.dtype, {0}}});
+    planner.assign(output, {double{info(op).identity}, output.dtype()});
     return;
   }
   // A task converts straight to its accumulator, an integer, which would make 0.5 false.
-  if (output.view.dtype == DType::boolean && input.view.dtype != DType::boolean) {
+  if (output.dtype() == DType::boolean && input.dtype() != DType::boolean) {
     input = planner.copy_of(input, DType::boolean);
   }
-  if (input.overlaps(output)) input = planner.copy_of(input, input.view.dtype);
+  Operand kept = output;
+  for (size_t axis = output.rank(); axis-- > 0;) {
+    if (!axes.contains(axis)) continue;
+    kept.view = remove_axis(kept.view, axis);
+    input = input.with_axis_last(axis);
+  }
+  Reduction(planner, op).fold(kept, input);
+}
 
-  const size_t rank = input.view.rank();
-  const unsigned mask = call.attributes.axis_mask(rank);
-  const auto is_folded = [&](size_t axis) { return (mask >> axis & 1U) != 0; };
-  Dims order;
-  for (const bool folded : {false, true}) {
-    for (size_t axis = 0; axis < rank; ++axis) {
-      if (is_folded(axis) == folded) order.push_back(static_cast<int64_t>(axis));
-    }
+Operand reduce(Planner& planner, Op op, DType dtype, const Operand& input, AxisSet axes) {
+  Operand result = planner.temporary(dtype, axes.collapse(input.shape()));
+  reduce_into(planner, op, result, input, axes);
+  return result;
+}
+
+Operand output_with_kept_axes(const Call& call) {
+  if (call.attributes.flag(AttributeKey::keepdims)) return call.output;
+  const size_t rank = call.tensor(0).rank();
+  const AxisSet axes = call.attributes.reduced_axes(rank);
+  Operand output = call.output;
+  for (size_t axis = 0; axis < rank; ++axis) {
+    if (axes.contains(axis)) output = output.expanded(axis);
   }
-  for (size_t axis = rank; axis-- > 0 && call.attributes.keepdims();) {
-    if (is_folded(axis)) output.view = remove_axis(output.view, axis);
-  }
-  Reduction(planner, call.op).fold(output, input.with(permute(input.view, order)));
+  return output;
+}
+
+void plan_reduction(Planner& planner, const Call& call) {
+  const Operand& x = call.tensor(0);
+  reduce_into(planner, call.op, output_with_kept_axes(call), x,
+              call.attributes.reduced_axes(x.rank()));
 }
 
 }  // namespace gpud::core::server

@@ -10,13 +10,13 @@ TensorRef bytes_of(BufferId buffer, uint64_t offset, uint64_t size) {
   return {buffer, {DType::u8, offset, {extent}, {1}}};
 }
 
-void Buffers::allocate(BufferId id, uint64_t size) {
+void Buffers::allocate(BufferId id, uint64_t size, bool is_deferred) {
   require_room_for_buffer(buffers_.size());
   const auto [entry, is_new] = buffers_.try_emplace(id);
   if (!is_new) core::fail(ErrorKind::invalid, "buffer ", id, " already exists");
   allocating_ = &entry->second;
   allocating_->size = size;
-  allocating_->block = pool_.allocate(size);
+  if (!is_deferred) allocating_->block = pool_.allocate(size);
 }
 
 void Buffers::release(BufferId id) {
@@ -24,18 +24,31 @@ void Buffers::release(BufferId id) {
   buffers_.erase(id);
 }
 
-Operand Buffers::locate(const TensorRef& tensor) {
+void Buffers::check(const TensorRef& tensor) const {
+  if (tensor.scalar) core::fail(ErrorKind::invalid, "a scalar cannot be written to");
+  check_view(tensor.view, find(tensor.buffer).size);
+}
+
+Operand Buffers::locate(const TensorRef& tensor) const {
   const Buffer& buffer = find(tensor.buffer);
-  if (!buffer.block) throw InheritedFailure(buffer.allocation_failure);
-  check_view(tensor.view, buffer.size);
+  if (buffer.failure) throw InheritedFailure(buffer.failure);
+  check(tensor);
   Operand operand{buffer.block, tensor.view};
-  operand.view.offset += buffer.block->offset;
+  if (buffer.block) operand.view.offset += buffer.block->offset;
   return operand;
 }
 
+Argument Buffers::argument(const TensorRef& input) const {
+  if (input.scalar) return *input.scalar;
+  Operand operand = locate(input);
+  if (operand.block) return operand;
+  return find(input.buffer).value.value();
+}
+
 void Buffers::prepare_input(const TensorRef& tensor) {
-  if (tensor.view.empty()) return;
+  if (tensor.scalar || tensor.view.empty()) return;
   Buffer& buffer = find(tensor.buffer);
+  if (!buffer.block) return;
   if (Failure failure = buffer.damage.find(tensor.view)) throw InheritedFailure(std::move(failure));
   zero_up_to(buffer, footprint(tensor.view).end);
 }
@@ -59,12 +72,16 @@ void Buffers::fail(const std::optional<TensorRef>& output, const Failure& failur
   for (const auto& [buffer, defined] : std::views::reverse(previously_defined_)) {
     buffer->defined = defined;
   }
-  if (allocating_) allocating_->allocation_failure = failure;
+  if (allocating_) allocating_->failure = failure;
   commit(std::nullopt);
 
   const auto found = output ? buffers_.find(output->buffer) : buffers_.end();
-  if (found == buffers_.end() || !found->second.block) return;
+  if (found == buffers_.end()) return;
   Buffer& buffer = found->second;
+  if (!buffer.block) {
+    if (!buffer.failure) buffer.failure = failure;
+    return;
+  }
   View spoiled = output->view;
   try {
     check_view(spoiled, buffer.size);
@@ -74,7 +91,7 @@ void Buffers::fail(const std::optional<TensorRef>& output, const Failure& failur
   buffer.damage.mark(spoiled, failure);
 }
 
-Buffers::Buffer& Buffers::find(BufferId id) {
+const Buffers::Buffer& Buffers::find(BufferId id) const {
   const auto found = buffers_.find(id);
   if (found == buffers_.end()) core::fail(ErrorKind::invalid, "unknown buffer ", id);
   return found->second;
@@ -85,7 +102,8 @@ void Buffers::zero_up_to(Buffer& buffer, uint64_t end) {
   if (end <= buffer.defined) return;
   const auto zero = [&](DType dtype, uint64_t from, uint64_t to) {
     const int64_t count = static_cast<int64_t>(to - from) / size_of(dtype);
-    planner_.map({buffer.block, {dtype, buffer.block->offset + from, {count}, {1}}}, {}, {});
+    planner_.assign({buffer.block, {dtype, buffer.block->offset + from, {count}, {1}}},
+                    {false, dtype});
   };
   const uint64_t first_word = round_up<uint64_t>(buffer.defined, 4);
   zero(DType::u8, buffer.defined, first_word);

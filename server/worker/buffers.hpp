@@ -1,9 +1,10 @@
 #pragma once
 
 #include <unordered_map>
+#include <utility>
 
 #include "protocol/messages.hpp"
-#include "server/planner/planner.hpp"
+#include "server/planner/call.hpp"
 #include "server/worker/damage.hpp"
 
 namespace gpud::core::server {
@@ -25,12 +26,19 @@ class Buffers {
  public:
   Buffers(MemoryPool& pool, Planner& planner) : pool_(pool), planner_(planner) {}
 
-  void allocate(BufferId id, uint64_t size);
+  /// A deferred buffer gets no memory. It holds the expression that was written to it.
+  void allocate(BufferId id, uint64_t size, bool is_deferred);
   void release(BufferId id);
   void clear() { buffers_.clear(); }
 
-  /// Throws unless the tensor lies inside a buffer that has memory.
-  Operand locate(const TensorRef& tensor);
+  /// Throws unless the tensor lies inside a buffer.
+  void check(const TensorRef& tensor) const;
+
+  /// Also throws if the buffer's allocation failed. A deferred buffer's operand has no block.
+  Operand locate(const TensorRef& tensor) const;
+  Argument argument(const TensorRef& input) const;
+
+  void defer(BufferId id, const Expression& value) { find(id).value = value; }
 
   /// These take located tensors, and plan any zeroing. A command prepares all its inputs, then its
   /// output, and ends with commit() or fail().
@@ -45,12 +53,14 @@ class Buffers {
   struct Buffer {
     uint64_t size = 0;
     std::shared_ptr<const Block> block;
-    Failure allocation_failure;  // instead of a block
-    uint64_t defined = 0;        // bytes, from the start
+    std::optional<Expression> value;  // instead of a block
+    Failure failure;                  // instead of either
+    uint64_t defined = 0;             // bytes, from the start
     Damage damage;
   };
 
-  Buffer& find(BufferId id);
+  const Buffer& find(BufferId id) const;
+  Buffer& find(BufferId id) { return const_cast<Buffer&>(std::as_const(*this).find(id)); }
   void zero_up_to(Buffer& buffer, uint64_t end);
   void define_up_to(Buffer& buffer, uint64_t end);
 

@@ -23,7 +23,8 @@ std::optional<TensorRef> output_of(const Command& command) {
 std::string_view name_of(const Command& command) {
   const auto* apply = std::get_if<Apply>(&command);
   if (apply && static_cast<size_t>(apply->op) < op_count()) return info(apply->op).name;
-  constexpr std::array names{"allocate", "release", "write", "apply", "read", "sync"};
+  constexpr std::array names{"allocate", "release", "write",  "apply",      "read", "sync",
+                             "define",   "replay",  "forget", "set_fusion", "count"};
   static_assert(names.size() == std::variant_size_v<Command>);
   return names[command.index()];
 }
@@ -32,6 +33,7 @@ std::string_view name_of(const Command& command) {
 std::optional<TicketId> ticket_of(const Command& command) {
   if (const auto* read = std::get_if<Read>(&command)) return read->ticket;
   if (const auto* sync = std::get_if<Sync>(&command)) return sync->ticket;
+  if (const auto* count = std::get_if<Count>(&command)) return count->ticket;
   return std::nullopt;
 }
 
@@ -40,39 +42,57 @@ std::optional<TicketId> ticket_of(const Command& command) {
 Session::Session(const Workbench& bench)
     : bench_(bench),
       jobs_(bench.limits),
-      planner_(bench.pool, jobs_),
+      planner_(bench.device, bench.pool, jobs_),
       buffers_(bench.pool, planner_) {}
 
 bool Session::take_turn(Turn& turn) {
   if (mailbox_.is_closed()) {
     jobs_.clear();
     buffers_.clear();
+    programs_.clear();
     return false;
   }
-  if (!delivery_) delivery_ = mailbox_.take();
-  for (; delivery_; delivery_ = mailbox_.take()) {
-    for (const auto& commands = delivery_->batch.commands; position_ < commands.size();
-         ++position_) {
-      const Command& command = commands[position_];
+  while (delivery_ || start_next_batch()) {
+    while (!current_script().is_done()) {
+      Script& script = current_script();
+      const Command& command = script.commands[script.position];
       const Progress progress = advance(command, turn);
       if (progress != Progress::done) return progress == Progress::out_of_time;
       if (const auto* write = std::get_if<Write>(&command)) payload_used_ += write->size;
-      ++command_number_;
+      ++script.position;
       begun_ = false;
     }
     mailbox_.finish_batch();
-    position_ = 0;
-    payload_used_ = 0;
+    delivery_.reset();
+    batch_ = replay_ = {};
   }
   return false;
+}
+
+Session::Script Session::script_of(std::vector<Command> commands) {
+  std::vector<bool> deferred = bench_.fusion.plan(commands);
+  return {std::move(commands), std::move(deferred)};
+}
+
+bool Session::start_next_batch() {
+  delivery_ = mailbox_.take();
+  if (!delivery_) return false;
+  batch_ = script_of(std::move(delivery_->batch.commands));
+  payload_used_ = 0;
+  return true;
 }
 
 Session::Progress Session::advance(const Command& command, Turn& turn) {
   if (ticket_of(command) && !mailbox_.has_room()) return Progress::blocked;
   if (!turn.has_time()) return Progress::out_of_time;
+  if (const auto* replay = std::get_if<Replay>(&command)) {
+    const auto nodes = static_cast<double>(programs_.size_of(replay->program));
+    if (!turn.admit(nodes * seconds_per_command)) return Progress::out_of_time;
+  }
   try {
     if (!std::exchange(begun_, true)) {
       turn.spend(seconds_per_command);
+      if (replay_.is_done()) ++command_number_;
       begin(command);
     }
     const Progress progress = run_jobs(turn) ? complete(command, turn) : Progress::out_of_time;
@@ -90,21 +110,29 @@ Session::Progress Session::advance(const Command& command, Turn& turn) {
 
 bool Session::run_jobs(Turn& turn) {
   std::vector<Memory*> memory;
-  for (const Job* job = jobs_.front(); job; job = jobs_.front()) {
-    const bool prepared = bench_.device.is_prepared(job->task);
-    if (!turn.admit(prepared ? estimate_seconds(job->task, bench_.limits) : HUGE_VAL)) return false;
+  for (const Job* next = jobs_.front(); next; next = jobs_.front()) {
+    if (const auto* step = std::get_if<HostStep>(next)) {
+      // The host looks at each byte, which takes longer than moving it.
+      if (!turn.admit(seconds_per_command +
+                      static_cast<double>(step->bytes_moved) * 20 * seconds_per_byte))
+        return false;
+      jobs_.run_host_step();
+      continue;
+    }
+    const auto& [task, blocks] = std::get<DeviceJob>(*next);
+    const bool prepared = bench_.device.is_prepared(task);
+    if (!turn.admit(prepared ? estimate_seconds(task, bench_.limits) : HUGE_VAL)) return false;
     memory.clear();
-    for (const auto& block : job->blocks) memory.push_back(block->memory);
-    bench_.device.run(job->task, memory);
+    for (const auto& block : blocks) memory.push_back(block->memory);
+    bench_.device.run(task, memory);
+    ++launches_;
     jobs_.pop();
   }
   return true;
 }
 
 void Session::begin(const Command& command) {
-  std::visit(Overloaded{[&](const Allocate& allocate) {
-                          buffers_.allocate(allocate.buffer, allocate.size);
-                        },
+  std::visit(Overloaded{[&](const Allocate& allocate) { begin_allocate(allocate); },
                         [&](const Release& release) { buffers_.release(release.buffer); },
                         [&](const Write& write) {
                           const TensorRef bytes = bytes_of(write.buffer, write.offset, write.size);
@@ -118,24 +146,40 @@ void Session::begin(const Command& command) {
                           buffers_.prepare_input(bytes);
                           bytes_sent_ = 0;
                         },
-                        [](const Sync&) {}},
+                        [&](const Define& definition) { programs_.define(definition); },
+                        [&](const Replay& replay) {
+                          replay_ = script_of(programs_.expand(replay, buffers_, bench_.info));
+                        },
+                        [&](const Forget& forget) { programs_.forget(forget.program); },
+                        [&](const SetFusion& fusion) { fuses_ = fusion.enabled; },
+                        [](const Count&) {}, [](const Sync&) {}},
              command);
 }
 
-void Session::begin_apply(const Apply& apply) {
-  std::vector<Operand> inputs;
-  std::vector<View> views;
-  for (const TensorRef& input : apply.inputs) {
-    inputs.push_back(buffers_.locate(input));
-    views.push_back(input.view);
+void Session::begin_allocate(const Allocate& allocate) {
+  const Script& script = current_script();
+  if (&script == &batch_ && allocate.buffer >= first_reserved_buffer) {
+    fail(ErrorKind::invalid, "buffer ids from 2^63 are reserved");
   }
-  Operand output = buffers_.locate(apply.output);
-  const Signature signature = infer(apply.op, views, apply.attributes, bench_.info);
-  check_output(apply.op, signature, output.view);
+  const bool is_too_large = allocate.size > bench_.info.max_allocation;
+  buffers_.allocate(allocate.buffer, allocate.size,
+                    fuses_ && script.deferred[script.position] && !is_too_large);
+}
+
+void Session::begin_apply(const Apply& apply) {
+  Call call{apply.op, {}, apply.attributes, {}, {}};
+  for (const TensorRef& input : apply.inputs) call.inputs.push_back(buffers_.argument(input));
+  call.output = buffers_.locate(apply.output);
+  call.signature = infer(apply.op, apply.inputs, apply.attributes, bench_.info);
+  check_output(apply.op, call.signature, call.output.view);
 
   for (const TensorRef& input : apply.inputs) buffers_.prepare_input(input);
-  buffers_.prepare_output(apply.output);
-  planner_.plan({apply.op, signature, apply.attributes, std::move(inputs), std::move(output)});
+  if (call.output.block) {
+    buffers_.prepare_output(apply.output);
+    plan(planner_, std::move(call));
+  } else {
+    buffers_.defer(apply.output.buffer, planner_.fitted(expression_of(call)));
+  }
 }
 
 Session::Progress Session::complete(const Command& command, Turn& turn) {
@@ -145,6 +189,11 @@ Session::Progress Session::complete(const Command& command, Turn& turn) {
     if (!turn.admit(0)) return Progress::out_of_time;
     complete_sync(*sync);
     turn.note_device_is_idle();
+  }
+  if (const auto* asked = std::get_if<Count>(&command)) {
+    Frame frame = encode(Result{asked->ticket, true, std::nullopt}, sizeof(uint64_t));
+    store_unaligned(frame.payload().data, count(asked->counter));
+    mailbox_.reply(std::move(frame));
   }
   return Progress::done;
 }
@@ -184,6 +233,22 @@ void Session::complete_sync(const Sync& sync) {
   mailbox_.reply(encode(result));
 }
 
+uint64_t Session::count(Counter counter) const {
+  switch (counter) {
+    case Counter::launches:
+      return launches_;
+    case Counter::compilations:
+      return bench_.device.kernel_counts().compiled;
+    case Counter::cached_kernels:
+      return bench_.device.kernel_counts().cached;
+    case Counter::cached_plans:
+      return bench_.fusion.cached_plans();
+    case Counter::memory:
+      return bench_.pool.held();
+  }
+  fail(ErrorKind::invalid, "unknown counter ", static_cast<int>(counter));
+}
+
 Failure Session::record(const Command& command, const Error& error) {
   auto failure = std::make_shared<const Error>(
       error.kind(), text(name_of(command), " (command ", command_number_, "): ", error.what()));
@@ -195,6 +260,9 @@ Failure Session::record(const Command& command, const Error& error) {
 void Session::fail_command(const Command& command, const Failure& failure) {
   jobs_.clear();
   buffers_.fail(output_of(command), failure);
+  if (const auto* replay = std::get_if<Replay>(&command)) {
+    for (const TensorRef& output : programs_.outputs_of(*replay)) buffers_.fail(output, failure);
+  }
   if (const std::optional<TicketId> ticket = ticket_of(command)) {
     std::erase(unreported_, failure);
     mailbox_.reply(encode(Result{*ticket, true, *failure}));

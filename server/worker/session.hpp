@@ -1,7 +1,9 @@
 #pragma once
 
 #include "server/worker/buffers.hpp"
+#include "server/worker/fusion.hpp"
 #include "server/worker/mailbox.hpp"
+#include "server/worker/programs.hpp"
 #include "server/worker/turn.hpp"
 
 namespace gpud::core::server {
@@ -12,6 +14,7 @@ struct Workbench {
   const DeviceInfo& info;
   Limits limits;
   MemoryPool& pool;
+  FusionPlanner& fusion;
 };
 
 /// Checks and runs one client's commands, a turn at a time.
@@ -28,11 +31,27 @@ class Session {
  private:
   enum class Progress : uint8_t { done, out_of_time, blocked };
 
+  /// The commands of a batch or a replay.
+  struct Script {
+    std::vector<Command> commands;
+    std::vector<bool> deferred;  // as FusionPlanner gives it
+    size_t position = 0;
+
+    bool is_done() const { return position == commands.size(); }
+  };
+
+  Script script_of(std::vector<Command> commands);
+  bool start_next_batch();
+
+  /// A replay runs before the rest of its batch.
+  Script& current_script() { return replay_.is_done() ? batch_ : replay_; }
+
   Progress advance(const Command& command, Turn& turn);
   bool run_jobs(Turn& turn);
 
   /// Checks a command and plans its jobs.
   void begin(const Command& command);
+  void begin_allocate(const Allocate& allocate);
   void begin_apply(const Apply& apply);
 
   /// Does what follows the jobs.
@@ -40,6 +59,7 @@ class Session {
   Progress complete_write(const Write& write, Turn& turn);
   Progress complete_read(const Read& read, Turn& turn);
   void complete_sync(const Sync& sync);
+  uint64_t count(Counter counter) const;
 
   Failure record(const Command& command, const Error& error);
   void fail_command(const Command& command, const Failure& failure);
@@ -49,12 +69,16 @@ class Session {
   JobQueue jobs_;
   Planner planner_;
   Buffers buffers_;
+  Programs programs_;
+  bool fuses_ = true;
+  uint64_t launches_ = 0;
   std::vector<Failure> unreported_;  // oldest first
 
   std::optional<Delivery> delivery_;
-  size_t position_ = 0;      // of the current command in the delivery
-  size_t payload_used_ = 0;  // by the commands before it
-  uint64_t command_number_ = 1;
+  Script batch_;
+  Script replay_;
+  size_t payload_used_ = 0;      // by the batch's earlier commands
+  uint64_t command_number_ = 0;  // a replay's commands share its number
   bool begun_ = false;
   uint64_t bytes_sent_ = 0;  // of the current read
 };

@@ -4,6 +4,7 @@
 
 #include "server/io/channel.hpp"
 #include "server/io/connection.hpp"
+#include "server/worker/kernel_files.hpp"
 #include "server/worker/probe.hpp"
 #include "server/worker/scheduler.hpp"
 
@@ -128,16 +129,20 @@ FoundDevice find_assigned_device(const Settings& settings, const Assignment& ass
 
 void run_worker(const Settings& settings, const Assignment& assignment) {
   const FoundDevice found = find_assigned_device(settings, assignment);
-  const std::unique_ptr<Device> device = found.open();
+  std::string folder = assignment.id;
+  std::ranges::replace(folder, ':', '-');
+  KernelFiles kernels(std::filesystem::path(settings.state_dir) / "kernels" / folder,
+                      settings.kernel_cache_mib * mebibyte, found.info);
+  const std::unique_ptr<Device> device = found.open(kernels);
   MemoryPool pool(*device, found.info, [] { tell_supervisor(Notice::Topic::short_of_memory); });
-  Workbench bench{*device, found.info, device->limits(), pool};
+  FusionPlanner fusion;
+  Workbench bench{*device, found.info, device->limits(), pool, fusion};
   bench.limits.max_binding = std::min(bench.limits.max_binding, settings.max_binding);
   {
     EventLoop loop;
     const Worker worker(loop, bench);
     loop.run();
-    if (worker.lost_device())
-      std::_Exit(EXIT_FAILURE);  // its driver might hang if asked to tidy up
+    if (worker.lost_device()) std::_Exit(EXIT_FAILURE);  // its driver might hang in tidying up
   }
   device->finish();
 }

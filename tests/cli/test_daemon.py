@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import BACKENDS, GPUCTL, GPUD, PREFIX, eventually, refusal, run
+from programs import BACKENDS, GPUCTL, GPUD, PREFIX, eventually, refusal, run
 
 needs_opencl = pytest.mark.skipif("opencl" not in BACKENDS, reason="needs the opencl backend")
 

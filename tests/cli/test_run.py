@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import BACKENDS, GPUCTL, eventually, refusal, run
+from programs import BACKENDS, GPUCTL, eventually, refusal, run
 from sklearn.datasets import load_digits
 
 MATRIX = np.arange(12).reshape(3, 4)

@@ -148,9 +148,8 @@ const std::vector<Function>& all_functions() {
 Expected evaluate(const Function& function, const std::vector<Array>& inputs) {
   const DType given = inputs[0].dtype;
   const DType dtype = function.result == floating && !is_float(given) ? DType::f32 : given;
-  const Real unit = unit_roundoff(dtype == DType::f64 ? dtype : DType::f32);
-  // Devices may flush subnormal results.
-  const Real least = dtype == DType::f64 ? 0x1p-1022L : 0x1p-126L;
+  const Real unit = working_roundoff(dtype);
+  const Real least = least_normal(dtype);
 
   Expected expected{{function.result == boolean ? DType::boolean : dtype, inputs[0].shape, {}}, {}};
   for (size_t i = 0; i < inputs[0].values.size(); ++i) {
@@ -167,8 +166,7 @@ Expected evaluate(const Function& function, const std::vector<Array>& inputs) {
       value = function.on_reals(x[0], x[1], x[2]);
       if (function.error) slack = unit * function.error(x[0], x[1], value) + least;
     }
-    expected.array.values.push_back(value);
-    expected.slack.push_back(std::isfinite(slack) ? slack : 0);
+    expected.append({value, slack});
   }
   return expected;
 }

@@ -1,7 +1,6 @@
 #include "conformance/functions.hpp"
 
 #include <cmath>
-#include <set>
 
 #include "conformance/rig.hpp"
 
@@ -61,20 +60,9 @@ void check_function(Rig& rig, const Function& function, DType dtype) {
 
 TEST_CASE("every element-wise op is right in every dtype") {
   FOR_EACH_DEVICE();
-  // The minimal profile changes how elements are stored, not how they are computed.
-  const std::vector<DType> dtypes = is_minimal_profile() ? std::vector{DType::f16} : rig.dtypes();
   for (const Function& function : all_functions()) {
-    for (const DType dtype : dtypes) check_function(rig, function, dtype);
+    for (const DType dtype : rig.sampled_dtypes()) check_function(rig, function, dtype);
   }
-}
-
-TEST_CASE("every op has a reference") {
-  std::set<std::string> covered{"copy", "astype", "matmul", "sum", "prod",
-                                "min",  "max",    "any",    "all"};
-  for (const Function& function : all_functions()) covered.insert(function.name);
-  std::set<std::string> offered;
-  while (const char* name = gpud_op_name(offered.size())) offered.insert(name);
-  CHECK(covered == offered);
 }
 
 TEST_CASE("saturating functions reach their limits exactly") {

@@ -9,14 +9,14 @@ namespace gpud::test {
 namespace {
 
 /// Rows longer than one fold, so that partial results are used.
-constexpr int64_t rows = 6;
-constexpr int64_t length = 9001;
+constexpr int64_t row_count = 6;
+constexpr int64_t row_length = 9001;
 
 /// `usual` everywhere, except at one random place in each row.
-Array rows_of(Rig& rig, DType dtype, Real usual, const std::array<Real, rows>& exceptions) {
-  Array array{dtype, {rows, length}, std::vector(rows * length, usual)};
-  for (int64_t row = 0; row < rows; ++row) {
-    array.values[row * length + rig.between(0, length - 1)] =
+Array rows_of(Rig& rig, DType dtype, Real usual, const std::array<Real, row_count>& exceptions) {
+  Array array{dtype, {row_count, row_length}, std::vector(row_count * row_length, usual)};
+  for (int64_t row = 0; row < row_count; ++row) {
+    array.values[row * row_length + rig.between(0, row_length - 1)] =
         convert_value(exceptions[row], DType::f64, dtype);
   }
   return array;
@@ -25,9 +25,9 @@ Array rows_of(Rig& rig, DType dtype, Real usual, const std::array<Real, rows>& e
 void check_rows(Rig& rig, const char* op, const Array& x, DType dtype,
                 const std::function<Real(Real, Real)>& combine) {
   INFO(op << " of " << name_of(x.dtype));
-  Expected expected{{dtype, {rows}, {}}, {}};
-  for (auto row = x.values.begin(); row != x.values.end(); row += length) {
-    expected.array.values.push_back(std::accumulate(row + 1, row + length, *row, combine));
+  Expected expected{{dtype, {row_count}, {}}, {}};
+  for (auto row = x.values.begin(); row != x.values.end(); row += row_length) {
+    expected.array.values.push_back(std::accumulate(row + 1, row + row_length, *row, combine));
   }
   std::vector<Attribute> attributes{{"axis", -1}};
   if (op == std::string("prod")) attributes.emplace_back("dtype", dtype);
@@ -40,7 +40,7 @@ TEST_CASE("min and max find one element, and keep NaN") {
   for (const DType dtype : rig.dtypes()) {
     // Of the wrong sign, so that an identity of 0 would show.
     const Real below = convert_value(-2, DType::f64, dtype);
-    const std::array<Real, rows> exceptions{-3, -1, 1, NAN, INFINITY, -INFINITY};
+    const std::array<Real, row_count> exceptions{-3, -1, 1, NAN, INFINITY, -INFINITY};
     check_rows(rig, "max", rows_of(rig, dtype, below, exceptions), dtype,
                [](Real a, Real b) { return std::isnan(b) ? b : std::max(a, b); });
     check_rows(rig, "min", rows_of(rig, dtype, 1, exceptions), dtype,
@@ -51,7 +51,7 @@ TEST_CASE("min and max find one element, and keep NaN") {
 TEST_CASE("any and all take anything but zero as true") {
   FOR_EACH_DEVICE();
   for (const DType dtype : rig.dtypes()) {
-    const std::array<Real, rows> exceptions{0, 0.5, 1, NAN, -1, 256};
+    const std::array<Real, row_count> exceptions{0, 0.5, 1, NAN, -1, 256};
     check_rows(rig, "any", rows_of(rig, dtype, 0, exceptions), DType::boolean,
                [](Real a, Real b) { return a != 0 || b != 0; });
     check_rows(rig, "all", rows_of(rig, dtype, 1, exceptions), DType::boolean,
@@ -63,7 +63,7 @@ TEST_CASE("prod takes every numeric dtype") {
   FOR_EACH_DEVICE();
   for (const DType dtype : rig.dtypes(false)) {
     Array x = rows_of(rig, dtype, 1, {0, 0.5, 3, NAN, 7, 20});
-    for (int64_t row = 0; row < rows; ++row) x.values[row * length + length - 1] *= 2;
+    for (int64_t row = 0; row < row_count; ++row) x.values[row * row_length + row_length - 1] *= 2;
     check_rows(rig, "prod", x, dtype, std::multiplies<Real>());
   }
 }

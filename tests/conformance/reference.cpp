@@ -69,38 +69,7 @@ uint64_t word_of(Real integer) {
   return static_cast<uint64_t>(static_cast<int64_t>(integer));
 }
 
-/// A sum of products: exact for integers, which wrap, and with an error bound for floats.
-class Total {
- public:
-  explicit Total(DType dtype) : dtype_(dtype), is_float_(is_float(dtype)) {}
-
-  void add(Real a, Real b = 1) {
-    ++terms_;
-    if (is_float_) {
-      value_ += a * b;
-      magnitude_ += std::abs(a * b);
-    } else {
-      word_ += word_of(a) * word_of(b);
-    }
-  }
-
-  /// Rounding errors add up like a random walk, so the bound grows with the root of their number.
-  void append_to(Expected& expected) const {
-    const Real unit = unit_roundoff(dtype_ == DType::f64 ? DType::f64 : DType::f32);
-    expected.array.values.push_back(
-        is_float_ ? value_
-                  : convert_value(wrap(word_, size_of(dtype_) == 8 ? DType::i64 : DType::i32),
-                                  DType::i64, expected.array.dtype));
-    expected.slack.push_back(std::isfinite(magnitude_) ? 2 * std::sqrt(terms_) * unit * magnitude_
-                                                       : 0);
-  }
-
- private:
-  DType dtype_;
-  bool is_float_;
-  Real terms_ = 0, value_ = 0, magnitude_ = 0;
-  uint64_t word_ = 0;
-};
+}  // namespace
 
 Shape broadcast(Shape a, Shape b) {
   if (a.size() < b.size()) std::swap(a, b);
@@ -110,7 +79,6 @@ Shape broadcast(Shape a, Shape b) {
   return a;
 }
 
-/// The row-major position in `shape` of an index into something that it broadcasts to.
 size_t position(const Shape& shape, const Shape& index) {
   int64_t at = 0;
   for (size_t axis = 0; axis < shape.size(); ++axis) {
@@ -118,8 +86,6 @@ size_t position(const Shape& shape, const Shape& index) {
   }
   return at;
 }
-
-}  // namespace
 
 bool is_float(DType dtype) {
   return dtype == DType::f32 || dtype == DType::f16 || dtype == DType::bf16 || dtype == DType::f64;
@@ -131,6 +97,39 @@ int64_t count_of(const Shape& shape) {
 
 Real unit_roundoff(DType dtype) {
   return is_float(dtype) ? std::ldexp(1.0L, -Format(dtype).fraction_bits - 1) : 0;
+}
+
+Real working_roundoff(DType dtype) {
+  return unit_roundoff(dtype == DType::f64 ? dtype : DType::f32);
+}
+
+Real least_normal(DType dtype) {
+  return dtype == DType::f64 ? 0x1p-1022L : 0x1p-126L;
+}
+
+Real summing_error(Real terms, DType dtype) {
+  return 2 * std::sqrt(terms) * working_roundoff(dtype);
+}
+
+void Expected::append(const Estimate& element) {
+  array.values.push_back(element.value);
+  slack.push_back(std::isfinite(element.slack) ? element.slack : 0);
+}
+
+void Total::add(Real a, Real b) {
+  ++terms_;
+  if (is_float_) {
+    value_ += a * b;
+    magnitude_ += std::abs(a * b);
+  } else {
+    word_ += word_of(a) * word_of(b);
+  }
+}
+
+Estimate Total::stored_as(DType dtype) const {
+  if (is_float_) return {value_, summing_error(terms_, dtype_) * magnitude_};
+  const Real wrapped = wrap(word_, size_of(dtype_) == 8 ? DType::i64 : DType::i32);
+  return {convert_value(wrapped, DType::i64, dtype)};
 }
 
 Real convert_value(Real value, DType from, DType to) {
@@ -231,7 +230,7 @@ Expected reference::sum(const Array& x, const Shape& axes, bool keepdims, DType 
   size_t next = 0;
   for_each_index(x.shape,
                  [&](const Shape& index) { totals[position(kept, index)].add(x.values[next++]); });
-  for (const Total& total : totals) total.append_to(expected);
+  for (const Total& total : totals) expected.append(total.stored_as(dtype));
   return expected;
 }
 
@@ -254,7 +253,7 @@ Expected reference::matmul(const Array& a, const Array& b, DType operand_dtype, 
       Total total(operand_dtype);
       for (int64_t k = 0; k < depth; ++k)
         total.add(rows[i / n * depth + k], columns[k * n + i % n]);
-      total.append_to(expected);
+      expected.append(total.stored_as(dtype));
     }
   });
   if (a.shape.size() > 1) expected.array.shape.push_back(m);

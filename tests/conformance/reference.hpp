@@ -18,19 +18,57 @@ struct Array {
   DType dtype;
   Shape shape;
   std::vector<Real> values;  // row-major
+  bool is_scalar = false;    // if so, `dtype` is only its kind: f64, i64 or bool
+};
+
+struct Estimate {
+  Real value = 0;
+  Real slack = 0;
 };
 
 /// What an op must give, and how far off each element may be before it is rounded to its dtype.
 struct Expected {
+  /// A slack that is not finite counts as none.
+  void append(const Estimate& element);
+
   Array array;
   std::vector<Real> slack;  // empty if there is none
 };
 
 bool is_float(DType dtype);
 int64_t count_of(const Shape& shape);
+Shape broadcast(Shape a, Shape b);
+
+/// The row-major position in `shape` of an index into something that it broadcasts to.
+size_t position(const Shape& shape, const Shape& index);
 
 /// Half the distance from 1 to the next value; 0 for integers.
 Real unit_roundoff(DType dtype);
+
+/// That of the type that `dtype` is computed in: f64, or else f32.
+Real working_roundoff(DType dtype);
+
+/// In that type too. Devices may flush anything smaller to zero.
+Real least_normal(DType dtype);
+
+/// Relative to the sum of the terms' magnitudes. Rounding errors add up like a random walk, so the
+/// bound grows with the root of their number.
+Real summing_error(Real terms, DType dtype);
+
+/// A sum of products: exact for integers, which wrap, and with an error bound for floats.
+class Total {
+ public:
+  explicit Total(DType dtype) : dtype_(dtype), is_float_(is_float(dtype)) {}
+
+  void add(Real a, Real b = 1);
+  Estimate stored_as(DType dtype) const;
+
+ private:
+  DType dtype_;
+  bool is_float_;
+  Real terms_ = 0, value_ = 0, magnitude_ = 0;
+  uint64_t word_ = 0;
+};
 
 /// As astype defines it, for a value of the type `from`.
 Real convert_value(Real value, DType from, DType to);

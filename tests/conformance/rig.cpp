@@ -14,13 +14,8 @@ std::string backend() {
   return setting("GPUD_TEST_BACKEND", "cpu");
 }
 
-std::vector<std::string> daemon_arguments() {
-  std::vector<std::string> arguments{"--backends=" + backend()};
-  if (setting("GPUD_TEST_VALIDATE", "1") == "1") arguments.emplace_back("--test-validate");
-  if (is_minimal_profile()) {
-    arguments.insert(arguments.end(), {"--test-minimal-devices", "--test-max-binding=65536"});
-  }
-  return arguments;
+std::string profile() {
+  return setting("GPUD_TEST_PROFILE", "actual");
 }
 
 /// A validation layer or a sanitizer may object only as a worker exits.
@@ -45,13 +40,31 @@ std::vector<DType> Rig::dtypes(bool with_bool) const {
   return present;
 }
 
+std::vector<DType> Rig::sampled_dtypes() const {
+  return is_minimal_profile() ? std::vector{DType::f16} : dtypes();
+}
+
+std::vector<std::string> daemon_arguments() {
+  std::vector<std::string> arguments{"--backends=" + backend(), "--kernel-cache=0"};
+  if (setting("GPUD_TEST_VALIDATE", "1") == "1") arguments.emplace_back("--test-validate");
+  if (profile() == "minimal") {
+    arguments.insert(arguments.end(), {"--test-minimal-devices", "--test-max-binding=65536"});
+  } else if (profile() == "pi") {
+    arguments.insert(arguments.end(), {"--test-minimal-devices", "--test-group-size=256",
+                                       "--test-max-binding=134217728"});
+  } else if (profile() != "actual") {
+    throw std::runtime_error("GPUD_TEST_PROFILE is actual, minimal or pi, not " + profile());
+  }
+  return arguments;
+}
+
 Daemon& shared_daemon() {
   static CheckedDaemon daemon;
   return daemon;
 }
 
 bool is_minimal_profile() {
-  return setting("GPUD_TEST_PROFILE", "") == "minimal";
+  return profile() == "minimal";
 }
 
 std::vector<std::string> device_ids() {

@@ -3,7 +3,8 @@
 // One run of the suite covers every device of one backend, through a real daemon:
 //   GPUD_TEST_BACKEND   the backend; cpu by default
 //   GPUD_TEST_PROFILE   "minimal" takes away optional features, and lowers the binding range to
-//                       64 KiB so that small tests are cut as large jobs would be
+//                       64 KiB so that small tests are cut as large jobs would be; "pi" takes away
+//                       the same features, and has a Raspberry Pi's limits
 //   GPUD_TEST_NEEDS_GPU if set, software devices are left out, so the backend must have a GPU
 //   GPUD_TEST_VALIDATE  0 for a machine without the Vulkan validation layers
 
@@ -19,6 +20,10 @@ struct Rig {
 
   /// Those that the device computes with.
   std::vector<DType> dtypes(bool with_bool = true) const;
+
+  /// For cases that compile many kernels for each dtype. The minimal profile changes how elements
+  /// are stored, not how they are computed, so there one narrow type stands for all.
+  std::vector<DType> sampled_dtypes() const;
 
   Array random_array(DType dtype, const Shape& shape) {
     return test::random_array(dtype, shape, random);
@@ -40,6 +45,9 @@ struct Rig {
   DeviceInfo device;
   std::mt19937 random{20261225};
 };
+
+/// For the backend and the profile.
+std::vector<std::string> daemon_arguments();
 
 Daemon& shared_daemon();
 bool is_minimal_profile();

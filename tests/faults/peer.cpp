@@ -86,9 +86,9 @@ void Peer::run(std::vector<Command> commands, size_t payload_size) {
 void Peer::await_result() {
   while (const std::optional<Frame> frame = receive()) {
     const Reply reply = decode_reply(*frame);
-    if (const auto* goodbye = std::get_if<Goodbye>(&reply)) throw Error(goodbye->error);
+    if (const auto* goodbye = std::get_if<Goodbye>(&reply)) throw core::Error(goodbye->error);
     const auto* result = std::get_if<Result>(&reply);
-    if (result && result->error) throw Error(*result->error);
+    if (result && result->error) throw core::Error(*result->error);
     if (result && result->last) return;
   }
   fail(ErrorKind::state_lost, "closed without a goodbye");

@@ -29,7 +29,7 @@ class MockBackend final : public Backend {
         .memory = 64 * mebibyte,
         .max_allocation = 48 * mebibyte,
         .dtypes = DTypeSet::all()};
-    const auto open = [driver] {
+    const auto open = [driver](KernelStore&) {
       if (driver == "refuses") fail(ErrorKind::unsupported, "the card is too old");
       return std::make_unique<gpud::test::MockDevice>();
     };

@@ -1,9 +1,8 @@
 // What the planner asks of a device, at sizes that no test could compute.
 
-#include "server/planner/planner.hpp"
-
 #include "mocks/device.hpp"
 #include "protocol/view_transforms.hpp"
+#include "server/planner/call.hpp"
 #include "support/errors.hpp"
 
 namespace gpud::core::server {
@@ -16,14 +15,23 @@ struct Bench {
 
   std::vector<Task> plan(Op op, const std::vector<Operand>& inputs,
                          const Attributes& attributes = {}) {
-    std::vector<View> views;
-    views.reserve(inputs.size());
-    for (const Operand& input : inputs) views.push_back(input.view);
-    const Signature signature = infer(op, views, attributes, info);
-    planner.plan({op, signature, attributes, inputs,
-                  tensor(signature.result_dtype, signature.result_shape)});
+    Inputs given;
+    for (const Operand& input : inputs) given.push_back({0, input.view, {}});
+    const Signature signature = infer(op, given, attributes, info);
+    server::plan(planner, {op,
+                           signature,
+                           attributes,
+                           {inputs.begin(), inputs.end()},
+                           tensor(signature.result_dtype, signature.result_shape)});
     std::vector<Task> tasks;
-    for (; jobs.front(); jobs.pop()) tasks.push_back(jobs.front()->task);
+    while (const Job* job = jobs.front()) {
+      if (std::holds_alternative<HostStep>(*job)) {
+        jobs.run_host_step();
+        continue;
+      }
+      tasks.push_back(std::get<DeviceJob>(*job).task);
+      jobs.pop();
+    }
     return tasks;
   }
 
@@ -36,7 +44,7 @@ struct Bench {
   MemoryPool pool{device, info, [this] { ++requests_to_trim; }};
   Limits limits{.max_binding = 128 * mebibyte, .flops_per_second = 1e12, .bytes_per_second = 1e10};
   JobQueue jobs{limits};
-  Planner planner{pool, jobs};
+  Planner planner{device, pool, jobs};
 };
 
 TEST_CASE_METHOD(Bench, "large work is cut to the binding range, and into short slices") {

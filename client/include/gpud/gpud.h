@@ -7,6 +7,7 @@
  *            ends with GPUD_ERROR_TIMEOUT once the daemon has been silent for the timeout.
  * Ownership  Every handle is freed with its own gpud_*_free, in any order; null is allowed there.
  * Threads    Any thread may use any handle. Calls on one session take turns, waits included.
+ *            Freeing takes no turn.
  */
 #ifndef GPUD_GPUD_H
 #define GPUD_GPUD_H
@@ -36,7 +37,8 @@ enum {
   GPUD_ERROR_TIMEOUT = 5,       /* The daemon went silent; connect again. */
   GPUD_ERROR_STATE_LOST = 6,    /* The session's tensors are gone; connect and upload again. */
   GPUD_ERROR_PROTOCOL = 7,      /* The two sides do not understand each other. */
-  GPUD_ERROR_INTERNAL = 8       /* A fault in gpud or a driver. */
+  GPUD_ERROR_INTERNAL = 8,      /* A fault in gpud or a driver. */
+  GPUD_ERROR_INTERRUPTED = 9    /* The interrupt check ended a wait; the session goes on. */
 };
 
 /* The message of this thread's last failure, valid until its next. */
@@ -44,6 +46,13 @@ GPUD_API const char* gpud_last_error(void);
 
 /* "ok", "invalid", "out_of_memory", ... */
 GPUD_API const char* gpud_status_name(gpud_status status);
+
+/* While a call on this thread waits, it asks `check` about every 0.1 s, and fails as interrupted if
+ * that returns anything but 0. An interrupted write may be partly done. The check may free handles
+ * and close the session that is waiting; other calls on that session are refused. Null removes the
+ * check. Returns the one before. */
+typedef int (*gpud_interrupt_check)(void);
+GPUD_API gpud_interrupt_check gpud_set_interrupt_check(gpud_interrupt_check check);
 
 /* ---- Element types ---- */
 
@@ -143,6 +152,12 @@ GPUD_API gpud_status gpud_flush(gpud_session* session);
 /* Waits for all work. Fails with the first error since the last sync that no read reported. */
 GPUD_API gpud_status gpud_sync(gpud_session* session);
 
+/* Fusion is on at first. Off, each later op is stored by a kernel of its own. */
+GPUD_API gpud_status gpud_session_set_fusion(gpud_session* session, int enabled);
+
+/* Waits for the commands so far to be queued, then reads a counter; docs/library.md lists them. */
+GPUD_API gpud_status gpud_session_counter(gpud_session* session, const char* name, uint64_t* value);
+
 /* ---- Tensors: views of device memory ---- */
 
 typedef struct gpud_tensor gpud_tensor;
@@ -157,8 +172,17 @@ GPUD_API gpud_status gpud_upload(gpud_session* session, gpud_dtype dtype, const 
 GPUD_API gpud_status gpud_write(gpud_tensor* tensor, const void* data, size_t size);
 GPUD_API gpud_status gpud_read(const gpud_tensor* tensor, void* data, size_t size);
 
+/* Scalars travel inside their commands, and take the type of the tensors beside them. They have
+ * rank 0, and can only be inputs of ops and arguments of programs. */
+GPUD_API gpud_status gpud_scalar_float(gpud_session* session, double value, gpud_tensor** scalar);
+GPUD_API gpud_status gpud_scalar_int(gpud_session* session, int64_t value, gpud_tensor** scalar);
+GPUD_API gpud_status gpud_scalar_bool(gpud_session* session, int value, gpud_tensor** scalar);
+
 /* The daemon gets the memory back with the batch that follows the freeing of its last view. */
 GPUD_API void gpud_tensor_free(gpud_tensor* tensor);
+
+/* A new handle to the tensor's session. */
+GPUD_API gpud_status gpud_tensor_session(const gpud_tensor* tensor, gpud_session** session);
 
 /* These need a tensor that is not null. The arrays live as long as the handle. */
 GPUD_API gpud_dtype gpud_tensor_dtype(const gpud_tensor* tensor);
@@ -178,6 +202,10 @@ GPUD_API gpud_status gpud_permute(const gpud_tensor* tensor, const int64_t* axes
                                   gpud_tensor** view);
 GPUD_API gpud_status gpud_broadcast_to(const gpud_tensor* tensor, const int64_t* shape, size_t rank,
                                        gpud_tensor** view);
+
+/* These add and remove an axis of extent 1. */
+GPUD_API gpud_status gpud_expand_dims(const gpud_tensor* tensor, int64_t axis, gpud_tensor** view);
+GPUD_API gpud_status gpud_squeeze(const gpud_tensor* tensor, int64_t axis, gpud_tensor** view);
 
 /* Python's start:stop:step. INT64_MIN and INT64_MAX reach past either end. */
 GPUD_API gpud_status gpud_slice(const gpud_tensor* tensor, int64_t axis, int64_t start,
@@ -210,6 +238,7 @@ typedef struct gpud_attribute {
   const char* name;
   const int64_t* values;
   size_t count;
+  double real; /* the value of an attribute such as eps, if `count` is 0 */
 } gpud_attribute;
 
 typedef struct gpud_call {
@@ -222,6 +251,9 @@ typedef struct gpud_call {
 
 /* The name of each op in turn; null past the last. */
 GPUD_API const char* gpud_op_name(size_t index);
+
+/* Likewise for attributes. `*is_real` is set to 0 or 1 unless the pointer is null. */
+GPUD_API const char* gpud_attribute_name(size_t index, int* is_real);
 
 GPUD_API gpud_status gpud_apply(const gpud_call* call, gpud_tensor** result);
 
@@ -236,6 +268,27 @@ GPUD_API gpud_status gpud_infer(const gpud_call* call, gpud_dtype* dtype,
 GPUD_API gpud_status gpud_unary(const char* op, const gpud_tensor* x, gpud_tensor** result);
 GPUD_API gpud_status gpud_binary(const char* op, const gpud_tensor* a, const gpud_tensor* b,
                                  gpud_tensor** result);
+
+/* ---- Programs: ops that are sent once, and run many times ---- */
+
+typedef struct gpud_program gpud_program;
+
+/* From here to gpud_record_end, the session records ops, views and gpud_zeros, and runs none.
+ * `placeholders` receives a tensor for each example, to stand for that argument. Other tensors that
+ * the ops use are captured, and an upload makes such a tensor at once. Results leave a program by
+ * being written into an argument or a captured tensor. Reads and writes are refused meanwhile. */
+GPUD_API gpud_status gpud_record_begin(gpud_session* session, const gpud_tensor* const* examples,
+                                       size_t count, gpud_tensor** placeholders);
+
+/* Tensors made by the recording can now only be freed. A null `program` drops the recording. */
+GPUD_API gpud_status gpud_record_end(gpud_session* session, gpud_program** program);
+
+/* Arguments are scalars where the examples were, and otherwise may have any memory, offset, strides
+ * and extents: the daemon works each result's shape out again. If the ops do not fit them, what the
+ * program writes reports the error. */
+GPUD_API gpud_status gpud_replay(const gpud_program* program, const gpud_tensor* const* arguments,
+                                 size_t count);
+GPUD_API void gpud_program_free(gpud_program* program);
 
 #ifdef __cplusplus
 }

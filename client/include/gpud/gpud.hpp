@@ -8,6 +8,7 @@
 #include <memory>
 #include <stdexcept>
 #include <string>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -152,6 +153,9 @@ class Tensor {
     return view(gpud_broadcast_to, shape.data(), shape.size());
   }
 
+  Tensor expand_dims(int64_t axis) const { return view(gpud_expand_dims, axis); }
+  Tensor squeeze(int64_t axis) const { return view(gpud_squeeze, axis); }
+
   Tensor slice(int64_t axis, int64_t start, int64_t stop, int64_t step = 1) const {
     return view(gpud_slice, axis, start, stop, step);
   }
@@ -212,6 +216,10 @@ class Session {
  public:
   explicit Session(std::shared_ptr<gpud_session> handle) : handle_(std::move(handle)) {}
 
+  static Session of(const Tensor& tensor) {
+    return Session(detail::create(gpud_session_free, gpud_tensor_session, tensor.get()));
+  }
+
   gpud_session* get() const { return handle_.get(); }
   DeviceInfo device() const { return DeviceInfo(*gpud_session_device(get())); }
 
@@ -228,6 +236,29 @@ class Session {
   template <class T>
   Tensor upload(const Shape& shape, const std::vector<T>& values) const {
     return upload(detail::dtype_of(values.data()), shape, values.data(), values.size() * sizeof(T));
+  }
+
+  template <class Number>
+  Tensor scalar(Number value) const {
+    if constexpr (std::is_same_v<Number, bool>) {
+      return Tensor(detail::create(gpud_tensor_free, gpud_scalar_bool, get(), value ? 1 : 0));
+    } else if constexpr (std::is_integral_v<Number>) {
+      return Tensor(
+          detail::create(gpud_tensor_free, gpud_scalar_int, get(), static_cast<int64_t>(value)));
+    } else {
+      return Tensor(
+          detail::create(gpud_tensor_free, gpud_scalar_float, get(), static_cast<double>(value)));
+    }
+  }
+
+  void set_fusion(bool enabled) const {
+    detail::check(gpud_session_set_fusion(get(), enabled ? 1 : 0));
+  }
+
+  uint64_t counter(const std::string& name) const {
+    uint64_t value = 0;
+    detail::check(gpud_session_counter(get(), name.c_str(), &value));
+    return value;
   }
 
   void flush() const { detail::check(gpud_flush(get())); }
@@ -279,11 +310,19 @@ inline Session connect(const std::string& address = "", const std::string& devic
 
 struct Attribute {
   Attribute(std::string key, Shape list) : name(std::move(key)), values(std::move(list)) {}
-  Attribute(std::string key, int64_t value) : Attribute(std::move(key), Shape{value}) {}
+  template <class Number, class = std::enable_if_t<std::is_arithmetic_v<Number>>>
+  Attribute(std::string key, Number value) : name(std::move(key)) {
+    if constexpr (std::is_integral_v<Number>) {
+      values = {static_cast<int64_t>(value)};
+    } else {
+      real = static_cast<double>(value);
+    }
+  }
   Attribute(std::string key, DType dtype) : Attribute(std::move(key), detail::number(dtype)) {}
 
   std::string name;
   Shape values;
+  double real = 0;
 };
 
 struct TensorType {
@@ -293,16 +332,22 @@ struct TensorType {
 
 namespace detail {
 
+inline std::vector<const gpud_tensor*> handles_of(const std::vector<Tensor>& tensors) {
+  std::vector<const gpud_tensor*> handles;
+  handles.reserve(tensors.size());
+  for (const Tensor& tensor : tensors) handles.push_back(tensor.get());
+  return handles;
+}
+
 template <class Use>
 auto with_call(const std::string& op, const std::vector<Tensor>& inputs,
                const std::vector<Attribute>& attributes, const Use& use) {
-  std::vector<const gpud_tensor*> handles;
-  handles.reserve(inputs.size());
-  for (const Tensor& input : inputs) handles.push_back(input.get());
+  const std::vector<const gpud_tensor*> handles = handles_of(inputs);
   std::vector<gpud_attribute> list;
   list.reserve(attributes.size());
   for (const Attribute& attribute : attributes) {
-    list.push_back({attribute.name.c_str(), attribute.values.data(), attribute.values.size()});
+    list.push_back(
+        {attribute.name.c_str(), attribute.values.data(), attribute.values.size(), attribute.real});
   }
   const gpud_call call{op.c_str(), handles.data(), handles.size(), list.data(), list.size()};
   return use(&call);
@@ -342,8 +387,27 @@ inline Tensor matmul(const Tensor& a, const Tensor& b) {
   return gpud::apply("matmul", {a, b});
 }
 
-inline Tensor operator+(const Tensor& a, const Tensor& b) {
-  return gpud::apply("add", {a, b});
+// Either side may be a number.
+#define GPUD_OPERATOR(symbol, op)                                       \
+  inline Tensor operator symbol(const Tensor& a, const Tensor& b) {     \
+    return gpud::apply(op, {a, b});                                     \
+  }                                                                     \
+  template <class T, class = std::enable_if_t<std::is_arithmetic_v<T>>> \
+  Tensor operator symbol(const Tensor& a, T b) {                        \
+    return a symbol Session::of(a).scalar(b);                           \
+  }                                                                     \
+  template <class T, class = std::enable_if_t<std::is_arithmetic_v<T>>> \
+  Tensor operator symbol(T a, const Tensor& b) {                        \
+    return Session::of(b).scalar(a) symbol b;                           \
+  }
+GPUD_OPERATOR(+, "add")
+GPUD_OPERATOR(-, "subtract")
+GPUD_OPERATOR(*, "multiply")
+GPUD_OPERATOR(/, "divide")
+#undef GPUD_OPERATOR
+
+inline Tensor operator-(const Tensor& x) {
+  return gpud::apply("negative", {x});
 }
 
 inline Tensor astype(const Tensor& x, DType dtype) {
@@ -357,5 +421,36 @@ inline Tensor sum(const Tensor& x) {
 inline Tensor sum(const Tensor& x, const Shape& axes, bool keepdims = false) {
   return gpud::apply("sum", {x}, {{"axis", axes}, {"keepdims", keepdims}});
 }
+
+class Program {
+ public:
+  /// Records what `body(placeholders)` does, with one placeholder for each example.
+  template <class Body>
+  Program(const Session& session, const std::vector<Tensor>& examples, const Body& body) {
+    std::vector<gpud_tensor*> handles(examples.size());
+    detail::check(gpud_record_begin(session.get(), detail::handles_of(examples).data(),
+                                    examples.size(), handles.data()));
+    try {
+      std::vector<Tensor> placeholders;
+      placeholders.reserve(handles.size());
+      for (gpud_tensor* handle : handles) {
+        placeholders.emplace_back(std::shared_ptr<gpud_tensor>(handle, gpud_tensor_free));
+      }
+      body(std::as_const(placeholders));
+    } catch (...) {
+      gpud_record_end(session.get(), nullptr);
+      throw;
+    }
+    handle_ = detail::create(gpud_program_free, gpud_record_end, session.get());
+  }
+
+  void replay(const std::vector<Tensor>& arguments) const {
+    detail::check(
+        gpud_replay(handle_.get(), detail::handles_of(arguments).data(), arguments.size()));
+  }
+
+ private:
+  std::shared_ptr<gpud_program> handle_;
+};
 
 }  // namespace gpud

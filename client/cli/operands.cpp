@@ -1,0 +1,45 @@
+#include "operands.hpp"
+
+#include <sys/stat.h>
+
+#include <cerrno>
+#include <cstdlib>
+
+namespace gpuctl {
+
+std::optional<Scalar> parse_scalar(const std::string& word) {
+  if (word.empty()) return std::nullopt;
+  if (word == "true" || word == "false") return word == "true";
+  char* end = nullptr;
+  errno = 0;
+  const int64_t integer = std::strtoll(word.c_str(), &end, 10);
+  if (*end == '\0') {
+    if (errno == ERANGE) throw gpud::Error(GPUD_ERROR_INVALID, word + " does not fit i64");
+    return integer;
+  }
+  const double real = std::strtod(word.c_str(), &end);
+  if (*end == '\0') return real;
+  return std::nullopt;
+}
+
+Operand open_operand(const std::string& word) {
+  struct stat status{};
+  if (stat(word.c_str(), &status) != 0 || S_ISDIR(status.st_mode)) {
+    if (const auto scalar = parse_scalar(word)) return *scalar;
+  }
+  return NpyReader(word);
+}
+
+gpud::DType dtype_to_send(const std::string& op, size_t position, gpud::DType stored,
+                          gpud::DType chosen) {
+  const bool takes_indices = op == "take" || op == "take_along_axis" || op == "index_copy";
+  if (takes_indices && position == 1) return stored;
+  if (op == "where" && position == 0) return gpud::DType::boolean;
+  if (op == "rotary_embedding" && position > 0) {
+    return chosen == gpud::DType::f64 ? chosen : gpud::DType::f32;
+  }
+  const bool is_mask = op == "scaled_dot_product_attention" && position == 3;
+  return is_mask && stored == gpud::DType::boolean ? stored : chosen;
+}
+
+}  // namespace gpuctl

@@ -1,0 +1,227 @@
+// gpud._native: libgpud, call for call. _native.pyi declares it, and the package does the rest.
+
+#include <gpud/gpud.hpp>
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "host_memory.hpp"
+#include "waiting.hpp"
+
+namespace gpud::python {
+namespace {
+
+using MayWait = nb::call_guard<Waiting>;
+
+void raise_in_python(const std::exception_ptr& exception, void* /*payload*/) {
+  try {
+    std::rethrow_exception(exception);
+  } catch (const Error& error) {
+    if (error.status() == GPUD_ERROR_INTERRUPTED) return;  // a signal handler's exception is set
+    const nb::object type =
+        nb::module_::import_("gpud._errors").attr("BY_KIND")[gpud_status_name(error.status())];
+    PyErr_Format(type.ptr(), "%s", error.what());  // which mends text that is not UTF-8
+  }
+}
+
+/// Drivers and remote daemons promise no encoding.
+nb::object decode(const std::string& text) {
+  return nb::steal(PyUnicode_DecodeUTF8(text.data(), Py_ssize_t(text.size()), "replace"));
+}
+
+nb::tuple fields_of(const DeviceInfo& info) {
+  return nb::make_tuple(decode(info.id), decode(info.name), decode(info.vendor),
+                        decode(info.driver), decode(info.kind), decode(info.state),
+                        decode(info.reason), info.memory, info.max_allocation, info.dtypes);
+}
+
+/// A read in flight, which is abandoned before its destination is let go.
+class Read {
+ public:
+  Read(const Tensor& tensor, nb::handle into)
+      : bytes_(into, HostBytes::writable), ticket_(begin(tensor)) {}
+
+  bool poll() const { return ticket_.poll(); }
+  void wait() const { ticket_.wait(); }
+
+ private:
+  Ticket begin(const Tensor& tensor) const {
+    const Waiting waiting;
+    return tensor.read_begin(bytes_.data(), bytes_.size());
+  }
+
+  HostBytes bytes_;
+  Ticket ticket_;
+};
+
+void bind_basics(nb::module_& module) {
+  module.def("version", gpud_version);
+  module.def("op_names", [] {
+    nb::list names;
+    while (const char* name = gpud_op_name(names.size())) names.append(name);
+    return names;
+  });
+  module.def("real_attribute_names", [] {
+    nb::list names;
+    int is_real = 0;
+    for (size_t i = 0; const char* name = gpud_attribute_name(i, &is_real); ++i) {
+      if (is_real != 0) names.append(name);
+    }
+    return names;
+  });
+  module.def("convert", [](gpud_dtype from, nb::handle source, gpud_dtype to, nb::handle target) {
+    const HostBytes in(source, HostBytes::readable);
+    const HostBytes out(target, HostBytes::writable);
+    const size_t count = std::min(in.size() / std::max<size_t>(gpud_dtype_size(from), 1),
+                                  out.size() / std::max<size_t>(gpud_dtype_size(to), 1));
+    const Waiting waiting;
+    convert(DType{from}, in.data(), DType{to}, out.data(), count);
+  });
+  module.def("view_dlpack", view_dlpack, nb::arg().noconvert());
+}
+
+Server open_server(const std::string& address, uint32_t timeout_ms) {
+  Server server(address);
+  server.set_timeout(std::chrono::duration<uint32_t, std::milli>(timeout_ms));
+  return server;
+}
+
+void bind_servers(nb::module_& module) {
+  module.def(
+      "connect",
+      [](const std::string& address, uint32_t timeout_ms, const std::string& device) {
+        return open_server(address, timeout_ms).connect(device);
+      },
+      MayWait());
+  module.def("list_devices", [](const std::string& address, uint32_t timeout_ms) {
+    const DeviceList list = [&] {
+      const Waiting waiting;
+      return open_server(address, timeout_ms).list_devices();
+    }();
+    nb::list devices;
+    nb::list unavailable;
+    for (const DeviceInfo& info : list.devices) devices.append(fields_of(info));
+    for (const Unavailable& entry : list.unavailable) {
+      unavailable.append(
+          nb::make_tuple(decode(entry.backend), decode(entry.driver), decode(entry.reason)));
+    }
+    return nb::make_tuple(devices, unavailable);
+  });
+}
+
+void bind_session(nb::module_& module) {
+  nb::class_<Session>(module, "Session")
+      .def("device", [](const Session& session) { return fields_of(session.device()); })
+      .def(
+          "zeros",
+          [](const Session& session, gpud_dtype dtype, const Shape& shape) {
+            return session.zeros(DType{dtype}, shape);
+          },
+          MayWait())
+      .def("upload",
+           [](const Session& session, gpud_dtype dtype, const Shape& shape, nb::handle data) {
+             const HostBytes bytes(data, HostBytes::readable);
+             const Waiting waiting;
+             return session.upload(DType{dtype}, shape, bytes.data(), bytes.size());
+           })
+      .def("bool_scalar", &Session::scalar<bool>)
+      .def("int_scalar", &Session::scalar<int64_t>)
+      .def("float_scalar", &Session::scalar<double>)
+      .def("set_fusion", &Session::set_fusion, MayWait())
+      .def("counter", &Session::counter, MayWait())
+      .def("flush", &Session::flush, MayWait())
+      .def("sync", &Session::sync, MayWait())
+      .def("close", [](const Session& session) {
+        {
+          const Waiting waiting;
+          session.close();
+        }
+        if (PyErr_Occurred()) throw nb::python_error();  // close has no status to say so
+      });
+}
+
+void bind_tensor(nb::module_& module) {
+  nb::class_<Tensor>(module, "Tensor")
+      .def("dtype", [](const Tensor& tensor) { return gpud_tensor_dtype(tensor.get()); })
+      .def("shape", &Tensor::shape)
+      .def("strides", &Tensor::strides)
+      .def("offset", &Tensor::offset)
+      .def("reshape", &Tensor::reshape, MayWait())
+      .def("permute", &Tensor::permute, MayWait())
+      .def("broadcast_to", &Tensor::broadcast_to, MayWait())
+      .def("expand_dims", &Tensor::expand_dims, MayWait())
+      .def("squeeze", &Tensor::squeeze, MayWait())
+      .def("slice", &Tensor::slice, MayWait())
+      .def(
+          "as_strided",
+          [](const Tensor& tensor, uint64_t offset, const Shape& shape, const Shape& strides) {
+            return tensor.as_strided(tensor.dtype(), offset, shape, strides);
+          },
+          MayWait());
+
+  nb::class_<Read>(module, "Read")
+      .def(nb::init<const Tensor&, nb::handle>())
+      .def("poll", &Read::poll, MayWait())
+      .def("wait", &Read::wait, MayWait());
+}
+
+void bind_ops(nb::module_& module) {
+  nb::class_<Attribute>(module, "Attribute")
+      .def(nb::init<std::string, Shape>())
+      .def(nb::init<std::string, double>());
+  module.def("apply", &gpud::apply, MayWait());
+  module.def("apply_into", &gpud::apply_into, MayWait());
+}
+
+// gpud::Program's constructor would run the Python function inside a call that has released the
+// GIL, so the two ends of a recording are bound apart.
+struct Recorded {
+  std::shared_ptr<gpud_program> handle;
+};
+
+std::vector<Tensor> begin_recording(const Session& session, const std::vector<Tensor>& examples) {
+  std::vector<gpud_tensor*> handles(examples.size());
+  detail::check(gpud_record_begin(session.get(), detail::handles_of(examples).data(),
+                                  examples.size(), handles.data()));
+  std::vector<Tensor> placeholders;
+  placeholders.reserve(handles.size());
+  for (gpud_tensor* handle : handles) {
+    placeholders.emplace_back(std::shared_ptr<gpud_tensor>(handle, gpud_tensor_free));
+  }
+  return placeholders;
+}
+
+Recorded end_recording(const Session& session) {
+  return {detail::create(gpud_program_free, gpud_record_end, session.get())};
+}
+
+void drop_recording(const Session& session) {
+  detail::check(gpud_record_end(session.get(), nullptr));
+}
+
+void replay(const Recorded& program, const std::vector<Tensor>& arguments) {
+  detail::check(
+      gpud_replay(program.handle.get(), detail::handles_of(arguments).data(), arguments.size()));
+}
+
+void bind_programs(nb::module_& module) {
+  module.def("begin_recording", begin_recording, MayWait());
+  module.def("end_recording", end_recording, MayWait());
+  module.def("drop_recording", drop_recording, MayWait());
+  nb::class_<Recorded>(module, "Program").def("replay", replay, MayWait());
+}
+
+}  // namespace
+}  // namespace gpud::python
+
+NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
+  using namespace gpud::python;
+  nb::set_leak_warnings(false);  // a daemon thread may hold tensors when the interpreter exits
+  nb::register_exception_translator(raise_in_python);
+  bind_basics(module);
+  bind_servers(module);
+  bind_session(module);
+  bind_tensor(module);
+  bind_ops(module);
+  bind_programs(module);
+}

@@ -1,0 +1,67 @@
+"""Turns Python's values into a call of an op."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy
+
+from . import _native, _tensor
+from ._dtypes import as_dtype
+from ._integers import integer, integers
+
+if TYPE_CHECKING:
+    from ._device import Device
+    from ._tensor import Operand, Tensor
+
+_REAL_ATTRIBUTES = frozenset(_native.real_attribute_names())
+
+
+def op_names() -> list[str]:
+    """The ops that `apply` takes."""
+    return _native.op_names()
+
+
+def apply(op: str, /, *inputs: Operand, out: Tensor | None = None, **attributes: Any) -> Tensor:
+    """Any op, by the names in docs/operations.md. An attribute that is None takes its default.
+
+    `out` receives the result. It has the result's dtype and shape, and may overlap the inputs.
+    """
+    return apply_on(device_of(op, *inputs, out), op, *inputs, out=out, **attributes)
+
+
+def apply_on(
+    device: Device, op: str, /, *inputs: Operand, out: Tensor | None = None, **attributes: Any
+) -> Tensor:
+    handles = [handle_of(device, operand) for operand in inputs]
+    given = [_attribute(name, value) for name, value in attributes.items() if value is not None]
+    if out is None:
+        return _tensor.Tensor(device, _native.apply(op, handles, given))
+    _native.apply_into(out._handle, op, handles, given)
+    return out
+
+
+def device_of(op: str, *operands: object) -> Device:
+    for operand in operands:
+        if isinstance(operand, _tensor.Tensor):
+            return operand.device
+    raise TypeError(f"{op} needs a gpud.Tensor, to know its device; make one with Device.asarray")
+
+
+def handle_of(device: Device, operand: Operand) -> _native.Tensor:
+    """A number becomes a scalar, which travels inside its command. An array is uploaded."""
+    if isinstance(operand, _tensor.Tensor):
+        return operand._handle
+    if isinstance(operand, bool | numpy.bool_):
+        return device._session.bool_scalar(bool(operand))
+    if isinstance(operand, int | numpy.integer):
+        return device._session.int_scalar(integer(operand))
+    if isinstance(operand, float | numpy.floating):
+        return device._session.float_scalar(float(operand))
+    return device.asarray(operand)._handle
+
+
+def _attribute(name: str, value: Any) -> _native.Attribute:
+    if name in _REAL_ATTRIBUTES:
+        return _native.Attribute(name, float(value))
+    return _native.Attribute(name, [as_dtype(value).value] if name == "dtype" else integers(value))

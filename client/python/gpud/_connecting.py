@@ -1,0 +1,38 @@
+"""Reaching a daemon."""
+
+import math
+
+from . import _native
+from ._device import Device
+from ._device_info import DeviceList, UnavailableBackend, device_info
+from ._errors import InvalidError
+
+_DEFAULT_TIMEOUT = 30.0
+_LONGEST_TIMEOUT_MS = 2**32 - 1
+
+
+def connect(
+    address: str | None = None, device: str = "auto", *, timeout: float = _DEFAULT_TIMEOUT
+) -> Device:
+    """Opens a session on one device, such as "vulkan:0", or on the daemon's best.
+
+    `address` is HOST, HOST:PORT, [V6]:PORT, or "local" for a private daemon that lasts as long as
+    the session. None means $GPUD_SERVER, else 127.0.0.1:4783. A wait fails once the daemon has
+    been silent for `timeout` seconds; a busy daemon is not silent.
+    """
+    return Device(_native.connect(address or "", _milliseconds(timeout), device))
+
+
+def list_devices(address: str | None = None, *, timeout: float = _DEFAULT_TIMEOUT) -> DeviceList:
+    """A daemon's devices, and why it has no others. The arguments are as for `connect`."""
+    devices, unavailable = _native.list_devices(address or "", _milliseconds(timeout))
+    return DeviceList(
+        tuple(device_info(fields) for fields in devices),
+        tuple(UnavailableBackend(*fields) for fields in unavailable),
+    )
+
+
+def _milliseconds(timeout: float) -> int:
+    if not timeout > 0:
+        raise InvalidError(f"a timeout must be more than 0, not {timeout}")
+    return math.ceil(min(timeout * 1000, _LONGEST_TIMEOUT_MS))

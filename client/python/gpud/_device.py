@@ -1,0 +1,127 @@
+"""A session on one device, and the ways to make its tensors."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from . import _calls, _host, _native, _program
+from ._device_info import DeviceInfo, device_info
+from ._dtypes import DType, DTypeLike, as_dtype
+from ._errors import InvalidError
+from ._integers import Integers, integers
+from ._tensor import Operand, Scalar, Tensor
+
+
+class Device:
+    """A session, from gpud.connect. Threads may share it; their calls take turns.
+
+    It ends at `close`, at the end of its `with` block, or once it and its tensors are dropped.
+    """
+
+    def __init__(self, session: _native.Session) -> None:
+        self._session = session
+        self._info = device_info(session.device())
+        self._default_integer = DType.int64 if DType.int64 in self._info.dtypes else DType.int32
+        self._fusion = True
+        self._is_recording = False
+
+    def __repr__(self) -> str:
+        return f"<gpud.Device {self._info.id}: {self._info.name}>"
+
+    def __enter__(self) -> Device:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    @property
+    def info(self) -> DeviceInfo:
+        return self._info
+
+    # Making tensors
+
+    def asarray(self, source: Any, /, *, dtype: DTypeLike | None = None) -> Tensor:
+        """Uploads an array, anything with DLPack, or Python's numbers and sequences of them.
+
+        An array keeps its dtype. Python's floats give float32, and its integers int64, or int32 on
+        a device without it. `dtype` converts before the upload. The source may be reused at once.
+        """
+        wanted = None if dtype is None else as_dtype(dtype)
+        if not isinstance(source, Tensor):
+            return self._upload(_host.from_any(source, wanted, self._default_integer))
+        if source.device is self:
+            return source.astype(wanted or source.dtype, copy=False)
+        return self.asarray(source.numpy(), dtype=wanted or source.dtype)
+
+    def from_dlpack(self, source: Any, /) -> Tensor:
+        """Uploads another library's array, which must be in host memory."""
+        return self._upload(_host.from_dlpack(source))
+
+    def zeros(self, shape: Integers, *, dtype: DTypeLike = DType.float32) -> Tensor:
+        return Tensor(self, self._session.zeros(as_dtype(dtype).value, integers(shape)))
+
+    def ones(self, shape: Integers, *, dtype: DTypeLike = DType.float32) -> Tensor:
+        return self.full(shape, 1, dtype=dtype)
+
+    def full(
+        self, shape: Integers, fill_value: Operand, *, dtype: DTypeLike | None = None
+    ) -> Tensor:
+        """Without `dtype`, the value decides it as in `asarray`."""
+        if isinstance(fill_value, Tensor) and fill_value.device is not self:
+            raise InvalidError("full: the value belongs to another session")
+        return _calls.apply_on(self, "full", fill_value, shape=integers(shape), dtype=dtype)
+
+    def arange(
+        self,
+        start: Scalar,
+        /,
+        stop: Scalar | None = None,
+        step: Scalar = 1,
+        *,
+        dtype: DTypeLike | None = None,
+    ) -> Tensor:
+        """From start, by step, to short of stop. One number alone is the stop."""
+        if stop is None:
+            start, stop = 0, start
+        return _calls.apply_on(self, "arange", start, stop, step, dtype=dtype)
+
+    def _upload(self, array: _host.HostArray) -> Tensor:
+        return Tensor(self, self._session.upload(array.dtype.value, array.bits.shape, array.bits))
+
+    # The session
+
+    def record(self, function: Callable[..., None], /, *examples: Operand) -> _program.Program:
+        """Calls `function` with a placeholder for each example, and keeps its ops without running.
+
+        Other tensors that it uses are captured. It cannot read values or return any: results leave
+        by being assigned into an argument or a captured tensor. Other threads must leave the
+        session alone meanwhile.
+        """
+        return _program.record(self, function, examples)
+
+    @property
+    def fusion(self) -> bool:
+        """On at first. Off, each later op is stored by a kernel of its own."""
+        return self._fusion
+
+    @fusion.setter
+    def fusion(self, enabled: bool) -> None:
+        self._session.set_fusion(bool(enabled))
+        self._fusion = bool(enabled)
+
+    def counter(self, name: str) -> int:
+        """Waits for a counter, such as "launches"; docs/library.md lists them."""
+        return self._session.counter(name)
+
+    def flush(self) -> None:
+        """Sends the work so far without waiting for it."""
+        self._session.flush()
+
+    def sync(self) -> None:
+        """Waits for all work. Raises the first error since the last sync that no read raised."""
+        self._session.sync()
+
+    def close(self) -> None:
+        """Ends the session, and drops its tensors and unfinished work."""
+        self._session.close()

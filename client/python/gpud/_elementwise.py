@@ -1,0 +1,97 @@
+"""Element-wise ops. Inputs broadcast, and all but one may be numbers or NumPy arrays."""
+
+from collections.abc import Callable
+from typing import Literal
+
+from ._calls import apply
+from ._dtypes import DTypeLike
+from ._errors import InvalidError
+from ._tensor import Operand, Tensor
+
+
+def _describe(function: Callable[..., Tensor], op: str) -> None:
+    function.__name__ = function.__qualname__ = op
+    function.__doc__ = f"The element-wise op `{op}`; see docs/operations.md."
+
+
+def _unary(op: str) -> Callable[[Tensor], Tensor]:
+    def function(x: Tensor, /) -> Tensor:
+        return apply(op, x)
+
+    _describe(function, op)
+    return function
+
+
+def _binary(op: str) -> Callable[[Operand, Operand], Tensor]:
+    def function(x1: Operand, x2: Operand, /) -> Tensor:
+        return apply(op, x1, x2)
+
+    _describe(function, op)
+    return function
+
+
+copy = _unary("copy")
+negative = _unary("negative")
+abs = _unary("abs")
+sign = _unary("sign")
+floor = _unary("floor")
+ceil = _unary("ceil")
+round = _unary("round")
+relu = _unary("relu")
+sqrt = _unary("sqrt")
+rsqrt = _unary("rsqrt")
+exp = _unary("exp")
+expm1 = _unary("expm1")
+log = _unary("log")
+log1p = _unary("log1p")
+sin = _unary("sin")
+cos = _unary("cos")
+tanh = _unary("tanh")
+erf = _unary("erf")
+sigmoid = _unary("sigmoid")
+silu = _unary("silu")
+isnan = _unary("isnan")
+isfinite = _unary("isfinite")
+logical_not = _unary("logical_not")
+
+add = _binary("add")
+subtract = _binary("subtract")
+multiply = _binary("multiply")
+divide = _binary("divide")
+floor_divide = _binary("floor_divide")
+remainder = _binary("remainder")
+pow = _binary("pow")
+minimum = _binary("minimum")
+maximum = _binary("maximum")
+equal = _binary("equal")
+not_equal = _binary("not_equal")
+less = _binary("less")
+less_equal = _binary("less_equal")
+greater = _binary("greater")
+greater_equal = _binary("greater_equal")
+logical_and = _binary("logical_and")
+logical_or = _binary("logical_or")
+logical_xor = _binary("logical_xor")
+
+
+def astype(x: Tensor, dtype: DTypeLike, /, *, copy: bool = True) -> Tensor:
+    """With `copy` off, a tensor that has the dtype already is returned as it is."""
+    return x.astype(dtype, copy=copy)
+
+
+def clip(x: Tensor, /, min: Operand | None = None, max: Operand | None = None) -> Tensor:
+    """A bound that is None does not apply."""
+    if min is None:
+        return copy(x) if max is None else minimum(x, max)
+    return maximum(x, min) if max is None else apply("clip", x, min, max)
+
+
+def gelu(x: Tensor, /, approximate: Literal["none", "tanh"] = "none") -> Tensor:
+    if approximate not in ("none", "tanh"):
+        raise InvalidError(f"gelu: approximate is 'none' or 'tanh', not {approximate!r}")
+    return apply("gelu_tanh" if approximate == "tanh" else "gelu", x)
+
+
+def where(condition: Operand, x1: Operand, x2: Operand, /) -> Tensor:
+    """x1 where the condition is not zero, and x2 elsewhere."""
+    return apply("where", condition, x1, x2)

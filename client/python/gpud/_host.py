@@ -1,0 +1,98 @@
+"""Arrays in this process's memory, on their way to a device or from one."""
+
+from typing import Any, NamedTuple
+
+import numpy
+from numpy.typing import NDArray
+
+from . import _native
+from ._dtypes import INTEGERS, STORAGE, DType, as_dtype
+from ._errors import InvalidError, UnsupportedError
+from ._integers import INT64_MAX
+
+_WIDENED = {"int16": "int32", "uint16": "int32", "uint32": "int64", "uint64": "int64"}
+_DLPACK_CPU = 1
+
+
+class HostArray(NamedTuple):
+    bits: NDArray[Any]  # C-contiguous, and of STORAGE[dtype]
+    dtype: DType
+
+    @staticmethod
+    def empty(shape: tuple[int, ...], dtype: DType) -> "HostArray":
+        return HostArray(numpy.empty(shape, STORAGE[dtype]), dtype)
+
+    def astype(self, dtype: DType) -> "HostArray":
+        """Converts exactly as a device would."""
+        if dtype is self.dtype:
+            return self
+        result = HostArray.empty(self.bits.shape, dtype)
+        _native.convert(self.dtype.value, self.bits, dtype.value, result.bits)
+        return result
+
+    def numpy(self) -> NDArray[Any]:
+        """NumPy has no bfloat16, and float32 holds it exactly."""
+        return (self.astype(DType.float32) if self.dtype is DType.bfloat16 else self).bits
+
+
+def from_numpy(array: NDArray[Any]) -> HostArray:
+    """Takes any layout and byte order, and widens the integer types that gpud lacks."""
+    name = array.dtype.name
+    if name == "uint64" and array.size > 0 and int(array.max()) > INT64_MAX:
+        raise UnsupportedError(f"gpud has no uint64, and {array.max()} does not fit int64")
+    dtype = as_dtype(_WIDENED.get(name, name))
+    if dtype is DType.bfloat16:  # as ml_dtypes adds it to NumPy
+        array = array.view(numpy.uint16)
+    return HostArray(numpy.asarray(array, STORAGE[dtype], order="C"), dtype)
+
+
+def from_dlpack(source: Any) -> HostArray:
+    if not hasattr(source, "__dlpack__"):
+        raise TypeError(f"a {type(source).__name__} does not support DLPack")
+    if source.__dlpack_device__()[0] != _DLPACK_CPU:
+        raise UnsupportedError("the array is not in host memory; copy it to the CPU first")
+    try:
+        capsule = source.__dlpack__(max_version=(1, 0))
+    except TypeError:  # an exporter from before DLPack 1.0
+        capsule = source.__dlpack__()
+    try:
+        array, is_bfloat16 = _native.view_dlpack(capsule)
+    except (TypeError, RuntimeError) as error:
+        raise UnsupportedError("gpud has no dtype like this DLPack array's") from error
+    if is_bfloat16:
+        return HostArray(numpy.asarray(array, order="C"), DType.bfloat16)
+    return from_numpy(array)
+
+
+def from_python(values: Any, dtype: DType | None, default_integer: DType) -> HostArray:
+    """Numbers and nested sequences of them, which have no dtype until they are given one."""
+    try:
+        array = numpy.asarray(values)
+    except ValueError as error:
+        raise InvalidError(f"the values do not form an array: {error}") from error
+    if array.dtype.kind not in "biuf":
+        raise InvalidError(f"{values!r:.60} is not made of real numbers that fit in 64 bits")
+    given = from_numpy(array)
+    if dtype is None:
+        dtype = {"b": DType.bool, "f": DType.float32}.get(array.dtype.kind, default_integer)
+    result = given.astype(dtype)
+    if given.dtype in INTEGERS and dtype in INTEGERS:
+        wrapped = given.bits[given.bits != result.bits]
+        if wrapped.size > 0:
+            raise InvalidError(f"{wrapped[0]} does not fit {dtype}")
+    return result
+
+
+def from_any(source: Any, dtype: DType | None, default_integer: DType) -> HostArray:
+    if isinstance(source, numpy.ndarray | numpy.generic):
+        array = from_numpy(numpy.asarray(source))
+    elif hasattr(source, "__dlpack__"):
+        array = from_dlpack(source)
+    elif isinstance(source, int | float | list | tuple | range):
+        return from_python(source, dtype, default_integer)
+    else:
+        converted = numpy.asarray(source)
+        if converted.dtype.kind in "OSU":
+            raise TypeError(f"cannot make a tensor of a {type(source).__name__}")
+        array = from_numpy(converted)
+    return array.astype(dtype or array.dtype)

@@ -1,0 +1,111 @@
+"""The ops of transformers."""
+
+from ._calls import apply
+from ._dtypes import DTypeLike
+from ._errors import InvalidError
+from ._integers import Integers, integers
+from ._tensor import Operand, Tensor
+
+
+def matmul(x1: Operand, x2: Operand, /, *, dtype: DTypeLike | None = None) -> Tensor:
+    """`dtype` is the type that the sums are stored in."""
+    return apply("matmul", x1, x2, dtype=dtype)
+
+
+def softmax(x: Tensor, /, axis: Integers = -1) -> Tensor:
+    return apply("softmax", x, axis=axis)
+
+
+def log_softmax(x: Tensor, /, axis: Integers = -1) -> Tensor:
+    return apply("log_softmax", x, axis=axis)
+
+
+def layer_norm(
+    x: Tensor,
+    /,
+    normalized_shape: Integers,
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    eps: float = 1e-5,
+) -> Tensor:
+    """Normalises over the last axes, whose extents are `normalized_shape`."""
+    axes = _last_axes("layer_norm", x, normalized_shape)
+    if weight is None and bias is not None:
+        weight = x.device.ones((), dtype=bias.dtype)
+    return apply("layer_norm", x, *_given(weight, bias), axis=axes, eps=eps)
+
+
+def rms_norm(
+    x: Tensor, /, normalized_shape: Integers, weight: Tensor | None = None, eps: float | None = None
+) -> Tensor:
+    """As `layer_norm`. The default `eps` is the epsilon of float32, or of float64 for float64."""
+    axes = _last_axes("rms_norm", x, normalized_shape)
+    return apply("rms_norm", x, *_given(weight), axis=axes, eps=eps)
+
+
+def rotary_embedding(
+    x: Tensor,
+    positions: Operand,
+    /,
+    frequencies: Tensor | None = None,
+    *,
+    base: float | None = None,
+    interleaved: bool = False,
+    rotary_dim: int | None = None,
+) -> Tensor:
+    """Turns pairs in the first `rotary_dim` elements of the last axis, by default all of them.
+
+    Pair i is (i, i + half), or (2i, 2i + 1) if `interleaved`. Its angle is the position times
+    frequencies[i], or else times base ** (-i / half), where `base` is 10000 by default.
+    """
+    return apply(
+        "rotary_embedding",
+        x,
+        positions if isinstance(positions, Tensor) else x.device.asarray(positions),
+        *_given(frequencies),
+        base=base,
+        interleaved=interleaved,
+        rotary_dim=rotary_dim,
+    )
+
+
+def scaled_dot_product_attention(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attn_mask: Operand | None = None,
+    *,
+    is_causal: bool = False,
+    scale: float | None = None,
+    enable_gqa: bool = False,
+    offset: int | None = None,
+) -> Tensor:
+    """Takes [..., heads, length, width]. A bool mask keeps where it is true; a float one is added.
+
+    With `is_causal`, query i sees keys 0 to i + offset: with a KV cache, `offset` is the number of
+    earlier tokens. With `enable_gqa`, key and value may have fewer heads than query.
+    """
+    heads = {x.shape[-3] for x in (query, key, value) if x.ndim > 2} - {1}
+    if len(heads) > 1 and not enable_gqa:
+        raise InvalidError(
+            f"scaled_dot_product_attention: {query.shape}, {key.shape} and {value.shape} differ "
+            "in their heads; pass enable_gqa=True for grouped queries"
+        )
+    return apply(
+        "scaled_dot_product_attention",
+        *_given(query, key, value, attn_mask),
+        is_causal=is_causal,
+        scale=scale,
+        offset=offset,
+    )
+
+
+def _given(*operands: Operand | None) -> list[Operand]:
+    return [operand for operand in operands if operand is not None]
+
+
+def _last_axes(op: str, x: Tensor, shape: Integers) -> range:
+    extents = tuple(integers(shape))
+    if not extents or x.shape[-len(extents) :] != extents:
+        raise InvalidError(f"{op}: the shape {x.shape} does not end in {extents}")
+    return range(-len(extents), 0)

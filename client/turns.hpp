@@ -1,0 +1,37 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <thread>
+
+#include "client/interruption.hpp"
+#include "protocol/error.hpp"
+
+namespace gpud::core::client {
+
+/// A mutex whose wait can be interrupted. An interrupt check runs while its thread has the turn, so
+/// a call from there is refused, where it would otherwise wait for itself.
+class Turns {
+ public:
+  bool is_mine() const { return holder_ == std::this_thread::get_id(); }
+
+  void lock() {
+    if (is_mine())
+      fail(ErrorKind::invalid, "this thread is in the middle of a call on the session");
+    if (!mutex_.try_lock()) {
+      while (!mutex_.try_lock_for(interrupt_check_interval)) check_for_interruption();
+    }
+    holder_ = std::this_thread::get_id();
+  }
+
+  void unlock() {
+    holder_ = std::thread::id();
+    mutex_.unlock();
+  }
+
+ private:
+  std::timed_mutex mutex_;
+  std::atomic<std::thread::id> holder_{};
+};
+
+}  // namespace gpud::core::client

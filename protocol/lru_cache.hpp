@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstddef>
+#include <list>
+#include <map>
+#include <utility>
+
+namespace gpud::core {
+
+/// A map that forgets the entries used longest ago, to keep their total weight within a capacity.
+template <class Key, class Value>
+class LruCache {
+ public:
+  explicit LruCache(size_t capacity) : capacity_(capacity) {}
+
+  size_t size() const { return entries_.size(); }
+  bool is_full() const { return weight_ >= capacity_; }
+  bool contains(const Key& key) const { return entries_.contains(key); }
+
+  /// Counts as a use. Null if the key is absent.
+  Value* find(const Key& key) {
+    const auto found = entries_.find(key);
+    if (found == entries_.end()) return nullptr;
+    by_age_.splice(by_age_.end(), by_age_, found->second.place);
+    return &found->second.value;
+  }
+
+  /// The key must be absent. The new entry is kept even if it alone is past the capacity.
+  Value& insert(Key key, Value value, size_t weight = 1) {
+    while (!by_age_.empty() && weight_ + weight > capacity_) {
+      const auto oldest = entries_.find(*by_age_.front());
+      weight_ -= oldest->second.weight;
+      by_age_.pop_front();
+      entries_.erase(oldest);
+    }
+    auto& [stored_key, entry] =
+        *entries_.emplace(std::move(key), Entry{std::move(value), weight, {}}).first;
+    entry.place = by_age_.insert(by_age_.end(), &stored_key);
+    weight_ += weight;
+    return entry.value;
+  }
+
+  void clear() { *this = LruCache(capacity_); }
+
+ private:
+  struct Entry {
+    Value value;
+    size_t weight;
+    typename std::list<const Key*>::iterator place;
+  };
+
+  size_t capacity_;
+  size_t weight_ = 0;
+  std::map<Key, Entry> entries_;
+  std::list<const Key*> by_age_;
+};
+
+}  // namespace gpud::core

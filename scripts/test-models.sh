@@ -1,0 +1,21 @@
+#!/usr/bin/env bash
+# Usage: scripts/test-models.sh [PYTEST OPTION...]
+# Installs what is missing, builds, and holds the Python examples against transformers on every
+# backend, with their published weights. PyTorch and the models are several GB of downloads.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+# shellcheck source=scripts/packages.sh
+source scripts/packages.sh
+ensure_packages "${client_packages[@]}" "${daemon_packages[@]}" "${driver_packages[@]}" \
+  "${python_packages[@]}"
+ensure_venv build/venv tools
+ensure_venv build/venv-models models
+
+cmake --preset default --log-level=WARNING "${python_options[@]}" >/dev/null
+cmake --build build --parallel "$(nproc)" --target gpud gpud_python
+
+if [[ -e /dev/nvidiactl && -e build/lib/gpud/cuda.so ]]; then cuda=cuda; fi
+export GPUD_TEST_BACKENDS=${GPUD_TEST_BACKENDS:-opencl vulkan cpu ${cuda:-}}
+PYTHONPATH=$PWD/build/python build/venv-models/bin/python -m pytest --capture=no \
+  tests/models tests/python/test_torch.py "$@"

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <initializer_list>
+#include <optional>
+
+#include "protocol/number.hpp"
+#include "server/planner/operand.hpp"
+
+namespace gpud::core::server {
+
+/// A matmul that has not been computed. Its factors are converted to `operand_dtype`.
+struct Product {
+  Operand a, b;
+  DType operand_dtype;
+  DType dtype;
+  Dims shape;
+};
+
+/// An expression as a task takes it. Its inputs are the products, the operands, then the counters.
+struct Listing {
+  std::vector<const Product*> products;  // owned by the expression
+  std::vector<Operand> operands;
+  std::vector<View> counters;
+  Map map;
+};
+
+/// An element-wise computation that has not been queued. Copies share their parts, and a part that
+/// is used twice is computed once. Shapes broadcast.
+class Expression {
+ public:
+  Expression(const Operand& operand);  // NOLINT(google-explicit-constructor)
+  explicit Expression(const Product& product);
+  Expression(const Number& number, DType dtype);
+
+  /// The arguments have one dtype, which the result has too.
+  Expression(Op op, std::vector<Expression> arguments);
+
+  /// The i32 that is each element's index in a view of 0, 1, 2, ...
+  static Expression counter(const Dims& shape, const Dims& strides, int64_t first = 0);
+
+  DType dtype() const;
+  const Dims& shape() const;
+
+  /// Empty for what is not computed from other expressions.
+  const std::vector<Expression>& arguments() const;
+  Expression with_arguments(std::vector<Expression> arguments) const;
+
+  /// Converted as by astype.
+  Expression to(DType dtype) const;
+
+  /// A constant of this dtype.
+  Expression like(const Number& number) const { return {number, dtype()}; }
+
+  Listing list() const;
+
+  bool operator==(const Expression&) const = default;
+
+ private:
+  struct Node;
+  class Lister;
+
+  explicit Expression(Node node);
+
+  std::shared_ptr<const Node> node_;
+};
+
+inline Expression operator+(const Expression& a, const Expression& b) {
+  return {Op::add, {a, b}};
+}
+inline Expression operator-(const Expression& a, const Expression& b) {
+  return {Op::subtract, {a, b}};
+}
+inline Expression operator*(const Expression& a, const Expression& b) {
+  return {Op::multiply, {a, b}};
+}
+inline Expression operator/(const Expression& a, const Expression& b) {
+  return {Op::divide, {a, b}};
+}
+
+/// Anything but zero is true.
+Expression where(const Expression& condition, const Expression& a, const Expression& b);
+
+/// The least value of a dtype, or with `highest` the greatest.
+Expression extreme_of(DType dtype, bool highest);
+
+}  // namespace gpud::core::server

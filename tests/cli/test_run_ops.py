@@ -1,0 +1,192 @@
+"""gpuctl run reaches every op and attribute. The conformance suite checks the ops themselves."""
+
+import json
+import math
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.lib.stride_tricks import sliding_window_view as windows
+from programs import GPUCTL, refusal, run
+
+RANDOM = np.random.default_rng(3)
+X = RANDOM.uniform(-2, 2, (3, 4))
+P = RANDOM.uniform(0.5, 2, (3, 4))
+B = X > 0
+ROWS = np.array([2, 0, 1])
+IMAGE = RANDOM.uniform(-1, 1, (2, 4, 6))
+TAPS = RANDOM.uniform(-1, 1, (2, 1, 2, 2))
+FILES = {"x": X, "p": P, "b": B, "rows": ROWS, "column": ROWS[:, None], "image": IMAGE}
+FILES |= {"taps": TAPS, "line": P[None, :, :2], "mask": np.tri(3, dtype=bool)}
+
+erf = np.vectorize(math.erf)
+
+
+def softmax(x, axis=-1):
+    return np.exp(x) / np.exp(x).sum(axis, keepdims=True)
+
+
+def attend(scale, keep):
+    return softmax(np.where(keep, scale * X @ P.T, -np.inf)) @ X
+
+
+def turned_first_pair(angles):
+    pair = (X[:, 0] + 1j * X[:, 1]) * np.exp(1j * angles)
+    return np.column_stack([pair.real, pair.imag, X[:, 2:]])
+
+
+def turned_pairs(base):
+    return (X.view(complex) * np.exp(1j * ROWS[:, None] / [1, base**0.5])).view(float)
+
+
+SAME_IN_NUMPY = "negative abs sign floor ceil round exp expm1 sin cos tanh isnan isfinite"
+BINARY_IN_NUMPY = "add subtract multiply divide floor_divide remainder minimum maximum"
+COMPARISONS = "equal not_equal less less_equal greater greater_equal"
+
+CASES = {
+    **{f"{op} x": getattr(np, op)(X) for op in SAME_IN_NUMPY.split()},
+    **{f"{op} p": getattr(np, op)(P) for op in ("copy", "sqrt", "log", "log1p")},
+    **{f"{op} x p": getattr(np, op)(X, P) for op in BINARY_IN_NUMPY.split()},
+    **{f"{op} rows 1": getattr(np, op)(ROWS, 1) for op in COMPARISONS.split()},
+    **{f"{op} x --axis 0": getattr(np, op)(X, 0) for op in ("sum", "prod", "min", "argmax")},
+    **{f"{op} x --axis -1": getattr(np, op)(X, -1) for op in ("mean", "max", "argmin")},
+    "astype x --result-dtype i8": X.astype("i1"),
+    "pow 2 x": 2**X,
+    "clip x -.5 1e-1": X.clip(-0.5, 0.1),
+    "where b x -inf": np.where(B, X, -np.inf),
+    "logical_and b true": B,
+    "logical_or b false": B,
+    "logical_xor true b": ~B,
+    "logical_not b": ~B,
+    "rsqrt p": P**-0.5,
+    "erf x": erf(X),
+    "relu x": X.clip(0),
+    "sigmoid x": 1 / (1 + np.exp(-X)),
+    "silu x": X / (1 + np.exp(-X)),
+    "gelu x": X * (1 + erf(X / 2**0.5)) / 2,
+    "gelu_tanh x": X * (1 + np.tanh((2 / np.pi) ** 0.5 * (X + 0.044715 * X**3))) / 2,
+    "any b --axis -1,0 --keepdims": B.any(keepdims=True),
+    "all --keepdims=false b --axis 0": B.all(0),
+    "var x --correction 1": X.var(ddof=1),
+    "cumulative_sum rows --include-initial": np.array([0, 2, 2, 3]),
+    "topk x --k 2": -np.sort(-X)[:, :2],
+    "argtopk x --k 2 --axis 0 --largest=0": X.argsort(0)[:2],
+    "full nan --shape 2,3": np.full((2, 3), np.nan, "f4"),
+    "arange 5 -6 -3": np.arange(5, -6, -3),
+    "concat x p x --axis 1": np.hstack([X, P, X]),
+    "pad x -7 --before 1,0 --after 2": np.pad(X, [(1, 0), (0, 2)], constant_values=-7),
+    "take x rows --axis 1": X[:, ROWS],
+    "take_along_axis x column": np.take_along_axis(X, ROWS[:, None], -1),
+    "index_copy x rows p": P[ROWS.argsort()],
+    "matmul rows x": ROWS @ X,
+    "softmax x": softmax(X),
+    "log_softmax x --axis 0": np.log(softmax(X, 0)),
+    "layer_norm x p x --eps 0.5": (X - X.mean(1)[:, None]) / (X.var(1)[:, None] + 0.5) ** 0.5 * P
+    + X,
+    "rms_norm x --eps 1e-2": X / ((X**2).mean(1)[:, None] + 0.01) ** 0.5,
+    "rotary_embedding x rows --rotary-dim 2": turned_first_pair(ROWS),
+    "rotary_embedding x rows --interleaved --base 9": turned_pairs(9),
+    "scaled_dot_product_attention x p x --is-causal --offset 1 --scale -0.25": attend(
+        -0.25, np.tri(3, k=1)
+    ),
+    "conv1d x line --dilation 2": np.einsum("clk,ck->l", windows(X, 3, 1)[..., ::2], P[:, :2])[
+        None
+    ],
+    "conv2d image taps --groups 2 --stride 1,2": np.einsum(
+        "cyxij,cij->cyx", windows(IMAGE, (2, 2), (1, 2))[:, :, ::2], TAPS[:, 0]
+    ),
+    "max_pool1d x --kernel-size 2": X.reshape(3, 2, 2).max(2),
+    "max_pool2d image --kernel-size 2,3": IMAGE.reshape(2, 2, 2, 2, 3).max((2, 4)),
+    "avg_pool1d x --kernel-size 2 --padding 1": np.pad(X, [(0, 0), (1, 1)])
+    .reshape(3, 3, 2)
+    .mean(2),
+    "avg_pool2d image --kernel-size 2": IMAGE.reshape(2, 2, 2, 3, 2).mean((2, 4)),
+    "upsample_nearest2d x --size 6,4": X.repeat(2, 0),
+    "upsample_bilinear2d x --size 2 --align-corners": X[::2, ::3],
+}
+
+
+@pytest.fixture
+def compute(daemon):
+    for name, array in FILES.items():
+        with open(name, "wb") as file:
+            np.save(file, array)
+
+    def run_one(command):
+        daemon.json("run", *command.split(), "-o", "out.npy", "--device", "cpu:0")
+        return np.load("out.npy")
+
+    return run_one
+
+
+def test_the_cases_cover_every_op_and_attribute():
+    usage = run(GPUCTL, "run", "--help").stdout
+    ops = re.search(r"One of: ((?:\w+,\s+)+\w+)", usage)[1]
+    assert {command.split()[0] for command in CASES} == set(re.split(r",\s+", ops))
+    attributes = set(re.findall(r"--[a-z-]+", usage.split("Attributes")[1]))
+    assert set(re.findall(r"--[a-z-]+", " ".join(CASES))) == attributes | {"--result-dtype"}
+
+
+@pytest.mark.parametrize("command", CASES)
+def test_op(compute, command):
+    result, expected = compute(command), CASES[command]
+    assert (result.dtype, result.shape) == (expected.dtype, expected.shape)
+    np.testing.assert_allclose(result.astype(float), expected, rtol=1e-10, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [
+        ("take x rows --axis 1", X[:, ROWS]),
+        ("where faint x p", X),
+        ("scaled_dot_product_attention x p x mask", attend(0.5, np.tri(3))),
+        ("rotary_embedding x far --rotary-dim 2", turned_first_pair(ROWS + 4097)),
+        ("arange 0 2 0.5", np.arange(0, 2, 0.5)),
+        ("full 3 --shape 2", [3, 3]),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_dtype_converts_only_values(compute, command, expected):
+    for name, array in {"faint": P * 1e-20, "far": ROWS + 4097}.items():
+        with open(name, "wb") as file:
+            np.save(file, array)
+    result = compute(f"{command} --dtype f16")
+    assert result.dtype == "f2"
+    np.testing.assert_allclose(result, expected, atol=0.01)
+
+
+def test_a_file_wins_over_a_scalar(compute):
+    assert compute("add rows 1").tolist() == [3, 1, 2]
+    Path("1").symlink_to("rows")
+    assert compute("add rows 1").tolist() == [4, 0, 2]
+
+
+def test_integer_scalars_are_exact(compute):
+    assert compute(f"subtract {2**63 - 1} rows").tolist() == [2**63 - 3, 2**63 - 1, 2**63 - 2]
+
+
+@pytest.mark.usefixtures("compute")
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        (f"add x {2**63}", "does not fit i64"),
+        ("add x 1.5.2", "1.5.2: No such file"),
+        ("sum 3", "must be a tensor, not a scalar"),
+        ("topk x", "needs a 'k' attribute"),
+        ("softmax x --eps 1", "takes no 'eps'"),
+        ("layer_norm x --eps nan", "must be finite"),
+        ("take x rows --axis 0 --k 1", "takes no 'k'"),
+        ("take taps rows --axis 0", "out of range"),
+    ],
+)
+def test_refusals(daemon, command, cause):
+    assert cause in refusal(daemon.ctl("run", *command.split(), "-d", "cpu:0", "-o", "out.npy"))
+    assert not Path("out.npy").exists()
+
+
+@pytest.mark.parametrize("option", ["--k=1.5", "--axis=0,x", "--eps=tiny", "--is-causal=maybe"])
+def test_malformed_attributes_are_usage_errors(daemon, option):
+    result = daemon.ctl("--json", "run", "sum", "x", option)
+    assert result.returncode == 2
+    assert option.split("=")[0] in json.loads(result.stdout)["error"]["message"]

@@ -1,0 +1,161 @@
+// take, take_along_axis and index_copy.
+
+#include "conformance/checks.hpp"
+
+namespace gpud::test {
+namespace {
+
+/// Valid for an axis of this extent, counting from either end.
+Array random_indices(Rig& rig, const Shape& shape, int64_t extent, DType dtype = DType::i32) {
+  Array indices{dtype, shape, Line(count_of(shape))};
+  for (Real& index : indices.values) {
+    index = static_cast<Real>(rig.between(dtype == DType::u8 ? 0 : -extent, extent - 1));
+  }
+  return indices;
+}
+
+/// Each of the three ops, along the first axis of a table with 5 columns.
+std::vector<Call> row_calls(Rig& rig, const Array& table, const Array& indices) {
+  const Attribute first{"axis", 0};
+  const int64_t count = indices.shape[0];
+  return {{"take", {table, indices}, {first}},
+          {"take_along_axis", {table, {indices.dtype, {count, 1}, indices.values}}, {first}},
+          {"index_copy", {table, indices, rig.random_array(table.dtype, {count, 5})}, {first}}};
+}
+
+TEST_CASE("indices have any integer dtype, on every device") {
+  FOR_EACH_DEVICE();
+  for (const DType dtype : {DType::i32, DType::i64, DType::i8, DType::u8}) {
+    // Past 127 and 255, so that an index which is widened wrongly, or too late, shows.
+    Array indices = random_indices(rig, {19}, 128, dtype);
+    indices.values[0] = dtype == DType::u8 ? 255 : -128;
+    for (const Call& call : row_calls(rig, rig.random_array(DType::f32, {300, 5}), indices)) {
+      check_call(rig, call);
+    }
+  }
+}
+
+TEST_CASE("take puts indices of any shape in place of any axis") {
+  FOR_EACH_DEVICE();
+  const Array x = rig.random_array(DType::f32, {3, 5, 7});
+  for (const int64_t axis : {0, 1, -1}) {
+    for (const Shape& shape : {Shape{}, {0}, {11}, {2, 3}}) {
+      const Array indices = random_indices(rig, shape, x.shape[(axis + 3) % 3]);
+      check_call(rig, {"take", {x, indices}, {{"axis", axis}}}, rig.any_layout());
+    }
+  }
+}
+
+TEST_CASE("take_along_axis broadcasts the other axes both ways") {
+  FOR_EACH_DEVICE();
+  const Array x = rig.random_array(DType::f32, {1, 5, 7});
+  for (const Shape& shape : {Shape{1, 9, 7}, {3, 2, 1}, {3, 1, 7}, {1, 0, 7}}) {
+    check_call(rig, {"take_along_axis", {x, random_indices(rig, shape, 5)}, {{"axis", 1}}},
+               rig.any_layout());
+  }
+}
+
+TEST_CASE("of repeated indices, index_copy keeps the last") {
+  FOR_EACH_DEVICE();
+  for (const int64_t count : {0, 1, 1000}) {
+    const Call call{"index_copy",
+                    {rig.random_array(DType::u8, {2, 7, 3}), random_indices(rig, {count}, 6),
+                     rig.random_array(DType::u8, {2, count, 3})},
+                    {{"axis", 1}}};
+    check_call(rig, call, Layout::scattered);
+    check_over_input(rig, call, 0);
+  }
+}
+
+TEST_CASE("index_copy in place may take its source from the same tensor") {
+  FOR_EACH_DEVICE();
+  const Tensor x = rig.session.upload({4}, std::vector<float>{1, 2, 3, 4});
+  const Tensor indices = rig.session.upload({3}, std::vector{1, 2, 3});
+  apply_into(x, "index_copy", {x, indices, x.slice(0, 0, 3)});
+  CHECK(x.to_vector<float>() == std::vector<float>{1, 1, 2, 3});
+}
+
+TEST_CASE("tables and index lists may be larger than a binding") {
+  FOR_EACH_DEVICE();
+  for (const auto& [extent, count] : {std::pair<int64_t, int64_t>{9001, 23}, {7, 9001}}) {
+    Array indices = random_indices(rig, {count}, extent, DType::i64);
+    indices.values[0] = -1;
+    indices.values[1] = 0;
+    for (const Call& call : row_calls(rig, rig.random_array(DType::f32, {extent, 5}), indices)) {
+      check_call(rig, call);
+      check_call(rig, call, Layout::transposed);
+    }
+  }
+}
+
+TEST_CASE("an index out of range is that client's error, and nothing is written") {
+  FOR_EACH_DEVICE();
+  const Array table = rig.random_array(DType::f32, {7, 5});
+  Rig neighbour(rig.device.id);
+  const Tensor neighbours_table = neighbour.upload(table);
+  neighbour.session.sync();
+
+  // The low word of the wide ones is a valid index.
+  for (const auto& [dtype, wild] : {std::pair<DType, int64_t>{DType::i32, 7},
+                                    {DType::i32, -8},
+                                    {DType::i32, INT32_MAX},
+                                    {DType::i32, INT32_MIN},
+                                    {DType::u8, 255},
+                                    {DType::i64, (int64_t{1} << 32) + 1},
+                                    {DType::i64, (int64_t{1} << 32) - 1},
+                                    {DType::i64, INT64_MIN}}) {
+    const Array indices{dtype, {3}, {0, static_cast<Real>(wild), 6}};
+    for (const Call& call : row_calls(rig, table, indices)) {
+      INFO(describe(call) << " with index " << wild);
+      const std::vector<Tensor> inputs = place_inputs(rig, call);
+      const Tensor result = gpud::apply(call.op, inputs, call.attributes);
+      CHECK_ERROR(download(result), "invalid", call.op);
+      CHECK_ERROR(download(-result), "invalid", "out of range");
+      CHECK_MATCHES(download(inputs[0]), (Expected{table, {}}));
+    }
+  }
+  check_call(rig, {"take", {table, random_indices(rig, {3}, 7)}, {{"axis", 0}}});
+  CHECK_MATCHES(download(neighbours_table), (Expected{table, {}}));
+  CHECK_NOTHROW(neighbour.session.sync());
+}
+
+TEST_CASE("a failed scatter spoils its own view, until that is overwritten") {
+  FOR_EACH_DEVICE();
+  const Tensor memory = rig.session.upload({8}, std::vector<float>{1, 2, 3, 4, 5, 6, 7, 8});
+  const Tensor middle = memory.slice(0, 2, 6);
+  const Tensor zeros = rig.session.zeros(DType::f32, {4});
+  apply_into(middle, "index_copy",
+             {middle, rig.session.upload({4}, std::vector{0, 4, -5, 5}), zeros});
+  CHECK_ERROR(download(middle), "invalid", "out of range");
+  apply_into(middle, "copy", {zeros});
+  CHECK(memory.to_vector<float>() == std::vector<float>{1, 2, 0, 0, 0, 0, 7, 8});
+}
+
+TEST_CASE("no index is valid for an empty axis") {
+  FOR_EACH_DEVICE();
+  const Array empty{DType::f32, {0, 5}, {}};
+  for (const Call& call : row_calls(rig, empty, {DType::i32, {1}, {0}})) {
+    INFO(describe(call));
+    const auto run_and_sync = [&] {
+      const Tensor kept = run_call(rig, call);
+      rig.session.sync();
+    };
+    CHECK_ERROR(run_and_sync(), "invalid", "out of range");
+  }
+}
+
+TEST_CASE("indexing ops refuse operands that do not match") {
+  FOR_EACH_DEVICE();
+  const Array x = rig.random_array(DType::f32, {2, 3});
+  const Array pair{DType::i32, {2}, {0, 1}};
+  check_refused(rig, {"take", {x, x}, {{"axis", 0}}}, "indices must be integers, not f32");
+  check_refused(rig, {"take", {x, pair}, {}}, "'axis'");
+  check_refused(rig, {"take_along_axis", {x, pair}, {}}, "the ranks must be equal");
+  check_refused(rig, {"index_copy", {x, random_indices(rig, {2, 1}, 2), x}, {}},
+                "must be a vector");
+  check_refused(rig, {"index_copy", {x, pair, converted(x, DType::f16)}, {}},
+                "the source must be f32[2, 3], not f16[2, 3]");
+}
+
+}  // namespace
+}  // namespace gpud::test

@@ -1,0 +1,60 @@
+#include "conformance/samples.hpp"
+
+namespace gpud::test {
+
+std::vector<Call> sample_calls(Rig& rig, DType dtype, int64_t batch) {
+  const auto values = [&](const Shape& shape) { return rig.random_array(dtype, shape); };
+  const Array rows = values({batch, 37});
+  const Array signal = values({batch, 4, 11});
+  const Array image = values({batch, 2, 7, 6});
+  const Array indices{DType::i32, {4}, {36, 0, -2, 17}};
+  const Attribute last{"axis", -1};
+  // Not every device can sum in i64, the default for integers.
+  const Attribute summed{"dtype", is_float(dtype) || dtype == DType::i64 ? dtype : DType::i32};
+  // Integers would make scores so large that one weight is 1 and the rest are 0.
+  const Attribute scale{"scale", is_float(dtype) ? 0.9 : 1e-4};
+  const Array step = is_float(dtype) ? float_scalar(0.3) : integer_scalar(3);
+  return {
+      {"copy", {rows}, {}},
+      {"astype", {rows}, {{"dtype", DType::f32}}},
+      {"sum", {rows}, {last, summed}},
+      {"prod", {values({batch, 5})}, {last, summed}},
+      {"min", {rows}, {last}},
+      {"max", {rows}, {last}},
+      {"any", {rows}, {last}},
+      {"all", {rows}, {last}},
+      {"mean", {rows}, {last}},
+      {"var", {rows}, {last, {"correction", 1}}},
+      {"argmin", {rows}, {last}},
+      {"argmax", {rows}, {last}},
+      {"cumulative_sum", {rows}, {last, summed}},
+      {"topk", {rows}, {{"k", 5}}},
+      {"argtopk", {rows}, {{"k", 5}}},
+      {"full", {values({batch, 1})}, {{"shape", Shape{batch, 37}}}},
+      {"arange", {integer_scalar(2), integer_scalar(2 + 9 * batch), step}, {{"dtype", dtype}}},
+      {"concat", {rows, values({batch, 6})}, {last}},
+      {"pad", {rows, bool_scalar(true)}, {{"before", 2}, {"after", 3}}},
+      {"take", {rows, indices}, {last}},
+      {"take_along_axis", {rows, {DType::i32, {1, 4}, indices.values}}, {}},
+      {"index_copy", {rows, indices, values({batch, 4})}, {last}},
+      {"matmul", {rows, values({37, 5})}, {}},
+      {"softmax", {rows}, {}},
+      {"log_softmax", {rows}, {}},
+      {"layer_norm", {rows, values({37}), values({37})}, {}},
+      {"rms_norm", {rows, values({37})}, {}},
+      {"rotary_embedding", {values({batch, 4, 10}), indices}, {}},
+      {"scaled_dot_product_attention",
+       {signal, values({batch, 9, 11}), values({batch, 9, 5})},
+       {scale}},
+      {"conv1d", {signal, values({3, 4, 3}), values({3})}, {{"padding", 1}}},
+      {"conv2d", {image, values({3, 2, 3, 2}), values({3})}, {{"padding", 1}}},
+      {"max_pool1d", {signal}, {{"kernel_size", 3}, {"padding", 1}}},
+      {"max_pool2d", {image}, {{"kernel_size", 3}, {"padding", 1}}},
+      {"avg_pool1d", {signal}, {{"kernel_size", 3}, {"padding", 1}}},
+      {"avg_pool2d", {image}, {{"kernel_size", 3}, {"padding", 1}}},
+      {"upsample_nearest2d", {image}, {{"size", Shape{9, 5}}}},
+      {"upsample_bilinear2d", {image}, {{"size", Shape{10, 5}}}},
+  };
+}
+
+}  // namespace gpud::test

@@ -1,0 +1,89 @@
+import numpy as np
+import pytest
+from reference import assert_close, assert_same, gelu
+
+import gpud
+
+RNG = np.random.default_rng(0)
+
+
+def normal(*shape):
+    return RNG.normal(size=shape).astype(np.float32)
+
+
+def test_a_program_takes_new_tensors_extents_and_numbers(relayed, relay):
+    w = normal(4, 3)
+    weights = relayed.asarray(w)
+
+    def layer(x, scale, out):
+        out[...] = gpud.gelu(x @ weights + w[0]) * scale
+
+    example = relayed.zeros((2, 3))
+    program = relayed.record(layer, normal(2, 4), 1.0, example)
+    for rows, scale in ((2, 0.5), (7, -2.0), (1, 3)):
+        x, out = normal(rows, 4), relayed.zeros((rows, 3))
+        program(x, scale, out)
+        assert_close(out, gelu(x @ w + w[0]) * scale)
+        assert relay.take_round_trips() == 1
+    assert not example.numpy().any()
+
+
+def test_subscripts_follow_the_arguments(dev):
+    def shuffle(x, rows, out):
+        out[:, 0] = 7
+        out[:, 1:] = x[-1, None, :0:-1]
+        out[rows] += x[rows]
+
+    program = dev.record(shuffle, dev.zeros((2, 3)), [0], dev.zeros((2, 3)))
+    x, out = normal(5, 4), dev.zeros((6, 4))
+    program(x, [3, 1], out)
+    expected = np.tile(np.r_[np.float32(7), x[-1, :0:-1]], (6, 1))
+    expected[[3, 1]] += x[[3, 1]]
+    assert_same(out, expected)
+
+
+def test_a_program_updates_what_it_captured(dev):
+    state = dev.zeros(2, dtype=gpud.float64)
+
+    def step(amount):
+        state[0] += amount
+        state[1] = amount
+
+    program = dev.record(step, 0.0)
+    for amount in (0.5, 0.1):
+        program(amount)
+    assert state.tolist() == [0.5 + 0.1, 0.1]
+
+
+def fails(x):
+    raise KeyError("mine")
+
+
+@pytest.mark.parametrize(
+    ("function", "error", "message"),
+    [
+        (lambda x: x + 1, gpud.InvalidError, "cannot return a value"),
+        (lambda x: x.numpy(), gpud.InvalidError, "record"),
+        (lambda x: x.device.record(fails, x), gpud.InvalidError, "already being recorded"),
+        (fails, KeyError, "mine"),
+    ],
+)
+def test_a_failed_recording_leaves_the_session_as_it_was(dev, function, error, message):
+    x = dev.zeros(2)
+    with pytest.raises(error, match=message):
+        dev.record(function, x)
+    x[:] = 3
+    assert x.tolist() == [3, 3]
+
+
+def test_arguments_that_do_not_fit_are_errors(dev):
+    def add(x, out):
+        out += x
+
+    program = dev.record(add, dev.zeros(2), dev.zeros(2))
+    out = dev.zeros(2)
+    with pytest.raises(gpud.InvalidError, match="argument"):
+        program(out)
+    program(dev.zeros(3), out)
+    with pytest.raises(gpud.InvalidError, match="add"):
+        out.numpy()

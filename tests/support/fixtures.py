@@ -1,0 +1,40 @@
+"""Fixtures for the suites that use the Python package."""
+
+import pytest
+from programs import BACKENDS, Daemon
+from relay import Relay
+
+import gpud
+
+
+@pytest.fixture(scope="session")
+def daemon(tmp_path_factory):
+    backends = ",".join({*BACKENDS, "cpu"})
+    shared = Daemon(tmp_path_factory.mktemp("daemon"), f"--backends={backends}")
+    yield shared
+    shared.stop()
+
+
+@pytest.fixture
+def relay(daemon):
+    with Relay(daemon.address) as started:
+        yield started
+
+
+@pytest.fixture
+def dev(daemon):
+    """For what the package does itself. The CPU compiles nothing, so it is the quickest."""
+    with gpud.connect(daemon.address, device="cpu:0") as device:
+        yield device
+
+
+@pytest.fixture
+def relayed(relay):
+    with gpud.connect(relay.address, device="cpu:0") as device:
+        relay.take_round_trips()
+        yield device
+
+
+@pytest.fixture(params=BACKENDS)
+def device_id(request):
+    return f"{request.param}:0"

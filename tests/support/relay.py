@@ -1,0 +1,86 @@
+"""Stands between one client and a daemon on loopback, to count round trips or to stall them."""
+
+import contextlib
+import socket
+import struct
+import threading
+
+PREFACE_SIZE = 32
+FRAME_HEADER = struct.Struct("<IIQQ")  # as in protocol/gpud.capnp
+
+
+class Relay:
+    def __init__(self, daemon_address):
+        host, port = daemon_address.rsplit(":", 1)
+        self._daemon_address = (host, int(port))
+        self._listener = socket.create_server(("127.0.0.1", 0))
+        self._listener.settimeout(60)
+        self.address = f"127.0.0.1:{self._listener.getsockname()[1]}"
+        self._sockets = [self._listener]
+        self._flowing = threading.Event()
+        self._flowing.set()
+        self._answers_seen = set()
+        self._thread = threading.Thread(target=self._serve)
+        self._thread.start()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self.cut()
+        self._thread.join()
+        for each in self._sockets:
+            each.close()
+
+    def take_round_trips(self):
+        """How often the client has waited for an answer since the last call.
+
+        Each of its frames says how many of the daemon's it has read. That number stands still until
+        it waits, so the frames of one round trip share it, whatever the timing.
+        """
+        seen, self._answers_seen = self._answers_seen, set()
+        return len(seen)
+
+    @contextlib.contextmanager
+    def stalled(self):
+        self._flowing.clear()
+        try:
+            yield
+        finally:
+            self._flowing.set()
+
+    def cut(self):
+        for each in self._sockets:
+            with contextlib.suppress(OSError):
+                each.shutdown(socket.SHUT_RDWR)
+
+    def _serve(self):
+        with contextlib.suppress(OSError):
+            client, _ = self._listener.accept()
+            self._sockets.append(client)
+            daemon = socket.create_connection(self._daemon_address)
+            self._sockets.append(daemon)
+            for each in (client, daemon):
+                each.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            answers = threading.Thread(target=self._forward_answers, args=(daemon, client))
+            answers.start()
+            self._forward_requests(client, daemon)
+            answers.join()
+
+    def _forward_requests(self, client, daemon):
+        with contextlib.suppress(OSError, struct.error), client.makefile("rb") as stream:
+            daemon.sendall(stream.read(PREFACE_SIZE))
+            while header := stream.read(FRAME_HEADER.size):
+                message_size, payload_size, _, acknowledged = FRAME_HEADER.unpack(header)
+                if message_size > 0:
+                    self._answers_seen.add(acknowledged)
+                self._flowing.wait()
+                daemon.sendall(header + stream.read(message_size + payload_size))
+        self.cut()
+
+    def _forward_answers(self, daemon, client):
+        with contextlib.suppress(OSError):
+            while data := daemon.recv(1 << 16):
+                self._flowing.wait()
+                client.sendall(data)
+        self.cut()
