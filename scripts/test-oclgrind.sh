@@ -22,7 +22,8 @@ mkfifo "$OCLGRIND_LOG"
 cat "$OCLGRIND_LOG" >"$folder/findings" &
 exec 3>"$OCLGRIND_LOG"
 
-spec=${1:-[oclgrind]}
+export GPUD_TEST_SAMPLE=${GPUD_TEST_SAMPLE:-1}
+spec=${1:-~[long]~[.]}
 printf '%s\n' actual minimal |
   xargs -P 2 -I PROFILE env GPUD_TEST_BACKEND=opencl GPUD_TEST_PROFILE=PROFILE \
     build/bin/gpud_conformance_tests "$spec" 3>&- || failed=1

@@ -28,16 +28,16 @@ function(gpud_add_suite name)
 endfunction()
 
 gpud_add_suite(conformance
-  elementwise_test.cpp functions_test.cpp matmul_test.cpp memory_test.cpp reductions_test.cpp
-  sum_test.cpp
-  attention_test.cpp every_op_test.cpp images_test.cpp indexing_test.cpp movement_test.cpp
-  normalising_test.cpp scalars_test.cpp statistics_test.cpp
+  attention_test.cpp caches_test.cpp elementwise_test.cpp every_op_test.cpp functions_test.cpp
+  fusion_test.cpp images_test.cpp indexing_test.cpp matmul_test.cpp memory_test.cpp
+  movement_test.cpp normalising_test.cpp programs_test.cpp reductions_test.cpp scalars_test.cpp
+  statistics_test.cpp sum_test.cpp
   call.cpp checks.cpp functions.cpp placement.cpp reference.cpp rig.cpp samples.cpp
   references/images.cpp references/models.cpp references/movement.cpp references/reductions.cpp
   references/table.cpp)
 gpud_add_suite(faults client_test.cpp commands_test.cpp wire_test.cpp workers_test.cpp peer.cpp)
-gpud_add_suite(unit planner_test.cpp protocol_test.cpp views_test.cpp c_program.c)
-target_link_libraries(gpud_unit_tests PRIVATE gpud_server)
+gpud_add_suite(unit kernel_cache_test.cpp planner_test.cpp protocol_test.cpp views_test.cpp c_program.c)
+target_link_libraries(gpud_unit_tests PRIVATE gpud_server gpud_backend_common)
 
 add_test(NAME all COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/run.sh" "${PROJECT_BINARY_DIR}")
 

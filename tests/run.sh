@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
-# Usage: tests/run.sh [BUILD]
+# Usage: [GPUD_TEST_FULL=1] tests/run.sh [BUILD]
 # Runs every suite of a finished build, or of the bundle that this script is in. Every backend that
 # was built must have a working device, except cuda on a machine with no NVIDIA driver.
+# Software drivers take long to compile, so with no GPU they get a sample unless all is asked for.
 set -euo pipefail
 tests=$(cd "$(dirname "$0")" && pwd)
 GPUD_TEST_PREFIX=$(realpath "${1:-$tests/..}")
@@ -33,15 +34,16 @@ run_suite() {
   case $1 in
     cli | python) "$python" -m pytest "$tests/$1" ;;
     conformance) GPUD_TEST_BACKEND=$2 GPUD_TEST_PROFILE=$3 "$bin/gpud_conformance_tests" ;;
+    sample) GPUD_TEST_SAMPLE=1 GPUD_TEST_BACKEND=$2 GPUD_TEST_PROFILE=$3 "$bin/gpud_conformance_tests" "${@:4}" ;;
     large) GPUD_TEST_BACKEND=$2 "$bin/gpud_conformance_tests" '[large]' ;;
     *) "$bin/gpud_$1_tests" ;;
   esac
 }
 
 report_suite() {
-  local output
+  local output start=$SECONDS
   if output=$(run_suite "$@" 2>&1); then
-    printf 'ok    %-28s %s\n' "$*" "$(grep -E 'passed|SKIPPED' <<<"$output")"
+    printf 'ok    %-32s %4d s  %s\n' "$*" $((SECONDS - start)) "$(grep -E 'passed|SKIPPED' <<<"$output")"
   else
     printf 'FAIL  %s\n%s\n' "$*" "$output"
     return 1
@@ -50,7 +52,15 @@ report_suite() {
 
 list_suites() {
   for backend in $GPUD_TEST_BACKENDS; do
-    printf 'conformance %s %s\n' "$backend" actual "$backend" minimal
+    if [[ $backend == cpu ]]; then
+      printf 'conformance cpu %s\n' actual minimal
+    elif [[ -n ${GPUD_TEST_FULL:-}${GPUD_TEST_NEEDS_GPU:-} ]]; then
+      printf "conformance $backend %s\n" actual minimal pi
+    elif [[ $backend == vulkan ]]; then
+      printf 'sample vulkan %s\n' actual 'minimal [kernels]'
+    else
+      echo "sample $backend actual [kernels]"
+    fi
     if [[ -n ${GPUD_TEST_NEEDS_GPU:-} ]]; then echo "large $backend"; fi
   done
   if [[ -d $GPUD_TEST_PREFIX/python/gpud ]]; then echo python; fi

@@ -35,9 +35,14 @@ struct Attention {
     columns.first[last - 1] = 0;
     columns.count[last - 1] = keys;
 
-    const Operand scores = planner.store(masked_scores(rows, columns));
-    const Operand weights =
-        scores.dtype() == dtype ? scores : planner.temporary(dtype, scores.shape());
+    // With room for all the keys, so that each piece reuses the memory of the one before.
+    const auto room_for = [&](DType type) {
+      return planner.temporary(type, with_last_extent(result.shape(), key.shape()[last - 1]))
+          .part(last, 0, keys);
+    };
+    const Operand scores = room_for(accumulator_of(dtype));
+    const Operand weights = scores.dtype() == dtype ? scores : room_for(dtype);
+    planner.assign(scores, masked_scores(rows, columns));
     normalise(planner, weights, scores);
     planner.assign(result,
                    Expression(Product{weights, columns.of(value), dtype, dtype, result.shape()}));

@@ -47,9 +47,12 @@ Expression expression_of(const Call& call) {
 }
 
 void plan(Planner& planner, Call call) {
-  if (call.output.view.empty()) return;
+  const Family family = info(call.op).family;
+  const bool has_indices =
+      family == Family::take || family == Family::take_along_axis || family == Family::index_copy;
+  if (call.output.view.empty() && !has_indices) return;
   if (!has_expression(call.op)) copy_inputs_that_overlap(planner, call);
-  switch (info(call.op).family) {
+  switch (family) {
     case Family::elementwise:
     case Family::matmul:
     case Family::full:

@@ -65,7 +65,7 @@ void pick(Planner& planner, const Operand& output, const Operand& source, const 
   const size_t last = indices.rank();
   Task task{Pick{},
             {output.view, source.view, insert_axis(indices.view, last, source.shape()[last])}};
-  if (source.view.empty()) return;  // the check has failed by now
+  if (source.view.empty()) return;
   simplify_axes(task.operands, output.view.strides[last] == 0 ? 0 : 1, 1);
   if (task.shape().size() == 1) {
     for (View& view : task.operands) view = insert_axis(view, 0);

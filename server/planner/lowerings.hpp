@@ -1,15 +1,17 @@
 #pragma once
 
-// plan_FAMILY queues the jobs for an op of that family. The output is not empty, and no input
-// overlaps it, except the x of an index_copy in place.
+// plan_FAMILY queues the jobs for an op of that family. The output is empty only if there are
+// indices to check. No input overlaps it, except the x of an index_copy in place.
 
 #include "server/planner/call.hpp"
 
-#define GPUD_LOWERED_FAMILIES(EACH)                                                           \
-  EACH(reduction)                                                                             \
-  EACH(moment) EACH(extremum) EACH(scan) EACH(ranking) EACH(arange) EACH(concat) EACH(pad)    \
-      EACH(take) EACH(take_along_axis) EACH(index_copy) EACH(softmax) EACH(norm) EACH(rotary) \
-          EACH(attention) EACH(convolution) EACH(pool) EACH(resize)
+#define GPUD_LOWERED_FAMILIES(EACH)                                                             \
+  EACH(reduction)                                                                               \
+  EACH(moment)                                                                                  \
+  EACH(extremum)                                                                                \
+  EACH(scan) EACH(ranking) EACH(arange) EACH(concat) EACH(pad) EACH(take) EACH(take_along_axis) \
+      EACH(index_copy) EACH(softmax) EACH(norm) EACH(rotary) EACH(attention) EACH(convolution)  \
+          EACH(pool) EACH(resize)
 
 namespace gpud::core::server {
 

@@ -35,7 +35,7 @@ Operand as_factor(Planner& planner, const Operand& input, DType dtype) {
 
 /// Whether the product can be computed in `c` itself.
 bool can_hold_product(const Operand& c, const Operand& a, const Operand& b, const Limits& limits) {
-  if (!matrix_layout(c.view) || c.overlaps(a) || c.overlaps(b)) return false;
+  if (!matrix_layout(c.view)) return false;
   const DType dtype = a.view.dtype;
   if (c.view.dtype == accumulator_of(dtype)) return true;
   const int64_t uncut_depth =

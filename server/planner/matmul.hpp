@@ -4,8 +4,8 @@
 
 namespace gpud::core::server {
 
-/// Computes the product into `output`. True if the same task also applied `epilogue`, whose only
-/// product this is, and whose operands do not overlap the output.
+/// Computes the product into `output`, which no factor overlaps. True if the same task also applied
+/// `epilogue`, whose only product this is, and whose operands do not overlap the output.
 bool multiply(Planner& planner, const Operand& output, const Product& product,
               const Listing* epilogue);
 

@@ -31,6 +31,7 @@ void Planner::assign(const Operand& output, const Expression& value) {
     const Product& product = *listing.products[0];
     const auto is_overwritten = [&](const Operand& operand) { return operand.overlaps(output); };
     const bool in_place = product.dtype == output.dtype() && product.shape == output.shape() &&
+                          !is_overwritten(product.a) && !is_overwritten(product.b) &&
                           std::ranges::none_of(listing.operands, is_overwritten);
     const Operand result = in_place ? output : temporary(product.dtype, product.shape);
     const bool folded = multiply(*this, result, product, in_place ? &listing : nullptr);

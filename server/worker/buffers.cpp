@@ -30,9 +30,9 @@ void Buffers::check(const TensorRef& tensor) const {
 }
 
 Operand Buffers::locate(const TensorRef& tensor) const {
+  check(tensor);
   const Buffer& buffer = find(tensor.buffer);
   if (buffer.failure) throw InheritedFailure(buffer.failure);
-  check(tensor);
   Operand operand{buffer.block, tensor.view};
   if (buffer.block) operand.view.offset += buffer.block->offset;
   return operand;

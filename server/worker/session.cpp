@@ -14,7 +14,9 @@ constexpr double seconds_per_byte = 1e-10;  // between host and device
 constexpr size_t max_unreported_failures = 256;
 
 std::optional<TensorRef> output_of(const Command& command) {
-  if (const auto* apply = std::get_if<Apply>(&command)) return apply->output;
+  if (const auto* apply = std::get_if<Apply>(&command)) {
+    return apply->output.scalar ? std::nullopt : std::optional(apply->output);
+  }
   const auto* write = std::get_if<Write>(&command);
   if (write) return bytes_of(write->buffer, write->offset, write->size);
   return std::nullopt;

@@ -12,19 +12,19 @@ Shape random_shape(Rig& rig, int64_t rank) {
   return shape;
 }
 
-TEST_CASE("astype converts edge values between every pair of dtypes") {
+TEST_CASE("astype converts edge values between every pair of dtypes", "[kernels]") {
   FOR_EACH_DEVICE();
   for (const DType from : rig.dtypes()) {
     const Array values = edge_values(from);
     const Tensor tensor = rig.upload(values);
-    for (const DType to : rig.dtypes()) {
+    for (const DType to : rig.sampled_dtypes()) {
       INFO(name_of(from) << " to " << name_of(to));
       CHECK_MATCHES(download(astype(tensor, to)), reference::astype(values, to));
     }
   }
 }
 
-TEST_CASE("every f16 value survives a trip through f32") {
+TEST_CASE("every f16 value survives a trip through f32", "[kernels]") {
   FOR_EACH_DEVICE();
   std::vector<uint16_t> bits(1 << 16);
   std::iota(bits.begin(), bits.end(), 0);
@@ -37,7 +37,7 @@ TEST_CASE("every f16 value survives a trip through f32") {
 
 TEST_CASE("add rounds and wraps as each dtype does") {
   FOR_EACH_DEVICE();
-  for (const DType dtype : rig.dtypes(false)) {
+  for (const DType dtype : rig.sampled_dtypes(false)) {
     INFO(name_of(dtype));
     const Array row = edge_values(dtype);
     const Array column{dtype, {row.shape[0], 1}, row.values};
@@ -61,7 +61,7 @@ TEST_CASE("add promotes its inputs") {
   }
 }
 
-TEST_CASE("add broadcasts over any layouts") {
+TEST_CASE("add broadcasts over any layouts", "[kernels]") {
   FOR_EACH_DEVICE();
   for (int trial = 0; trial < 60; ++trial) {
     const Shape shape = random_shape(rig, trial % 5);
@@ -78,7 +78,7 @@ TEST_CASE("add broadcasts over any layouts") {
   }
 }
 
-TEST_CASE("copy moves elements of each width between any layouts") {
+TEST_CASE("copy moves elements of each width between any layouts", "[kernels]") {
   FOR_EACH_DEVICE();
   for (const DType dtype : {DType::u8, DType::bf16, DType::f32, DType::i64}) {
     for (const Shape& shape : {Shape{70001}, Shape{301, 211}, Shape{2, 3, 2, 2, 3, 2, 2, 3}}) {
@@ -91,7 +91,7 @@ TEST_CASE("copy moves elements of each width between any layouts") {
   }
 }
 
-TEST_CASE("an input may overlap the output") {
+TEST_CASE("an input may overlap the output", "[kernels]") {
   FOR_EACH_DEVICE();
   constexpr int64_t side = 150;
   const Array start = rig.random_array(DType::f16, {side, side});
@@ -108,7 +108,7 @@ TEST_CASE("an input may overlap the output") {
   in_place(x, x.slice(1, INT64_MAX, INT64_MIN, -1), x);
 }
 
-TEST_CASE("empty tensors pass through") {
+TEST_CASE("empty tensors pass through", "[kernels]") {
   FOR_EACH_DEVICE();
   const Tensor result =
       rig.session.zeros(DType::f32, {3, 0, 2}) + rig.session.zeros(DType::f32, {2});
@@ -116,7 +116,7 @@ TEST_CASE("empty tensors pass through") {
   rig.session.sync();
 }
 
-TEST_CASE("a dtype that the device lacks is refused before anything is sent") {
+TEST_CASE("a dtype that the device lacks is refused before anything is sent", "[kernels]") {
   FOR_EACH_DEVICE();
   if (is_minimal_profile() &&
       (rig.device.id.starts_with("opencl") || rig.device.id.starts_with("vulkan"))) {

@@ -45,7 +45,7 @@ TEST_CASE("every other op is right in every dtype") {
   }
 }
 
-TEST_CASE("every op takes strided operands and outputs") {
+TEST_CASE("every op takes strided operands and outputs", "[kernels]") {
   FOR_EACH_DEVICE();
   for (const Call& call : sample_calls(rig, DType::f32)) {
     for (const Layout layout : all_layouts) check_call(rig, call, layout);

@@ -58,14 +58,14 @@ void check_function(Rig& rig, const Function& function, DType dtype) {
   }
 }
 
-TEST_CASE("every element-wise op is right in every dtype") {
+TEST_CASE("every element-wise op is right in every dtype", "[kernels]") {
   FOR_EACH_DEVICE();
   for (const Function& function : all_functions()) {
     for (const DType dtype : rig.sampled_dtypes()) check_function(rig, function, dtype);
   }
 }
 
-TEST_CASE("saturating functions reach their limits exactly") {
+TEST_CASE("saturating functions reach their limits exactly", "[kernels]") {
   FOR_EACH_DEVICE();
   const auto at = [&](const char* op, const std::vector<float>& values) {
     return gpud::apply(op, {rig.session.upload({std::ssize(values)}, values)}).to_vector<float>();
@@ -75,7 +75,7 @@ TEST_CASE("saturating functions reach their limits exactly") {
   CHECK(at("gelu_tanh", {20.625}) == std::vector<float>{20.625});
 }
 
-TEST_CASE("where takes any condition, and promotes its choices") {
+TEST_CASE("where takes any condition, and promotes its choices", "[kernels]") {
   FOR_EACH_DEVICE();
   const Tensor condition = rig.session.upload({2, 1}, std::vector<float>{0.25, 0});
   const Tensor chosen =

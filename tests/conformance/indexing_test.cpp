@@ -23,7 +23,7 @@ std::vector<Call> row_calls(Rig& rig, const Array& table, const Array& indices) 
           {"index_copy", {table, indices, rig.random_array(table.dtype, {count, 5})}, {first}}};
 }
 
-TEST_CASE("indices have any integer dtype, on every device") {
+TEST_CASE("indices have any integer dtype, on every device", "[kernels]") {
   FOR_EACH_DEVICE();
   for (const DType dtype : {DType::i32, DType::i64, DType::i8, DType::u8}) {
     // Past 127 and 255, so that an index which is widened wrongly, or too late, shows.
@@ -35,7 +35,7 @@ TEST_CASE("indices have any integer dtype, on every device") {
   }
 }
 
-TEST_CASE("take puts indices of any shape in place of any axis") {
+TEST_CASE("take puts indices of any shape in place of any axis", "[kernels]") {
   FOR_EACH_DEVICE();
   const Array x = rig.random_array(DType::f32, {3, 5, 7});
   for (const int64_t axis : {0, 1, -1}) {
@@ -55,7 +55,7 @@ TEST_CASE("take_along_axis broadcasts the other axes both ways") {
   }
 }
 
-TEST_CASE("of repeated indices, index_copy keeps the last") {
+TEST_CASE("of repeated indices, index_copy keeps the last", "[kernels]") {
   FOR_EACH_DEVICE();
   for (const int64_t count : {0, 1, 1000}) {
     const Call call{"index_copy",
@@ -75,7 +75,7 @@ TEST_CASE("index_copy in place may take its source from the same tensor") {
   CHECK(x.to_vector<float>() == std::vector<float>{1, 1, 2, 3});
 }
 
-TEST_CASE("tables and index lists may be larger than a binding") {
+TEST_CASE("tables and index lists may be larger than a binding", "[long]") {
   FOR_EACH_DEVICE();
   for (const auto& [extent, count] : {std::pair<int64_t, int64_t>{9001, 23}, {7, 9001}}) {
     Array indices = random_indices(rig, {count}, extent, DType::i64);
@@ -88,7 +88,7 @@ TEST_CASE("tables and index lists may be larger than a binding") {
   }
 }
 
-TEST_CASE("an index out of range is that client's error, and nothing is written") {
+TEST_CASE("an index out of range is that client's error, and nothing is written", "[kernels]") {
   FOR_EACH_DEVICE();
   const Array table = rig.random_array(DType::f32, {7, 5});
   Rig neighbour(rig.device.id);

@@ -19,9 +19,9 @@ void check_matmul(Rig& rig, DType dtype, const Shape& a_shape, const Shape& b_sh
   CHECK_MATCHES(output.download(), expected);
 }
 
-TEST_CASE("matmul takes every numeric dtype, with either operand transposed") {
+TEST_CASE("matmul takes every numeric dtype, with either operand transposed", "[kernels]") {
   FOR_EACH_DEVICE();
-  for (const DType dtype : rig.dtypes(false)) {
+  for (const DType dtype : rig.sampled_dtypes(false)) {
     for (const Layout a : {contiguous, transposed, padded}) {
       for (const Layout b : {contiguous, transposed})
         check_matmul(rig, dtype, {37, 45}, {45, 70}, {a, b, a});
@@ -30,7 +30,7 @@ TEST_CASE("matmul takes every numeric dtype, with either operand transposed") {
   }
 }
 
-TEST_CASE("matmul is right at the edges of its tiles") {
+TEST_CASE("matmul is right at the edges of its tiles", "[kernels]") {
   FOR_EACH_DEVICE();
   for (const auto& [m, n, k] : {std::array<int64_t, 3>{1, 1, 1},
                                 {16, 500, 64},
@@ -78,14 +78,14 @@ TEST_CASE("matmul takes vectors and empty matrices") {
   }
 }
 
-TEST_CASE("a deep matmul counts every term once") {
+TEST_CASE("a deep matmul counts every term once", "[long]") {
   FOR_EACH_DEVICE();
   check_matmul(rig, DType::i32, {3, 100003}, {100003, 5});
   check_matmul(rig, DType::f32, {70, 9001}, {9001, 66}, {contiguous, transposed, padded});
   check_matmul(rig, DType::f16, {5, 20000}, {20000, 3});
 }
 
-TEST_CASE("f16 products accumulate in f32") {
+TEST_CASE("f16 products accumulate in f32", "[kernels]") {
   FOR_EACH_DEVICE();
   const Tensor value = rig.upload({DType::f16, {}, {32}});
   const Tensor product =
@@ -94,7 +94,7 @@ TEST_CASE("f16 products accumulate in f32") {
   CHECK(download(product).values == std::vector<Real>(size_t{64} * 64, 262144));
 }
 
-TEST_CASE("f32 is never narrowed") {
+TEST_CASE("f32 is never narrowed", "[kernels]") {
   FOR_EACH_DEVICE();
   constexpr int64_t side = 256;
   const Array a{DType::f32, {side, side}, std::vector<Real>(side * side, 1 + 0x1p-12L)};
@@ -103,7 +103,7 @@ TEST_CASE("f32 is never narrowed") {
   CHECK_MATCHES(download(matmul(rig.upload(a), rig.upload(identity))), (Expected{a, {}}));
 }
 
-TEST_CASE("NaN and infinities reach only their own rows and columns") {
+TEST_CASE("NaN and infinities reach only their own rows and columns", "[kernels]") {
   FOR_EACH_DEVICE();
   Array a = rig.random_array(DType::f32, {5, 7});
   Array b = rig.random_array(DType::f32, {7, 6});

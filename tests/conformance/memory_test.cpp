@@ -9,7 +9,7 @@ std::vector<uint8_t> random_bytes(Rig& rig, size_t count) {
   return bytes;
 }
 
-TEST_CASE("bytes come back as they went, past every window") {
+TEST_CASE("bytes come back as they went, past every window", "[long]") {
   FOR_EACH_DEVICE();
   for (const int64_t size : {0, 1, 262143, 262145, 20000003}) {
     CAPTURE(size);
@@ -18,7 +18,7 @@ TEST_CASE("bytes come back as they went, past every window") {
   }
 }
 
-TEST_CASE("a session never sees what another left behind") {
+TEST_CASE("a session never sees what another left behind", "[kernels]") {
   FOR_EACH_DEVICE();
   constexpr int64_t size = 5003;
   const std::vector<uint8_t> secret(size, 0xab);

@@ -29,7 +29,7 @@ TEST_CASE("full converts a scalar to its dtype") {
   }
 }
 
-TEST_CASE("arange stops short of its end, in either direction") {
+TEST_CASE("arange stops short of its end, in either direction", "[kernels]") {
   FOR_EACH_DEVICE();
   for (const Call& call :
        {integer_range(0, 10, 5, DType::i32), integer_range(0, 11, 5, DType::i32),
@@ -81,7 +81,7 @@ TEST_CASE("pad puts a border round the last axes") {
   check_call(rig, {"pad", {rig.random_array(DType::u8, {301, 299})}, {{"before", Shape{1, 1}}}});
 }
 
-TEST_CASE("every device moves i64 whole") {
+TEST_CASE("every device moves i64 whole", "[kernels]") {
   FOR_EACH_DEVICE();
   const Array x = edge_values(DType::i64);
   const Array indices{DType::i64, {3}, {-1, 40, 55}};

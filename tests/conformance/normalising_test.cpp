@@ -31,7 +31,7 @@ TEST_CASE("long rows, and many rows, are normalised whole", "[long]") {
   }
 }
 
-TEST_CASE("softmax of 4,095 times minus infinity and then 0 is zeros and then 1") {
+TEST_CASE("softmax of 4,095 times minus infinity and then 0 is zeros and then 1", "[kernels]") {
   FOR_EACH_DEVICE();
   Array x{DType::f32, {4096}, Line(4096, -INFINITY)};
   x.values.back() = 0;

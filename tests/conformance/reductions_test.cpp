@@ -35,9 +35,9 @@ void check_rows(Rig& rig, const char* op, const Array& x, DType dtype,
                 expected);
 }
 
-TEST_CASE("min and max find one element, and keep NaN") {
+TEST_CASE("min and max find one element, and keep NaN", "[kernels]") {
   FOR_EACH_DEVICE();
-  for (const DType dtype : rig.dtypes()) {
+  for (const DType dtype : rig.sampled_dtypes()) {
     // Of the wrong sign, so that an identity of 0 would show.
     const Real below = convert_value(-2, DType::f64, dtype);
     const std::array<Real, row_count> exceptions{-3, -1, 1, NAN, INFINITY, -INFINITY};
@@ -50,7 +50,7 @@ TEST_CASE("min and max find one element, and keep NaN") {
 
 TEST_CASE("any and all take anything but zero as true") {
   FOR_EACH_DEVICE();
-  for (const DType dtype : rig.dtypes()) {
+  for (const DType dtype : rig.sampled_dtypes()) {
     const std::array<Real, row_count> exceptions{0, 0.5, 1, NAN, -1, 256};
     check_rows(rig, "any", rows_of(rig, dtype, 0, exceptions), DType::boolean,
                [](Real a, Real b) { return a != 0 || b != 0; });
@@ -61,7 +61,7 @@ TEST_CASE("any and all take anything but zero as true") {
 
 TEST_CASE("prod takes every numeric dtype") {
   FOR_EACH_DEVICE();
-  for (const DType dtype : rig.dtypes(false)) {
+  for (const DType dtype : rig.sampled_dtypes(false)) {
     Array x = rows_of(rig, dtype, 1, {0, 0.5, 3, NAN, 7, 20});
     for (int64_t row = 0; row < row_count; ++row) x.values[row * row_length + row_length - 1] *= 2;
     check_rows(rig, "prod", x, dtype, std::multiplies<Real>());

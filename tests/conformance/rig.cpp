@@ -40,12 +40,15 @@ std::vector<DType> Rig::dtypes(bool with_bool) const {
   return present;
 }
 
-std::vector<DType> Rig::sampled_dtypes() const {
-  return is_minimal_profile() ? std::vector{DType::f16} : dtypes();
+std::vector<DType> Rig::sampled_dtypes(bool with_bool) {
+  std::vector<DType> present = dtypes(with_bool);
+  if (setting("GPUD_TEST_SAMPLE", "0") != "1") return present;
+  return {present[++samples_taken % present.size()]};  // f16 first, which has the most to go wrong
 }
 
-std::vector<std::string> daemon_arguments() {
-  std::vector<std::string> arguments{"--backends=" + backend(), "--kernel-cache=0"};
+std::vector<std::string> daemon_arguments(int kernel_cache_mib) {
+  std::vector<std::string> arguments{"--backends=" + backend(),
+                                     "--kernel-cache=" + std::to_string(kernel_cache_mib)};
   if (setting("GPUD_TEST_VALIDATE", "1") == "1") arguments.emplace_back("--test-validate");
   if (profile() == "minimal") {
     arguments.insert(arguments.end(), {"--test-minimal-devices", "--test-max-binding=65536"});

@@ -5,8 +5,11 @@
 //   GPUD_TEST_PROFILE   "minimal" takes away optional features, and lowers the binding range to
 //                       64 KiB so that small tests are cut as large jobs would be; "pi" takes away
 //                       the same features, and has a Raspberry Pi's limits
+//   GPUD_TEST_SAMPLE    1 to sample the dtypes, for a driver that is slow to compile
 //   GPUD_TEST_NEEDS_GPU if set, software devices are left out, so the backend must have a GPU
 //   GPUD_TEST_VALIDATE  0 for a machine without the Vulkan validation layers
+//
+// The cases tagged [kernels] reach every skeleton and every op, and [long] ones have large tensors.
 
 #include "conformance/placement.hpp"
 #include "support/daemon.hpp"
@@ -21,9 +24,9 @@ struct Rig {
   /// Those that the device computes with.
   std::vector<DType> dtypes(bool with_bool = true) const;
 
-  /// For cases that compile many kernels for each dtype. The minimal profile changes how elements
-  /// are stored, not how they are computed, so there one narrow type stands for all.
-  std::vector<DType> sampled_dtypes() const;
+  /// For cases that compile many kernels for each dtype: those of dtypes(), or when sampling, one
+  /// of them, and the next at the next call.
+  std::vector<DType> sampled_dtypes(bool with_bool = true);
 
   Array random_array(DType dtype, const Shape& shape) {
     return test::random_array(dtype, shape, random);
@@ -44,10 +47,11 @@ struct Rig {
   Session session;
   DeviceInfo device;
   std::mt19937 random{20261225};
+  size_t samples_taken = 0;
 };
 
 /// For the backend and the profile.
-std::vector<std::string> daemon_arguments();
+std::vector<std::string> daemon_arguments(int kernel_cache_mib = 0);
 
 Daemon& shared_daemon();
 bool is_minimal_profile();

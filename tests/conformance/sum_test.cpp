@@ -14,9 +14,9 @@ void check_sum(Rig& rig, const Array& x, const Shape& axes, bool keepdims, Layou
   CHECK_MATCHES(output.download(), expected);
 }
 
-TEST_CASE("sum takes every dtype") {
+TEST_CASE("sum takes every dtype", "[kernels]") {
   FOR_EACH_DEVICE();
-  for (const DType dtype : rig.dtypes()) {
+  for (const DType dtype : rig.sampled_dtypes()) {
     INFO(name_of(dtype));
     const Array x = rig.random_array(dtype, {1500});
     if (is_float(dtype) || rig.device.supports(DType::i64)) {
@@ -29,7 +29,7 @@ TEST_CASE("sum takes every dtype") {
   }
 }
 
-TEST_CASE("sum folds any axes of any layout") {
+TEST_CASE("sum folds any axes of any layout", "[kernels]") {
   FOR_EACH_DEVICE();
   for (int trial = 0; trial < 60; ++trial) {
     Shape shape;
@@ -45,7 +45,7 @@ TEST_CASE("sum folds any axes of any layout") {
 }
 
 // Integers, so that one element missed or counted twice shows however long the sum.
-TEST_CASE("long sums count every element once") {
+TEST_CASE("long sums count every element once", "[long]") {
   FOR_EACH_DEVICE();
   for (const Layout layout : {Layout::contiguous, Layout::scattered}) {
     for (const int64_t length : {8192, 8193, 300007}) {

@@ -68,6 +68,47 @@ TEST_CASE_METHOD(ThreeBuffers, "the daemon checks every command") {
   CHECK_NOTHROW(peer.run({read(x)}));
 }
 
+TEST_CASE_METHOD(ThreeBuffers, "the daemon checks programs, counters and reserved ids") {
+  const Node negate = ApplyNode{Op::negative, {0}, 1, {}};
+  const Node flip = ViewNode{0, {ViewChange::Kind::permute, {1, 0}}};
+  const TensorRef one = TensorRef::of(1.0);
+  const auto replay = [](std::vector<Node> nodes, std::vector<TensorRef> arguments = {}) {
+    return std::vector<Command>{Define{1, std::move(nodes)}, Replay{1, std::move(arguments)},
+                                Forget{1}, Sync{}};
+  };
+  const std::vector<std::pair<std::vector<Command>, std::string>> cases{
+      {{Allocate{first_reserved_buffer, 8}, Sync{}}, "reserved"},
+      {{Replay{7, {}}, Sync{}}, "unknown program 7"},
+      {{Forget{7}, Sync{}}, "unknown program 7"},
+      {{Count{1, Counter{99}}}, "unknown counter 99"},
+      {{copy(one, floats(x)), Sync{}}, "a scalar cannot be"},
+      {replay({floats(x), negate}), "names node 1, which is not an earlier one"},
+      {replay({ArgumentNode{}, floats(y), negate}), "takes 1 argument, not 0"},
+      {replay({ArgumentNode{}, floats(y), negate}, {floats(x, 17)}), "outside its buffer"},
+      {replay({floats(first_reserved_buffer), floats(y), negate}), "unknown buffer"},
+      {replay({floats(x), ArgumentNode{}, negate}, {one}), "a scalar cannot be"},
+      {replay({one, flip}), "a scalar cannot be"},
+      {replay({floats(x), flip}), "replay (command"},
+      {replay({floats(x), ViewNode{0, {ViewChange::Kind{44}, {}}}}), "replay (command"},
+      {replay({floats(x), ApplyNode{Op{999}, {0}, {}, {}}}), "unknown op 999"},
+  };
+  for (const auto& entry : cases) CHECK_ERROR(peer.run(entry.first), "invalid", entry.second);
+
+  const Define more{2, std::vector<Node>(max_nodes_per_command)};
+  for (int i = 0; i < 256; ++i) peer.run({more, Sync{}});
+  CHECK_ERROR(peer.run({more, Sync{}}), "out_of_memory", "at most 65536");
+  CHECK_NOTHROW(peer.run({Forget{2}, more, Sync{}}));
+}
+
+TEST_CASE_METHOD(ThreeBuffers, "an error passes through a result that is never stored") {
+  CHECK_ERROR(peer.run({Allocate{4, 64}, copy(floats(4), floats(9)), copy(floats(y), floats(4)),
+                        Release{4}, read(y)}),
+              "invalid", "copy (command 6): unknown buffer 9");
+  CHECK_ERROR(peer.run({Allocate{4, 8}, copy(floats(4), floats(x)), copy(floats(z), floats(4)),
+                        Release{4}, read(z)}),
+              "invalid", "outside its buffer");
+}
+
 TEST_CASE_METHOD(ThreeBuffers, "ids belong to one session") {
   Peer other = Peer::connect(daemon.address(), "cpu:0");
   CHECK_ERROR(other.run({read(x)}), "invalid", "unknown buffer 1");

@@ -121,7 +121,7 @@ def test_errors_of_connecting(daemon):
             gpud.connect(f"127.0.0.1:{closed.getsockname()[1]}")
     with pytest.raises(gpud.Error, match="abacus"):
         gpud.connect(daemon.address, device="abacus:0")
-    with pytest.raises(gpud.InvalidError, match="port"):
+    with pytest.raises(gpud.InvalidError, match="not an address"):
         gpud.list_devices("127.0.0.1:99999")
     with pytest.raises(gpud.InvalidError, match="timeout"):
         gpud.connect(daemon.address, timeout=float("nan"))

@@ -51,14 +51,16 @@ bool eventually(const std::function<bool()>& condition) {
   return true;
 }
 
-Daemon::Daemon(std::vector<std::string> arguments, Backends backends) {
+Daemon::Daemon(std::vector<std::string> arguments, Backends backends, const fs::path& state) {
   std::string pattern = fs::temp_directory_path() / "gpud-test-XXXXXX";
   if (!mkdtemp(pattern.data())) throw std::runtime_error("cannot create " + pattern);
   folder_ = pattern;
   const bool mocked = backends == Backends::mock_and_cpu;
   if (mocked) arguments.emplace_back("--backends=cuda,cpu");
-  arguments.insert(arguments.begin(), {mocked ? install_with_mock(folder_) : prefix() / "bin/gpud",
-                                       "--listen=127.0.0.1:0", "--state-dir=" + pattern});
+  arguments.insert(
+      arguments.begin(),
+      {mocked ? install_with_mock(folder_) : prefix() / "bin/gpud", "--listen=127.0.0.1:0",
+       "--state-dir=" + (state.empty() ? folder_ : state).string()});
   std::vector<char*> argv(arguments.size() + 1);
   for (size_t i = 0; i < arguments.size(); ++i) argv[i] = arguments[i].data();
 

@@ -14,14 +14,14 @@ std::filesystem::path prefix();
 /// Polls for up to a minute.
 bool eventually(const std::function<bool()>& condition);
 
-/// A daemon on a free loopback port, with a state folder of its own.
+/// A daemon on a free loopback port, with a state folder of its own unless it is given one.
 class Daemon {
  public:
   enum class Backends : uint8_t { real, mock_and_cpu };
 
   /// The mock stands in for the cuda module; see mocks/backend.cpp.
   explicit Daemon(std::vector<std::string> arguments = {"--backends=cpu"},
-                  Backends backends = Backends::real);
+                  Backends backends = Backends::real, const std::filesystem::path& state = {});
   Daemon(const Daemon&) = delete;
   Daemon& operator=(const Daemon&) = delete;
   ~Daemon();

@@ -66,6 +66,21 @@ TEST_CASE_METHOD(Bench, "large work is cut to the binding range, and into short 
   CHECK(products == 0x1p42);
 }
 
+TEST_CASE_METHOD(Bench, "attention and convolution need little memory beside their tensors") {
+  const auto extra_memory = [&](Op op, const std::vector<Operand>& inputs,
+                                const Attributes& attributes) {
+    pool.trim();
+    const uint64_t before = pool.held();
+    plan(op, inputs, attributes);
+    return pool.held() - before;
+  };
+  const Operand sequence = tensor(DType::f32, {32768, 16});  // its scores are 4 GiB
+  CHECK(extra_memory(Op::scaled_dot_product_attention, {sequence, sequence, sequence},
+                     {{{AttributeKey::is_causal, {1}}}}) < 48 * mebibyte);
+  const Operand image = tensor(DType::f32, {64, 1024, 1024});  // its windows are 12 GiB
+  CHECK(extra_memory(Op::conv2d, {image, tensor(DType::f32, {1, 64, 7, 7})}, {}) < 80 * mebibyte);
+}
+
 TEST_CASE_METHOD(Bench, "matrices that BLAS can take are not copied") {
   const Operand weights = tensor(DType::f32, {48, 64});
   const std::vector<Task> tasks = plan(Op::matmul, {tensor(DType::f32, {5, 7, 10, 64}),

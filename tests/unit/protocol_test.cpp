@@ -32,9 +32,24 @@ TEST_CASE("a C program multiplies") {
 TEST_CASE("the numbers on the wire never change") {
   const PrefaceBytes preface = encode_preface("cpu:0");
   CHECK(hex({preface.data(), 14}) == "47505544010000006370753a3000");
-  const std::array names{"copy", "astype", "add", "sum", "matmul"};
-  for (size_t number = 0; number < names.size(); ++number)
-    CHECK(op_from_name(names[number]) == static_cast<Op>(number));
+  std::string ops, attributes;
+  for (size_t number = 0; number < op_count(); ++number)
+    ops += text(info(static_cast<Op>(number)).name, ' ');
+  for (size_t number = 0; number < attribute_count(); ++number)
+    attributes += text(info(static_cast<AttributeKey>(number)).name, ' ');
+  CHECK(ops.starts_with(
+      "copy astype add sum matmul subtract multiply divide floor_divide remainder pow negative abs "
+      "sign minimum maximum clip floor ceil round equal not_equal less less_equal greater "
+      "greater_equal isnan isfinite logical_and logical_or logical_xor logical_not where sqrt "
+      "rsqrt exp expm1 log log1p sin cos tanh erf relu sigmoid silu gelu gelu_tanh prod min max "
+      "any all mean var argmin argmax cumulative_sum topk argtopk full arange concat pad take "
+      "take_along_axis index_copy softmax log_softmax layer_norm rms_norm rotary_embedding "
+      "scaled_dot_product_attention conv1d conv2d max_pool1d max_pool2d avg_pool1d avg_pool2d "
+      "upsample_nearest2d upsample_bilinear2d "));
+  CHECK(
+      attributes.starts_with("dtype axis keepdims correction include_initial k largest shape "
+                             "before after eps base interleaved rotary_dim scale is_causal offset "
+                             "kernel_size stride padding dilation groups size align_corners "));
 }
 
 TEST_CASE("addresses") {

@@ -19,8 +19,10 @@ Expected arange(const Call& call) {
   const DType dtype = call.dtype_or(promoted(call.inputs));
   const Real start = call.inputs[0].values[0];
   const Real step = call.inputs[2].values[0];
-  // The quotient is rounded to f64, as in NumPy.
-  const double count = std::ceil(static_cast<double>((call.inputs[1].values[0] - start) / step));
+  // For floats the quotient is rounded to f64, as in NumPy.
+  const Real quotient = (call.inputs[1].values[0] - start) / step;
+  const auto count =
+      static_cast<double>(std::ceil(is_float(dtype) ? static_cast<double>(quotient) : quotient));
   return tabulate(dtype, {static_cast<int64_t>(std::max(count, 0.0))}, [&](const Shape& index) {
     const Real travelled = static_cast<Real>(index[0]) * step;
     if (!is_float(dtype)) return Estimate{convert_value(start + travelled, DType::i64, dtype)};

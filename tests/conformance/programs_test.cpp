@@ -1,0 +1,75 @@
+#include <optional>
+
+#include "conformance/rig.hpp"
+
+namespace gpud::test {
+namespace {
+
+TEST_CASE("a replay takes new tensors, offsets, extents and scalars, and compiles nothing",
+          "[kernels]") {
+  FOR_EACH_DEVICE();
+  const Tensor weights = rig.upload(rig.random_array(DType::f32, {6, 4}));
+  const Tensor rows = rig.upload(rig.random_array(DType::f32, {20, 6}));
+  const auto layer = [&](const Tensor& x, const Tensor& scale) {
+    const Tensor hidden = gpud::apply("relu", {matmul(x, weights) * scale});
+    return hidden.matrix_transpose().reshape({-1});  // which has to copy
+  };
+  const Program program(rig.session,
+                        {rows, rig.session.scalar(1.0), rig.session.zeros(DType::f32, {80})},
+                        [&](const std::vector<Tensor>& arguments) {
+                          apply_into(arguments[2], "copy", {layer(arguments[0], arguments[1])});
+                        });
+
+  std::optional<uint64_t> compilations;
+  for (const int64_t first : {0, 3, 11}) {
+    const Tensor x = rows.slice(0, first, 20);
+    const Tensor scale = rig.session.scalar(0.5 + static_cast<double>(first));
+    const Tensor y = rig.session.zeros(DType::f32, {4 * (20 - first)});
+    program.replay({x, scale, y});
+    const Tensor expected = layer(x, scale);
+    CHECK(y.to_vector<float>() == expected.to_vector<float>());
+    CHECK(rig.session.counter("compilations") ==
+          compilations.value_or(rig.session.counter("compilations")));
+    compilations = rig.session.counter("compilations");
+  }
+}
+
+TEST_CASE("replays run in order with the commands around them, and are fused") {
+  FOR_EACH_DEVICE();
+  const Tensor state = rig.session.upload({2}, std::vector<float>{1, 2});
+  const Program step(rig.session, {}, [&](const std::vector<Tensor>&) {
+    apply_into(state, "copy", {state * 2 + 1});
+  });
+  const uint64_t before = rig.session.counter("launches");
+  step.replay({});
+  CHECK(rig.session.counter("launches") == before + 1);
+
+  const auto around = [&] {
+    const Tensor earlier = state * 100;
+    step.replay({});
+    return earlier + state;
+  };
+  const Tensor result = around();
+  CHECK(result.to_vector<float>() == std::vector<float>{307, 511});
+}
+
+TEST_CASE("a replay that does not fit its arguments runs none of its ops") {
+  FOR_EACH_DEVICE();
+  const Tensor pair = rig.session.upload({2}, std::vector<float>{1, 2});
+  const Tensor output = rig.session.zeros(DType::f32, {2});
+  const Program program(rig.session, {pair}, [&](const std::vector<Tensor>& arguments) {
+    apply_into(output, "negative", {pair});
+    apply_into(output, "add", {output, arguments[0]});
+  });
+  const Tensor triple = rig.session.upload({3}, std::vector<float>{1, 2, 3});
+  const uint64_t before = rig.session.counter("launches");
+  program.replay({triple});
+  CHECK(rig.session.counter("launches") == before);
+  CHECK_ERROR(output.to_vector<float>(), "invalid", "add: ");
+
+  program.replay({pair * 3});
+  CHECK(output.to_vector<float>() == std::vector<float>{2, 4});
+}
+
+}  // namespace
+}  // namespace gpud::test

@@ -1,0 +1,99 @@
+// The kernel caches at sizes that would take a real compiler minutes.
+
+#include <unistd.h>
+
+#include "backends/common/kernel_device.hpp"
+#include "server/worker/kernel_files.hpp"
+#include "support/errors.hpp"
+
+namespace gpud::core::server {
+namespace {
+
+/// Its kernels are images of a fixed size, and do nothing.
+class IdleDevice final : public KernelDevice {
+ public:
+  explicit IdleDevice(KernelStore& store)
+      : KernelDevice(kernels::minimal_target(kernels::Api::cuda, 128), store) {}
+
+  Limits limits() const override { return {}; }
+  std::unique_ptr<Memory> allocate(uint64_t /*size*/) override { return nullptr; }
+  void write(Memory& /*memory*/, uint64_t /*offset*/, ConstBytes /*bytes*/) override {}
+  void read(Memory& /*memory*/, uint64_t /*offset*/, MutableBytes /*bytes*/) override {}
+  void pace() override {}
+  void finish() override {}
+
+  /// The digits of `number` are the ops.
+  void run_graph(int number) {
+    constexpr std::array ops{Op::abs,  Op::sign, Op::floor, Op::ceil, Op::round,
+                             Op::sqrt, Op::exp,  Op::log,   Op::sin,  Op::cos};
+    Map map;
+    for (uint8_t i = 0; i < 4; ++i, number /= 10)
+      map.steps.push_back({ops.at(number % 10), DType::f32, {i}});
+    const View view = contiguous_view(DType::f32, {1});
+    run({map, {view, view}}, {});
+  }
+
+  bool refuses_images = false;
+
+ private:
+  struct Image final : Kernel {
+    std::string image() const override { return std::string(1000, 'k'); }
+  };
+
+  std::unique_ptr<Kernel> compile(const std::string& /*source*/,
+                                  const kernels::Variant& /*variant*/) override {
+    return std::make_unique<Image>();
+  }
+  std::unique_ptr<Kernel> restore(const std::string& image,
+                                  const kernels::Variant& variant) override {
+    if (refuses_images) fail(ErrorKind::internal, "built by another driver");
+    return compile(image, variant);
+  }
+  void launch(Kernel& /*kernel*/, const kernels::Launch& /*launch*/,
+              std::span<Memory* const> /*memory*/) override {}
+};
+
+struct CacheFolder {
+  ~CacheFolder() { std::filesystem::remove_all(folder); }
+
+  /// In a new process, as it were.
+  uint64_t compilations_of(int graph, const std::string& driver,
+                           bool refuses_images = false) const {
+    KernelFiles files(folder, capacity, {.driver = driver});
+    IdleDevice device(files);
+    device.refuses_images = refuses_images;
+    device.run_graph(graph);
+    return device.kernel_counts().compiled;
+  }
+
+  static constexpr uint64_t capacity = 100000;
+  std::filesystem::path folder =
+      std::filesystem::temp_directory_path() / text("gpud-kernels-", getpid());
+};
+
+TEST_CASE_METHOD(CacheFolder, "10,000 kernels leave memory and disk under their caps") {
+  KernelFiles files(folder, capacity, {.driver = "1"});
+  IdleDevice device(files);
+  for (int graph = 0; graph < 10000; ++graph) {
+    device.run_graph(graph);
+    device.run_graph(0);  // in constant use, so never forgotten
+  }
+  CHECK(device.kernel_counts().compiled == 10000);
+  CHECK(device.kernel_counts().cached == KernelDevice::max_cached_kernels);
+
+  uint64_t stored = 0;
+  for (const auto& entry : std::filesystem::directory_iterator(folder)) stored += entry.file_size();
+  CHECK((stored > capacity / 2 && stored <= capacity));
+  CHECK(compilations_of(9999, "1") == 0);
+  CHECK(compilations_of(1, "1") == 1);
+}
+
+TEST_CASE_METHOD(CacheFolder, "another driver's kernel is compiled again") {
+  CHECK(compilations_of(5, "1") == 1);
+  CHECK(compilations_of(5, "1") == 0);
+  CHECK(compilations_of(5, "2") == 1);
+  CHECK(compilations_of(5, "1", true) == 1);
+}
+
+}  // namespace
+}  // namespace gpud::core::server
