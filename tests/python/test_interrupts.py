@@ -38,7 +38,14 @@ def assert_interrupted(wait):
     assert time.monotonic() - start < 5  # far short of any timeout
 
 
+def flush_until_the_window_fills(x):
+    for _ in range(10_000_000):
+        x *= 1
+        x.device.flush()
+
+
 WAITS = {
+    "flush": flush_until_the_window_fills,
     "read": lambda x: x.numpy(),
     "sync": lambda x: x.device.sync(),
     "counter": lambda x: x.device.counter("launches"),
@@ -62,7 +69,6 @@ def test_work_queued_behind_an_interrupted_upload_is_kept(relayed, relay):
         assert_interrupted(lambda: relayed.asarray(MORE_THAN_THE_WINDOW))
         x += 1
         assert_interrupted(x.numpy)
-        assert_interrupted(relayed.flush)
     assert x.tolist() == [1, 1]
 
 
