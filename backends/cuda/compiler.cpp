@@ -11,7 +11,7 @@
 namespace gpud::core::cuda {
 namespace {
 
-void check(nvrtcResult status) {
+void check_nvrtc(nvrtcResult status) {
   if (status != NVRTC_SUCCESS) fail(ErrorKind::internal, "NVRTC: ", nvrtcGetErrorString(status));
 }
 
@@ -22,9 +22,9 @@ void destroy_program(nvrtcProgram program) {
 template <class GetSize, class Get>
 std::string output_of(nvrtcProgram program, GetSize get_size, Get get) {
   size_t size = 0;
-  check(get_size(program, &size));
+  check_nvrtc(get_size(program, &size));
   std::string output(size, '\0');
-  check(get(program, output.data()));
+  check_nvrtc(get(program, output.data()));
   return output;
 }
 
@@ -34,9 +34,9 @@ Compiler::Compiler(CUdevice device) {
   const int card = 10 * attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
                    attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
   int count = 0;
-  check(nvrtcGetNumSupportedArchs(&count));
+  check_nvrtc(nvrtcGetNumSupportedArchs(&count));
   std::vector<int> supported(count);  // ascending
-  check(nvrtcGetSupportedArchs(supported.data()));
+  check_nvrtc(nvrtcGetSupportedArchs(supported.data()));
   for (const int architecture : supported) {
     if (architecture <= card) architecture_ = architecture;
   }
@@ -50,7 +50,7 @@ Compiler::Compiler(CUdevice device) {
 
 std::string Compiler::compile(const std::string& source) const {
   nvrtcProgram program = nullptr;
-  check(nvrtcCreateProgram(&program, source.c_str(), "kernel.cu", 0, nullptr, nullptr));
+  check_nvrtc(nvrtcCreateProgram(&program, source.c_str(), "kernel.cu", 0, nullptr, nullptr));
   const Owned<nvrtcProgram, destroy_program> owner(program);
 
   const std::string architecture =

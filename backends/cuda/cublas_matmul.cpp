@@ -15,9 +15,9 @@ using Matrix = MatmulProblem::Matrix;
 constexpr size_t workspace_size = 32 * mebibyte;  // what NVIDIA recommends for Hopper
 constexpr size_t max_cached_plans = 4096;
 
-void check(cublasStatus_t status, const char* doing) {
+void check_cublas(cublasStatus_t status, const char* doing) {
   if (status == CUBLAS_STATUS_SUCCESS) return;
-  cuda::check(cuCtxSynchronize(), doing);
+  check(cuCtxSynchronize(), doing);
   fail(status == CUBLAS_STATUS_ALLOC_FAILED ? ErrorKind::out_of_memory : ErrorKind::internal,
        "cuBLASLt failed while ", doing, ": status ", static_cast<int>(status));
 }
@@ -43,7 +43,7 @@ uint32_t alignment_of(const Matrix& matrix) {
 
 template <class Setter, class Object, class Attribute, class Value>
 void set(Setter setter, Object object, Attribute attribute, Value value) {
-  check(setter(object, attribute, &value, sizeof value), "describing a matmul");
+  check_cublas(setter(object, attribute, &value, sizeof value), "describing a matmul");
 }
 
 void* pointer(CUdeviceptr address) {
@@ -54,7 +54,7 @@ void* pointer(CUdeviceptr address) {
 
 CublasMatmul::CublasMatmul() : workspace_(workspace_size) {
   cublasLtHandle_t handle = nullptr;
-  check(cublasLtCreate(&handle), "starting");
+  check_cublas(cublasLtCreate(&handle), "starting");
   handle_.reset(handle);
 }
 
@@ -75,9 +75,9 @@ CublasMatmul::Layout CublasMatmul::layout_of(const Matrix& matrix, int64_t rows,
                                              int64_t batch) {
   if (!matrix.layout.transposed) std::swap(rows, columns);
   cublasLtMatrixLayout_t handle = nullptr;
-  check(cublasLtMatrixLayoutCreate(&handle, data_type(matrix.dtype), rows, columns,
-                                   matrix.layout.leading),
-        "describing a matrix");
+  check_cublas(cublasLtMatrixLayoutCreate(&handle, data_type(matrix.dtype), rows, columns,
+                                          matrix.layout.leading),
+               "describing a matrix");
   Layout layout(handle);
   set(cublasLtMatrixLayoutSetAttribute, handle, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT,
       static_cast<int32_t>(batch));
@@ -89,10 +89,10 @@ CublasMatmul::Layout CublasMatmul::layout_of(const Matrix& matrix, int64_t rows,
 CublasMatmul::Plan CublasMatmul::make_plan(const MatmulProblem& problem) const {
   const DType accumulator = accumulator_of(problem.a.dtype);
   cublasLtMatmulDesc_t operation = nullptr;
-  check(cublasLtMatmulDescCreate(
-            &operation, accumulator == DType::f64 ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F,
-            data_type(accumulator)),
-        "describing a matmul");
+  check_cublas(cublasLtMatmulDescCreate(
+                   &operation, accumulator == DType::f64 ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F,
+                   data_type(accumulator)),
+               "describing a matmul");
   Plan plan;
   plan.operation.reset(operation);
   plan.first = layout_of(problem.b, problem.k, problem.n, problem.batch);
@@ -107,7 +107,7 @@ CublasMatmul::Plan CublasMatmul::make_plan(const MatmulProblem& problem) const {
   transpose(CUBLASLT_MATMUL_DESC_TRANSB, problem.a);
 
   cublasLtMatmulPreference_t preference = nullptr;
-  check(cublasLtMatmulPreferenceCreate(&preference), "describing a matmul");
+  check_cublas(cublasLtMatmulPreferenceCreate(&preference), "describing a matmul");
   const Owned<cublasLtMatmulPreference_t, cublasLtMatmulPreferenceDestroy> owner(preference);
   const auto prefer = [&](cublasLtMatmulPreferenceAttributes_t which, auto value) {
     set(cublasLtMatmulPreferenceSetAttribute, preference, which, value);
@@ -126,7 +126,7 @@ CublasMatmul::Plan CublasMatmul::make_plan(const MatmulProblem& problem) const {
   const cublasStatus_t status = cublasLtMatmulAlgoGetHeuristic(
       handle_.get(), operation, plan.first.get(), plan.second.get(), plan.result.get(),
       plan.result.get(), preference, 1, &best, &found);
-  if (status != CUBLAS_STATUS_NOT_SUPPORTED) check(status, "choosing an algorithm");
+  if (status != CUBLAS_STATUS_NOT_SUPPORTED) check_cublas(status, "choosing an algorithm");
   if (found > 0) plan.algorithm = best.algo;
   return plan;
 }
@@ -157,12 +157,13 @@ bool CublasMatmul::run(const MatmulProblem& problem, const Allocations& allocati
     return &floats[one ? 1 : 0];
   };
   void* c = pointer(allocations[0] + problem.c.offset);
-  check(cublasLtMatmul(handle_.get(), plan.operation.get(), scale(true),
-                       pointer(allocations[2] + problem.b.offset), plan.first.get(),
-                       pointer(allocations[1] + problem.a.offset), plan.second.get(),
-                       scale(problem.accumulate), c, plan.result.get(), c, plan.result.get(),
-                       &*plan.algorithm, pointer(workspace_.start()), workspace_size, stream),
-        "multiplying");
+  check_cublas(
+      cublasLtMatmul(handle_.get(), plan.operation.get(), scale(true),
+                     pointer(allocations[2] + problem.b.offset), plan.first.get(),
+                     pointer(allocations[1] + problem.a.offset), plan.second.get(),
+                     scale(problem.accumulate), c, plan.result.get(), c, plan.result.get(),
+                     &*plan.algorithm, pointer(workspace_.start()), workspace_size, stream),
+      "multiplying");
   return true;
 }
 

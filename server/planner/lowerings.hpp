@@ -5,13 +5,12 @@
 
 #include "server/planner/call.hpp"
 
-#define GPUD_LOWERED_FAMILIES(EACH)                                                             \
-  EACH(reduction)                                                                               \
-  EACH(moment)                                                                                  \
-  EACH(extremum)                                                                                \
-  EACH(scan) EACH(ranking) EACH(arange) EACH(concat) EACH(pad) EACH(take) EACH(take_along_axis) \
-      EACH(index_copy) EACH(softmax) EACH(norm) EACH(rotary) EACH(attention) EACH(convolution)  \
-          EACH(pool) EACH(resize)
+// clang-format off
+#define GPUD_LOWERED_FAMILIES(EACH)                                                            \
+  EACH(reduction) EACH(moment) EACH(extremum) EACH(scan) EACH(ranking) EACH(arange)            \
+  EACH(concat) EACH(pad) EACH(take) EACH(take_along_axis) EACH(index_copy) EACH(softmax)       \
+  EACH(norm) EACH(rotary) EACH(attention) EACH(convolution) EACH(pool) EACH(resize)
+// clang-format on
 
 namespace gpud::core::server {
 
