@@ -61,7 +61,12 @@ TEST_CASE("matmul broadcasts batches over any layouts") {
     check_matmul(rig, DType::f32, a, b, {rig.any_layout(), rig.any_layout(), rig.any_layout()});
   }
   check_matmul(rig, DType::f32, {2, 1, 2, 1, 2, 1, 3, 4}, {1, 2, 1, 2, 1, 2, 4, 5});
+}
+
+TEST_CASE("a batch may be longer than one axis of a grid", "[long]") {
+  FOR_EACH_DEVICE();
   check_matmul(rig, DType::f32, {70000, 1, 2}, {70000, 2, 1});
+  check_matmul(rig, DType::f32, {70000, 2, 1}, {70000, 1, 2});
 }
 
 TEST_CASE("matmul takes vectors and empty matrices") {
