@@ -35,6 +35,10 @@ ByteRange binding_of(const View& view) {
   return {bytes.begin - bytes.begin % binding_alignment, round_up(bytes.end, binding_alignment)};
 }
 
+bool is_like_new(const View& view) {
+  return view.offset % binding_alignment == 0 && is_contiguous(view);
+}
+
 bool last_axis_is_innermost(const View& view) {
   for (size_t axis = 0; axis + 1 < view.rank(); ++axis) {
     const int64_t stride = std::abs(view.strides[axis]);

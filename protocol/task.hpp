@@ -85,6 +85,9 @@ constexpr uint64_t binding_alignment = 256;
 /// The bytes that a kernel is given for `view`: its footprint, widened to aligned ends.
 ByteRange binding_of(const View& view);
 
+/// Whether the view, which need not be valid, is laid out and aligned as a new tensor is.
+bool is_like_new(const View& view);
+
 /// Whether no other axis has elements closer together than the last one's.
 bool last_axis_is_innermost(const View& view);
 

@@ -97,9 +97,13 @@ ByteRange footprint(const View& view) {
 }
 
 bool is_contiguous(const View& view) {
-  View contiguous = contiguous_view(view.dtype, view.shape);
-  contiguous.offset = view.offset;
-  return view.empty() || same_placement(view, contiguous);
+  uint64_t stride = 1;  // unsigned, since the view may be unchecked
+  for (size_t axis = view.rank(); axis-- > 0;) {
+    if (view.shape[axis] > 1 && static_cast<uint64_t>(view.strides[axis]) != stride)
+      return view.empty();
+    stride *= static_cast<uint64_t>(view.shape[axis]);
+  }
+  return true;
 }
 
 bool is_dense(const View& view) {

@@ -32,7 +32,8 @@ bool has_expression(Op op) {
 Expression expression_of(const Call& call) {
   const auto& [operand_dtype, result_dtype, shape] = call.signature;
   if (call.op == Op::matmul) {
-    return Expression(Product{call.tensor(0), call.tensor(1), operand_dtype, result_dtype, shape});
+    return Expression(Product{call.tensor(0), call.tensor(1), operand_dtype, result_dtype, shape,
+                              !call.output.block});
   }
   if (call.op == Op::copy || call.op == Op::astype || call.op == Op::full)
     return call.value(0, result_dtype);

@@ -29,7 +29,7 @@ struct Call {
 /// Whether expression_of() takes the op.
 bool has_expression(Op op);
 
-/// The call's result, uncomputed. The output is not used.
+/// The call's result, uncomputed. The output has no memory if the result is deferred.
 Expression expression_of(const Call& call);
 
 /// Queues the jobs that write the call's output.

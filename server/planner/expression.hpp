@@ -14,6 +14,7 @@ struct Product {
   DType operand_dtype;
   DType dtype;
   Dims shape;
+  bool is_deferred = false;  // without fusion, it would be in a new tensor
 };
 
 /// An expression as a task takes it. Its inputs are the products, the operands, then the counters.

@@ -30,8 +30,11 @@ void Planner::assign(const Operand& output, const Expression& value) {
   if (!listing.products.empty()) {
     const Product& product = *listing.products[0];
     const auto is_overwritten = [&](const Operand& operand) { return operand.overlaps(output); };
-    const bool in_place = product.dtype == output.dtype() && product.shape == output.shape() &&
-                          !is_overwritten(product.a) && !is_overwritten(product.b) &&
+    // The order of the sums depends on the result's layout too, and fusion must change no bit.
+    const bool keeps_bits = !product.is_deferred || is_like_new(output.view);
+    const bool in_place = keeps_bits && product.dtype == output.dtype() &&
+                          product.shape == output.shape() && !is_overwritten(product.a) &&
+                          !is_overwritten(product.b) &&
                           std::ranges::none_of(listing.operands, is_overwritten);
     const Operand result = in_place ? output : temporary(product.dtype, product.shape);
     const bool folded = multiply(*this, result, product, in_place ? &listing : nullptr);

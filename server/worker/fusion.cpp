@@ -74,8 +74,10 @@ class Structure {
       has_fusable_input |= fuses;
       add(fuses ? Role::fusable_input : Role::input, input.buffer);
     }
-    const Role role = is_known && has_expression(apply.op) ? Role::deferrable_output : Role::output;
-    add(role, apply.output.buffer).written = &apply.output.view;
+    const bool defers = is_known && has_expression(apply.op) &&
+                        (apply.op != Op::matmul || is_like_new(apply.output.view));
+    add(defers ? Role::deferrable_output : Role::output, apply.output.buffer).written =
+        &apply.output.view;
   }
 
   std::unordered_map<BufferId, Live> live_;

@@ -103,6 +103,10 @@ TEST_CASE("epilogues are right for deep, narrow, doubled and overwritten product
     return overwriting(rig.session.zeros(DType::f32, {9, 9}).matrix_transpose(),
                        matmul(square, square), row);
   });
+  check_fusion_keeps_bits(rig, [&] {
+    return overwriting(rig.session.zeros(DType::f32, {10, 11}).slice(0, 1, 10).slice(1, 0, 9),
+                       matmul(square, square), row);
+  });
 }
 
 TEST_CASE("a fused op sees its inputs as they were when it was called") {
