@@ -3,36 +3,32 @@
 #include <embedded_sources.hpp>
 
 #include <algorithm>
-#include <bit>
-#include <set>
-#include <utility>
+
+#include "kernels/expression_source.hpp"
+#include "kernels/tiles.hpp"
 
 namespace gpud::core::kernels {
 namespace {
 
-std::string_view value_type(DType dtype) {
-  return info(dtype).value_type;
-}
-
-int64_t width(DType dtype) {
-  return 8 * size_of(dtype);
-}
-
-std::string convert(DType from, DType to, const std::string& value) {
-  return text(to, "_from_", value_type(from), "(", value, ")");
-}
-
-class Assembler {
+class Assembler : SourceWriter {
  public:
-  Assembler(const Variant& variant, const Target& target) : variant_(variant), target_(target) {}
+  Assembler(const Variant& kernel, const Target& target)
+      : SourceWriter(kernel, target.api), target_(target) {}
 
   std::string assemble() {
     if (target_.api == Api::vulkan) line("#version 450");
     define_environment();
+    if (variant.tile.threads > 0) define_tile();
     line(prelude(), embedded::scalars, embedded::indexing);
-    switch (variant_.skeleton) {
+    switch (variant.skeleton) {
       case Skeleton::map:
-        add_map();
+        define_expression(*this);
+        line(embedded::map);
+        break;
+      case Skeleton::rows:
+        define_expression(*this);
+        define("T ", value_type(accumulator_of(output())));
+        line(embedded::lanes, embedded::rows);
         break;
       case Skeleton::reduce:
         add_reduce();
@@ -43,166 +39,91 @@ class Assembler {
       case Skeleton::matmul:
         add_matmul();
         break;
+      case Skeleton::matvec:
+        add_matvec();
+        break;
+      case Skeleton::attention:
+        line(embedded::heads);
+        add_engine(embedded::ptx_attention, embedded::group_attention);
+        break;
     }
-    return source_;
+    return source;
   }
 
  private:
-  template <class... Parts>
-  void line(const Parts&... parts) {
-    source_ += text(parts..., '\n');
-  }
-
-  template <class... Parts>
-  void define(const Parts&... parts) {
-    line("#define ", parts...);
-  }
-
   std::string_view prelude() const {
     if (target_.api == Api::cuda) return embedded::cuda;
     return target_.api == Api::opencl ? embedded::opencl : embedded::vulkan;
   }
 
-  DType output() const { return variant_.dtypes[0]; }
-
-  size_t operand_count() const { return variant_.dtypes.size() + variant_.counters; }
+  DType output() const { return variant.dtypes[0]; }
 
   bool computes_with(DType dtype) const {
     const auto in_step = [&](const auto& step) { return std::get<DType>(step) == dtype; };
-    return !variant_.copies_bits() && (std::ranges::count(variant_.dtypes, dtype) > 0 ||
-                                       std::ranges::count(variant_.constants, dtype) > 0 ||
-                                       std::ranges::any_of(variant_.steps, in_step));
+    return !variant.copies_bits() && (std::ranges::count(variant.dtypes, dtype) > 0 ||
+                                      std::ranges::count(variant.constants, dtype) > 0 ||
+                                      std::ranges::any_of(variant.steps, in_step));
   }
 
   /// What the prelude needs to know.
   void define_environment() {
-    define("GROUP_SIZE ", variant_.group_size);
+    const size_t operand_count = variant.dtypes.size() + variant.counters;
+    define("GROUP_SIZE ", variant.group_size);
+    define("ITEMS ", variant.items);
     define("HAS_F64 ", computes_with(DType::f64));
     define("HAS_I64 ", computes_with(DType::i64));
     define("NARROW_STORAGE ", target_.narrow_storage);
     define("BINDING_ALIGNMENT ", binding_alignment);
-    define("RANK ", variant_.rank);
-    define("OPERAND_COUNT ", operand_count());
+    define("RANK ", variant.rank);
+    define("OPERAND_COUNT ", operand_count);
     define("OWN_PARAMETERS ", own_parameter_count);
-    define("PARAMETER_COUNT ", own_parameter_count + variant_.rank +
-                                   operand_count() * (variant_.rank + 1) +
-                                   2 * variant_.constants.size());
+    define("PARAMETER_COUNT ", own_parameter_count + variant.rank +
+                                   operand_count * (variant.rank + 1) +
+                                   2 * variant.constants.size());
     std::string list;
-    for (size_t slot = 0; slot < variant_.dtypes.size(); ++slot) {
-      list += text(" EACH(", slot, ", ", width(variant_.dtypes[slot]), ")");
+    for (size_t slot = 0; slot < variant.dtypes.size(); ++slot) {
+      list += text(" EACH(", slot, ", ", width(variant.dtypes[slot]), ")");
     }
     define("OPERANDS(EACH)", list);
   }
 
-  std::string load(size_t slot, std::string_view index) const {
-    const DType dtype = variant_.dtypes[slot];
-    return text("decode_", dtype, "(LOAD", width(dtype), "(", slot, ", ", index, "))");
-  }
-
-  std::string store(std::string_view index, const std::string& value) const {
-    return text("STORE", width(output()), "(", index, ", encode_", output(), "(", value, "))");
-  }
-
-  /// Defines a function that applies an element-wise op and rounds to `dtype`.
-  void add_function(const std::string& name, Op op, DType dtype) {
-    const std::string_view type = value_type(dtype);
-    std::string parameters;
-    for (size_t i = 0; i < info(op).arity; ++i) {
-      parameters += text(i > 0 ? ", " : "", type, " ", "abc"[i]);
+  void define_tile() {
+    const Tile& tile = variant.tile;
+    define("ROWS ", tile.rows);
+    define("COLUMNS ", tile.columns);
+    define("DEPTH ", tile.depth);
+    define("ACROSS ", tile.across);
+    define("STAGES ", tile.stages);
+    define("OUTPUT_WIDTH ", width(output()));
+    if (const uint64_t size = arena_size(variant.skeleton, tile); size > 0) {
+      define("ARENA_BYTES ", size);
+      define("HALF \"", variant.dtypes[1], '"');
+      define("USES_WGMMA ", tile.engine == Engine::wgmma);
+    } else if (tile.engine != Engine::portable) {
+      const MatrixUnits& units = target_.matrix_units;
+      define("COOPERATIVE ", tile.engine == Engine::group_matrices ? 2 : 1);
+      define("SUBGROUP_SIZE ", units.subgroup_size);
+      for (size_t i = 0; i < 3; ++i) define("FRAGMENT_", "MNK"[i], " ", units.fragment.at(i));
     }
-    define("T ", type);
-    define("FN(name) name##_", type);
-    if (types_with_functions_.insert(type).second) add_library(dtype);
-    line("FUNCTION T ", name, "(", parameters, ") { PRECISE T result = ", info(op).expression,
-         "; return round_", dtype, "(result); }");
-    line("#undef T\n#undef FN");
-  }
-
-  /// The functions that expressions call, for the T that is defined.
-  void add_library(DType dtype) {
-    if (info(dtype).category != Category::floating) {
-      line(embedded::integer_functions);
-      return;
-    }
-    const bool is_glsl = target_.api == Api::vulkan;
-    if (is_glsl && !std::exchange(has_glsl_math_, true)) line(embedded::vulkan_math);
-    define("HAS_TRANSCENDENTALS ", !is_glsl || dtype != DType::f64);
-    line(embedded::float_functions, "#undef HAS_TRANSCENDENTALS");
   }
 
   /// Defines T as the accumulator's type, and LOAD_n and STORE as converting to and from it.
-  void define_accumulator_access(DType accumulator) {
+  void define_accumulator_access() {
+    const DType accumulator = accumulator_of(output());
     define("T ", value_type(accumulator));
-    for (size_t slot = 0; slot < variant_.dtypes.size(); ++slot) {
-      define("LOAD_", slot, "(index) ",
-             convert(variant_.dtypes[slot], accumulator, load(slot, "index")));
+    for (size_t slot = 0; const DType dtype : variant.dtypes) {
+      const std::string value =
+          text("decode_", dtype, "(LOAD", width(dtype), "(", slot, ", index))");
+      define("LOAD_", slot++, "(index) ", convert(dtype, accumulator, value));
     }
     define("STORE(index, value) ", store("index", "value"));
   }
 
-  /// The values that an expression starts from, as their dtypes and the source of their bits.
-  std::vector<std::pair<DType, std::string>> inputs() const {
-    std::vector<std::pair<DType, std::string>> inputs;
-    const auto add_operand = [&](size_t slot) {
-      if (slot >= variant_.dtypes.size()) {
-        inputs.emplace_back(DType::i32, text("CAST(uint, at[", slot, "])"));
-      } else {
-        const DType dtype = variant_.dtypes[slot];
-        inputs.emplace_back(dtype, text("LOAD", width(dtype), "(", slot, ", at[", slot, "])"));
-      }
-    };
-    const bool is_epilogue = variant_.skeleton == Skeleton::matmul;
-    if (is_epilogue) add_operand(0);
-    for (size_t slot = is_epilogue ? Matmul::own_operands : 1; slot < operand_count(); ++slot) {
-      add_operand(slot);
-    }
-    for (size_t i = 0; const DType dtype : variant_.constants) {
-      inputs.emplace_back(dtype,
-                          text(width(dtype) == 64 ? "CONSTANT64(" : "CONSTANT32(", i++, ")"));
-    }
-    return inputs;
-  }
-
-  /// Statements that leave each value of the expression in v0, v1, ... and store the last.
-  std::string evaluate_expression() {
-    if (variant_.copies_bits())
-      return text("STORE", width(output()), "(at[0], ", inputs().at(0).second, ")");
-
-    std::string statements;
-    std::vector<DType> values;
-    const auto add_value = [&](DType dtype, const std::string& value) {
-      statements += text(value_type(dtype), " v", values.size(), " = ", value, "; ");
-      values.push_back(dtype);
-    };
-    for (const auto& [dtype, bits] : inputs())
-      add_value(dtype, text("decode_", dtype, "(", bits, ")"));
-    for (const auto& [op, dtype, arguments] : variant_.steps) {
-      std::string list;
-      for (size_t i = 0; i < info(op).arity; ++i) list += text(i > 0 ? ", v" : "v", +arguments[i]);
-      if (op == Op::astype) {
-        add_value(dtype, convert(values[arguments[0]], dtype, list));
-      } else {
-        const std::string name = text(info(op).name, "_", values.size());
-        add_function(name, op, dtype);
-        add_value(dtype, text(name, "(", list, ")"));
-      }
-    }
-    return statements + store("at[0]", text("v", values.size() - 1));
-  }
-
-  void add_map() {
-    define("ASSIGN ", evaluate_expression());
-    define("ITEMS_PER_THREAD ", map_items_per_thread);
-    line(embedded::map);
-  }
-
   void add_reduce() {
-    const DType accumulator = accumulator_of(output());
-    add_function("combine", info(variant_.reduction).combine, accumulator);
-    define_accumulator_access(accumulator);
-    const auto identity = std::bit_cast<uint32_t>(info(variant_.reduction).identity);
-    define("IDENTITY ", convert(DType::f32, accumulator, text("FLOAT_OF_BITS(", identity, "u)")));
-    line(embedded::reduce);
+    add_function("combine", info(variant.reduction).combine, accumulator_of(output()));
+    define_accumulator_access();
+    define("IDENTITY ", identity_of(variant.reduction, accumulator_of(output())));
+    line(embedded::lanes, embedded::reduce);
   }
 
   void add_pick() {
@@ -211,22 +132,51 @@ class Assembler {
     line(embedded::pick);
   }
 
-  void add_matmul() {
-    if (!variant_.steps.empty()) define("EPILOGUE ", evaluate_expression());
-    const DType accumulator = accumulator_of(output());
-    define_accumulator_access(accumulator);
-    define("QUAD quad_", value_type(accumulator));
-    define("SIDE ", variant_.tile.side);
-    define("QUADS_PER_THREAD ", variant_.tile.quads_per_thread);
-    define("DEPTH ", variant_.tile.depth);
-    line(embedded::matmul);
+  void add_products() {
+    if (!variant.steps.empty()) define_expression(*this);
+    define_accumulator_access();
+    if (variant.along_k) {
+      define("A_LAYOUT ", (*variant.along_k)[0]);
+      define("B_LAYOUT ", (*variant.along_k)[1]);
+    }
+    line(embedded::products);
   }
 
-  const Variant& variant_;
+  void add_matmul() {
+    add_products();
+    if (variant.tile.engine == Engine::portable) {
+      define("QUAD quad_", value_type(accumulator_of(output())));
+      line(embedded::matmul);
+    } else if (variant.tile.engine == Engine::subgroup_matrices) {
+      line(embedded::subgroup_matmul);
+    } else {
+      add_engine(embedded::ptx_matmul, embedded::group_matmul);
+    }
+  }
+
+  void add_matvec() {
+    add_products();
+    const bool is_a = variant.matrix_slot == 1;
+    define("MATRIX ", is_a ? 1 : 2);
+    define("VECTOR ", is_a ? 2 : 1);
+    define("LINE_AXIS ", is_a ? "M" : "N");
+    define("ALONG_K A_LAYOUT");
+    define("PACK ", variant.pack);
+    define("DECODE decode_", variant.dtypes[1]);
+    line(embedded::matvec);
+  }
+
+  /// Adds whichever kernel the tile's engine runs, after what that builds on.
+  void add_engine(std::string_view in_ptx, std::string_view in_group_matrices) {
+    const Engine engine = variant.tile.engine;
+    if (engine == Engine::group_matrices) {
+      line(embedded::layouts, in_group_matrices);
+    } else {
+      line(embedded::tiles, engine == Engine::wgmma ? embedded::wgmma : embedded::mma, in_ptx);
+    }
+  }
+
   const Target& target_;
-  std::string source_;
-  std::set<std::string_view> types_with_functions_;
-  bool has_glsl_math_ = false;
 };
 
 }  // namespace

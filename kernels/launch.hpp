@@ -7,7 +7,7 @@
 
 namespace gpud::core::kernels {
 
-/// How to run one task with a portable kernel.
+/// How to run one task with a kernel.
 struct Launch {
   Variant variant;
   std::array<uint32_t, 2> groups{};

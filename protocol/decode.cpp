@@ -62,7 +62,10 @@ DeviceInfo get(wire::Device::Reader in) {
           in.getMemory(),
           in.getMaxAllocation(),
           {in.getDtypes()},
-          in.getLacksF64Transcendentals()};
+          in.getLacksF64Transcendentals(),
+          in.getIsTuning(),
+          get(in.getKernels()),
+          get(in.getNote())};
 }
 
 UnavailableBackend get(wire::DeviceList::Unavailable::Reader in) {

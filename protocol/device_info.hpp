@@ -24,6 +24,9 @@ struct DeviceInfo {
   uint64_t max_allocation = 0;
   DTypeSet dtypes;
   bool lacks_f64_transcendentals = false;
+  bool is_tuning = false;
+  std::string kernels;
+  std::string note;
 };
 
 struct UnavailableBackend {

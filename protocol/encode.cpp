@@ -72,6 +72,9 @@ void put(wire::Device::Builder out, const DeviceInfo& device) {
   out.setMaxAllocation(device.max_allocation);
   out.setDtypes(device.dtypes.bits);
   out.setLacksF64Transcendentals(device.lacks_f64_transcendentals);
+  out.setIsTuning(device.is_tuning);
+  out.setKernels(device.kernels);
+  out.setNote(device.note);
 }
 
 void put(wire::DeviceList::Unavailable::Builder out, const UnavailableBackend& entry) {

@@ -266,6 +266,10 @@ struct Device {
 
   lacksF64Transcendentals @10 :Bool;  # exp, log, pow and the like are refused in f64.
 
+  isTuning @11 :Bool;  # Its kernels are being timed, so later sessions may get faster ones.
+  kernels @12 :Text;   # For people: those that tuning chose. In a welcome, the session's.
+  note @13 :Text;      # Why it is slower than it could be, and what to do.
+
   enum Kind {
     gpu @0;
     integratedGpu @1;

@@ -27,17 +27,28 @@ class LruCache {
 
   /// The key must be absent. The new entry is kept even if it alone is past the capacity.
   Value& insert(Key key, Value value, size_t weight = 1) {
-    while (!by_age_.empty() && weight_ + weight > capacity_) {
-      const auto oldest = entries_.find(*by_age_.front());
-      weight_ -= oldest->second.weight;
-      by_age_.pop_front();
-      entries_.erase(oldest);
-    }
+    while (!by_age_.empty() && weight_ + weight > capacity_) erase(*by_age_.front());
     auto& [stored_key, entry] =
         *entries_.emplace(std::move(key), Entry{std::move(value), weight, {}}).first;
     entry.place = by_age_.insert(by_age_.end(), &stored_key);
     weight_ += weight;
     return entry.value;
+  }
+
+  void erase(const Key& key) {
+    const auto found = entries_.find(key);
+    if (found == entries_.end()) return;
+    weight_ -= found->second.weight;
+    by_age_.erase(found->second.place);
+    entries_.erase(found);
+  }
+
+  template <class Predicate>
+  void erase_if(const Predicate& is_unwanted) {
+    for (auto next = by_age_.begin(); next != by_age_.end();) {
+      const Key& key = **next++;
+      if (is_unwanted(key)) erase(key);
+    }
   }
 
   void clear() { *this = LruCache(capacity_); }

@@ -25,6 +25,11 @@ MatmulProblem::Matrix matrix_of(const View& view, size_t row_axis, size_t column
 
 }  // namespace
 
+bool Map::folds() const {
+  return std::any_of(steps.begin(), steps.end(),
+                     [](const Step& step) { return info(step.op).family == Family::reduction; });
+}
+
 const Map* Task::expression() const {
   const auto* matmul = std::get_if<Matmul>(&kind);
   return matmul != nullptr ? &matmul->epilogue : std::get_if<Map>(&kind);
@@ -37,6 +42,15 @@ ByteRange binding_of(const View& view) {
 
 bool is_like_new(const View& view) {
   return view.offset % binding_alignment == 0 && is_contiguous(view);
+}
+
+bool has_aligned_rows(const View& view, size_t axis) {
+  for (size_t other = 0; other < view.rank(); ++other) {
+    const int64_t step = view.strides[other] * size_of(view.dtype);
+    if (other != axis && view.shape[other] > 1 && (step < 0 || step % row_alignment != 0))
+      return false;
+  }
+  return view.offset % row_alignment == 0 && view.strides[axis] == 1;
 }
 
 bool last_axis_is_innermost(const View& view) {

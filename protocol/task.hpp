@@ -18,7 +18,8 @@ constexpr size_t max_task_operands = 14;
 constexpr size_t max_map_constants = 16;
 
 /// One element-wise op of an expression, rounded to `dtype`. Arguments already have `dtype`, except
-/// that of astype.
+/// that of astype. A step whose op is a reduction is a fold: it combines its argument along the
+/// last axis, in the output's accumulator type.
 struct Step {
   Op op;
   DType dtype;
@@ -36,6 +37,8 @@ struct Constant {
 struct Map {
   std::vector<Constant> constants;
   std::vector<Step> steps;
+
+  bool folds() const;
 };
 
 /// Folds the last axis of the one input, in the accumulator type of the output's dtype.
@@ -50,6 +53,9 @@ struct Pick {
   int64_t first = 0;  // the index of the last axis's first element
 };
 
+/// One of the kernels that a device offers for tuning, or 0 for its default.
+using KernelNumber = uint8_t;
+
 /// The axes are [batch..., m, n, k] and the operands C, A, B. A and B share a dtype; C has that or
 /// its accumulator. Each matrix has a BlasLayout, and C's is not transposed.
 struct Matmul {
@@ -59,10 +65,27 @@ struct Matmul {
 
   /// If it has steps, it is then applied to C in place. Its inputs are C and the further operands.
   Map epilogue;
+
+  // These are chosen for the whole product, so that its slices all sum in one order.
+  bool is_matvec = false;  // m or n is 1
+  KernelNumber kernel = 0;
+};
+
+constexpr int max_attention_features = 128;
+
+/// Unmasked attention, for a device that has a kernel for it. The axes are three of heads, then the
+/// queries, keys and features. The operands are the output, Q, K and V, with aligned rows of
+/// features.
+struct Attention {
+  static constexpr size_t query_axis = 3, key_axis = 4, feature_axis = 5;
+
+  KernelNumber kernel;
+  float scale;
+  std::optional<int64_t> causal_offset;  // query i sees the keys up to i + this
 };
 
 struct Task {
-  std::variant<Map, Reduce, Pick, Matmul> kind;
+  std::variant<Map, Reduce, Pick, Matmul, Attention> kind;
 
   /// The output, then the inputs. All have the task's shape, which is not empty, with stride 0
   /// along any axis that they do not depend on. An input overlaps the output only in a Map, and
@@ -87,6 +110,13 @@ ByteRange binding_of(const View& view);
 
 /// Whether the view, which need not be valid, is laid out and aligned as a new tensor is.
 bool is_like_new(const View& view);
+
+/// The bytes of the widest loads.
+constexpr int64_t row_alignment = 16;
+
+/// Whether the elements along `axis` are neighbours, and each such row starts at a multiple of
+/// that.
+bool has_aligned_rows(const View& view, size_t axis);
 
 /// Whether no other axis has elements closer together than the last one's.
 bool last_axis_is_innermost(const View& view);

@@ -22,8 +22,9 @@ mkdir -p "$bundle/tests"
 touch "$bundle/.gpud-bundle"
 cp -a "$build/bin" "$build/lib" "$bundle"
 cp -r "$root"/tests/{run.sh,pytest.ini,cli,python,models} "$bundle/tests"
-mkdir "$bundle"/{examples,python,tests/support}
+mkdir "$bundle"/{examples,python,tests/support,tests/bench}
 cp "$root"/tests/support/*.py "$bundle/tests/support"
+cp "$root"/tests/bench/*.py "$bundle/tests/bench"
 cp "$root"/examples/*.py "$bundle/examples"
 
 venv=$root/build/venv
@@ -49,10 +50,11 @@ find "$build/bin" "$build/lib" -type f -exec ldd {} + |
     cp -L "$path" "$bundle/lib/$name"
   done
 
-# The CUDA toolkit may put an OpenCL loader of its own first, and nothing links the Vulkan one.
+# The CUDA toolkit may put an OpenCL loader of its own first, and nothing links the Vulkan one
+# or CLBlast, which is a benchmark's baseline.
 system=/usr/lib/$(c++ -print-multiarch)
-for loader in libOpenCL.so.1 libvulkan.so.1; do
-  if [[ -e $system/$loader ]]; then cp -L "$system/$loader" "$bundle/lib"; fi
+for name in libOpenCL.so.1 libvulkan.so.1 libclblast.so.1; do
+  if [[ -e $system/$name ]]; then cp -L "$system/$name" "$bundle/lib"; fi
 done
 
 find "$bundle/bin" "$bundle/lib" "$bundle"/python/gpud/*.so -type f | while read -r file; do

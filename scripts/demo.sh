@@ -6,6 +6,7 @@ cd "$(dirname "$0")/.."
 # shellcheck source=scripts/packages.sh
 source scripts/packages.sh
 ensure_packages "${client_packages[@]}" "${daemon_packages[@]}" "${driver_packages[@]}"
+ensure_vulkan_tools
 
 cmake --preset default --log-level=WARNING >/dev/null
 cmake --build build --parallel "$(nproc)" --target gpud gpuctl

@@ -8,6 +8,7 @@ cd "$(dirname "$0")/.."
 source scripts/packages.sh
 ensure_packages "${client_packages[@]}" "${daemon_packages[@]}" "${driver_packages[@]}" \
   "${test_packages[@]}" "${python_packages[@]}"
+ensure_vulkan_tools
 ensure_venv build/venv tools
 
 cmake --preset test --log-level=WARNING "${python_options[@]}" "$@" >/dev/null

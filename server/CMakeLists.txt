@@ -4,7 +4,8 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(XXHASH REQUIRED libxxhash)  # only its header is used
 
 gpud_add_layer(gpud_planner STATIC
-  planner/attention.cpp planner/axes.cpp planner/call.cpp planner/expression.cpp
+  planner/attention.cpp planner/attention_kernel.cpp planner/axes.cpp planner/call.cpp
+  planner/expression.cpp planner/folds.cpp
   planner/indexing.cpp planner/job_queue.cpp planner/matmul.cpp planner/memory_pool.cpp
   planner/movement.cpp planner/pieces.cpp planner/planner.cpp planner/ranking.cpp
   planner/reduction.cpp planner/resize.cpp planner/rotary.cpp planner/scan.cpp
@@ -14,13 +15,15 @@ set_target_properties(gpud_planner PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_S
 target_link_libraries(gpud_planner PUBLIC gpud_backend_interface)
 
 gpud_add_layer(gpud_server STATIC
-  log.cpp
+  log.cpp state_files.cpp
   io/channel.cpp io/connection.cpp io/event_loop.cpp io/link.cpp
   supervisor/children.cpp supervisor/device_numbers.cpp supervisor/discovery.cpp
   supervisor/fleet.cpp supervisor/gateway.cpp supervisor/listener.cpp supervisor/served_device.cpp
-  supervisor/supervisor.cpp
-  worker/buffers.cpp worker/damage.cpp worker/fusion.cpp worker/kernel_files.cpp worker/probe.cpp
-  worker/programs.cpp worker/scheduler.cpp worker/session.cpp worker/worker.cpp)
+  supervisor/supervisor.cpp supervisor/tuning_queue.cpp
+  tuning/record.cpp tuning/trial.cpp tuning/tuner.cpp
+  worker/buffers.cpp worker/damage.cpp worker/fusion.cpp worker/kernel_files.cpp
+  worker/open_device.cpp worker/probe.cpp worker/programs.cpp worker/replay_plans.cpp
+  worker/scheduler.cpp worker/session.cpp worker/worker.cpp)
 target_include_directories(gpud_server SYSTEM PRIVATE ${XXHASH_INCLUDE_DIRS})
 # Boost 1.74's coroutine support does not compile with newer standard libraries.
 target_compile_definitions(gpud_server PRIVATE BOOST_ASIO_DISABLE_CO_AWAIT)

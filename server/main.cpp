@@ -7,6 +7,7 @@
 
 #include "server/io/channel.hpp"
 #include "server/supervisor/supervisor.hpp"
+#include "server/tuning/tuner.hpp"
 #include "server/worker/probe.hpp"
 #include "server/worker/worker.hpp"
 
@@ -37,7 +38,7 @@ void add_options(CLI::App& app, Settings& settings) {
   app.add_flag("--insecure", settings.insecure,
                "Allow an address other than loopback, with no key and no encryption");
   app.add_option("--state-dir", settings.state_dir,
-                 "Where device ids and compiled kernels are kept")
+                 "Where device ids, tuning and compiled kernels are kept")
       ->type_name("DIR")
       ->capture_default_str();
   app.add_option("--kernel-cache", settings.kernel_cache_mib,
@@ -52,6 +53,8 @@ void add_options(CLI::App& app, Settings& settings) {
               "How long a driver may take to list or open its devices");
   add_seconds(app, "--hang-timeout", settings.hang_timeout, 3,
               "How long a worker may make no progress before it is replaced");
+  add_seconds(app, "--tuning-time", settings.tuning_time, 0,
+              "How long each GPU's kernels may be timed, in the background; 0 times none");
   const std::vector<std::string> levels{"debug", "info", "warning", "error"};
   app.add_option_function<std::string>(
          "--log-level",
@@ -72,6 +75,9 @@ void add_hidden_options(CLI::App& app, Settings& settings, Assignment& assignmen
   app.add_option("--test-group-size", settings.switches.group_size);
   app.add_flag("--test-validate", settings.switches.validate);
   app.add_option("--test-max-binding", settings.max_binding);
+  app.add_flag("--test-tune-software", settings.tunes_software);
+  app.add_flag("--child-tuner", assignment.is_tuner);
+  app.add_option("--child-fatal-trial", assignment.fatal_trials);
   app.add_option("--child-backend", assignment.backend);
   app.add_option("--child-driver", assignment.driver);
   app.add_option("--child-identity", assignment.identity);
@@ -85,7 +91,8 @@ int run_child(const Settings& settings, const Assignment& assignment) {
   const bool is_probe = assignment.id.empty();
   start_logging(is_probe ? assignment.backend : assignment.id, settings.log_level);
   try {
-    (is_probe ? run_probe : run_worker)(settings, assignment);
+    const auto run_on_device = assignment.is_tuner ? run_tuner : run_worker;
+    (is_probe ? run_probe : run_on_device)(settings, assignment);
     return EXIT_SUCCESS;
   } catch (const std::exception& exception) {
     send_notice(inherited_channel, {Notice::Topic::failed, exception.what()});

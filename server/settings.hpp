@@ -26,20 +26,25 @@ struct Settings {
   std::vector<std::string> backends{backend_names.begin(), backend_names.end()};
   Seconds probe_timeout{20};
   Seconds hang_timeout{60};
+  Seconds tuning_time{120};
   LogLevel log_level = LogLevel::info;
 
   TestSwitches switches;
   uint64_t max_binding = UINT64_MAX;  // a test switch that lowers each device's limit
+  bool tunes_software = false;        // another
 
   std::vector<std::string> command_line;
 };
 
-/// Which device a worker serves. A probe is given only the backend, or that and the driver.
+/// Which device a worker or a tuner is for. A probe is given only the backend, or that and the
+/// driver.
 struct Assignment {
   std::string backend;
   std::string driver;
   std::string identity;
   std::string id;
+  bool is_tuner = false;
+  std::vector<std::string> fatal_trials;  // those that ended earlier tuners
 };
 
 }  // namespace gpud::core::server

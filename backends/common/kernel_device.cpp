@@ -1,15 +1,47 @@
 #include "backends/common/kernel_device.hpp"
 
 #include "kernels/assembler.hpp"
+#include "kernels/grids.hpp"
+#include "kernels/tiles.hpp"
 
 namespace gpud::core {
 
-Limits typical_limits(DeviceKind kind) {
-  if (kind == DeviceKind::gpu) return {.flops_per_second = 1e13, .bytes_per_second = 3e11};
-  if (kind == DeviceKind::integrated_gpu) {
-    return {.flops_per_second = 2e11, .bytes_per_second = 2e10};
+class KernelDevice::Dispatches final : public Sequence {
+ public:
+  Dispatches(KernelDevice& device, const std::vector<BoundTask>& tasks) : device_(device) {
+    for (const BoundTask& task : tasks) dispatches_.push_back(device.dispatch_of(task));
   }
-  return {.flops_per_second = 5e9, .bytes_per_second = 1e9};
+
+  void run() override {
+    for (const auto& [kernel, launch, memory] : dispatches_)
+      device_.launch(*kernel, launch, memory);
+  }
+
+ private:
+  KernelDevice& device_;
+  std::vector<Dispatch> dispatches_;
+};
+
+Limits typical_limits(DeviceKind kind, const kernels::Target& target) {
+  const auto with_rates = [&](double flops, double bytes) {
+    return Limits{
+        .max_row = kernels::max_row(target), .flops_per_second = flops, .bytes_per_second = bytes};
+  };
+  if (kind == DeviceKind::gpu) return with_rates(1e13, 3e11);
+  return kind == DeviceKind::integrated_gpu ? with_rates(2e11, 2e10) : with_rates(5e9, 1e9);
+}
+
+std::vector<Candidate> KernelDevice::candidates(Workload workload) const {
+  using kernels::Skeleton;
+  const Skeleton skeleton =
+      workload.kind == Workload::Kind::attention ? Skeleton::attention : Skeleton::matmul;
+  std::vector<Candidate> found;
+  for (const KernelNumber number : kernels::candidate_tiles(skeleton, workload.dtype, target_)) {
+    const kernels::Tile& tile = kernels::numbered_tile(number);
+    found.push_back({name_of(tile), number, tile.engine != kernels::Engine::portable,
+                     tile.engine == kernels::Engine::group_matrices});
+  }
+  return found;
 }
 
 bool KernelDevice::is_prepared(const Task& task) {
@@ -35,6 +67,17 @@ void KernelDevice::run(const Task& task, std::span<Memory* const> memory) {
   launch(kernel, plan, memory);
   finish();  // some drivers generate code at the first launch; later launches should be quick
   if (is_new) store_.keep(source, [&] { return kernel.image(); });
+}
+
+std::unique_ptr<Sequence> KernelDevice::record(std::vector<BoundTask> tasks) {
+  return std::make_unique<Dispatches>(*this, tasks);
+}
+
+KernelDevice::Dispatch KernelDevice::dispatch_of(const BoundTask& bound) {
+  kernels::Launch plan = kernels::plan_launch(bound.task, target_);
+  const auto* kernel = kernels_.find(plan.variant);
+  if (kernel == nullptr) fail(ErrorKind::internal, "a recorded task was not prepared");
+  return {*kernel, std::move(plan), bound.memory};
 }
 
 std::unique_ptr<KernelDevice::Kernel> KernelDevice::find_stored(const std::string& source,

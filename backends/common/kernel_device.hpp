@@ -10,17 +10,19 @@
 
 namespace gpud::core {
 
-/// Limits with the nominal rates of a typical device of this kind.
-Limits typical_limits(DeviceKind kind);
+/// The limits of the kernels, and the nominal rates of a typical device of this kind.
+Limits typical_limits(DeviceKind kind, const kernels::Target& target);
 
-/// A device that runs the portable kernels. An API supplies only compiling and launching.
+/// A device that runs our own kernels. An API supplies only compiling and launching.
 class KernelDevice : public Device {
  public:
   static constexpr size_t max_cached_kernels = 1024;
 
   KernelCounts kernel_counts() const override { return {compilations_, kernels_.size()}; }
+  std::vector<Candidate> candidates(Workload workload) const override;
   bool is_prepared(const Task& task) override;
   void run(const Task& task, std::span<Memory* const> memory) override;
+  std::unique_ptr<Sequence> record(std::vector<BoundTask> tasks) override;
 
  protected:
   class Kernel {
@@ -29,6 +31,13 @@ class KernelDevice : public Device {
 
     /// What restore() takes. Empty if the driver gives none.
     virtual std::string image() const = 0;
+  };
+
+  /// A prepared task, which keeps its kernel from being dropped.
+  struct Dispatch {
+    std::shared_ptr<Kernel> kernel;
+    kernels::Launch launch;
+    std::vector<Memory*> memory;
   };
 
   KernelDevice(const kernels::Target& target, KernelStore& store)
@@ -41,16 +50,21 @@ class KernelDevice : public Device {
   virtual void launch(Kernel& kernel, const kernels::Launch& launch,
                       std::span<Memory* const> memory) = 0;
 
+  const kernels::Target& target() const { return target_; }
+  Dispatch dispatch_of(const BoundTask& bound);
+
   /// For a destructor whose API objects must outlive the kernels.
   void drop_kernels() { kernels_.clear(); }
 
  private:
+  class Dispatches;
+
   /// Null if the store has none that the driver accepts.
   std::unique_ptr<Kernel> find_stored(const std::string& source, const kernels::Variant& variant);
 
   kernels::Target target_;
   KernelStore& store_;
-  LruCache<kernels::Variant, std::unique_ptr<Kernel>> kernels_{max_cached_kernels};
+  LruCache<kernels::Variant, std::shared_ptr<Kernel>> kernels_{max_cached_kernels};
   uint64_t compilations_ = 0;
 };
 

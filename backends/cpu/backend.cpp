@@ -78,10 +78,12 @@ class CpuDevice final : public Device {
     starts_.clear();
     for (Memory* operand : memory) starts_.push_back(MappedMemory::start_of(*operand));
     std::visit(
-        Overloaded{[&](const Map&) { run_map(with_long_lines(task, 0), starts_, threads_); },
-                   [&](const Reduce&) { run_reduce(task, starts_, threads_); },
-                   [&](const Pick&) { run_pick(with_long_lines(task, 1), starts_, threads_); },
-                   [&](const Matmul&) { run_matmul(task, starts_, threads_); }},
+        Overloaded{
+            [&](const Map&) { run_map(with_long_lines(task, 0), starts_, threads_); },
+            [&](const Reduce&) { run_reduce(task, starts_, threads_); },
+            [&](const Pick&) { run_pick(with_long_lines(task, 1), starts_, threads_); },
+            [&](const Matmul&) { run_matmul(task, starts_, threads_); },
+            [](const Attention&) { fail(ErrorKind::internal, "the CPU has no attention kernel"); }},
         task.kind);
   }
 

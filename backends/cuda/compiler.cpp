@@ -48,13 +48,14 @@ Compiler::Compiler(CUdevice device) {
   emits_machine_code_ = architecture_ == card;
 }
 
-std::string Compiler::compile(const std::string& source) const {
+std::string Compiler::compile(const std::string& source, bool is_card_specific) const {
   nvrtcProgram program = nullptr;
   check_nvrtc(nvrtcCreateProgram(&program, source.c_str(), "kernel.cu", 0, nullptr, nullptr));
   const Owned<nvrtcProgram, destroy_program> owner(program);
 
   const std::string architecture =
-      text("--gpu-architecture=", emits_machine_code_ ? "sm_" : "compute_", architecture_);
+      text("--gpu-architecture=", emits_machine_code_ ? "sm_" : "compute_", architecture_,
+           is_card_specific ? "a" : "");
   // Contracting one op's product into the next one's sum would make fusion change results.
   const std::array options{architecture.c_str(), "--fmad=false"};
   if (nvrtcCompileProgram(program, options.size(), options.data()) != NVRTC_SUCCESS) {

@@ -12,8 +12,11 @@ class Compiler {
   /// Throws, naming both versions, if the card is older than NVRTC supports.
   explicit Compiler(CUdevice device);
 
-  /// An image for cuModuleLoadData.
-  std::string compile(const std::string& source) const;
+  /// 90 for sm_90.
+  int architecture() const { return architecture_; }
+
+  /// An image for cuModuleLoadData. Card-specific source may use what later cards lack.
+  std::string compile(const std::string& source, bool is_card_specific) const;
 
  private:
   int architecture_ = 0;

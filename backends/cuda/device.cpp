@@ -3,7 +3,9 @@
 #include "backends/common/kernel_device.hpp"
 #include "backends/cuda/compiler.hpp"
 #include "backends/cuda/cublas_matmul.hpp"
+#include "backends/cuda/graph.hpp"
 #include "kernels/assembler.hpp"
+#include "kernels/tiles.hpp"
 
 namespace gpud::core::cuda {
 namespace {
@@ -28,10 +30,18 @@ class Context {
 };
 
 kernels::Target target_of(CUdevice device) {
-  return {
-      kernels::Api::cuda,
-      static_cast<uint64_t>(attribute(device, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)),
-      static_cast<uint64_t>(attribute(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK))};
+  const auto limit = [&](CUdevice_attribute which) {
+    return static_cast<uint64_t>(attribute(device, which));
+  };
+  return {.api = kernels::Api::cuda,
+          .max_group_size = limit(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
+          .local_memory = limit(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK),
+          .matrix_units = {Compiler(device).architecture(),
+                           limit(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)}};
+}
+
+int arena_size(const kernels::Variant& variant) {
+  return static_cast<int>(kernels::arena_size(variant.skeleton, variant.tile));
 }
 
 class CudaDevice final : public KernelDevice {
@@ -60,9 +70,20 @@ class CudaDevice final : public KernelDevice {
     // 128 fused multiply-adds a cycle on each multiprocessor.
     const double cycles = 1e3 * attribute(device_, CU_DEVICE_ATTRIBUTE_CLOCK_RATE) *
                           attribute(device_, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
-    Limits limits = typical_limits(DeviceKind::gpu);
+    Limits limits = typical_limits(DeviceKind::gpu, target());
     limits.flops_per_second = 256 * cycles;
+    for (const Workload workload : workloads) {
+      // cuBLASLt has only slow kernels for 16-bit rows that are not aligned.
+      if (workload.kind != Workload::Kind::attention && size_of(workload.dtype) == 2) {
+        limits.tuning[workload] = {.uses_matrix_units = true, .aligns_output = true};
+      }
+    }
     return limits;
+  }
+
+  std::vector<Candidate> candidates(Workload workload) const override {
+    if (workload.kind != Workload::Kind::attention) return {};
+    return KernelDevice::candidates(workload);
   }
 
   std::unique_ptr<Memory> allocate(uint64_t size) override {
@@ -85,7 +106,7 @@ class CudaDevice final : public KernelDevice {
   }
 
   bool is_prepared(const Task& task) override {
-    if (std::holds_alternative<Matmul>(task.kind)) {
+    if (is_for_cublas(task)) {
       const std::optional<bool> supported = cublas_.supports(MatmulProblem(task));
       if (!supported || *supported) return supported.has_value();
     }
@@ -94,13 +115,26 @@ class CudaDevice final : public KernelDevice {
 
   void run(const Task& task, std::span<Memory* const> memory) override {
     context_.enter();
-    if (std::holds_alternative<Matmul>(task.kind) &&
+    if (is_for_cublas(task) &&
         cublas_.run(MatmulProblem(task),
                     {start_of(*memory[0]), start_of(*memory[1]), start_of(*memory[2])},
                     stream_.get())) {
       return;
     }
     KernelDevice::run(task, memory);
+  }
+
+  std::unique_ptr<Sequence> record(std::vector<BoundTask> tasks) override {
+    context_.enter();
+    auto graph = std::make_unique<Graph>(*this);
+    graph->executable = capture(stream_.get(), [&] {
+      for (const BoundTask& bound : tasks) {
+        if (KernelDevice::is_prepared(bound.task))
+          graph->kernels.push_back(dispatch_of(bound).kernel);
+        run(bound.task, bound.memory);
+      }
+    });
+    return graph;
   }
 
   void pace() override {
@@ -132,38 +166,66 @@ class CudaDevice final : public KernelDevice {
     CUfunction function = nullptr;
   };
 
+  struct Graph final : Sequence {
+    explicit Graph(CudaDevice& owner) : device(owner) {}
+    ~Graph() override {
+      device.context_.enter();
+      cuStreamSynchronize(device.stream_.get());  // its kernels may be about to go
+    }
+
+    void run() override {
+      device.context_.enter();
+      check(cuGraphLaunch(executable.get(), device.stream_.get()), "launching a graph");
+    }
+
+    CudaDevice& device;
+    std::vector<std::shared_ptr<Kernel>> kernels;
+    ExecutableGraph executable;
+  };
+
+  static bool is_for_cublas(const Task& task) {
+    const auto* matmul = std::get_if<Matmul>(&task.kind);
+    return matmul != nullptr && !(matmul->is_matvec && getenv("OWN_MATVEC"));
+  }
+
   static CUdeviceptr start_of(Memory& memory) {
     return static_cast<Allocation&>(memory).bytes.start();
   }
 
   std::unique_ptr<Kernel> compile(const std::string& source,
                                   const kernels::Variant& variant) override {
-    return restore(compiler_.compile(source), variant);
+    return restore(compiler_.compile(source, variant.tile.engine == kernels::Engine::wgmma),
+                   variant);
   }
 
   std::unique_ptr<Kernel> restore(const std::string& image,
-                                  const kernels::Variant& /*variant*/) override {
+                                  const kernels::Variant& variant) override {
     auto kernel = std::make_unique<Module>();
     kernel->code = image;
     CUmodule handle = nullptr;
     check(cuModuleLoadData(&handle, kernel->code.data()), "loading a kernel");
     kernel->handle.reset(handle);
     check(cuModuleGetFunction(&kernel->function, handle, kernels::entry_point), "loading a kernel");
+    if (const int size = arena_size(variant); size > 0) {
+      check(cuFuncSetAttribute(kernel->function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                               size),
+            "loading a kernel");
+    }
     return kernel;
   }
 
   void launch(Kernel& kernel, const kernels::Launch& launch,
               std::span<Memory* const> memory) override {
-    std::vector<CUdeviceptr> bindings(memory.size());
-    std::vector<void*> arguments;
+    std::array<CUdeviceptr, max_task_operands> bindings{};
+    std::array<void*, max_task_operands + 1> arguments{};
     for (size_t i = 0; i < memory.size(); ++i) {
       bindings[i] = start_of(*memory[i]) + launch.bindings[i].begin;
-      arguments.push_back(&bindings[i]);
+      arguments[i] = &bindings[i];
     }
-    arguments.push_back(const_cast<int32_t*>(launch.parameters.data()));
+    arguments[memory.size()] = const_cast<int32_t*>(launch.parameters.data());
     check(cuLaunchKernel(static_cast<Module&>(kernel).function, launch.groups[0], launch.groups[1],
-                         1, launch.variant.group_size, 1, 1, 0, stream_.get(), arguments.data(),
-                         nullptr),
+                         1, launch.variant.group_size, 1, 1, arena_size(launch.variant),
+                         stream_.get(), arguments.data(), nullptr),
           "launching a kernel");
   }
 

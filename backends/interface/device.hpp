@@ -3,8 +3,8 @@
 #include <memory>
 #include <span>
 
+#include "backends/interface/tuning.hpp"
 #include "protocol/bytes.hpp"
-#include "protocol/task.hpp"
 
 namespace gpud::core {
 
@@ -19,11 +19,16 @@ struct Limits {
   /// Whether a matmul task may have an epilogue.
   bool folds_epilogues = false;
 
+  /// The longest last axis of a Map with folds; 0 if there may be none.
+  int64_t max_row = 0;
+
   /// The longest k of one matmul task.
   int64_t max_depth = INT64_MAX;
 
   /// Matmul operands of other dtypes are converted to their accumulator type first.
   DTypeSet matmul_dtypes = DTypeSet::all();
+
+  Tuning tuning;
 
   /// Nominal rates, for sizing turns and slices. They are never measured, because slices decide
   /// the order of sums and results must not depend on timing.
@@ -42,6 +47,22 @@ class Memory {
   virtual ~Memory() = default;
 };
 
+/// A task, and the allocation of each of its stored operands.
+struct BoundTask {
+  Task task;
+  std::vector<Memory*> memory;
+};
+
+/// Tasks that are queued together, again and again. It may be destroyed at any time before its
+/// device.
+class Sequence {
+ public:
+  virtual ~Sequence() = default;
+
+  /// The tasks' memory must still exist.
+  virtual void run() = 0;
+};
+
 /// One device, as a queue that runs work in order. It is used by one thread at a time, though not
 /// always the same one. Methods throw Error; after `state_lost` the device is useless.
 class Device {
@@ -50,6 +71,9 @@ class Device {
 
   virtual Limits limits() const = 0;
   virtual KernelCounts kernel_counts() const { return {}; }
+
+  /// The kernels to choose among. Nothing says yet that they work on this device.
+  virtual std::vector<Candidate> candidates(Workload /*workload*/) const { return {}; }
 
   /// `size` is a multiple of binding_alignment. The contents are arbitrary.
   virtual std::unique_ptr<Memory> allocate(uint64_t size) = 0;
@@ -66,6 +90,9 @@ class Device {
   /// Queues a task that keeps to limits(). `memory` holds each stored operand's allocation.
   virtual void run(const Task& task, std::span<Memory* const> memory) = 0;
 
+  /// Runs none of the tasks, which are all prepared. There is at least one.
+  virtual std::unique_ptr<Sequence> record(std::vector<BoundTask> tasks);
+
   /// Starts what is queued, and waits for what the previous call started. This bounds the work in
   /// flight without letting the device run dry.
   virtual void pace() = 0;
@@ -73,5 +100,19 @@ class Device {
   /// Waits for all queued work.
   virtual void finish() = 0;
 };
+
+inline std::unique_ptr<Sequence> Device::record(std::vector<BoundTask> tasks) {
+  struct OneByOne final : Sequence {
+    OneByOne(Device& owner, std::vector<BoundTask> list) : device(owner), tasks(std::move(list)) {}
+
+    void run() override {
+      for (const auto& [task, memory] : tasks) device.run(task, memory);
+    }
+
+    Device& device;
+    std::vector<BoundTask> tasks;
+  };
+  return std::make_unique<OneByOne>(*this, std::move(tasks));
+}
 
 }  // namespace gpud::core

@@ -34,6 +34,17 @@ DeviceKind kind_of(const cl::Device& device) {
   return unified ? DeviceKind::integrated_gpu : DeviceKind::gpu;
 }
 
+/// NVIDIA's compiler takes inline PTX.
+kernels::MatrixUnits matrix_units_of(const cl::Device& device) {
+  if (!has_extension(device, "cl_nv_device_attribute_query")) return {};
+  const auto architecture =
+      static_cast<int>(10 * device.getInfo<CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV>() +
+                       device.getInfo<CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV>());
+  // PTX for Hopper may declare more shared memory than OpenCL reports.
+  return {architecture,
+          architecture == 90 ? 227 * kibibyte : device.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>()};
+}
+
 FoundDevice describe(const cl::Platform& platform, const cl::Device& device,
                      const TestSwitches& switches) {
   const bool minimal = switches.minimal_devices;
@@ -50,13 +61,15 @@ FoundDevice describe(const cl::Platform& platform, const cl::Device& device,
   info.dtypes.set(DType::f64, !minimal && has_extension(device, "cl_khr_fp64"));
   info.dtypes.set(DType::i64, !minimal && has_int64);
 
-  const kernels::Target actual{kernels::Api::opencl,
-                               std::min(device.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>(),
-                                        device.getInfo<CL_DEVICE_MAX_WORK_ITEM_SIZES>().at(0)),
-                               device.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>()};
-  const kernels::Target target =
-      minimal ? kernels::minimal_target(actual.api, switches.group_size) : actual;
-  Limits limits = typical_limits(info.kind);
+  const kernels::Target actual{
+      .api = kernels::Api::opencl,
+      .max_group_size = std::min(device.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>(),
+                                 device.getInfo<CL_DEVICE_MAX_WORK_ITEM_SIZES>().at(0)),
+      .local_memory = device.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>(),
+      .is_software = info.kind == DeviceKind::software,
+      .matrix_units = matrix_units_of(device)};
+  const kernels::Target target = minimal ? actual.minimal(switches.group_size) : actual;
+  Limits limits = typical_limits(info.kind, target);
   limits.folds_epilogues = true;
 
   // A software device's name changes with the driver's compiler.

@@ -1,5 +1,7 @@
 #include "backends/vulkan/api.hpp"
 
+#include <algorithm>
+
 #include "protocol/error.hpp"
 
 namespace gpud::core::vulkan {
@@ -22,6 +24,12 @@ void check(VkResult status, const char* doing) {
     default:
       fail(ErrorKind::internal, failure, "error ", static_cast<int>(status));
   }
+}
+
+bool has_extension(VkPhysicalDevice device, std::string_view name) {
+  return std::ranges::any_of(
+      enumerate<VkExtensionProperties>(vkEnumerateDeviceExtensionProperties, device, nullptr),
+      [&](const VkExtensionProperties& extension) { return name == extension.extensionName; });
 }
 
 }  // namespace gpud::core::vulkan

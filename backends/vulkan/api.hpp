@@ -4,6 +4,7 @@
 
 #include <volk.h>
 
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -11,6 +12,8 @@ namespace gpud::core::vulkan {
 
 /// Throws for an error status. `doing` completes "Vulkan failed while ...".
 void check(VkResult status, const char* doing);
+
+bool has_extension(VkPhysicalDevice device, std::string_view name);
 
 /// Owns an object that is destroyed through its parent.
 template <class Handle, class Parent = VkDevice>

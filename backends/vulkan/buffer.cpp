@@ -10,8 +10,9 @@ uint32_t choose_memory_type(const VkPhysicalDeviceMemoryProperties& memory, uint
       use == Buffer::Use::tensors
           ? VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT
           : VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
-  const VkMemoryPropertyFlags preferred =
-      use == Buffer::Use::download ? VK_MEMORY_PROPERTY_HOST_CACHED_BIT : 0;
+  VkMemoryPropertyFlags preferred = 0;
+  if (use == Buffer::Use::download) preferred = VK_MEMORY_PROPERTY_HOST_CACHED_BIT;
+  if (use == Buffer::Use::parameters) preferred = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT;
   for (const VkMemoryPropertyFlags flags : {required | preferred, required}) {
     for (uint32_t type = 0; type < memory.memoryTypeCount; ++type) {
       if ((allowed >> type & 1U) && (memory.memoryTypes[type].propertyFlags & flags) == flags) {
@@ -24,7 +25,8 @@ uint32_t choose_memory_type(const VkPhysicalDeviceMemoryProperties& memory, uint
 
 }  // namespace
 
-Buffer::Buffer(const LogicalDevice& device, uint64_t size, Use use) {
+Buffer::Buffer(const LogicalDevice& device, uint64_t size, Use use)
+    : counted_(device.count_allocation()) {
   const VkBufferCreateInfo info{
       .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
       .size = size,

@@ -12,8 +12,8 @@ namespace {
 
 /// Unrolls loops and turns arrays into registers. Without that, matmul runs 18 times slower on
 /// NVIDIA's driver.
-std::vector<uint32_t> optimise(const std::vector<uint32_t>& code) {
-  spvtools::Optimizer optimizer(SPV_ENV_VULKAN_1_1);
+std::vector<uint32_t> optimise(const std::vector<uint32_t>& code, spv_target_env environment) {
+  spvtools::Optimizer optimizer(environment);
   std::string findings;
   optimizer.SetMessageConsumer([&](spv_message_level_t, const char*, const spv_position_t&,
                                    const char* message) { findings += message; });
@@ -27,15 +27,17 @@ std::vector<uint32_t> optimise(const std::vector<uint32_t>& code) {
 
 }  // namespace
 
-std::vector<uint32_t> compile_glsl(const std::string& source) {
+std::vector<uint32_t> compile_glsl(const std::string& source, bool needs_1_3) {
   [[maybe_unused]] static const bool initialised = glslang::InitializeProcess();
 
   glslang::TShader shader(EShLangCompute);
   const char* characters = source.c_str();
   shader.setStrings(&characters, 1);
   shader.setEnvInput(glslang::EShSourceGlsl, EShLangCompute, glslang::EShClientVulkan, 100);
-  shader.setEnvClient(glslang::EShClientVulkan, glslang::EShTargetVulkan_1_1);
-  shader.setEnvTarget(glslang::EShTargetSpv, glslang::EShTargetSpv_1_3);
+  shader.setEnvClient(glslang::EShClientVulkan,
+                      needs_1_3 ? glslang::EShTargetVulkan_1_3 : glslang::EShTargetVulkan_1_1);
+  shader.setEnvTarget(glslang::EShTargetSpv,
+                      needs_1_3 ? glslang::EShTargetSpv_1_6 : glslang::EShTargetSpv_1_3);
 
   const auto rules = static_cast<EShMessages>(EShMsgSpvRules | EShMsgVulkanRules);
   glslang::TProgram program;
@@ -47,7 +49,7 @@ std::vector<uint32_t> compile_glsl(const std::string& source) {
 
   std::vector<uint32_t> code;
   glslang::GlslangToSpv(*program.getIntermediate(EShLangCompute), code);
-  return optimise(code);
+  return optimise(code, needs_1_3 ? SPV_ENV_VULKAN_1_3 : SPV_ENV_VULKAN_1_1);
 }
 
 }  // namespace gpud::core::vulkan

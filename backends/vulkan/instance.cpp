@@ -23,9 +23,10 @@ Instance::Instance(bool validate) {
     fail(ErrorKind::unavailable,
          "the Vulkan loader, libvulkan.so.1, is missing; install libvulkan1");
   }
+  // The newest that gpud uses, where a device has it.
   const VkApplicationInfo application{.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
                                       .pApplicationName = "gpud",
-                                      .apiVersion = VK_API_VERSION_1_1};
+                                      .apiVersion = VK_API_VERSION_1_3};
   VkInstanceCreateInfo info{.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
                             .pApplicationInfo = &application};
 

@@ -29,12 +29,6 @@ struct Features {
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_8BIT_STORAGE_FEATURES};
 };
 
-bool has_extension(VkPhysicalDevice device, std::string_view name) {
-  return std::ranges::any_of(
-      enumerate<VkExtensionProperties>(vkEnumerateDeviceExtensionProperties, device, nullptr),
-      [&](const VkExtensionProperties& extension) { return name == extension.extensionName; });
-}
-
 DeviceKind kind_of(VkPhysicalDeviceType type) {
   if (type == VK_PHYSICAL_DEVICE_TYPE_CPU) return DeviceKind::software;
   return type == VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU ? DeviceKind::integrated_gpu
@@ -115,14 +109,19 @@ PhysicalDevice::PhysicalDevice(std::shared_ptr<Instance> owner, VkPhysicalDevice
   identity = text(driver.driverName, '/', software ? "cpu" : uuid_text(ids.deviceUUID));
 
   const VkPhysicalDeviceLimits& reported = properties.limits;
-  target = {
-      kernels::Api::vulkan,
-      std::min(reported.maxComputeWorkGroupInvocations, reported.maxComputeWorkGroupSize[0]),
-      reported.maxComputeSharedMemorySize,
-      features.storage16.storageBuffer16BitAccess && features.storage8.storageBuffer8BitAccess};
-  if (minimal) target = kernels::minimal_target(target.api, switches.group_size);
+  target = {.api = kernels::Api::vulkan,
+            .max_group_size = std::min(reported.maxComputeWorkGroupInvocations,
+                                       reported.maxComputeWorkGroupSize[0]),
+            .local_memory = reported.maxComputeSharedMemorySize,
+            .narrow_storage = features.storage16.storageBuffer16BitAccess &&
+                              features.storage8.storageBuffer8BitAccess,
+            .is_software = software};
+  if (minimal) target = target.minimal(switches.group_size);
+  if (target.narrow_storage) cooperative = find_cooperative_matrices(device);
+  target.matrix_units = cooperative.units;
+  info.note = cooperative.why_off;
 
-  limits = typical_limits(info.kind);
+  limits = typical_limits(info.kind, target);
   limits.max_binding = reported.maxStorageBufferRange;
   limits.max_operands =
       std::min<size_t>(max_task_operands, minimal ? least_storage_buffers
@@ -140,7 +139,9 @@ LogicalDevice::LogicalDevice(PhysicalDevice physical)
   features.core.features.shaderInt64 = physical_.info.dtypes.contains(DType::i64);
   features.storage16.storageBuffer16BitAccess = narrow;
   features.storage8.storageBuffer8BitAccess = narrow;
-  const char* extension = VK_KHR_8BIT_STORAGE_EXTENSION_NAME;
+  features.storage8.pNext = physical_.cooperative.features.get();
+  std::vector<const char*> extensions = physical_.cooperative.extensions;
+  if (narrow) extensions.push_back(VK_KHR_8BIT_STORAGE_EXTENSION_NAME);
 
   const float priority = 1;
   const VkDeviceQueueCreateInfo queue{.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
@@ -151,10 +152,18 @@ LogicalDevice::LogicalDevice(PhysicalDevice physical)
                                 .pNext = &features.core,
                                 .queueCreateInfoCount = 1,
                                 .pQueueCreateInfos = &queue,
-                                .enabledExtensionCount = narrow ? 1U : 0U,
-                                .ppEnabledExtensionNames = &extension};
+                                .enabledExtensionCount = static_cast<uint32_t>(extensions.size()),
+                                .ppEnabledExtensionNames = extensions.data()};
   check(vkCreateDevice(physical_.handle, &info, nullptr, &handle_), "opening the device");
   volkLoadDevice(handle_);
+}
+
+std::shared_ptr<void> LogicalDevice::count_allocation() const {
+  if (std::cmp_greater(allocations_.use_count(), physical_.max_allocation_count)) {
+    fail(ErrorKind::out_of_memory, "the device's maxMemoryAllocationCount of ",
+         physical_.max_allocation_count, " is reached");
+  }
+  return allocations_;
 }
 
 }  // namespace gpud::core::vulkan

@@ -4,8 +4,8 @@
 #include <string>
 
 #include "backends/interface/backend.hpp"
+#include "backends/vulkan/cooperative.hpp"
 #include "backends/vulkan/instance.hpp"
-#include "kernels/variant.hpp"
 #include "protocol/device_info.hpp"
 
 namespace gpud::core::vulkan {
@@ -20,6 +20,7 @@ struct PhysicalDevice {
   std::string identity;
   DeviceInfo info;
   kernels::Target target{};
+  Cooperative cooperative;
   Limits limits;
   uint32_t max_allocation_count = 0;
   VkPhysicalDeviceMemoryProperties memory{};
@@ -37,10 +38,14 @@ class LogicalDevice {
   const PhysicalDevice& physical() const { return physical_; }
   uint32_t queue_family() const { return queue_family_; }
 
+  /// To hold as long as one allocation of memory. Throws at the device's limit.
+  std::shared_ptr<void> count_allocation() const;
+
  private:
   PhysicalDevice physical_;
   uint32_t queue_family_;
   VkDevice handle_ = nullptr;
+  std::shared_ptr<void> allocations_ = std::make_shared<char>();
 };
 
 }  // namespace gpud::core::vulkan

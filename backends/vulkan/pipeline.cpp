@@ -3,7 +3,7 @@
 namespace gpud::core::vulkan {
 
 Pipeline::Pipeline(VkDevice device, std::span<const uint32_t> code, size_t operand_count,
-                   std::string_view cached) {
+                   uint32_t subgroup_size, std::string_view cached) {
   const char* doing = "building a pipeline";
 
   const VkPipelineCacheCreateInfo cache_info{.sType = VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO,
@@ -33,9 +33,13 @@ Pipeline::Pipeline(VkDevice device, std::span<const uint32_t> code, size_t opera
   const Owned<VkShaderModule> module(device, vkCreateShaderModule, module_info,
                                      vkDestroyShaderModule, doing);
 
+  const VkPipelineShaderStageRequiredSubgroupSizeCreateInfo size_info{
+      .sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO,
+      .requiredSubgroupSize = subgroup_size};
   const VkComputePipelineCreateInfo info{
       .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
       .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
+                .pNext = subgroup_size > 0 ? &size_info : nullptr,
                 .stage = VK_SHADER_STAGE_COMPUTE_BIT,
                 .module = module.get(),
                 .pName = "main"},

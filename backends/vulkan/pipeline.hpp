@@ -14,8 +14,9 @@ constexpr VkDescriptorType descriptor_type(uint32_t binding) {
 
 struct Pipeline {
   /// `cached` is empty, or what cached() gave for the same code. A driver ignores another's.
+  /// A `subgroup_size` of 0 leaves that to the driver; another needs Vulkan 1.3.
   Pipeline(VkDevice device, std::span<const uint32_t> code, size_t operand_count,
-           std::string_view cached);
+           uint32_t subgroup_size, std::string_view cached);
 
   /// The machine code that the driver made.
   std::string cached(VkDevice device) const;

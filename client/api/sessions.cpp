@@ -9,10 +9,11 @@ namespace {
 
 /// Points into `device`.
 gpud_device_info describe(const DeviceInfo& device) {
-  return {device.id.c_str(),     device.name.c_str(),  device.vendor.c_str(),
-          device.driver.c_str(), name_of(device.kind), name_of(device.state),
-          device.reason.c_str(), device.memory,        device.max_allocation,
-          device.dtypes.bits};
+  return {device.id.c_str(),       device.name.c_str(),    device.vendor.c_str(),
+          device.driver.c_str(),   name_of(device.kind),   name_of(device.state),
+          device.reason.c_str(),   device.memory,          device.max_allocation,
+          device.dtypes.bits,      device.kernels.c_str(), device.note.c_str(),
+          device.is_tuning ? 1 : 0};
 }
 
 gpud_session handle_to(const std::shared_ptr<Session>& session) {

@@ -37,6 +37,9 @@ Json to_json(const std::vector<Listing>& listings) {
                                 {"memory_bytes", device.memory},
                                 {"max_allocation_bytes", device.max_allocation},
                                 {"dtypes", dtype_names(device, true)},
+                                {"is_tuning", device.is_tuning},
+                                {"kernels", device.kernels},
+                                {"note", device.note},
                                 {"server", server}});
     }
     for (const gpud::Unavailable& entry : list.unavailable) {
@@ -52,11 +55,15 @@ Json to_json(const std::vector<Listing>& listings) {
 void print(const gpud::DeviceList& list) {
   Table devices{{"ID", "STATE", "KIND", "MEMORY", "DTYPES", "NAME"}};
   Table problems;
+  Table notes;
   for (const gpud::DeviceInfo& device : list.devices) {
     const std::vector<std::string> missing = dtype_names(device, false);
     devices.push_back({device.id, device.state, device.kind, format_bytes(device.memory),
                        missing.empty() ? "all" : "all but " + join(missing, ", "), device.name});
     if (!device.reason.empty()) problems.push_back({"  " + device.id, device.reason});
+    if (!device.note.empty()) notes.push_back({"  " + device.id, device.note});
+    if (device.is_tuning)
+      notes.push_back({"  " + device.id, "it is being tuned, so later sessions may be faster"});
   }
   for (const gpud::Unavailable& entry : list.unavailable) {
     problems.push_back(
@@ -65,6 +72,8 @@ void print(const gpud::DeviceList& list) {
   print_table(devices);
   if (!problems.empty()) std::cout << "\nUnavailable:\n";
   print_table(problems);
+  if (!notes.empty()) std::cout << "\nNotes:\n";
+  print_table(notes);
 }
 
 }  // namespace

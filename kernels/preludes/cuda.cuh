@@ -52,6 +52,7 @@ struct __align__(16) Quad {
 typedef Quad<float> quad_float;
 typedef Quad<double> quad_double;
 typedef Quad<int> quad_int;
+typedef uint4 quad_uint;
 typedef Quad<int64_t> quad_int64_t;
 #define MAKE_QUAD(Type, x, y, z, w) (Type{x, y, z, w})
 #define ADD_PRODUCT(sum, quad, factor) sum = sum.plus_product(quad, factor);
@@ -60,6 +61,7 @@ typedef Quad<int64_t> quad_int64_t;
 #define LOAD16(slot, index) ((uint)operand##slot[index])
 #define LOAD32(slot, index) (operand##slot[index])
 #define LOAD64(slot, index) (operand##slot[index])
+#define LOAD128(slot, index) (((const quad_uint*)operand##slot)[index])
 #define STORE8(index, bits) operand0[index] = (bits8)(bits)
 #define STORE16(index, bits) operand0[index] = (bits16)(bits)
 #define STORE32(index, bits) operand0[index] = (bits)
@@ -74,6 +76,14 @@ struct Parameters {
 #define GROUP_ID ((int)(blockIdx.x + blockIdx.y * gridDim.x))
 #define SHARED(Type, name, count) __shared__ Type name[count];
 #define BARRIER() __syncthreads()
+
+// For kernels/ptx.
+typedef unsigned long long Address;
+#define INLINE FUNCTION
+#define ADDRESS_OF(slot, index) ((Address)(operand##slot + (index)))
+#define ARENA                                        \
+  extern __shared__ __align__(1024) char memory[];   \
+  uint arena = (uint)__cvta_generic_to_shared(memory);
 
 #define ARGUMENT(slot, width) bits##width* operand##slot,
 #define KERNEL(shared_arrays) \

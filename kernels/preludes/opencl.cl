@@ -18,6 +18,7 @@ typedef uint bits32;
 typedef uint2 bits64;  // so that devices without 64-bit integers can move them
 typedef float4 quad_float;
 typedef int4 quad_int;
+typedef uint4 quad_uint;
 #define MAKE_QUAD(Type, x, y, z, w) ((Type)(x, y, z, w))
 #define ADD_PRODUCT(sum, quad, factor) { _Pragma("OPENCL FP_CONTRACT ON") sum = quad * factor + sum; }
 
@@ -53,6 +54,7 @@ uint native_encode_f16(float value) {
 #define LOAD16(slot, index) ((uint)operand##slot[index])
 #define LOAD32(slot, index) (operand##slot[index])
 #define LOAD64(slot, index) (operand##slot[index])
+#define LOAD128(slot, index) (((__global const quad_uint*)operand##slot)[index])
 #define STORE8(index, bits) operand0[index] = (bits8)(bits)
 #define STORE16(index, bits) operand0[index] = (bits16)(bits)
 #define STORE32(index, bits) operand0[index] = (bits)
@@ -67,6 +69,16 @@ typedef struct {
 #define GROUP_ID ((int)(get_group_id(0) + get_group_id(1) * get_num_groups(0)))
 #define SHARED(Type, name, count) __local Type name[count];
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
+
+// For kernels/ptx. OpenCL C allows 48 KiB of local memory, and Hopper's PTX much more.
+#ifdef ARENA_BYTES
+typedef ulong Address;
+#define INLINE __attribute__((always_inline))
+#define ADDRESS_OF(slot, index) ((Address)(operand##slot + (index)))
+#define ARENA \
+  uint arena; \
+  asm volatile("{ .shared .align 1024 .b8 memory[%1]; mov.u32 %0, memory; }" : "=r"(arena) : "n"(ARENA_BYTES));
+#endif
 
 // A binding arrives as a buffer and a count of BINDING_ALIGNMENT bytes to skip.
 #define ARGUMENT(slot, width) __global uchar *buffer##slot, uint skip##slot,

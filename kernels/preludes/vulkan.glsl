@@ -9,11 +9,23 @@
 #extension GL_EXT_shader_16bit_storage : require
 #endif
 
+#ifdef COOPERATIVE
+#pragma use_vulkan_memory_model
+#extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
+#extension GL_KHR_cooperative_matrix : require
+#extension GL_KHR_memory_scope_semantics : require
+#extension GL_KHR_shader_subgroup_basic : require
+#if COOPERATIVE == 2
+#extension GL_NV_cooperative_matrix2 : require
+#endif
+#endif
+
 #define bits32 uint
 #define bits64 uvec2  // so that devices without 64-bit integers can move them
 #define quad_float vec4
 #define quad_double dvec4
 #define quad_int ivec4
+#define quad_uint uvec4
 #define quad_int64_t i64vec4
 #define MAKE_QUAD(Type, x, y, z, w) Type(x, y, z, w)
 #define ADD_PRODUCT(sum, quad, factor) sum = quad * factor + sum;
@@ -36,6 +48,7 @@
 
 #define LOAD32(slot, index) (operand##slot[index])
 #define LOAD64(slot, index) (operand##slot[index])
+#define LOAD128(slot, index) (packs##slot[index])
 #define STORE32(index, bits) operand0[index] = (bits)
 #define STORE64(index, bits) operand0[index] = (bits)
 
@@ -44,8 +57,9 @@
 #define bits16 uint16_t
 #define LOAD8(slot, index) uint(operand##slot[index])
 #define LOAD16(slot, index) uint(operand##slot[index])
-#define STORE8(index, bits) operand0[index] = uint8_t(bits)
-#define STORE16(index, bits) operand0[index] = uint16_t(bits)
+// The z is always 0. Without it, spirv-opt may fold a value to a narrow constant, which is invalid.
+#define STORE8(index, bits) operand0[index] = uint8_t((bits) | gl_WorkGroupID.z)
+#define STORE16(index, bits) operand0[index] = uint16_t((bits) | gl_WorkGroupID.z)
 #else
 // Narrow elements share words, and other threads may be storing the neighbours.
 #define bits8 uint
@@ -69,9 +83,18 @@ layout(std140, binding = 0) uniform Parameters {
 };
 #define PARAMETER(index) parameters[(index) / 4][(index) % 4]
 
-#define BIND(slot, width) \
-  layout(std430, binding = 1 + slot) buffer Operand##slot { bits##width operand##slot[]; };
+#define BIND(slot, width)                                                                    \
+  layout(std430, binding = 1 + slot) buffer Operand##slot { bits##width operand##slot[]; };  \
+  layout(std430, binding = 1 + slot) buffer Packs##slot { uvec4 packs##slot[]; };
 OPERANDS(BIND)
+
+#ifdef COOPERATIVE
+#define BIND_FLOATS(slot, width) \
+  layout(std430, binding = 1 + slot) buffer Floats##slot { FLOAT_OF_WIDTH_##width floats##slot[]; };
+#define FLOAT_OF_WIDTH_16 float16_t
+#define FLOAT_OF_WIDTH_32 float
+OPERANDS(BIND_FLOATS)
+#endif
 
 #define LOCAL_ID int(gl_LocalInvocationID.x)
 #define GROUP_ID int(gl_WorkGroupID.x + gl_WorkGroupID.y * gl_NumWorkGroups.x)

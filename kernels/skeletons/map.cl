@@ -1,13 +1,24 @@
-// Element-wise work: ASSIGN computes one output element from the inputs at `at`.
+// Element-wise work. A thread fetches the inputs of all its items before it stores any, since a
+// compiler may not move a load past a store, and one load in flight leaves the memory idle.
 
 #define ELEMENT_COUNT PARAMETER(0)
+#define ELEMENT ((GROUP_ID * ITEMS + item) * GROUP_SIZE + LOCAL_ID)
+#define INDEX_OF(slot) at[slot]
 
 KERNEL(NO_SHARED_ARRAYS)
-  UNROLL for (int item = 0; item < ITEMS_PER_THREAD; ++item) {
-    int element = (GROUP_ID * ITEMS_PER_THREAD + item) * GROUP_SIZE + LOCAL_ID;
-    if (element < ELEMENT_COUNT) {
-      LOCATE(element, RANK)
-      ASSIGN;
+  DECLARE_INPUTS
+  int destinations[ITEMS];
+  UNROLL for (int item = 0; item < ITEMS; ++item) {
+    if (ELEMENT < ELEMENT_COUNT) {
+      LOCATE(ELEMENT, RANK)
+      destinations[item] = at[0];
+      FETCH_INPUTS
+    }
+  }
+  UNROLL for (int item = 0; item < ITEMS; ++item) {
+    if (ELEMENT < ELEMENT_COUNT) {
+      EVALUATE
+      STORE_RESULT(destinations[item]);
     }
   }
 END_KERNEL

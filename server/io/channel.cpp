@@ -6,7 +6,7 @@
 namespace gpud::core {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DTypeSet, bits)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceInfo, name, vendor, driver, kind, memory, max_allocation,
-                                   dtypes, lacks_f64_transcendentals)
+                                   dtypes, lacks_f64_transcendentals, is_tuning, kernels, note)
 }  // namespace gpud::core
 
 namespace gpud::core::server {

@@ -24,7 +24,11 @@ struct Notice {
     alive,            // the worker is idle or making progress; the first means that it is ready
     adopted,          // the worker has the oldest socket that it was sent
     short_of_memory,  // the driver refused an allocation
+    described,        // `devices` holds the worker's, with its tuning; it may ask for more
+    trying,           // `reason` names the trial that the tuner starts; it is empty after one
+    tuned,            // `reason` is the tuner's record, which the supervisor passes to the worker
     // From the supervisor.
+    tuning_ended,
     adopt,  // comes with a client's socket
     trim,   // give unused memory back to the driver
   };

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "server/planner/attention_kernel.hpp"
+#include "server/planner/folds.hpp"
 #include "server/planner/lowerings.hpp"
 #include "server/planner/pieces.hpp"
 
@@ -13,14 +15,7 @@ Dims with_last_extent(Dims shape, int64_t extent) {
   return shape;
 }
 
-/// Every operand has the axes [..., key heads, query heads for each, rows, columns].
-struct Attention {
-  Operand query, key, value, output;
-  std::optional<Operand> mask;
-  DType dtype;
-  double scale;
-  std::optional<int64_t> causal_offset;
-
+struct PiecewiseAttention : Heads {
   void plan(Planner& planner, const Piece& rows) const {
     const size_t last = output.rank() - 1;
     const Operand result = rows.of(output);
@@ -68,14 +63,16 @@ struct Attention {
     return where({Op::greater, {ahead, ahead.like(*causal_offset)}}, hidden, scores);
   }
 
-  /// Softmax, except that a row of all -infinity gives zeros. It overwrites the scores.
+  /// Softmax, except that a row of all -infinity gives zeros.
   static void normalise(Planner& planner, const Operand& weights, const Operand& scores) {
-    const AxisSet keys = AxisSet::only(scores.rank() - 1);
-    const Expression top = reduce(planner, Op::max, scores.dtype(), scores, keys);
+    const Folds folds(planner, scores.dtype(), AxisSet::only(scores.rank() - 1), weights,
+                      {&scores, 1});
+    const Expression top = folds.of(Op::max, scores);
     const Expression is_hidden(Op::equal, {top, top.like(-HUGE_VAL)});
-    planner.assign(scores, {Op::exp, {scores - where(is_hidden, top.like(0.0), top)}});
-    const Expression total = reduce(planner, Op::sum, scores.dtype(), scores, keys);
-    planner.assign(weights, scores / where(total, total, total.like(1.0)));
+    const Expression powers =
+        folds.kept({Op::exp, {scores - where(is_hidden, top.like(0.0), top)}}, scores);
+    const Expression total = folds.of(Op::sum, powers);
+    planner.assign(weights, powers / where(total, total, total.like(1.0)));
   }
 };
 
@@ -101,20 +98,23 @@ void plan_attention(Planner& planner, const Call& call) {
   };
   const int64_t width = call.tensor(0).shape().back();
   const double usual_scale = 1 / std::sqrt(std::max<int64_t>(width, 1));
-  Attention attention{.query = by_query(call.tensor(0), width),
-                      .key = by_key(call.tensor(1)),
-                      .value = by_key(call.tensor(2)),
-                      .output = by_query(output, output.shape().back()),
-                      .dtype = call.signature.operand_dtype,
-                      .scale = call.attributes.real(AttributeKey::scale, usual_scale)};
+  Heads attention{.query = by_query(call.tensor(0), width),
+                  .key = by_key(call.tensor(1)),
+                  .value = by_key(call.tensor(2)),
+                  .output = by_query(output, output.shape().back()),
+                  .dtype = call.signature.operand_dtype,
+                  .scale = call.attributes.real(AttributeKey::scale, usual_scale)};
   const int64_t keys = attention.key.shape()[axis + 2];
   if (call.inputs.size() > 3) attention.mask = by_query(call.tensor(3), keys);
   if (call.attributes.flag(AttributeKey::is_causal)) {
     attention.causal_offset = std::clamp(call.attributes.integer(AttributeKey::offset, 0),
                                          -max_counted_extent, max_counted_extent);
   }
+  if (plan_attention_kernel(planner, attention)) return;
   in_pieces(planner, attention.output.shape().without_last(1), keys,
-            [attention, &planner](const Piece& rows) { attention.plan(planner, rows); });
+            [pieces = PiecewiseAttention{attention}, &planner](const Piece& rows) {
+              pieces.plan(planner, rows);
+            });
 }
 
 }  // namespace gpud::core::server

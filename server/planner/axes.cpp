@@ -39,6 +39,13 @@ View without_repeats(View view) {
   return view;
 }
 
+View without_repeated_matrices(View view) {
+  for (size_t axis = 0; axis + 2 < view.rank(); ++axis) {
+    if (view.strides[axis] == 0) view.shape[axis] = 1;
+  }
+  return view;
+}
+
 View dense_view_like(const View& model, DType dtype) {
   byte_count(dtype, model.shape);
   View view{dtype, 0, model.shape, model.strides};

@@ -18,6 +18,9 @@ void simplify_axes(std::vector<View>& views, size_t guide, size_t fixed);
 /// With extent 1 along each axis that is broadcast.
 View without_repeats(View view);
 
+/// The same, but it leaves the last two axes alone.
+View without_repeated_matrices(View view);
+
 /// A dense view from byte 0, of the same shape as `model` and with its axes in the same order.
 View dense_view_like(const View& model, DType dtype);
 

@@ -105,6 +105,10 @@ const Dims& Expression::shape() const {
   return node_->shape;
 }
 
+const Operand* Expression::operand() const {
+  return std::get_if<Operand>(&node_->source);
+}
+
 const std::vector<Expression>& Expression::arguments() const {
   return node_->arguments;
 }

@@ -33,7 +33,7 @@ class Expression {
   explicit Expression(const Product& product);
   Expression(const Number& number, DType dtype);
 
-  /// The arguments have one dtype, which the result has too.
+  /// The arguments have one dtype, which the result has too. For a reduction, see Folds.
   Expression(Op op, std::vector<Expression> arguments);
 
   /// The i32 that is each element's index in a view of 0, 1, 2, ...
@@ -41,6 +41,9 @@ class Expression {
 
   DType dtype() const;
   const Dims& shape() const;
+
+  /// Null unless this is just a tensor.
+  const Operand* operand() const;
 
   /// Empty for what is not computed from other expressions.
   const std::vector<Expression>& arguments() const;

@@ -28,6 +28,10 @@ bool is_matmul(const Task& task) {
   return std::holds_alternative<Matmul>(task.kind);
 }
 
+bool is_attention(const Task& task) {
+  return std::holds_alternative<Attention>(task.kind);
+}
+
 bool is_pick(const Task& task) {
   return std::holds_alternative<Pick>(task.kind);
 }
@@ -55,8 +59,9 @@ uint64_t max_span(DType dtype, const Limits& limits) {
 
 bool may_cut(const Task& task, size_t axis) {
   if (task.shape()[axis] == 1) return false;
-  if (axis + 1 < task.shape().size() || std::holds_alternative<Map>(task.kind) || is_pick(task))
-    return true;
+  if (is_attention(task)) return axis <= Attention::query_axis;
+  if (axis + 1 < task.shape().size() || is_pick(task)) return true;
+  if (const auto* map = std::get_if<Map>(&task.kind)) return !map->folds();
   const DType output = task.operands[0].dtype;
   return is_matmul(task) && accumulator_of(output) == output;
 }
@@ -118,11 +123,16 @@ DeviceJob cut(DeviceJob& job, size_t axis) {
   DeviceJob rest = job;
   for (View& view : task.operands) view = narrow(view, axis, 0, first);
   for (View& view : rest.task.operands) view = narrow(view, axis, first, extent - first);
+  if (auto* attention = std::get_if<Attention>(&rest.task.kind)) {
+    if (axis == Attention::query_axis && attention->causal_offset)
+      *attention->causal_offset += first;
+  }
   if (axis + 1 < task.shape().size()) return rest;
 
   if (auto* pick = std::get_if<Pick>(&rest.task.kind)) pick->first += first;
   if (auto* matmul = std::get_if<Matmul>(&rest.task.kind)) {
-    task.kind = Matmul{.accumulate = std::exchange(matmul->accumulate, true)};
+    matmul->accumulate = true;
+    std::get<Matmul>(task.kind).epilogue = {};
     task.operands.resize(Matmul::own_operands);  // the epilogue waits for the whole sum
     job.blocks.resize(Matmul::own_operands);
   }
@@ -141,14 +151,17 @@ void drop_spent_batch_axes(Task& task) {
 double estimate_seconds(const Task& task, const Limits& limits) {
   const double points = volume(task);
   double bytes = 0;
-  for (const View& view : task.operands) {
-    const bool reused = is_matmul(task) || (&view == task.operands.data() && !is_pick(task));
+  // An epilogue is left out, so that it does not change where the sums are cut.
+  const size_t counted = is_matmul(task) ? Matmul::own_operands : task.operands.size();
+  for (const View& view : std::span(task.operands).first(counted)) {
+    const bool reused =
+        is_matmul(task) || is_attention(task) || (&view == task.operands.data() && !is_pick(task));
     bytes += (reused ? distinct_elements(view) : points) * static_cast<double>(size_of(view.dtype));
   }
   if (const auto* map = std::get_if<Map>(&task.kind)) {
     bytes = std::max(bytes, points * static_cast<double>(map->steps.size()) * bytes_per_step);
   }
-  double flops = 0;
+  double flops = is_attention(task) ? 4 * points : 0;
   if (is_matmul(task)) {
     // The nominal rate is f32's, which devices are built for.
     flops = 2 * points * (accumulator_of(task.operands[0].dtype) == DType::f32 ? 1 : 4);
@@ -175,11 +188,21 @@ const Job* JobQueue::front() {
   return nullptr;
 }
 
-void JobQueue::run_host_step() {
-  std::list<Job> waiting = std::exchange(jobs_, {});
-  std::get<HostStep>(waiting.front()).run();
-  waiting.pop_front();
-  jobs_.splice(jobs_.end(), waiting);
+void JobQueue::run_front(Device& device) {
+  if (const auto* job = std::get_if<DeviceJob>(&jobs_.front())) {
+    memory_.clear();
+    for (const auto& block : job->blocks) memory_.push_back(block->memory);
+    device.run(job->task, memory_);
+    pop();
+  } else if (const auto* recorded = std::get_if<RecordedJob>(&jobs_.front())) {
+    recorded->sequence->run();
+    pop();
+  } else {
+    std::list<Job> waiting = std::exchange(jobs_, {});
+    std::get<HostStep>(waiting.front()).run();
+    waiting.pop_front();
+    jobs_.splice(jobs_.end(), waiting);
+  }
 }
 
 }  // namespace gpud::core::server

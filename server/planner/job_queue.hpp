@@ -19,7 +19,14 @@ struct HostStep {
   uint64_t bytes_moved;  // to and from the device
 };
 
-using Job = std::variant<DeviceJob, HostStep>;
+/// Tasks that were cut and recorded before.
+struct RecordedJob {
+  std::shared_ptr<Sequence> sequence;
+  double seconds;
+  size_t launches;
+};
+
+using Job = std::variant<DeviceJob, HostStep, RecordedJob>;
 
 /// By the device's nominal rates.
 double estimate_seconds(const Task& task, const Limits& limits);
@@ -31,11 +38,11 @@ int64_t longest_run(DType dtype, int64_t stride, const Limits& limits);
 /// Jobs in the order that they must run, cut as they come up into slices that keep to the device's
 /// limits and end soon enough for other sessions to take turns.
 ///
-/// The last axis is never cut in a Reduce, nor in a Matmul whose C cannot hold partial sums; there
-/// it must be within longest_run() and max_depth.
+/// The last axis is never cut in a Reduce, a Map with folds, or a Matmul whose C cannot hold
+/// partial sums; there it must be within longest_run() and max_depth. So must an Attention's keys.
 class JobQueue {
  public:
-  explicit JobQueue(const Limits& limits) : limits_(limits) {}
+  explicit JobQueue(Limits limits) : limits_(std::move(limits)) {}
 
   const Limits& limits() const { return limits_; }
 
@@ -45,14 +52,15 @@ class JobQueue {
   const Job* front();
   void pop() { jobs_.pop_front(); }
 
-  /// Pops the front, which is a HostStep, and runs it. The jobs that it pushes come next.
-  void run_host_step();
+  /// Runs and pops what front() gave. The jobs that a HostStep pushes come next.
+  void run_front(Device& device);
 
   void clear() { jobs_.clear(); }
 
  private:
   Limits limits_;
   std::list<Job> jobs_;
+  std::vector<Memory*> memory_;
 };
 
 }  // namespace gpud::core::server

@@ -46,6 +46,7 @@ void MemoryPool::trim() {
   for (auto& [slot_size, slabs] : with_room_) std::erase_if(slabs, std::mem_fn(&Slab::is_unused));
   slabs_.remove_if(std::mem_fn(&Slab::is_unused));
   held_ -= std::exchange(unused_, 0);
+  ++trims_;
 }
 
 /// Eight sizes to each doubling, so that similar requests share slots. No slot wastes much.

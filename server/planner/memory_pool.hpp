@@ -33,6 +33,9 @@ class MemoryPool {
   /// Bytes, in use or not.
   uint64_t held() const { return held_; }
 
+  /// How many times memory has gone back to the driver.
+  uint64_t trims() const { return trims_; }
+
  private:
   /// One allocation, cut into slots of one size.
   struct Slab {
@@ -55,6 +58,7 @@ class MemoryPool {
   std::list<Slab> slabs_;
   std::map<uint64_t, std::vector<Slab*>> with_room_;  // by slot size
   uint64_t held_ = 0;
+  uint64_t trims_ = 0;
   uint64_t unused_ = 0;  // in slabs that trim() would free
 };
 

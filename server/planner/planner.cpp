@@ -1,5 +1,7 @@
 #include "server/planner/planner.hpp"
 
+#include <utility>
+
 #include "protocol/frame.hpp"
 #include "server/planner/axes.hpp"
 #include "server/planner/matmul.hpp"
@@ -21,6 +23,20 @@ Operand Planner::temporary(const View& layout) {
   Operand operand{pool_.allocate(byte_count(layout.dtype, layout.shape)), layout};
   operand.view.offset = operand.block->offset;
   return operand;
+}
+
+const Candidate& Planner::kernel_for(Workload workload) const {
+  static const Candidate usual;
+  const auto found = limits().tuning.find(workload);
+  return found != limits().tuning.end() ? found->second : usual;
+}
+
+Operand Planner::aligned_temporary(DType dtype, Dims shape) {
+  constexpr int64_t cache_line = 64;
+  const size_t last = shape.size() - 1;
+  const int64_t length =
+      std::exchange(shape[last], round_up(shape[last], cache_line / size_of(dtype)));
+  return temporary(dtype, shape).part(last, 0, length);
 }
 
 void Planner::assign(const Operand& output, const Expression& value) {
@@ -56,7 +72,7 @@ void Planner::map(const Operand& output, Listing listing) {
   }
   for (const View& counter : listing.counters)
     task.operands.push_back(broadcast_to(counter, output.shape()));
-  simplify_axes(task.operands, 0, 0);
+  simplify_axes(task.operands, 0, task.expression()->folds() ? 1 : 0);
   if (task.shape().empty()) {
     for (View& view : task.operands) view = insert_axis(view, 0);
   }
@@ -140,11 +156,13 @@ void Planner::repeat(int64_t count, std::function<void(int64_t)> step, uint64_t 
 }
 
 void Planner::upload(const Operand& operand, const void* bytes) {
+  ++transfers_;
   device_.write(*operand.block->memory, operand.view.offset,
                 {static_cast<const std::byte*>(bytes), footprint(operand.view).size()});
 }
 
 void Planner::download(const Operand& operand, void* bytes) {
+  ++transfers_;
   device_.read(*operand.block->memory, operand.view.offset,
                {static_cast<std::byte*>(bytes), footprint(operand.view).size()});
 }

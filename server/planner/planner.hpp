@@ -14,11 +14,19 @@ class Planner {
 
   const Limits& limits() const { return jobs_.limits(); }
 
+  const Candidate& kernel_for(Workload workload) const;
+
+  /// Calls of upload() and download() so far.
+  uint64_t transfers() const { return transfers_; }
+
   /// Room for a dense view, which is free again once the jobs that use it have been queued.
   Operand temporary(const View& layout);
   Operand temporary(DType dtype, const Dims& shape) {
     return temporary(contiguous_view(dtype, shape));
   }
+
+  /// Row-major, with each row padded so that it is aligned.
+  Operand aligned_temporary(DType dtype, Dims shape);
 
   /// Converts and broadcasts to the output, which the expression's operands may overlap in any way.
   void assign(const Operand& output, const Expression& value);
@@ -59,6 +67,7 @@ class Planner {
   Device& device_;
   MemoryPool& pool_;
   JobQueue& jobs_;
+  uint64_t transfers_ = 0;
 };
 
 }  // namespace gpud::core::server

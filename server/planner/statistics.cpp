@@ -1,42 +1,40 @@
 // Ops that reduce along some axes, and then do something element-wise with the result.
 
 #include <cfloat>
-#include <cmath>
 #include <utility>
 
+#include "server/planner/folds.hpp"
 #include "server/planner/lowerings.hpp"
 
 namespace gpud::core::server {
 namespace {
 
-/// The sum over `axes`, in `dtype`, divided by their volume less `correction`.
-Expression average(Planner& planner, DType dtype, const Operand& input, AxisSet axes,
-                   double correction = 0) {
-  const double count = static_cast<double>(axes.volume(input.shape())) - correction;
-  if (count <= 0) return {std::nan(""), dtype};
-  return reduce(planner, Op::sum, dtype, input, axes) / Expression(count, dtype);
-}
-
-Expression mean_square(Planner& planner, const Expression& value, AxisSet axes,
-                       double correction = 0) {
-  return average(planner, value.dtype(), planner.store(value * value), axes, correction);
+Folds folds_along_rows(Planner& planner, const Call& call) {
+  std::vector<Operand> tensors;
+  for (const Argument& input : call.inputs) {
+    if (const auto* tensor = std::get_if<Operand>(&input)) tensors.push_back(*tensor);
+  }
+  return {planner, call.accumulator(), call.attributes.normalised_axes(call.output.rank()),
+          call.output, tensors};
 }
 
 /// Subtracting the mean first keeps a large one from swamping the variance.
-Expression deviation(Planner& planner, const Call& call, AxisSet axes) {
-  return call.value(0, call.accumulator()) -
-         average(planner, call.accumulator(), call.tensor(0), axes);
+Expression deviation(const Folds& folds, const Call& call) {
+  return call.value(0, call.accumulator()) - folds.average(call.tensor(0));
 }
 
 }  // namespace
 
 void plan_moment(Planner& planner, const Call& call) {
-  const AxisSet axes = call.attributes.reduced_axes(call.tensor(0).rank());
-  const double correction = call.attributes.real(AttributeKey::correction, 0);
+  const Folds folds(planner, call.accumulator(),
+                    call.attributes.reduced_axes(call.tensor(0).rank()));
+  if (call.op == Op::mean) {
+    planner.assign(output_with_kept_axes(call), folds.average(call.tensor(0)));
+    return;
+  }
+  const Expression x = deviation(folds, call);
   planner.assign(output_with_kept_axes(call),
-                 call.op == Op::mean
-                     ? average(planner, call.accumulator(), call.tensor(0), axes)
-                     : mean_square(planner, deviation(planner, call, axes), axes, correction));
+                 folds.average(x * x, call.attributes.real(AttributeKey::correction, 0)));
 }
 
 void plan_extremum(Planner& planner, const Call& call) {
@@ -59,25 +57,23 @@ void plan_extremum(Planner& planner, const Call& call) {
 }
 
 void plan_softmax(Planner& planner, const Call& call) {
-  const DType dtype = call.accumulator();
-  const AxisSet axes = call.attributes.normalised_axes(call.output.rank());
-  const Expression shifted =
-      call.value(0, dtype) - reduce(planner, Op::max, dtype, call.tensor(0), axes);
-  const Operand weights = planner.store({Op::exp, {shifted}});
-  const Operand total = reduce(planner, Op::sum, dtype, weights, axes);
+  const Folds folds = folds_along_rows(planner, call);
+  const Expression shifted = call.value(0, call.accumulator()) - folds.of(Op::max, call.tensor(0));
+  const Expression weights = folds.kept({Op::exp, {shifted}});
+  const Expression total = folds.of(Op::sum, weights);
   planner.assign(call.output, call.op == Op::softmax ? weights / total
-                                                     : shifted - planner.store({Op::log, {total}}));
+                                                     : shifted - folds.kept({Op::log, {total}}));
 }
 
 void plan_norm(Planner& planner, const Call& call) {
   const DType dtype = call.accumulator();
-  const AxisSet axes = call.attributes.normalised_axes(call.output.rank());
+  const Folds folds = folds_along_rows(planner, call);
   const bool centres = call.op == Op::layer_norm;
   const double epsilon = dtype == DType::f64 ? DBL_EPSILON : FLT_EPSILON;
   const Expression eps(call.attributes.real(AttributeKey::eps, centres ? 1e-5 : epsilon), dtype);
 
-  const Expression x = centres ? deviation(planner, call, axes) : call.value(0, dtype);
-  Expression result = x / Expression(Op::sqrt, {mean_square(planner, x, axes) + eps});
+  const Expression x = centres ? deviation(folds, call) : call.value(0, dtype);
+  Expression result = x / Expression(Op::sqrt, {folds.average(x * x) + eps});
   if (call.inputs.size() > 1) result = result * call.value(1, dtype);
   if (call.inputs.size() > 2) result = result + call.value(2, dtype);
   planner.assign(call.output, result);

@@ -9,7 +9,7 @@ namespace gpud::core::server {
 
 class Child;
 
-/// Starts the daemon's own program again as a probe or a worker, and reaps it.
+/// Starts the daemon's own program again as a probe, a worker or a tuner, and reaps it.
 class Children {
  public:
   Children(EventLoop& loop, const Settings& settings);
@@ -27,7 +27,7 @@ class Children {
   std::map<pid_t, Child*> running_;
 };
 
-/// A probe or a worker. Destroying it kills the process.
+/// Destroying it kills the process.
 class Child {
  public:
   struct Events {

@@ -1,12 +1,12 @@
 #include "server/supervisor/device_numbers.hpp"
 
 #include <nlohmann/json.hpp>
-#include <unistd.h>
 
 #include <fstream>
 #include <set>
 
 #include "server/log.hpp"
+#include "server/state_files.hpp"
 
 namespace gpud::core::server {
 namespace {
@@ -70,16 +70,8 @@ void DeviceNumbers::load() {
 }
 
 void DeviceNumbers::save() const {
-  std::filesystem::create_directories(file_.parent_path());
-  const std::string draft = text(file_.string(), '.', getpid());
-  std::ofstream file(draft);
-  file << nlohmann::json{{"version", format_version}, {"devices", numbers_}}.dump(2) << '\n';
-  file.close();
-  if (!file) {
-    std::filesystem::remove(draft);
-    fail(ErrorKind::unavailable, "cannot write ", file_);
-  }
-  std::filesystem::rename(draft, file_);
+  replace_file(file_,
+               nlohmann::json{{"version", format_version}, {"devices", numbers_}}.dump(2) + '\n');
 }
 
 }  // namespace gpud::core::server

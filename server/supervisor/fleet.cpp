@@ -38,6 +38,7 @@ void Fleet::reassure_waiting_clients() const {
 
 void Fleet::stop() {
   discoveries_.clear();
+  tuning_.stop();
   waiting_.clear();
   for (auto& [key, device] : devices_) device.stop();
 }
@@ -50,9 +51,9 @@ void Fleet::discover(size_t backend) {
   const auto on_device = [this, backend](const Assignment& assignment, int number,
                                          const DeviceInfo& info) {
     const auto trim_all = [this] {
-      for (const auto& [key, device] : devices_) device.trim_pool();
+      for (const auto& [key, device] : devices_) device.tell_worker({Notice::Topic::trim});
     };
-    devices_.try_emplace({backend, number}, children_, assignment, info,
+    devices_.try_emplace({backend, number}, children_, tuning_, assignment, info,
                          ServedDevice::Events{[this] { update(); }, trim_all});
   };
   const auto on_unavailable = [this, backend](const UnavailableBackend& entry) {

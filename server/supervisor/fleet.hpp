@@ -31,6 +31,7 @@ class Fleet {
   Error explain_absence(const std::string& device) const;
 
   Children children_;
+  TuningQueue tuning_{children_};
   DeviceNumbers numbers_;
   Callback on_change_;
   std::list<Discovery> discoveries_;

@@ -23,9 +23,10 @@ constexpr size_t max_offered_clients = 8;  // a channel holds only a few message
 
 }  // namespace
 
-ServedDevice::ServedDevice(Children& children, Assignment assignment, DeviceInfo info,
-                           Events events)
+ServedDevice::ServedDevice(Children& children, TuningQueue& tuning, Assignment assignment,
+                           DeviceInfo info, Events events)
     : children_(children),
+      tuning_(tuning),
       assignment_(std::move(assignment)),
       info_(std::move(info)),
       events_(std::move(events)),
@@ -49,8 +50,8 @@ void ServedDevice::reassure_waiting_clients() const {
   for (size_t i = offered_; i < clients_.size(); ++i) send_heartbeat(clients_[i]);
 }
 
-void ServedDevice::trim_pool() const {
-  if (worker_) worker_->send({Notice::Topic::trim});
+void ServedDevice::tell_worker(const Notice& notice) const {
+  if (worker_) worker_->send(notice);
 }
 
 void ServedDevice::stop() {
@@ -93,6 +94,12 @@ void ServedDevice::hear(const Notice& notice) {
   }
   if (stopping_ || !last_words_.empty()) return;
 
+  if (notice.topic == Topic::described) {
+    info_.kernels = notice.devices.at(0).info.kernels;
+    const bool was_tuning = std::exchange(info_.is_tuning, notice.devices[0].info.is_tuning);
+    if (info_.is_tuning && !was_tuning)
+      tuning_.add(assignment_, [this](const Notice& news) { tell_worker(news); });
+  }
   if (notice.topic == Topic::alive) {
     const Seconds timeout = children_.settings().hang_timeout;
     expect_notice_within(timeout, text("its worker made no progress for ", timeout.count(), " s"));
@@ -121,6 +128,7 @@ void ServedDevice::handle_exit(const std::string& how) {
   worker_.reset();
   timer_.cancel();
   offered_ = 0;
+  info_.is_tuning = false;
   const bool was_ready = info_.state == DeviceState::ready;
   info_.state = was_ready && !stopping_ ? DeviceState::starting : DeviceState::failed;
   info_.reason =

@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "server/supervisor/children.hpp"
+#include "server/supervisor/tuning_queue.hpp"
 
 namespace gpud::core::server {
 
@@ -14,7 +14,8 @@ class ServedDevice {
     Callback on_short_of_memory;
   };
 
-  ServedDevice(Children& children, Assignment assignment, DeviceInfo info, Events events);
+  ServedDevice(Children& children, TuningQueue& tuning, Assignment assignment, DeviceInfo info,
+               Events events);
 
   const DeviceInfo& info() const { return info_; }
 
@@ -22,7 +23,9 @@ class ServedDevice {
   void serve(Descriptor socket);
 
   void reassure_waiting_clients() const;
-  void trim_pool() const;
+
+  /// The notice is lost if no worker is running.
+  void tell_worker(const Notice& notice) const;
 
   /// Ends the worker for good. on_state_change follows once is_running() is false.
   void stop();
@@ -39,6 +42,7 @@ class ServedDevice {
   void dispatch_clients();
 
   Children& children_;
+  TuningQueue& tuning_;
   Assignment assignment_;
   DeviceInfo info_;
   Events events_;

@@ -45,6 +45,11 @@ Argument Buffers::argument(const TensorRef& input) const {
   return find(input.buffer).value.value();
 }
 
+bool Buffers::is_sound(const TensorRef& tensor) const {
+  const Buffer& buffer = find(tensor.buffer);
+  return buffer.block && !buffer.damage.find(tensor.view);
+}
+
 void Buffers::prepare_input(const TensorRef& tensor) {
   if (tensor.scalar || tensor.view.empty()) return;
   Buffer& buffer = find(tensor.buffer);

@@ -38,6 +38,9 @@ class Buffers {
   Operand locate(const TensorRef& tensor) const;
   Argument argument(const TensorRef& input) const;
 
+  /// Whether a located tensor has memory, and no part of it holds an error.
+  bool is_sound(const TensorRef& tensor) const;
+
   void defer(BufferId id, const Expression& value) { find(id).value = value; }
 
   /// These take located tensors, and plan any zeroing. A command prepares all its inputs, then its

@@ -1,6 +1,5 @@
 #include "server/worker/kernel_files.hpp"
 
-#include <unistd.h>
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
@@ -13,6 +12,7 @@
 
 #include "protocol/error.hpp"
 #include "server/log.hpp"
+#include "server/state_files.hpp"
 
 namespace gpud::core::server {
 namespace {
@@ -75,15 +75,7 @@ void KernelFiles::write(const fs::path& path, const std::string& image) {
   if (size > room_) make_room(size);
   room_ -= size;
 
-  const fs::path draft = text(path.string(), '.', getpid());
-  std::ofstream file(draft, std::ios::binary);
-  file << checksum(path, image) << image;
-  file.close();
-  if (!file) {
-    fs::remove(draft);
-    fail(ErrorKind::unavailable, "cannot write to ", folder_);
-  }
-  fs::rename(draft, path);
+  replace_file(path, checksum(path, image) + image);
 }
 
 /// Frees an eighth of the capacity, so that the folder is seldom listed. Taking no more than that

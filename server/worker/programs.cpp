@@ -128,6 +128,7 @@ void Programs::define(const Define& definition) {
   for (const Node& node : definition.nodes) {
     require_earlier(node, program.nodes.size());
     program.nodes.push_back(node);
+    if (const auto* fixed = std::get_if<TensorRef>(&node)) program.fixed.push_back(*fixed);
     ++node_count_;
   }
   program.is_incomplete = was_incomplete;

@@ -17,6 +17,9 @@ class Programs {
   /// 0 for an unknown program.
   size_t size_of(ProgramId id) const;
 
+  /// Throws for an unknown program.
+  const std::vector<TensorRef>& fixed_tensors(ProgramId id) const { return find(id).fixed; }
+
   /// The commands that a replay stands for. They allocate intermediate results with reserved ids,
   /// and release them all. Throws if any op does not suit its inputs.
   std::vector<Command> expand(const Replay& replay, const Buffers& buffers,
@@ -28,6 +31,7 @@ class Programs {
  private:
   struct Program {
     std::vector<Node> nodes;
+    std::vector<TensorRef> fixed;
     bool is_incomplete = false;
   };
 

@@ -41,15 +41,17 @@ std::optional<TicketId> ticket_of(const Command& command) {
 
 }  // namespace
 
-Session::Session(const Workbench& bench)
+Session::Session(const Workbench& bench, const Limits& limits)
     : bench_(bench),
-      jobs_(bench.limits),
+      jobs_(limits),
       planner_(bench.device, bench.pool, jobs_),
-      buffers_(bench.pool, planner_) {}
+      buffers_(bench.pool, planner_),
+      replay_plans_(bench.device, bench.info, bench.pool, programs_, buffers_, jobs_) {}
 
 bool Session::take_turn(Turn& turn) {
   if (mailbox_.is_closed()) {
     jobs_.clear();
+    replay_plans_.clear();
     buffers_.clear();
     programs_.clear();
     return false;
@@ -57,12 +59,14 @@ bool Session::take_turn(Turn& turn) {
   while (delivery_ || start_next_batch()) {
     while (!current_script().is_done()) {
       Script& script = current_script();
+      is_replaying_ = &script == &replay_;
       const Command& command = script.commands[script.position];
       const Progress progress = advance(command, turn);
       if (progress != Progress::done) return progress == Progress::out_of_time;
       if (const auto* write = std::get_if<Write>(&command)) payload_used_ += write->size;
       ++script.position;
       begun_ = false;
+      if (replay_.is_done()) replay_plans_.end(planner_.transfers() == transfers_before_replay_);
     }
     mailbox_.finish_batch();
     delivery_.reset();
@@ -87,14 +91,13 @@ bool Session::start_next_batch() {
 Session::Progress Session::advance(const Command& command, Turn& turn) {
   if (ticket_of(command) && !mailbox_.has_room()) return Progress::blocked;
   if (!turn.has_time()) return Progress::out_of_time;
-  if (const auto* replay = std::get_if<Replay>(&command)) {
-    const auto nodes = static_cast<double>(programs_.size_of(replay->program));
-    if (!turn.admit(nodes * seconds_per_command)) return Progress::out_of_time;
+  if (const auto* replay = std::get_if<Replay>(&command); replay && !begun_) {
+    if (!turn.admit(seconds_to_begin(*replay))) return Progress::out_of_time;
   }
   try {
     if (!std::exchange(begun_, true)) {
       turn.spend(seconds_per_command);
-      if (replay_.is_done()) ++command_number_;
+      if (!is_replaying_) ++command_number_;
       begin(command);
     }
     const Progress progress = run_jobs(turn) ? complete(command, turn) : Progress::out_of_time;
@@ -110,25 +113,36 @@ Session::Progress Session::advance(const Command& command, Turn& turn) {
   return Progress::done;
 }
 
+double Session::seconds_to_begin(const Replay& replay) {
+  const ReplayPlans::Stage stage = replay_plans_.stage_of(replay, fuses_);
+  if (stage == ReplayPlans::Stage::ready) return 0;
+  if (stage == ReplayPlans::Stage::noted) return HUGE_VAL;
+  return static_cast<double>(programs_.size_of(replay.program)) * seconds_per_command;
+}
+
 bool Session::run_jobs(Turn& turn) {
-  std::vector<Memory*> memory;
-  for (const Job* next = jobs_.front(); next; next = jobs_.front()) {
-    if (const auto* step = std::get_if<HostStep>(next)) {
-      // The host looks at each byte, which takes longer than moving it.
-      if (!turn.admit(seconds_per_command +
-                      static_cast<double>(step->bytes_moved) * 20 * seconds_per_byte))
-        return false;
-      jobs_.run_host_step();
-      continue;
-    }
-    const auto& [task, blocks] = std::get<DeviceJob>(*next);
-    const bool prepared = bench_.device.is_prepared(task);
-    if (!turn.admit(prepared ? estimate_seconds(task, bench_.limits) : HUGE_VAL)) return false;
-    memory.clear();
-    for (const auto& block : blocks) memory.push_back(block->memory);
-    bench_.device.run(task, memory);
-    ++launches_;
-    jobs_.pop();
+  const auto admit = Overloaded{
+      [&](const HostStep& step) {
+        // The host looks at each byte, which takes longer than moving it.
+        return turn.admit(seconds_per_command +
+                          static_cast<double>(step.bytes_moved) * 20 * seconds_per_byte);
+      },
+      [&](const RecordedJob& job) {
+        if (!turn.admit(job.seconds)) return false;
+        launches_ += job.launches;
+        return true;
+      },
+      [&](const DeviceJob& job) {
+        const bool prepared = bench_.device.is_prepared(job.task);
+        if (!turn.admit(prepared ? estimate_seconds(job.task, jobs_.limits()) : HUGE_VAL))
+          return false;
+        if (is_replaying_) replay_plans_.note(job);
+        ++launches_;
+        return true;
+      }};
+  while (const Job* next = jobs_.front()) {
+    if (!std::visit(admit, *next)) return false;
+    jobs_.run_front(bench_.device);
   }
   return true;
 }
@@ -148,11 +162,15 @@ void Session::begin(const Command& command) {
                           buffers_.prepare_input(bytes);
                           bytes_sent_ = 0;
                         },
-                        [&](const Define& definition) { programs_.define(definition); },
-                        [&](const Replay& replay) {
-                          replay_ = script_of(programs_.expand(replay, buffers_, bench_.info));
+                        [&](const Define& definition) {
+                          replay_plans_.forget(definition.program);
+                          programs_.define(definition);
                         },
-                        [&](const Forget& forget) { programs_.forget(forget.program); },
+                        [&](const Replay& replay) { begin_replay(replay); },
+                        [&](const Forget& forget) {
+                          replay_plans_.forget(forget.program);
+                          programs_.forget(forget.program);
+                        },
                         [&](const SetFusion& fusion) { fuses_ = fusion.enabled; },
                         [](const Count&) {}, [](const Sync&) {}},
              command);
@@ -160,7 +178,7 @@ void Session::begin(const Command& command) {
 
 void Session::begin_allocate(const Allocate& allocate) {
   const Script& script = current_script();
-  if (&script == &batch_ && allocate.buffer >= first_reserved_buffer) {
+  if (!is_replaying_ && allocate.buffer >= first_reserved_buffer) {
     fail(ErrorKind::invalid, "buffer ids from 2^63 are reserved");
   }
   const bool is_too_large = allocate.size > bench_.info.max_allocation;
@@ -182,6 +200,12 @@ void Session::begin_apply(const Apply& apply) {
   } else {
     buffers_.defer(apply.output.buffer, planner_.fitted(expression_of(call)));
   }
+}
+
+void Session::begin_replay(const Replay& replay) {
+  if (replay_plans_.begin(replay, fuses_)) return;
+  transfers_before_replay_ = planner_.transfers();
+  replay_ = script_of(programs_.expand(replay, buffers_, bench_.info));
 }
 
 Session::Progress Session::complete(const Command& command, Turn& turn) {
@@ -261,8 +285,10 @@ Failure Session::record(const Command& command, const Error& error) {
 
 void Session::fail_command(const Command& command, const Failure& failure) {
   jobs_.clear();
+  replay_plans_.end(false);
   buffers_.fail(output_of(command), failure);
   if (const auto* replay = std::get_if<Replay>(&command)) {
+    replay_ = {};
     for (const TensorRef& output : programs_.outputs_of(*replay)) buffers_.fail(output, failure);
   }
   if (const std::optional<TicketId> ticket = ticket_of(command)) {

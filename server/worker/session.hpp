@@ -3,7 +3,7 @@
 #include "server/worker/buffers.hpp"
 #include "server/worker/fusion.hpp"
 #include "server/worker/mailbox.hpp"
-#include "server/worker/programs.hpp"
+#include "server/worker/replay_plans.hpp"
 #include "server/worker/turn.hpp"
 
 namespace gpud::core::server {
@@ -12,7 +12,6 @@ namespace gpud::core::server {
 struct Workbench {
   Device& device;
   const DeviceInfo& info;
-  Limits limits;
   MemoryPool& pool;
   FusionPlanner& fusion;
 };
@@ -20,7 +19,7 @@ struct Workbench {
 /// Checks and runs one client's commands, a turn at a time.
 class Session {
  public:
-  explicit Session(const Workbench& bench);
+  Session(const Workbench& bench, const Limits& limits);
 
   Mailbox& mailbox() { return mailbox_; }
 
@@ -44,15 +43,19 @@ class Session {
   bool start_next_batch();
 
   /// A replay runs before the rest of its batch.
-  Script& current_script() { return replay_.is_done() ? batch_ : replay_; }
+  Script& current_script() {
+    return (begun_ ? is_replaying_ : !replay_.is_done()) ? replay_ : batch_;
+  }
 
   Progress advance(const Command& command, Turn& turn);
+  double seconds_to_begin(const Replay& replay);
   bool run_jobs(Turn& turn);
 
   /// Checks a command and plans its jobs.
   void begin(const Command& command);
   void begin_allocate(const Allocate& allocate);
   void begin_apply(const Apply& apply);
+  void begin_replay(const Replay& replay);
 
   /// Does what follows the jobs.
   Progress complete(const Command& command, Turn& turn);
@@ -70,6 +73,8 @@ class Session {
   Planner planner_;
   Buffers buffers_;
   Programs programs_;
+  ReplayPlans replay_plans_;
+  uint64_t transfers_before_replay_ = 0;
   bool fuses_ = true;
   uint64_t launches_ = 0;
   std::vector<Failure> unreported_;  // oldest first
@@ -80,7 +85,8 @@ class Session {
   size_t payload_used_ = 0;      // by the batch's earlier commands
   uint64_t command_number_ = 0;  // a replay's commands share its number
   bool begun_ = false;
-  uint64_t bytes_sent_ = 0;  // of the current read
+  bool is_replaying_ = false;  // the current command is one of a replay's
+  uint64_t bytes_sent_ = 0;    // of the current read
 };
 
 }  // namespace gpud::core::server

@@ -5,11 +5,13 @@ namespace gpud::core::server {
 /// A session's share of the device, counted in estimated seconds and never by the clock.
 class Turn {
  public:
+  static constexpr double full_seconds = 2e-3;
+
   /// For the network thread: only what is cheaper than handing it to another thread.
   static Turn quick() { return {200e-6, false}; }
 
   /// Enough small work to keep the device busy, or one piece of any size.
-  static Turn full() { return {2e-3, true}; }
+  static Turn full() { return {full_seconds, true}; }
 
   bool has_time() const { return seconds_left_ > 0; }
 

@@ -4,8 +4,8 @@
 
 #include "server/io/channel.hpp"
 #include "server/io/connection.hpp"
-#include "server/worker/kernel_files.hpp"
-#include "server/worker/probe.hpp"
+#include "server/tuning/record.hpp"
+#include "server/worker/open_device.hpp"
 #include "server/worker/scheduler.hpp"
 
 namespace gpud::core::server {
@@ -17,9 +17,12 @@ void tell_supervisor(Notice::Topic topic, const std::string& reason = {}) {
 
 class Worker {
  public:
-  Worker(EventLoop& loop, const Workbench& bench)
+  Worker(EventLoop& loop, const Settings& settings, const Workbench& bench, Limits limits)
       : loop_(loop),
         bench_(bench),
+        limits_(std::move(limits)),
+        info_(bench.info),
+        tuning_(settings.state_dir, bench.info),
         timer_(loop),
         supervisor_(
             loop, inherited_channel,
@@ -29,6 +32,10 @@ class Worker {
                    {[this](Session& session) { send_replies(session); },
                     [this](const Error& cause) { give_up(cause); }}) {
     for (const int signal : {SIGTERM, SIGINT}) loop.on_signal(signal, [this] { shut_down(); });
+    const bool is_tunable = info_.kind != DeviceKind::software || settings.tunes_software;
+    info_.is_tuning =
+        is_tunable && settings.tuning_time.count() > 0 && !tuning_.unfinished(bench.device).empty();
+    use_tuning();
     tick();
   }
 
@@ -43,13 +50,29 @@ class Worker {
   void obey(const Notice& notice, Descriptor socket) {
     if (leaving_) return;  // the supervisor keeps an unadopted client for the next worker
     if (notice.topic == Notice::Topic::trim) scheduler_.trim_pool();
+    if (notice.topic == Notice::Topic::tuned) {
+      tuning_.read(notice.reason);
+      use_tuning();
+    }
+    if (notice.topic == Notice::Topic::tuning_ended) {
+      info_.is_tuning = false;
+      use_tuning();
+    }
     if (notice.topic != Notice::Topic::adopt) return;
     tell_supervisor(Notice::Topic::adopted);
     if (socket) adopt(std::move(socket));
   }
 
+  /// For sessions from now on. Those that are open keep their kernels, and so their bits.
+  void use_tuning() {
+    const Tuning choices = tuning_.choices(bench_.device);
+    for (const auto& [workload, kernel] : choices) limits_.tuning[workload] = kernel;
+    info_.kernels = describe(choices);
+    send_notice(inherited_channel, {.topic = Notice::Topic::described, .devices = {{{}, info_}}});
+  }
+
   void adopt(Descriptor socket) {
-    const auto session = std::make_shared<Session>(bench_);
+    const auto session = std::make_shared<Session>(bench_, limits_);
     const auto on_request = [this, session](Request request, Frame frame) {
       auto* batch = std::get_if<Batch>(&request);
       if (!batch) fail(ErrorKind::protocol, "a device connection takes only batches");
@@ -61,7 +84,7 @@ class Worker {
     };
     const auto on_closed = [this, session] { remove(session); };
     clients_[session.get()] = {session, std::make_unique<Connection>(
-                                            loop_, std::move(socket), bench_.info,
+                                            loop_, std::move(socket), info_,
                                             Connection::Events{on_request, on_written, on_closed})};
     log(LogLevel::debug, "a session opened; there are ", clients_.size());
   }
@@ -107,6 +130,9 @@ class Worker {
 
   EventLoop& loop_;
   const Workbench& bench_;
+  Limits limits_;
+  DeviceInfo info_;
+  TuningRecord tuning_;
   Timer timer_;
   ChannelReader supervisor_;
   std::map<const Session*, Client> clients_;
@@ -115,36 +141,19 @@ class Worker {
   Scheduler scheduler_;
 };
 
-FoundDevice find_assigned_device(const Settings& settings, const Assignment& assignment) {
-  for (FoundDevice& device : find_devices(settings, assignment)) {
-    if (device.identity != assignment.identity) continue;
-    device.info.id = assignment.id;
-    device.info.state = DeviceState::ready;
-    return std::move(device);
-  }
-  fail(ErrorKind::unavailable, "its driver no longer lists it");
-}
-
 }  // namespace
 
 void run_worker(const Settings& settings, const Assignment& assignment) {
-  const FoundDevice found = find_assigned_device(settings, assignment);
-  std::string folder = assignment.id;
-  std::ranges::replace(folder, ':', '-');
-  KernelFiles kernels(std::filesystem::path(settings.state_dir) / "kernels" / folder,
-                      settings.kernel_cache_mib * mebibyte, found.info);
-  const std::unique_ptr<Device> device = found.open(kernels);
-  MemoryPool pool(*device, found.info, [] { tell_supervisor(Notice::Topic::short_of_memory); });
+  OpenDevice open(settings, assignment);
   FusionPlanner fusion;
-  Workbench bench{*device, found.info, device->limits(), pool, fusion};
-  bench.limits.max_binding = std::min(bench.limits.max_binding, settings.max_binding);
+  const Workbench bench{*open.device, open.info, open.pool, fusion};
   {
     EventLoop loop;
-    const Worker worker(loop, bench);
+    const Worker worker(loop, settings, bench, open.limits);
     loop.run();
     if (worker.lost_device()) std::_Exit(EXIT_FAILURE);  // its driver might hang in tidying up
   }
-  device->finish();
+  open.device->finish();
 }
 
 }  // namespace gpud::core::server

@@ -30,7 +30,7 @@ struct CheckedDaemon : Daemon {
 
 }  // namespace
 
-Rig::Rig(const std::string& id) : session(shared_daemon().connect(id)), device(session.device()) {}
+Rig::Rig(const std::string& id) : Rig(shared_daemon().connect(id)) {}
 
 std::vector<DType> Rig::dtypes(bool with_bool) const {
   std::vector<DType> present = all_dtypes();
@@ -46,9 +46,10 @@ std::vector<DType> Rig::sampled_dtypes(bool with_bool) {
   return {present[++samples_taken % present.size()]};  // f16 first, which has the most to go wrong
 }
 
-std::vector<std::string> daemon_arguments(int kernel_cache_mib) {
+std::vector<std::string> daemon_arguments(int kernel_cache_mib, int tuning_seconds) {
   std::vector<std::string> arguments{"--backends=" + backend(),
-                                     "--kernel-cache=" + std::to_string(kernel_cache_mib)};
+                                     "--kernel-cache=" + std::to_string(kernel_cache_mib),
+                                     "--tuning-time=" + std::to_string(tuning_seconds)};
   if (setting("GPUD_TEST_VALIDATE", "1") == "1") arguments.emplace_back("--test-validate");
   if (profile() == "minimal") {
     arguments.insert(arguments.end(), {"--test-minimal-devices", "--test-max-binding=65536"});

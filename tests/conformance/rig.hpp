@@ -20,6 +20,7 @@ namespace gpud::test {
 /// What every case starts with; see FOR_EACH_DEVICE.
 struct Rig {
   explicit Rig(const std::string& id);
+  explicit Rig(Session opened) : session(std::move(opened)), device(session.device()) {}
 
   /// Those that the device computes with.
   std::vector<DType> dtypes(bool with_bool = true) const;
@@ -51,7 +52,7 @@ struct Rig {
 };
 
 /// For the backend and the profile.
-std::vector<std::string> daemon_arguments(int kernel_cache_mib = 0);
+std::vector<std::string> daemon_arguments(int kernel_cache_mib = 0, int tuning_seconds = 0);
 
 Daemon& shared_daemon();
 bool is_minimal_profile();

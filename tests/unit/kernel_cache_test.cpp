@@ -13,7 +13,7 @@ namespace {
 class IdleDevice final : public KernelDevice {
  public:
   explicit IdleDevice(KernelStore& store)
-      : KernelDevice(kernels::minimal_target(kernels::Api::cuda, 128), store) {}
+      : KernelDevice(kernels::Target{kernels::Api::cuda}.minimal(128), store) {}
 
   Limits limits() const override { return {}; }
   std::unique_ptr<Memory> allocate(uint64_t /*size*/) override { return nullptr; }

@@ -26,7 +26,7 @@ struct Bench {
     std::vector<Task> tasks;
     while (const Job* job = jobs.front()) {
       if (std::holds_alternative<HostStep>(*job)) {
-        jobs.run_host_step();
+        jobs.run_front(device);
         continue;
       }
       tasks.push_back(std::get<DeviceJob>(*job).task);

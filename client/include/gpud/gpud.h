@@ -96,6 +96,9 @@ typedef struct gpud_device_info {
   uint64_t memory;         /* bytes */
   uint64_t max_allocation; /* bytes in one tensor */
   uint64_t dtypes;         /* bit n is set if it computes with dtype n */
+  const char* kernels;     /* for people: those that tuning chose, or "" */
+  const char* note;        /* why it is slower than it could be, or "" */
+  int is_tuning;           /* if not 0, later sessions may get faster kernels */
 } gpud_device_info;
 
 typedef struct gpud_unavailable {

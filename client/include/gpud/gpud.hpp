@@ -95,14 +95,18 @@ struct DeviceInfo {
         kind(from.kind),
         state(from.state),
         reason(from.reason),
+        kernels(from.kernels),
+        note(from.note),
         memory(from.memory),
         max_allocation(from.max_allocation),
-        dtypes(from.dtypes) {}
+        dtypes(from.dtypes),
+        is_tuning(from.is_tuning != 0) {}
 
   bool supports(DType dtype) const { return (dtypes >> detail::number(dtype) & 1U) != 0; }
 
-  std::string id, name, vendor, driver, kind, state, reason;
+  std::string id, name, vendor, driver, kind, state, reason, kernels, note;
   uint64_t memory, max_allocation, dtypes;
+  bool is_tuning;
 };
 
 struct Unavailable {

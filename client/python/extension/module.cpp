@@ -32,7 +32,8 @@ nb::object decode(const std::string& text) {
 nb::tuple fields_of(const DeviceInfo& info) {
   return nb::make_tuple(decode(info.id), decode(info.name), decode(info.vendor),
                         decode(info.driver), decode(info.kind), decode(info.state),
-                        decode(info.reason), info.memory, info.max_allocation, info.dtypes);
+                        decode(info.reason), info.memory, info.max_allocation, info.is_tuning,
+                        decode(info.kernels), decode(info.note), info.dtypes);
 }
 
 /// A read in flight, which is abandoned before its destination is let go.

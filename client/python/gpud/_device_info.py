@@ -22,6 +22,9 @@ class DeviceInfo:
     reason: str  # why it is not ready, or ""
     memory: int  # bytes
     max_allocation: int  # bytes in one tensor
+    is_tuning: bool  # later sessions may get faster kernels
+    kernels: str  # for people: those that tuning chose, or ""
+    note: str  # why it is slower than it could be, or ""
     dtypes: frozenset[DType]  # those that it computes with
 
 

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias, final, overload
 from numpy.typing import NDArray
 
 # As in gpud_device_info.
-_DeviceFields: TypeAlias = tuple[str, str, str, str, str, str, str, int, int, int]
+_DeviceFields: TypeAlias = tuple[str, str, str, str, str, str, str, int, int, bool, str, str, int]
 
 def version() -> str: ...
 def op_names() -> list[str]: ...

@@ -1,0 +1,133 @@
+#include "backends/vulkan/command_list.hpp"
+
+namespace gpud::core::vulkan {
+
+CommandList::CommandList(const LogicalDevice& device, Use use, uint32_t max_commands,
+                         uint64_t staging_size)
+    : device_(device.get()),
+      use_(use),
+      max_commands_(max_commands),
+      staging_size_(staging_size),
+      staging_(device, staging_size,
+               use == Use::once ? Buffer::Use::upload : Buffer::Use::parameters) {
+  const char* doing = "creating a command buffer";
+  const std::array<VkDescriptorPoolSize, 2> sizes{
+      {{descriptor_type(0), max_commands},
+       {descriptor_type(1), max_commands * uint32_t{max_task_operands}}}};
+  const VkDescriptorPoolCreateInfo descriptor_info{
+      .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO,
+      .maxSets = max_commands,
+      .poolSizeCount = sizes.size(),
+      .pPoolSizes = sizes.data()};
+  descriptors_ = {device_, vkCreateDescriptorPool, descriptor_info, vkDestroyDescriptorPool, doing};
+
+  const VkCommandPoolCreateInfo pool_info{.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
+                                          .queueFamilyIndex = device.queue_family()};
+  pool_ = {device_, vkCreateCommandPool, pool_info, vkDestroyCommandPool, doing};
+  const VkCommandBufferAllocateInfo buffer_info{
+      .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
+      .commandPool = pool_.get(),
+      .level =
+          use == Use::once ? VK_COMMAND_BUFFER_LEVEL_PRIMARY : VK_COMMAND_BUFFER_LEVEL_SECONDARY,
+      .commandBufferCount = 1};
+  check(vkAllocateCommandBuffers(device_, &buffer_info, &commands_), doing);
+}
+
+bool CommandList::has_room(uint64_t staged_bytes) const {
+  return command_count_ < max_commands_ &&
+         staged_ + round_up(staged_bytes, binding_alignment) <= staging_size_;
+}
+
+void CommandList::upload(ConstBytes bytes, VkBuffer to, uint64_t offset) {
+  const VkDescriptorBufferInfo staged = begin_command(bytes);
+  const VkBufferCopy region{staged.offset, offset, bytes.size};
+  vkCmdCopyBuffer(commands_, staged.buffer, to, 1, &region);
+  end_command(VK_PIPELINE_STAGE_TRANSFER_BIT, VK_ACCESS_TRANSFER_WRITE_BIT);
+}
+
+void CommandList::copy_for_host(VkBuffer from, uint64_t offset, uint64_t size, VkBuffer to) {
+  begin_command({});
+  const VkBufferCopy region{offset, 0, size};
+  vkCmdCopyBuffer(commands_, from, to, 1, &region);
+  end_command(VK_PIPELINE_STAGE_TRANSFER_BIT, VK_ACCESS_TRANSFER_WRITE_BIT, true);
+}
+
+void CommandList::dispatch(const Pipeline& pipeline, ConstBytes parameters,
+                           std::span<const VkDescriptorBufferInfo> operands,
+                           std::array<uint32_t, 2> groups) {
+  const VkDescriptorBufferInfo staged = begin_command(parameters);
+  const VkDescriptorSetAllocateInfo set_info{
+      .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO,
+      .descriptorPool = descriptors_.get(),
+      .descriptorSetCount = 1,
+      .pSetLayouts = &pipeline.set_layout.get()};
+  VkDescriptorSet set = VK_NULL_HANDLE;
+  check(vkAllocateDescriptorSets(device_, &set_info, &set), "binding operands");
+
+  std::array<VkWriteDescriptorSet, 1 + max_task_operands> writes{};
+  const auto count = static_cast<uint32_t>(1 + operands.size());
+  for (uint32_t binding = 0; binding < count; ++binding) {
+    writes.at(binding) = {.sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
+                          .dstSet = set,
+                          .dstBinding = binding,
+                          .descriptorCount = 1,
+                          .descriptorType = descriptor_type(binding),
+                          .pBufferInfo = binding == 0 ? &staged : &operands[binding - 1]};
+  }
+  vkUpdateDescriptorSets(device_, count, writes.data(), 0, nullptr);
+
+  vkCmdBindPipeline(commands_, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline.handle.get());
+  vkCmdBindDescriptorSets(commands_, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline.layout.get(), 0, 1,
+                          &set, 0, nullptr);
+  vkCmdDispatch(commands_, groups[0], groups[1], 1);
+  end_command(VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, VK_ACCESS_SHADER_WRITE_BIT);
+}
+
+void CommandList::execute(const CommandList& reusable) {
+  begin_command({});
+  vkCmdExecuteCommands(commands_, 1, &reusable.commands_);
+}
+
+const VkCommandBuffer& CommandList::end() {
+  check(vkEndCommandBuffer(commands_), "recording commands");
+  return commands_;
+}
+
+void CommandList::clear() {
+  check(vkResetCommandPool(device_, pool_.get(), 0), "reusing a command buffer");
+  check(vkResetDescriptorPool(device_, descriptors_.get(), 0), "reusing a command buffer");
+  staged_ = 0;
+  command_count_ = 0;
+}
+
+VkDescriptorBufferInfo CommandList::begin_command(ConstBytes bytes) {
+  if (is_empty()) {
+    const VkCommandBufferInheritanceInfo nothing{VK_STRUCTURE_TYPE_COMMAND_BUFFER_INHERITANCE_INFO};
+    const VkCommandBufferBeginInfo info{.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
+                                        .flags = use_ == Use::once
+                                                     ? VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT
+                                                     : VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT,
+                                        .pInheritanceInfo = &nothing};
+    check(vkBeginCommandBuffer(commands_, &info), "recording commands");
+  }
+  ++command_count_;
+  const uint64_t size = round_up<uint64_t>(bytes.size, binding_alignment);
+  const uint64_t offset = std::exchange(staged_, staged_ + size);
+  std::copy_n(bytes.data, bytes.size, staging_.mapped() + offset);
+  return {staging_.get(), offset, size};
+}
+
+void CommandList::end_command(VkPipelineStageFlags stage, VkAccessFlags writes, bool is_for_host) {
+  VkPipelineStageFlags later =
+      VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT;
+  VkMemoryBarrier barrier{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, writes,
+                          VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_SHADER_WRITE_BIT |
+                              VK_ACCESS_TRANSFER_READ_BIT | VK_ACCESS_TRANSFER_WRITE_BIT};
+  if (is_for_host) {
+    later |= VK_PIPELINE_STAGE_HOST_BIT;
+    barrier.dstAccessMask |= VK_ACCESS_HOST_READ_BIT;
+  }
+  vkCmdPipelineBarrier(commands_, stage, later, 0, 1, &barrier, 0, nullptr, 0, nullptr);
+}
+
+}  // namespace gpud::core::vulkan

@@ -1,0 +1,69 @@
+// C = A B in f16, with the tiling within a group left to the driver. STAGES slabs are unrolled, so
+// that it can overlap their loads.
+
+#if A_LAYOUT == 1
+#define DECLARE_A(name, edges) DECLARE_LAYOUT(name, edges, EXTENT(M), EXTENT(K), ALIGNED(STRIDE(1, M)))
+#define A_PART(name, k) sliceTensorLayoutNV(name, first_row, ROWS, k, DEPTH)
+#else
+#define DECLARE_A(name, edges) DECLARE_LAYOUT(name, edges, EXTENT(K), EXTENT(M), ALIGNED(STRIDE(1, K)))
+#define A_PART(name, k) sliceTensorLayoutNV(name, k, DEPTH, ALIGNED(first_row), ROWS), TRANSPOSITION
+#endif
+
+#if B_LAYOUT == 1
+#define DECLARE_B(name, edges) DECLARE_LAYOUT(name, edges, EXTENT(N), EXTENT(K), ALIGNED(STRIDE(2, N)))
+#define B_PART(name, k) sliceTensorLayoutNV(name, first_column, COLUMNS, k, DEPTH), TRANSPOSITION
+#else
+#define DECLARE_B(name, edges) DECLARE_LAYOUT(name, edges, EXTENT(K), EXTENT(N), ALIGNED(STRIDE(2, K)))
+#define B_PART(name, k) sliceTensorLayoutNV(name, k, DEPTH, ALIGNED(first_column), COLUMNS)
+#endif
+
+#define ADD_SLAB(a_layout, b_layout)                                             \
+  {                                                                              \
+    Matrix(float16_t, ROWS, DEPTH, A) a;                                         \
+    Matrix(float16_t, DEPTH, COLUMNS, B) b;                                      \
+    coopMatLoadTensorNV(a, floats1, ALIGNED(MATRIX_START(1)), A_PART(a_layout, ALIGNED(k))); \
+    coopMatLoadTensorNV(b, floats2, ALIGNED(MATRIX_START(2)), B_PART(b_layout, ALIGNED(k))); \
+    sums = coopMatMulAdd(a, b, sums);                                            \
+    k += DEPTH;                                                                  \
+  }
+
+// The lines that can be read: across k, a stored row has room up to a multiple of 8.
+#define READABLE(axis, along_k) (along_k ? EXTENT(axis) : (EXTENT(axis) + 7) & ~7)
+
+KERNEL(NO_SHARED_ARRAYS)
+  LOCATE_TILE
+  if (is_spare) return;
+
+  // A tile at the edge moves inward, where it needs no checks. It then repeats some of its
+  // neighbour's results, bit for bit, which would be wrong only if they were added to C.
+  int last_row = READABLE(M, A_ALONG_K) - ROWS;
+  int last_column = READABLE(N, B_ALONG_K) - COLUMNS;
+  if (ACCUMULATE == 0 && last_row >= 0) first_row = min(first_row, last_row);
+  if (ACCUMULATE == 0 && last_column >= 0) first_column = min(first_column, last_column);
+  int unchecked_depth = first_row <= last_row && first_column <= last_column ? EXTENT(K) : 0;
+
+  DECLARE_A(a_unchecked, Unchecked)
+  DECLARE_B(b_unchecked, Unchecked)
+  DECLARE_A(a_checked, Checked)
+  DECLARE_B(b_checked, Checked)
+  Matrix(float, ROWS, COLUMNS, Accumulator) sums = Matrix(float, ROWS, COLUMNS, Accumulator)(0.0);
+  int k = 0;
+  [[dont_unroll]] while (k + STAGES * DEPTH <= unchecked_depth) {
+    UNROLL for (int stage = 0; stage < STAGES; ++stage) ADD_SLAB(a_unchecked, b_unchecked)
+  }
+  [[dont_unroll]] while (k + DEPTH <= unchecked_depth) ADD_SLAB(a_unchecked, b_unchecked)
+  [[dont_unroll]] while (k < EXTENT(K)) ADD_SLAB(a_checked, b_checked)
+
+  DECLARE_LAYOUT(c_layout, Checked, EXTENT(M), EXTENT(N), ALIGNED(STRIDE(0, M)))
+  c_layout = sliceTensorLayoutNV(c_layout, first_row, ROWS, first_column, COLUMNS);
+#if OUTPUT_WIDTH == 16
+  Matrix(float16_t, ROWS, COLUMNS, Accumulator) result = Matrix(float16_t, ROWS, COLUMNS, Accumulator)(sums);
+#else
+  Matrix(float, ROWS, COLUMNS, Accumulator) result = sums;
+  if (ACCUMULATE != 0) {
+    coopMatLoadTensorNV(result, floats0, ALIGNED(MATRIX_START(0)), c_layout);
+    result += sums;
+  }
+#endif
+  coopMatStoreTensorNV(result, floats0, ALIGNED(MATRIX_START(0)), c_layout);
+END_KERNEL

@@ -1,0 +1,21 @@
+// For kernels in which LANES neighbouring threads, a power of two, share a line of the last axis.
+
+#define LINE_COUNT PARAMETER(0)
+#define LANES PARAMETER(1)
+
+// Declares `lane`, the line's `count` of elements (0 for a spare thread) and `at`, where it starts.
+#define LOCATE_LINE                                               \
+  int lane = LOCAL_ID % LANES;                                    \
+  int line = GROUP_ID * (GROUP_SIZE / LANES) + LOCAL_ID / LANES;  \
+  int count = line < LINE_COUNT ? EXTENT(RANK - 1) : 0;           \
+  LOCATE(min(line, LINE_COUNT - 1), RANK - 1)
+
+// Leaves the combination of the lanes' values in the first lane's `partial`.
+#define FOLD_LANES(combine, value)                                                \
+  partial[LOCAL_ID] = value;                                                      \
+  for (int apart = GROUP_SIZE / 2; apart > 0; apart /= 2) {                       \
+    BARRIER();                                                                    \
+    if (apart < LANES && lane < apart) {                                          \
+      partial[LOCAL_ID] = combine(partial[LOCAL_ID], partial[LOCAL_ID + apart]);  \
+    }                                                                             \
+  }

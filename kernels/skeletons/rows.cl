@@ -1,0 +1,35 @@
+// An expression with folds of the last axis, such as softmax. A row is read once and stays in
+// registers, ITEMS to a lane. FOLDS makes one pass over them for each fold, and a last pass stores.
+// Spare items are evaluated too, so that the compiler can keep what one pass shares with the next.
+
+#define IS_IN_ROW (lane + item * LANES < count)
+#define INDEX_OF(slot) (at[slot] + (lane + item * LANES) * STRIDE(slot, RANK - 1))
+
+#define FETCH_ROW(fetch_inputs)                        \
+  UNROLL for (int item = 0; item < ITEMS; ++item) {    \
+    if (IS_IN_ROW) { fetch_inputs }                    \
+  }
+
+#define FOLD(total, combine, identity, evaluate, value) \
+  T total = identity;                                   \
+  UNROLL for (int item = 0; item < ITEMS; ++item) {     \
+    evaluate                                            \
+    total = IS_IN_ROW ? combine(total, value) : total;  \
+  }                                                     \
+  FOLD_LANES(combine, total)                            \
+  BARRIER();                                            \
+  total = partial[LOCAL_ID - lane];                     \
+  BARRIER();
+
+KERNEL(SHARED(T, partial, GROUP_SIZE))
+  LOCATE_LINE
+  DECLARE_INPUTS
+  FOLDS
+  FETCH_ROW(FETCH_INPUTS)
+  UNROLL for (int item = 0; item < ITEMS; ++item) {
+    EVALUATE
+    if (IS_IN_ROW) {
+      STORE_RESULT(INDEX_OF(0));
+    }
+  }
+END_KERNEL

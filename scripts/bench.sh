@@ -1,0 +1,17 @@
+#!/usr/bin/env bash
+# Usage: scripts/bench.sh [OPTION OF tests/bench/run.py...]
+# Installs what is missing, builds, and runs the benchmarks. Those of a GPU also need PyTorch with
+# CUDA, in the system's Python or on PYTHONPATH.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+# shellcheck source=scripts/packages.sh
+source scripts/packages.sh
+ensure_packages "${client_packages[@]}" "${daemon_packages[@]}" "${test_packages[@]}" \
+  libclblast1 python3-matplotlib
+ensure_vulkan_tools
+ensure_venv build/venv tools
+cmake --preset test --log-level=WARNING "${python_options[@]}" >/dev/null
+cmake --build build --parallel "$(nproc)" --target gpud_bench_wire gpud_python
+
+PYTHONPATH=build/python${PYTHONPATH:+:$PYTHONPATH} "$(system_python)" -B tests/bench/run.py "$@"

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "server/planner/call.hpp"
+
+namespace gpud::core::server {
+
+/// Runs one workload as a session would, with one kernel after another. Each result is compared
+/// with that of the default kernels, and a difference throws.
+class Trial {
+ public:
+  Trial(Device& device, const DeviceInfo& info, MemoryPool& pool, const Limits& limits,
+        Workload workload);
+
+  /// In GFLOP/s.
+  double measure(const Candidate& kernel);
+
+  /// Tries odd sizes, and everything else that the kernel is compiled separately for.
+  void check(const Candidate& kernel);
+
+ private:
+  struct Problem {
+    std::vector<Operand> inputs;
+    Attributes attributes;
+  };
+
+  struct Runner {
+    Runner(Device& device, MemoryPool& pool, const Limits& limits)
+        : jobs(limits), planner(device, pool, jobs) {}
+
+    JobQueue jobs;
+    Planner planner;
+  };
+
+  Limits limits_with(const Candidate& kernel) const;
+  void run_jobs(Runner& runner);
+  Operand random(const Dims& shape);
+  Problem timed_problem();
+  std::vector<Problem> odd_problems();
+
+  /// Its output has room for the result, and holds NaN.
+  Call call_for(const Problem& problem);
+  void run(Runner& runner, const Call& call);
+  void compare(Runner& runner, const Problem& problem);
+
+  Device& device_;
+  const DeviceInfo& info_;
+  MemoryPool& pool_;
+  Workload workload_;
+  Runner usual_;
+  uint32_t seed_ = 0;
+  Problem timed_;
+};
+
+}  // namespace gpud::core::server

@@ -1,0 +1,88 @@
+#include "server/tuning/tuner.hpp"
+
+#include <sys/resource.h>
+
+#include "server/io/channel.hpp"
+#include "server/tuning/record.hpp"
+#include "server/tuning/trial.hpp"
+#include "server/worker/open_device.hpp"
+
+namespace gpud::core::server {
+namespace {
+
+constexpr size_t max_reason_length = 300;  // a compiler's log may be long
+
+class Tuner {
+ public:
+  Tuner(const Settings& settings, const Assignment& assignment)
+      : fatal_trials_(assignment.fatal_trials),
+        open_(settings, assignment),
+        record_(settings.state_dir, open_.info) {}
+
+  void run() {
+    for (const Workload workload : record_.unfinished(*open_.device)) {
+      tune(workload);
+      open_.pool.trim();
+    }
+    open_.device->finish();
+  }
+
+ private:
+  void tune(Workload workload) {
+    Trial trial(*open_.device, open_.info, open_.pool, open_.limits, workload);
+    TuningRecord::Findings& findings = record_.findings(workload);
+    std::vector<Candidate> kernels = open_.device->candidates(workload);
+    kernels.insert(kernels.begin(), {.name = "default"});
+    for (const Candidate& kernel : kernels) {
+      if (findings.gflops.contains(kernel.name)) continue;
+      attempt(workload, kernel,
+              [&] { findings.gflops.emplace(kernel.name, trial.measure(kernel)); });
+    }
+
+    std::erase_if(kernels,
+                  [&](const Candidate& kernel) { return findings.rejected.contains(kernel.name); });
+    std::ranges::stable_sort(kernels, std::greater(), [&](const Candidate& kernel) {
+      return findings.gflops.at(kernel.name);
+    });
+    const auto best = std::ranges::find_if(kernels, [&](const Candidate& kernel) {
+      return kernel.number == 0 || attempt(workload, kernel, [&] { trial.check(kernel); });
+    });
+    findings.chosen = best != kernels.end() ? best->name : "default";
+    log(LogLevel::info, name_of(workload), " uses ", findings.chosen);
+    record_.save();
+    send_notice(inherited_channel, {Notice::Topic::tuned, record_.dump()});
+  }
+
+  /// False if the kernel is rejected, now or before.
+  bool attempt(Workload workload, const Candidate& kernel, const std::function<void()>& action) {
+    auto& rejected = record_.findings(workload).rejected;
+    if (rejected.contains(kernel.name)) return false;
+    const std::string trial = text(name_of(workload), " with ", kernel.name);
+    send_notice(inherited_channel, {Notice::Topic::trying, trial});
+    try {
+      if (std::ranges::count(fatal_trials_, trial) > 0)
+        fail(ErrorKind::internal, "it crashed or hung");
+      action();
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::state_lost) throw;
+      rejected[kernel.name] = std::string(error.what()).substr(0, max_reason_length);
+      log(LogLevel::info, "not running ", trial, ": ", error.what());
+    }
+    send_notice(inherited_channel, {Notice::Topic::trying});
+    record_.save();
+    return !rejected.contains(kernel.name);
+  }
+
+  const std::vector<std::string>& fatal_trials_;
+  OpenDevice open_;
+  TuningRecord record_;
+};
+
+}  // namespace
+
+void run_tuner(const Settings& settings, const Assignment& assignment) {
+  setpriority(PRIO_PROCESS, 0, 10);
+  Tuner(settings, assignment).run();
+}
+
+}  // namespace gpud::core::server

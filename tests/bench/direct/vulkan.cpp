@@ -1,0 +1,65 @@
+// Through the backend's wrappers of a queue and a pipeline, since Vulkan takes pages to call.
+
+#include "backends/vulkan/command_queue.hpp"
+#include "backends/vulkan/compiler.hpp"
+#include "direct.hpp"
+
+namespace gpud::bench {
+namespace {
+
+using namespace core::vulkan;
+
+constexpr const char* add_one = R"(#version 450
+layout(local_size_x = 16) in;
+layout(binding = 1) buffer To { float to[]; };
+layout(binding = 2) buffer From { float from[]; };
+void main() { to[gl_LocalInvocationID.x] = from[gl_LocalInvocationID.x] + 1; }
+)";
+
+PhysicalDevice device_named(const std::string& name) {
+  const auto instance = std::make_shared<Instance>(false);
+  for (VkPhysicalDevice handle :
+       enumerate<VkPhysicalDevice>(vkEnumeratePhysicalDevices, instance->get())) {
+    if (PhysicalDevice device(instance, handle, {}); device.info.name == name) return device;
+  }
+  throw std::runtime_error("the Vulkan loader lists no " + name);
+}
+
+class DirectVulkan final : public Direct {
+ public:
+  explicit DirectVulkan(const std::string& name)
+      : device_(device_named(name)),
+        queue_(device_),
+        pipeline_(device_.get(), compile_glsl(add_one, false), 2, 0, ""),
+        floats_(device_, 2 * core::binding_alignment, Buffer::Use::tensors),
+        to_and_from_{{{floats_.get(), core::binding_alignment, sizeof(Sixteen)},
+                      {floats_.get(), 0, sizeof(Sixteen)}}} {
+    queue_.with_room(zeros_.size()).upload({zeros_.data(), zeros_.size()}, floats_.get(), 0);
+  }
+
+  Sixteen add_and_read(int launches) override {
+    for (int i = 0; i < launches; ++i) {
+      queue_.with_room(1).dispatch(pipeline_, {zeros_.data(), 1}, to_and_from_, {1, 1});
+      std::swap(to_and_from_[0], to_and_from_[1]);
+    }
+    Sixteen result{};
+    queue_.download(floats_.get(), to_and_from_[1].offset,
+                    {reinterpret_cast<std::byte*>(result.data()), sizeof result});
+    return result;
+  }
+
+ private:
+  LogicalDevice device_;
+  CommandQueue queue_;
+  Pipeline pipeline_;
+  Buffer floats_;
+  std::array<VkDescriptorBufferInfo, 2> to_and_from_;
+  std::array<std::byte, sizeof(Sixteen)> zeros_{};
+};
+
+}  // namespace
+}  // namespace gpud::bench
+
+gpud::bench::Direct* gpud_open_direct(const char* name) {
+  return new gpud::bench::DirectVulkan(name);
+}

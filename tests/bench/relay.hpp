@@ -1,0 +1,22 @@
+#pragma once
+
+#include <chrono>
+#include <thread>
+
+#include "sockets.hpp"
+
+namespace gpud::bench {
+
+/// A link of 1 Gbit/s each way, for one connection, which must be made and then closed.
+class Relay {
+ public:
+  Relay(uint16_t target, std::chrono::milliseconds round_trip);
+
+  uint16_t port() const { return listener_.port(); }
+
+ private:
+  Listener listener_;
+  std::jthread thread_;
+};
+
+}  // namespace gpud::bench

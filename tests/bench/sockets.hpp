@@ -1,0 +1,31 @@
+#pragma once
+
+// Blocking TCP on loopback. Failures throw.
+
+#include <cstdint>
+
+#include "protocol/handover.hpp"
+
+namespace gpud::bench {
+
+using core::Descriptor;
+
+class Listener {
+ public:
+  Listener();
+
+  uint16_t port() const { return port_; }
+  Descriptor accept() const;
+
+ private:
+  Descriptor socket_;
+  uint16_t port_ = 0;
+};
+
+Descriptor connect_to(uint16_t port);
+
+/// False if the connection ends first.
+bool send_all(const Descriptor& socket, const void* data, size_t size);
+bool receive_all(const Descriptor& socket, void* data, size_t size);
+
+}  // namespace gpud::bench

@@ -1,0 +1,91 @@
+// The kernels that tuning chooses. Every other case runs without them.
+
+#include <nlohmann/json.hpp>
+
+#include <fstream>
+#include <thread>
+
+#include "conformance/checks.hpp"
+
+namespace gpud::test {
+namespace {
+
+std::vector<std::string> tuning_arguments() {
+  std::vector<std::string> arguments = daemon_arguments(128, 900);
+  arguments.emplace_back("--test-tune-software");
+  return arguments;
+}
+
+bool is_tuning(const Daemon& daemon) {
+  return std::ranges::any_of(daemon.server().list_devices().devices, &DeviceInfo::is_tuning);
+}
+
+void check_matmuls(Rig& rig, DType dtype) {
+  const auto product = [&](const Shape& a, const Shape& b) {
+    return Call{"matmul", {rig.random_array(dtype, a), rig.random_array(dtype, b)}, {}};
+  };
+  for (const Layout layout : all_layouts) check_call(rig, product({131, 150}, {150, 137}), layout);
+  check_call(rig, product({3, 2, 40, 200}, {200, 72}));
+  check_call(rig, product({2, 1, 64, 128}, {3, 128, 64}), Layout::transposed);
+
+  Call spoiled = product({136, 129}, {129, 136});
+  spoiled.inputs[0].values.back() = INFINITY;
+  spoiled.inputs[1].values.back() = NAN;
+  spoiled.attributes = {{"dtype", DType::f32}};
+  check_call(rig, spoiled, Layout::padded);
+
+  // Too large for the reference. Its factors repeat a short list, so its result does too.
+  constexpr int64_t side = 2051;
+  const Array values = rig.random_array(dtype, {7, 40});
+  Array rows{DType::i32, {side}, {}};
+  for (int64_t row = 0; row < side; ++row) rows.values.push_back(static_cast<Real>(row % 7));
+  const Tensor a = gpud::apply("take", {rig.upload(values), rig.upload(rows)}, {{"axis", 0}});
+  const Tensor large = matmul(a, a.matrix_transpose());
+  const Call small{"matmul", {values, download(rig.upload(values).matrix_transpose())}, {}};
+  for (const int64_t first : {0, 1022, 2044}) {
+    CHECK_MATCHES(download(large.slice(0, first, first + 7).slice(1, 2044, side)),
+                  reference::matmul(small.inputs[0], small.inputs[1], dtype, dtype));
+  }
+}
+
+void check_attention(Rig& rig, DType dtype) {
+  for (const auto& [features, offset] : {std::pair{128, 0}, {64, 100}, {30, -20}}) {
+    Call call{"scaled_dot_product_attention",
+              {rig.random_array(dtype, {2, 4, 70, features}),
+               rig.random_array(dtype, {2, 2, 261, features}),
+               rig.random_array(dtype, {1, 2, 261, features})},
+              {}};
+    check_call(rig, call, features == 64 ? Layout::scattered : Layout::contiguous);
+    call.attributes = {{"is_causal", true}, {"offset", offset}, {"scale", -0.25}};
+    check_call(rig, call);
+  }
+}
+
+TEST_CASE("tuning rejects none of our kernels, its choices are right, and they are remembered",
+          "[.tuning]") {
+  Daemon daemon(tuning_arguments());
+  while (is_tuning(daemon)) std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  INFO(daemon.log());
+  const Daemon restarted(tuning_arguments(), Daemon::Backends::real, daemon.folder());
+  CHECK(!is_tuning(restarted));
+
+  for (std::string id : device_ids()) {
+    Rig rig(restarted.connect(id));
+    INFO(id << " has " << rig.device.kernels);
+    CHECK(rig.device.kernels == daemon.connect(id).device().kernels);
+    std::ranges::replace(id, ':', '-');
+    const auto record =
+        nlohmann::json::parse(std::ifstream(daemon.folder() / "tuning" / (id + ".json")));
+    for (const auto& [workload, findings] : record.at("workloads").items()) {
+      CAPTURE(workload);
+      CHECK(findings.at("rejected").dump() == "{}");
+      CHECK((findings.at("gflops").size() > 1) == (findings.at("chosen") != ""));
+    }
+    for (const DType dtype : {DType::f32, DType::f16, DType::bf16}) check_matmuls(rig, dtype);
+    for (const DType dtype : {DType::f16, DType::bf16}) check_attention(rig, dtype);
+  }
+  CHECK(daemon.stops_cleanly());
+}
+
+}  // namespace
+}  // namespace gpud::test
