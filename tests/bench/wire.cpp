@@ -175,6 +175,7 @@ void measure_idling(const test::Daemon& daemon, const std::string& device) {
   const auto used = [&] {
     return processor_seconds(daemon.pid()) + processor_seconds(daemon.worker(device));
   };
+  std::this_thread::sleep_for(500ms);  // OpenBLAS's threads spin for a while after they start
   const double before = used();
   std::this_thread::sleep_for(std::chrono::duration<double>(seconds));
   print("idle", {{"gpud", (used() - before) / seconds}});

@@ -57,6 +57,19 @@ TEST_CASE("new scalars, extents and offsets compile nothing and plan nothing") {
     CHECK(run(first, static_cast<double>(first)) == before);
 }
 
+TEST_CASE("softmax and the norms of short rows are one launch, on all but the CPU", "[kernels]") {
+  FOR_EACH_DEVICE();
+  if (rig.device.kind == "cpu") return;
+  const Tensor x = rig.upload(rig.random_array(DType::f32, {5, 300}));
+  const Tensor row = rig.upload(rig.random_array(DType::f32, {300}));
+  CHECK(run_counted(rig, true, [&] {
+          return gpud::apply("softmax", {x}, {{"axis", -1}});
+        }).launches == 1);
+  CHECK(run_counted(rig, true, [&] {
+          return gpud::apply("layer_norm", {x, row, row}, {{"axis", -1}});
+        }).launches == 1);
+}
+
 TEST_CASE("a bias and an activation fold into the matmul", "[kernels]") {
   FOR_EACH_DEVICE();
   // cuBLASLt and OpenBLAS make the product, and one more launch finishes it in place.
@@ -85,6 +98,8 @@ TEST_CASE("epilogues are right for deep, narrow, doubled and overwritten product
   check_fusion_keeps_bits(
       rig, [&] { return matmul(wide, wide.matrix_transpose()) + row.slice(0, 0, 3); });
   check_fusion_keeps_bits(rig, [&] { return matmul(square, row) + row; });
+  const Tensor vectors = random({2, 3, 1, 9});
+  check_fusion_keeps_bits(rig, [&] { return matmul(vectors, square) + vectors.slice(1, 0, 1); });
   check_fusion_keeps_bits(rig, [&] { return matmul(halves, halves) * halves; });
   check_fusion_keeps_bits(rig, [&] { return matmul(halves, halves) + square; });
   check_fusion_keeps_bits(

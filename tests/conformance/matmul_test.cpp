@@ -47,6 +47,23 @@ TEST_CASE("matmul is right at the edges of its tiles", "[kernels]") {
   }
 }
 
+TEST_CASE("a matrix times a vector is right in every layout", "[kernels]") {
+  FOR_EACH_DEVICE();
+  for (const DType dtype : rig.sampled_dtypes(false)) {
+    for (const Layout layout : {contiguous, transposed, padded}) {
+      check_matmul(rig, dtype, {2, 72, 1064}, {1064}, {layout, layout, layout});
+    }
+    // Aligned rows that end within a pack.
+    const Array a = rig.random_array(dtype, {24, 40});
+    const Tensor part = rig.upload(a).slice(0, 0, 21).slice(1, 0, 37);
+    for (const Tensor& matrix : {part, part.matrix_transpose()}) {
+      const Array x = rig.random_array(dtype, {matrix.shape()[1]});
+      CHECK_MATCHES(download(matmul(matrix, rig.upload(x))),
+                    reference::matmul(download(matrix), x, dtype, dtype));
+    }
+  }
+}
+
 TEST_CASE("matmul broadcasts batches over any layouts") {
   FOR_EACH_DEVICE();
   for (int trial = 0; trial < 80; ++trial) {

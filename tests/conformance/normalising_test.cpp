@@ -25,7 +25,8 @@ TEST_CASE("softmax and the norms work over any axes") {
 TEST_CASE("long rows, and many rows, are normalised whole", "[long]") {
   FOR_EACH_DEVICE();
   for (const char* op : normalising_ops) {
-    for (const Shape& shape : {Shape{2, 50257}, {9001, 5}}) {
+    for (const Shape& shape :
+         {Shape{2, 50257}, {9001, 5}, {3, 513}, {2, 1024}, {2, 4097}, {2, 8192}}) {
       check_over_input(rig, {op, {rig.random_array(DType::f32, shape)}, {}}, 0);
     }
   }

@@ -53,6 +53,78 @@ TEST_CASE("replays run in order with the commands around them, and are fused") {
   CHECK(result.to_vector<float>() == std::vector<float>{307, 511});
 }
 
+TEST_CASE("a replay that repeats sees new values, arguments and errors", "[kernels]") {
+  FOR_EACH_DEVICE();
+  const Tensor weights = rig.upload(rig.random_array(DType::f32, {8, 8}));
+  const auto layer = [&](const Tensor& x, const Tensor& scale) {
+    return gpud::apply("softmax", {matmul(matmul(x, weights) * scale, weights)}, {{"axis", -1}});
+  };
+  const Tensor rows = rig.session.zeros(DType::f32, {9, 8});
+  const Tensor y = rig.session.zeros(DType::f32, {8, 8});
+  const Program program(rig.session, {y, rig.session.scalar(1.0)},
+                        [&](const std::vector<Tensor>& arguments) {
+                          apply_into(y, "copy", {layer(arguments[0], arguments[1])});
+                        });
+
+  for (const auto& [first, scale] : {std::pair{0, 1.0}, {1, 1.0}, {1, 0.5}, {0, 1.0}}) {
+    const Tensor x = rows.slice(0, first, first + 8);
+    std::optional<uint64_t> launches;
+    for (int repeat = 0; repeat < 5; ++repeat) {
+      apply_into(rows, "copy", {rig.upload(rig.random_array(DType::f32, {9, 8}))});
+      const Tensor expected = layer(x, rig.session.scalar(scale));  // where a replay's results were
+      const uint64_t before = rig.session.counter("launches");
+      program.replay({x, rig.session.scalar(scale)});
+      const uint64_t taken = rig.session.counter("launches") - before;
+      CHECK(taken == launches.value_or(taken));
+      launches = taken;
+      CHECK(y.to_vector<float>() == expected.to_vector<float>());
+    }
+  }
+
+  const Tensor x = rows.slice(0, 0, 8);
+  apply_into(x, "take", {weights, rig.session.upload({8}, std::vector<int32_t>(8, 99))},
+             {{"axis", 0}});
+  program.replay({x, rig.session.scalar(1.0)});
+  CHECK_ERROR(y.to_vector<float>(), "invalid", "take");
+  apply_into(x, "copy", {weights});
+  program.replay({x, rig.session.scalar(1.0)});
+  const Tensor expected = layer(weights, rig.session.scalar(1.0));
+  CHECK(y.to_vector<float>() == expected.to_vector<float>());
+}
+
+TEST_CASE("replays may follow each other unwaited for, and be forgotten while they run") {
+  FOR_EACH_DEVICE();
+  const Tensor count = rig.session.zeros(DType::f32, {3});
+  rig.session.set_fusion(false);
+  {
+    const Program program(rig.session, {}, [&](const std::vector<Tensor>&) {
+      Tensor sum = count;
+      for (int i = 0; i < 1200; ++i) sum = sum + 1;  // more than one turn
+      apply_into(count, "copy", {sum});
+    });
+    for (int repeat = 0; repeat < 6; ++repeat) program.replay({});
+  }
+  CHECK(count.to_vector<float>() == std::vector<float>(3, 7200));
+}
+
+TEST_CASE("a replay that repeats still checks its indices each time") {
+  FOR_EACH_DEVICE();
+  const Tensor table = rig.session.upload({3}, std::vector<float>{10, 20, 30});
+  const Tensor index = rig.session.zeros(DType::i32, {1});
+  const Tensor found = rig.session.zeros(DType::f32, {1});
+  const Program program(rig.session, {}, [&](const std::vector<Tensor>&) {
+    apply_into(found, "take", {table, index}, {{"axis", 0}});
+  });
+  const auto look_up = [&](int32_t position) {
+    index.write(&position, sizeof position);
+    program.replay({});
+    return found.to_vector<float>()[0];
+  };
+  for (int32_t turn = 0; turn < 6; ++turn)
+    CHECK(look_up(turn % 3) == static_cast<float>(10 + turn % 3 * 10));
+  CHECK_ERROR(look_up(3), "invalid", "take");
+}
+
 TEST_CASE("a replay that does not fit its arguments runs none of its ops") {
   FOR_EACH_DEVICE();
   const Tensor pair = rig.session.upload({2}, std::vector<float>{1, 2});
