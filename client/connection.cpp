@@ -2,6 +2,7 @@
 
 #include "client/interruption.hpp"
 #include "protocol/codec.hpp"
+#include "protocol/polling.hpp"
 
 namespace gpud::core::client {
 
@@ -77,7 +78,7 @@ void Connection::require_open() const {
 void Connection::handle_replies_until(const std::function<bool()>& is_done) {
   for (acknowledge(); !is_done(); acknowledge()) {
     check_for_interruption();  // a long transfer may never have to wait
-    if (!read()) await(false);
+    if (!poll_briefly([this] { return read(); })) await(false);
   }
 }
 

@@ -1,6 +1,7 @@
 #include "client/operations.hpp"
 
 #include "client/recording.hpp"
+#include "protocol/scalar.hpp"
 
 namespace gpud::core::client {
 namespace {
@@ -59,6 +60,33 @@ void enqueue(const Call& call, const Tensor& output) {
   output.session->submit(Apply{call.op, refs_of(call.inputs), output.ref(), call.attributes});
 }
 
+/// Sends values of `dtype` to a new tensor of `send_as`, a piece at a time.
+Tensor stage(const std::shared_ptr<Session>& session, DType dtype, const Dims& shape,
+             ConstBytes bytes, DType send_as) {
+  const bool narrows = dtype == DType::f32 && (send_as == DType::f16 || send_as == DType::bf16);
+  if (send_as != dtype && !narrows) {
+    fail(ErrorKind::invalid, dtype, " cannot be sent as ", send_as, "; f32 can, as f16 or bf16");
+  }
+  Tensor staged = allocate(session, send_as, shape);
+  require_size(contiguous_view(dtype, shape), bytes.size);
+  if (!narrows) {
+    session->write(staged.buffer->id, 0, bytes);
+    return staged;
+  }
+  const size_t total = bytes.size / 2;
+  std::vector<std::byte> piece(std::min(total, transfer_chunk_size));
+  for (size_t sent = 0; sent < total; sent += piece.size()) {
+    const size_t size = std::min(piece.size(), total - sent);
+    convert(dtype, bytes.data + 2 * sent, send_as, piece.data(), size / 2);
+    session->write(staged.buffer->id, sent, {piece.data(), size});
+  }
+  return staged;
+}
+
+Call widening(const Tensor& staged, DType dtype) {
+  return {Op::astype, {staged}, {{dtype_attribute(dtype)}}};
+}
+
 }  // namespace
 
 Signature signature_of(const Call& call) {
@@ -113,27 +141,43 @@ Tensor zeros(const std::shared_ptr<Session>& session, DType dtype, const Dims& s
 }
 
 Tensor upload(const std::shared_ptr<Session>& session, DType dtype, const Dims& shape,
-              ConstBytes bytes) {
+              ConstBytes bytes, DType send_as) {
+  Tensor staged = stage(session, dtype, shape, bytes, send_as);
+  if (send_as == dtype) return staged;
   Tensor tensor = allocate(session, dtype, shape);
-  require_size(tensor.view, bytes.size);
-  session->write(tensor.buffer->id, 0, bytes);
+  enqueue(widening(staged, dtype), tensor);  // at once, even during a recording
   return tensor;
 }
 
-void write(const Tensor& tensor, ConstBytes bytes) {
+void write(const Tensor& tensor, ConstBytes bytes, DType send_as) {
   require_transfer(tensor, bytes.size);
   const View& view = tensor.view;
-  if (is_contiguous(view)) {
+  if (is_contiguous(view) && send_as == view.dtype) {
     tensor.session->write(tensor.buffer->id, view.offset, bytes);
-  } else {
-    compute_into({Op::copy, {upload(tensor.session, view.dtype, view.shape, bytes)}, {}}, tensor);
+    return;
   }
+  const Tensor staged = stage(tensor.session, view.dtype, view.shape, bytes, send_as);
+  compute_into(send_as == view.dtype ? Call{Op::copy, {staged}, {}} : widening(staged, view.dtype),
+               tensor);
 }
 
 Ticket begin_read(const Tensor& tensor, MutableBytes bytes) {
   require_transfer(tensor, bytes.size);
   if (!is_contiguous(tensor.view)) return begin_read(compute({Op::copy, {tensor}, {}}), bytes);
   return {tensor.session, tensor.session->begin_read(tensor.buffer->id, tensor.view.offset, bytes)};
+}
+
+void convert(DType from_dtype, const std::byte* from, DType to_dtype, std::byte* to, size_t count) {
+  visit_dtype(from_dtype, [=](auto source) {
+    visit_dtype(to_dtype, [=](auto target) {
+      using From = decltype(source);
+      using To = decltype(target);
+      for (size_t i = 0; i < count; ++i) {
+        To::store(to + i * sizeof(typename To::Bits),
+                  To::from(From::load(from + i * sizeof(typename From::Bits))));
+      }
+    });
+  });
 }
 
 Tensor changed(const Tensor& tensor, const ViewChange& change) {

@@ -21,9 +21,11 @@ void compute_into(const Call& call, const Tensor& output);
 
 Tensor zeros(const std::shared_ptr<Session>& session, DType dtype, const Dims& shape);
 Tensor upload(const std::shared_ptr<Session>& session, DType dtype, const Dims& shape,
-              ConstBytes bytes);
-void write(const Tensor& tensor, ConstBytes bytes);
+              ConstBytes bytes, DType send_as);
+void write(const Tensor& tensor, ConstBytes bytes, DType send_as);
 Ticket begin_read(const Tensor& tensor, MutableBytes bytes);
+
+void convert(DType from_dtype, const std::byte* from, DType to_dtype, std::byte* to, size_t count);
 
 /// A reshape copies if no view has the shape.
 Tensor changed(const Tensor& tensor, const ViewChange& change);

@@ -77,6 +77,7 @@ class Assembler : SourceWriter {
     define("RANK ", variant.rank);
     define("OPERAND_COUNT ", operand_count);
     define("OWN_PARAMETERS ", own_parameter_count);
+    define("MAX_PUSHED_PARAMETERS ", max_pushed_parameters);
     define("PARAMETER_COUNT ", own_parameter_count + variant.rank +
                                    operand_count * (variant.rank + 1) +
                                    2 * variant.constants.size());

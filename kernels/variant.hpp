@@ -82,4 +82,7 @@ struct Variant {
 /// So many parameters, the first, are the skeleton's own.
 constexpr int own_parameter_count = 2;
 
+/// Up to so many are push constants in Vulkan. More come in a buffer, which is slower to read.
+constexpr uint32_t max_pushed_parameters = 32;
+
 }  // namespace gpud::core::kernels

@@ -50,7 +50,7 @@ endfunction()
 
 gpud_add_mock(backend backend.cpp)
 target_include_directories(gpud_mock_backend PRIVATE .)
-target_link_libraries(gpud_mock_backend PRIVATE gpud_backend_interface)
+target_link_libraries(gpud_mock_backend PRIVATE gpud_backend_interface ${CMAKE_DL_LIBS})
 foreach(fault CRASH HANG BROKEN)
   string(TOLOWER icd_${fault} name)
   gpud_add_mock(${name} icd.c)

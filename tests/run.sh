@@ -35,7 +35,7 @@ run_suite() {
     cli | python) "$python" -m pytest "$tests/$1" ;;
     conformance) GPUD_TEST_BACKEND=$2 GPUD_TEST_PROFILE=$3 "$bin/gpud_conformance_tests" ;;
     sample) GPUD_TEST_SAMPLE=1 GPUD_TEST_BACKEND=$2 GPUD_TEST_PROFILE=$3 "$bin/gpud_conformance_tests" "${@:4}" ;;
-    large) GPUD_TEST_BACKEND=$2 "$bin/gpud_conformance_tests" '[large]' ;;
+    large | tuning) GPUD_TEST_BACKEND=$2 "$bin/gpud_conformance_tests" "[$1]" ;;
     *) "$bin/gpud_$1_tests" ;;
   esac
 }
@@ -55,6 +55,7 @@ list_suites() {
     if [[ $backend == cpu ]]; then
       printf 'conformance cpu %s\n' actual minimal
     elif [[ -n ${GPUD_TEST_FULL:-}${GPUD_TEST_NEEDS_GPU:-} ]]; then
+      echo "tuning $backend"
       printf "conformance $backend %s\n" actual minimal pi
     elif [[ $backend == vulkan ]]; then
       printf 'sample vulkan %s\n' actual 'minimal [kernels]'

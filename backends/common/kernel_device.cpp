@@ -5,6 +5,14 @@
 #include "kernels/tiles.hpp"
 
 namespace gpud::core {
+namespace {
+
+Alignment alignment_for(kernels::Engine engine) {
+  if (engine == kernels::Engine::portable) return Alignment::none;
+  return engine == kernels::Engine::group_matrices ? Alignment::all : Alignment::inputs;
+}
+
+}  // namespace
 
 class KernelDevice::Dispatches final : public Sequence {
  public:
@@ -38,8 +46,7 @@ std::vector<Candidate> KernelDevice::candidates(Workload workload) const {
   std::vector<Candidate> found;
   for (const KernelNumber number : kernels::candidate_tiles(skeleton, workload.dtype, target_)) {
     const kernels::Tile& tile = kernels::numbered_tile(number);
-    found.push_back({name_of(tile), number, tile.engine != kernels::Engine::portable,
-                     tile.engine == kernels::Engine::group_matrices});
+    found.push_back({name_of(tile), number, alignment_for(tile.engine)});
   }
   return found;
 }

@@ -73,9 +73,9 @@ class CudaDevice final : public KernelDevice {
     Limits limits = typical_limits(DeviceKind::gpu, target());
     limits.flops_per_second = 256 * cycles;
     for (const Workload workload : workloads) {
-      // cuBLASLt has only slow kernels for 16-bit rows that are not aligned.
+      // cuBLASLt has only slow kernels for 16-bit rows that start or end unaligned.
       if (workload.kind != Workload::Kind::attention && size_of(workload.dtype) == 2) {
-        limits.tuning[workload] = {.uses_matrix_units = true, .aligns_output = true};
+        limits.tuning[workload] = {.alignment = Alignment::all_and_lengths};
       }
     }
     return limits;
@@ -183,10 +183,7 @@ class CudaDevice final : public KernelDevice {
     ExecutableGraph executable;
   };
 
-  static bool is_for_cublas(const Task& task) {
-    const auto* matmul = std::get_if<Matmul>(&task.kind);
-    return matmul != nullptr && !(matmul->is_matvec && getenv("OWN_MATVEC"));
-  }
+  static bool is_for_cublas(const Task& task) { return std::holds_alternative<Matmul>(task.kind); }
 
   static CUdeviceptr start_of(Memory& memory) {
     return static_cast<Allocation&>(memory).bytes.start();

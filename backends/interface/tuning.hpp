@@ -30,12 +30,14 @@ constexpr std::array<Workload, 8> workloads{{{Workload::Kind::large_matmul, DTyp
                                              {Workload::Kind::small_matmul, DType::bf16},
                                              {Workload::Kind::attention, DType::bf16}}};
 
+/// Which operands of a kernel need aligned rows. One that asks for any takes no epilogue.
+enum class Alignment : uint8_t { none, inputs, all, all_and_lengths };
+
 /// A kernel for a workload. As it starts, it is the device's default.
 struct Candidate {
   std::string name;
   KernelNumber number = 0;
-  bool uses_matrix_units = false;  // then its inputs have aligned rows, and it takes no epilogue
-  bool aligns_output = false;      // its output has aligned rows too
+  Alignment alignment = Alignment::none;
 };
 
 /// A workload that is absent gets the default.

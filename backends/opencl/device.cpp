@@ -32,7 +32,10 @@ class OpenClDevice final : public KernelDevice {
     check(status, "creating a context");
     queue_ = cl::CommandQueue(context_, device, 0, &status);
     check(status, "creating a queue");
+    unwritten_.reserve(64 * kibibyte);
   }
+
+  ~OpenClDevice() override { queue_.finish(); }
 
   Limits limits() const override { return limits_; }
 
@@ -43,19 +46,25 @@ class OpenClDevice final : public KernelDevice {
     check(status, "allocating memory");
     // Drivers find the memory at first use; make them fail now rather than in the middle of an op.
     const std::byte zero{};
-    write(*memory, 0, {&zero, 1});
+    check_wait(queue_.enqueueWriteBuffer(memory->handle, CL_TRUE, 0, 1, &zero),
+               "allocating memory");
     return memory;
   }
 
   void write(Memory& memory, uint64_t offset, ConstBytes bytes) override {
-    check_wait(
-        queue_.enqueueWriteBuffer(handle_of(memory), CL_TRUE, offset, bytes.size, bytes.data),
-        "writing to the device");
+    // Copying a small write is quicker than waiting for it.
+    const bool waits = bytes.size > unwritten_.capacity() - unwritten_.size();
+    if (!waits)
+      bytes.data = &*unwritten_.insert(unwritten_.end(), bytes.data, bytes.data + bytes.size);
+    check_wait(queue_.enqueueWriteBuffer(handle_of(memory), waits ? CL_TRUE : CL_FALSE, offset,
+                                         bytes.size, bytes.data),
+               "writing to the device");
   }
 
   void read(Memory& memory, uint64_t offset, MutableBytes bytes) override {
     check_wait(queue_.enqueueReadBuffer(handle_of(memory), CL_TRUE, offset, bytes.size, bytes.data),
                "reading from the device");
+    unwritten_.clear();
   }
 
   void pace() override {
@@ -66,7 +75,10 @@ class OpenClDevice final : public KernelDevice {
     if (marker.get()) check_wait(marker.wait(), "waiting for the device");
   }
 
-  void finish() override { check_wait(queue_.finish(), "waiting for the device"); }
+  void finish() override {
+    check_wait(queue_.finish(), "waiting for the device");
+    unwritten_.clear();
+  }
 
  private:
   struct Buffer final : Memory {
@@ -103,7 +115,8 @@ class OpenClDevice final : public KernelDevice {
   }
 
   std::unique_ptr<Kernel> build(const cl::Program& program) {
-    if (program.build({device_}, "-cl-std=CL1.1 -w") != CL_SUCCESS) {
+    if (program.build({device_}, getenv("CLOPT") ? getenv("CLOPT") : "-cl-std=CL1.1 -w") !=
+        CL_SUCCESS) {
       fail(ErrorKind::internal, "the OpenCL driver rejected a kernel: ",
            program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device_));
     }
@@ -144,6 +157,7 @@ class OpenClDevice final : public KernelDevice {
   cl::Context context_;
   cl::CommandQueue queue_;
   cl::Event last_marker_;
+  std::vector<std::byte> unwritten_;  // what queued writes read, so it never moves
 };
 
 }  // namespace

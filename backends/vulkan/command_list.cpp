@@ -55,7 +55,8 @@ void CommandList::copy_for_host(VkBuffer from, uint64_t offset, uint64_t size, V
 void CommandList::dispatch(const Pipeline& pipeline, ConstBytes parameters,
                            std::span<const VkDescriptorBufferInfo> operands,
                            std::array<uint32_t, 2> groups) {
-  const VkDescriptorBufferInfo staged = begin_command(parameters);
+  const bool pushes = parameters.size <= max_pushed_bytes;
+  const VkDescriptorBufferInfo staged = begin_command(pushes ? ConstBytes{} : parameters);
   const VkDescriptorSetAllocateInfo set_info{
       .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO,
       .descriptorPool = descriptors_.get(),
@@ -74,11 +75,16 @@ void CommandList::dispatch(const Pipeline& pipeline, ConstBytes parameters,
                           .descriptorType = descriptor_type(binding),
                           .pBufferInfo = binding == 0 ? &staged : &operands[binding - 1]};
   }
-  vkUpdateDescriptorSets(device_, count, writes.data(), 0, nullptr);
+  const uint32_t unused = pushes ? 1 : 0;
+  vkUpdateDescriptorSets(device_, count - unused, &writes.at(unused), 0, nullptr);
 
   vkCmdBindPipeline(commands_, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline.handle.get());
   vkCmdBindDescriptorSets(commands_, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline.layout.get(), 0, 1,
                           &set, 0, nullptr);
+  if (pushes) {
+    vkCmdPushConstants(commands_, pipeline.layout.get(), VK_SHADER_STAGE_COMPUTE_BIT, 0,
+                       static_cast<uint32_t>(parameters.size), parameters.data);
+  }
   vkCmdDispatch(commands_, groups[0], groups[1], 1);
   end_command(VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, VK_ACCESS_SHADER_WRITE_BIT);
 }

@@ -21,10 +21,13 @@ Pipeline::Pipeline(VkDevice device, std::span<const uint32_t> code, size_t opera
       .pBindings = bindings.data()};
   set_layout = {device, vkCreateDescriptorSetLayout, set_info, vkDestroyDescriptorSetLayout, doing};
 
+  const VkPushConstantRange pushed{VK_SHADER_STAGE_COMPUTE_BIT, 0, max_pushed_bytes};
   const VkPipelineLayoutCreateInfo layout_info{
       .sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
       .setLayoutCount = 1,
-      .pSetLayouts = &set_layout.get()};
+      .pSetLayouts = &set_layout.get(),
+      .pushConstantRangeCount = 1,
+      .pPushConstantRanges = &pushed};
   layout = {device, vkCreatePipelineLayout, layout_info, vkDestroyPipelineLayout, doing};
 
   const VkShaderModuleCreateInfo module_info{.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,

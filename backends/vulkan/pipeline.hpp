@@ -4,10 +4,13 @@
 #include <string>
 
 #include "backends/vulkan/api.hpp"
+#include "kernels/variant.hpp"
 
 namespace gpud::core::vulkan {
 
-/// Binding 0 is the parameter block, and the operands follow.
+constexpr uint32_t max_pushed_bytes = kernels::max_pushed_parameters * sizeof(int32_t);
+
+/// Binding 0 is for parameters that are too many to push, and the operands follow.
 constexpr VkDescriptorType descriptor_type(uint32_t binding) {
   return binding == 0 ? VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER : VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
 }

@@ -1,7 +1,6 @@
 // Errors and dtypes.
 
 #include "client/api/boundary.hpp"
-#include "protocol/scalar.hpp"
 
 using namespace gpud::core;
 using namespace gpud::core::client;
@@ -61,17 +60,8 @@ size_t gpud_dtype_size(gpud_dtype dtype) {
 gpud_status gpud_convert(gpud_dtype from_dtype, const void* from, gpud_dtype to_dtype, void* to,
                          size_t count) {
   return guard([&] {
-    const auto* in = static_cast<const std::byte*>(required(from, count, "from"));
-    auto* out = static_cast<std::byte*>(required(to, count, "to"));
-    visit_dtype(dtype_from_number(from_dtype), [&](auto source) {
-      visit_dtype(dtype_from_number(to_dtype), [&](auto target) {
-        using From = decltype(source);
-        using To = decltype(target);
-        for (size_t i = 0; i < count; ++i) {
-          To::store(out + i * sizeof(typename To::Bits),
-                    To::from(From::load(in + i * sizeof(typename From::Bits))));
-        }
-      });
-    });
+    convert(dtype_from_number(from_dtype),
+            static_cast<const std::byte*>(required(from, count, "from")),
+            dtype_from_number(to_dtype), static_cast<std::byte*>(required(to, count, "to")), count);
   });
 }

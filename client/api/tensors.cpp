@@ -41,14 +41,24 @@ gpud_status gpud_zeros(gpud_session* session, gpud_dtype dtype, const int64_t* s
 
 gpud_status gpud_upload(gpud_session* session, gpud_dtype dtype, const int64_t* shape, size_t rank,
                         const void* data, size_t size, gpud_tensor** tensor) {
+  return gpud_upload_as(session, dtype, shape, rank, data, size, dtype, tensor);
+}
+
+gpud_status gpud_upload_as(gpud_session* session, gpud_dtype dtype, const int64_t* shape,
+                           size_t rank, const void* data, size_t size, gpud_dtype send_as,
+                           gpud_tensor** tensor) {
   return create(tensor, [&] {
     return upload(unwrap(session), dtype_from_number(dtype), dims_of(shape, rank, "shape"),
-                  source(data, size));
+                  source(data, size), dtype_from_number(send_as));
   });
 }
 
 gpud_status gpud_write(gpud_tensor* tensor, const void* data, size_t size) {
-  return guard([&] { write(unwrap(tensor), source(data, size)); });
+  return guard([&] { write(unwrap(tensor), source(data, size), unwrap(tensor).view.dtype); });
+}
+
+gpud_status gpud_write_as(gpud_tensor* tensor, const void* data, size_t size, gpud_dtype send_as) {
+  return guard([&] { write(unwrap(tensor), source(data, size), dtype_from_number(send_as)); });
 }
 
 gpud_status gpud_read(const gpud_tensor* tensor, void* data, size_t size) {

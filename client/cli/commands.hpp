@@ -26,6 +26,7 @@ struct RunOptions {
   std::string device = "auto";
   std::optional<gpud::DType> dtype;
   std::optional<gpud::DType> result_dtype;
+  std::optional<gpud::DType> send_as;
   std::vector<gpud::Attribute> attributes;
 };
 

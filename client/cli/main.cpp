@@ -17,9 +17,11 @@ CLI::Validator not_empty() {
 }
 
 void add_dtype_option(CLI::App& command, const std::string& name,
-                      std::optional<gpud::DType>& target, const std::string& description) {
+                      std::optional<gpud::DType>& target, const std::string& description,
+                      const std::vector<gpud::DType>& choices = gpud::all_dtypes()) {
   std::vector<std::string> names;
-  for (const gpud::DType dtype : gpud::all_dtypes()) names.emplace_back(gpud::name_of(dtype));
+  names.reserve(choices.size());
+  for (const gpud::DType dtype : choices) names.emplace_back(gpud::name_of(dtype));
   const auto choose = [&target](const std::string& chosen) {
     for (const gpud::DType dtype : gpud::all_dtypes()) {
       if (chosen == gpud::name_of(dtype)) target = dtype;
@@ -68,6 +70,9 @@ void add_run_options(CLI::App& run, RunOptions& options) {
   add_dtype_option(run, "--result-dtype", options.result_dtype,
                    "The dtype attribute of astype, sum, prod, cumulative_sum, matmul, full, arange "
                    "and concat");
+  add_dtype_option(run, "--send-as", options.send_as,
+                   "Round f32 inputs to half the bytes on the way, and still compute in f32",
+                   {gpud::DType::f16, gpud::DType::bf16});
   int is_real = 0;
   for (size_t index = 0; const char* name = gpud_attribute_name(index, &is_real); ++index) {
     if (name == std::string("dtype")) continue;

@@ -55,7 +55,8 @@ Input make_input(const gpud::Session& session, NpyReader file, DType dtype) {
   return {std::move(file), tensor.reshape({-1}), tensor.permute(axes)};
 }
 
-void upload(const gpud::Session& session, std::vector<Input>& inputs) {
+void upload(const gpud::Session& session, std::vector<Input>& inputs,
+            std::optional<DType> send_as) {
   uint64_t total = 0;
   for (const Input& input : inputs) total += input.flat.count() * gpud::size_of(input.flat.dtype());
   if (total > long_upload_size) session.sync();
@@ -65,7 +66,9 @@ void upload(const gpud::Session& session, std::vector<Input>& inputs) {
       const gpud::Tensor piece = input.flat.slice(0, at, at + piece_length);
       const std::vector<char> bytes = converted(input.file.read(static_cast<size_t>(piece.count())),
                                                 input.file.dtype(), piece.dtype());
-      piece.write(bytes.data(), bytes.size());
+      const DType dtype = piece.dtype();
+      piece.write(bytes.data(), bytes.size(),
+                  dtype == DType::f32 ? send_as.value_or(dtype) : dtype);
       progress.advance(bytes.size());
     }
   }
@@ -204,7 +207,7 @@ void run_op(const Common& common, const RunOptions& options) {
   const auto start = std::chrono::steady_clock::now();
   Plan plan = make_plan(server, session, std::move(operands), options);
   const gpud::Tensor result = session.zeros(plan.result.dtype, plan.result.shape);
-  upload(session, plan.inputs);
+  upload(session, plan.inputs, options.send_as);
   gpud::apply_into(result, options.op, plan.operands, plan.attributes);
   Json summary{{"op", options.op},
                {"server", server.address()},

@@ -78,10 +78,13 @@
 
 layout(local_size_x = GROUP_SIZE) in;
 
-layout(std140, binding = 0) uniform Parameters {
-  ivec4 parameters[(PARAMETER_COUNT + 3) / 4];
-};
+#if PARAMETER_COUNT <= MAX_PUSHED_PARAMETERS
+layout(push_constant) uniform Parameters { int parameters[PARAMETER_COUNT]; };
+#define PARAMETER(index) parameters[index]
+#else
+layout(std140, binding = 0) uniform Parameters { ivec4 parameters[(PARAMETER_COUNT + 3) / 4]; };
 #define PARAMETER(index) parameters[(index) / 4][(index) % 4]
+#endif
 
 #define BIND(slot, width)                                                                    \
   layout(std430, binding = 1 + slot) buffer Operand##slot { bits##width operand##slot[]; };  \

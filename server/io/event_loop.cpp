@@ -8,6 +8,8 @@
 
 #include <list>
 
+#include "protocol/polling.hpp"
+
 namespace gpud::core::server {
 
 namespace asio = boost::asio;
@@ -31,7 +33,10 @@ EventLoop::EventLoop() : state_(std::make_unique<State>()) {}
 EventLoop::~EventLoop() = default;
 
 void EventLoop::run() {
-  state_->context.run();
+  asio::io_context& context = state_->context;
+  while (context.run_one() > 0) {
+    while (!context.stopped() && poll_briefly([&] { return context.poll() > 0; })) continue;
+  }
 }
 
 void EventLoop::stop() {

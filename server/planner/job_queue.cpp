@@ -22,6 +22,9 @@ constexpr int64_t cut_granule = 128;
 /// A matmul at least this deep is cut along k, which keeps every core busy and packs nothing twice.
 constexpr int64_t deep = 512;
 
+/// With so many results, though, half of them keep every core busy too, and are written only once.
+constexpr int64_t many_results = int64_t{1} << 25;
+
 constexpr size_t matrix_axes = 3;
 
 bool is_matmul(const Task& task) {
@@ -90,10 +93,13 @@ size_t axis_to_shrink_span(const Task& task, const View& view) {
 std::optional<size_t> axis_to_save_time(const Task& task) {
   if (!is_matmul(task)) return best_axis(task, [](size_t) { return 0; });
   const size_t depth_axis = task.shape().size() - 1;
+  const bool is_wide = task.shape()[depth_axis - 2] * task.shape()[depth_axis - 1] >= many_results;
   return best_axis(task, [&](size_t axis) {
     const int64_t extent = task.shape()[axis];
     if (axis + matrix_axes <= depth_axis) return INT64_MAX;
-    return axis == depth_axis && extent >= deep ? INT64_MAX - 1 : extent;
+    if (axis < depth_axis) return extent;
+    if (is_wide) return int64_t{0};
+    return extent >= deep ? INT64_MAX - 1 : extent;
   });
 }
 

@@ -32,23 +32,52 @@ Candidate choose_kernel(const Planner& planner, const Product& product, const Di
                              product.operand_dtype});
 }
 
-/// `input`, converted to `dtype`, as matrices that the device multiplies.
-Operand as_factor(Planner& planner, const Operand& input, DType dtype, bool aligns) {
+Dims with_matrix(const Dims& shape, int64_t rows, int64_t columns) {
+  Dims result = shape.without_last(2);
+  result.push_back(rows);
+  result.push_back(columns);
+  return result;
+}
+
+/// The first rows and columns of each matrix, as many as `shape` has.
+Operand corner(const Operand& matrices, const Dims& shape) {
+  const size_t last = shape.size() - 1;
+  return matrices.part(last - 1, 0, shape[last - 1]).part(last, 0, shape[last]);
+}
+
+bool is_transposed(const View& view) {
+  const std::optional<BlasLayout> layout = matrix_layout(view);
+  return layout && layout->transposed;
+}
+
+/// `input`, converted to `dtype` and widened with zeros to `shape`, as matrices that the device
+/// multiplies.
+Operand as_factor(Planner& planner, const Operand& input, DType dtype, const Dims& shape,
+                  bool aligns) {
   const DType stored =
       planner.limits().matmul_dtypes.contains(dtype) ? dtype : accumulator_of(dtype);
   const View& view = input.view;
-  const std::optional<BlasLayout> layout = matrix_layout(view);
-  if (view.dtype == dtype && dtype == stored && layout && (!aligns || has_aligned_matrices(view)))
+  if (view.dtype == dtype && dtype == stored && view.shape == shape &&
+      (aligns ? has_aligned_matrices(view) : matrix_layout(view).has_value())) {
     return input;
+  }
 
+  const bool turns = is_transposed(view);
   const auto as_stored = [&](const View& matrices) {
-    return layout && layout->transposed ? transposed(matrices) : matrices;
+    return turns ? transposed(matrices) : matrices;
   };
+  const size_t last = view.rank() - 1;
   const View distinct = as_stored(without_repeated_matrices(view));
-  const Operand copy = aligns ? planner.aligned_temporary(stored, distinct.shape)
-                              : planner.temporary(stored, distinct.shape);
-  planner.assign(copy, Expression(input.with(distinct)).to(dtype));
-  return copy.with(broadcast_to(as_stored(copy.view), view.shape));
+  const Dims wide =
+      with_matrix(distinct.shape, shape[turns ? last : last - 1], shape[turns ? last - 1 : last]);
+  const Operand copy =
+      aligns ? planner.aligned_temporary(stored, wide) : planner.temporary(stored, wide);
+  planner.assign(corner(copy, distinct.shape), Expression(input.with(distinct)).to(dtype));
+  for (const size_t axis : {last - 1, last}) {
+    const int64_t filled = distinct.shape[axis];
+    planner.assign(copy.part(axis, filled, wide[axis] - filled), {false, stored});
+  }
+  return copy.with(broadcast_to(as_stored(copy.view), shape));
 }
 
 /// Whether the product can be computed in `c` itself.
@@ -112,10 +141,8 @@ bool can_fold(const Listing& epilogue, const Limits& limits) {
 }
 
 View with_batch_of(const View& result, const View& factor) {
-  Dims shape = result.shape.without_last(2);
-  shape.push_back(factor.shape[factor.rank() - 2]);
-  shape.push_back(factor.shape.back());
-  return broadcast_to(factor, shape);
+  return broadcast_to(
+      factor, with_matrix(result.shape, factor.shape[factor.rank() - 2], factor.shape.back()));
 }
 
 }  // namespace
@@ -132,26 +159,38 @@ bool multiply(Planner& planner, const Operand& output, const Product& product,
   };
   const Operand c = as_matrix(output);
   const Candidate kernel = choose_kernel(planner, product, c.shape());
-  const auto factor = [&](const Operand& given, size_t missing_axis) {
+  const auto batched = [&](const Operand& given, size_t missing_axis) {
     const Operand matrix = given.rank() == 1 ? given.expanded(missing_axis) : given;
-    return as_factor(planner, matrix.with(with_batch_of(c.view, matrix.view)),
-                     product.operand_dtype, kernel.uses_matrix_units);
+    return matrix.with(with_batch_of(c.view, matrix.view));
   };
-  const Operand a = factor(product.a, 0);
-  const Operand b = factor(product.b, 1);
+  Operand a = batched(product.a, 0);
+  Operand b = batched(product.b, 1);
 
+  const int64_t unit = kernel.alignment == Alignment::all_and_lengths
+                           ? row_alignment / size_of(product.operand_dtype)
+                           : 1;
+  const bool has_rows_along_m = is_transposed(a.view) || is_transposed(c.view);
+  const int64_t m = round_up(c.shape()[c.rank() - 2], has_rows_along_m ? unit : 1);
+  const int64_t n = round_up(c.shape().back(), unit);
+  const int64_t k = round_up(a.shape().back(), unit);
+  const bool aligns = kernel.alignment != Alignment::none;
+  a = as_factor(planner, a, product.operand_dtype, with_matrix(c.shape(), m, k), aligns);
+  b = as_factor(planner, b, product.operand_dtype, with_matrix(c.shape(), k, n), aligns);
+
+  const Dims wide = with_matrix(c.shape(), m, n);
+  const bool aligns_output = kernel.alignment >= Alignment::all;
   const bool holds = can_hold_product(c, a, b, planner.limits());
-  const bool in_place = holds && (!kernel.aligns_output || has_aligned_matrices(c.view));
+  const bool in_place =
+      holds && wide == c.shape() && (!aligns_output || has_aligned_matrices(c.view));
   std::vector operands{c, a, b};
   if (!in_place) {
     const DType dtype = holds ? c.dtype() : accumulator_of(a.dtype());
-    operands[0] = kernel.aligns_output ? planner.aligned_temporary(dtype, c.shape())
-                                       : planner.temporary(dtype, c.shape());
+    operands[0] =
+        aligns_output ? planner.aligned_temporary(dtype, wide) : planner.temporary(dtype, wide);
   }
   Task plain = matmul_task(operands, kernel.number);
 
-  if (in_place && epilogue != nullptr && !kernel.uses_matrix_units &&
-      can_fold(*epilogue, planner.limits())) {
+  if (in_place && epilogue != nullptr && !aligns && can_fold(*epilogue, planner.limits())) {
     std::vector all{c, a, b};
     for (const Operand& operand : epilogue->operands)
       all.push_back(as_matrix(operand.broadcast(output.shape())));
@@ -163,7 +202,7 @@ bool multiply(Planner& planner, const Operand& output, const Product& product,
     }
   }
   planner.push(std::move(plain), operands);
-  if (!in_place) planner.assign(c, operands[0]);
+  if (!in_place) planner.assign(c, corner(operands[0], c.shape()));
   return false;
 }
 

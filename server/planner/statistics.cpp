@@ -61,7 +61,7 @@ void plan_softmax(Planner& planner, const Call& call) {
   const Expression shifted = call.value(0, call.accumulator()) - folds.of(Op::max, call.tensor(0));
   const Expression weights = folds.kept({Op::exp, {shifted}});
   const Expression total = folds.of(Op::sum, weights);
-  planner.assign(call.output, call.op == Op::softmax ? weights / total
+  planner.assign(call.output, call.op == Op::softmax ? weights * folds.kept(total.like(1.0) / total)
                                                      : shifted - folds.kept({Op::log, {total}}));
 }
 
@@ -73,7 +73,7 @@ void plan_norm(Planner& planner, const Call& call) {
   const Expression eps(call.attributes.real(AttributeKey::eps, centres ? 1e-5 : epsilon), dtype);
 
   const Expression x = centres ? deviation(folds, call) : call.value(0, dtype);
-  Expression result = x / Expression(Op::sqrt, {folds.average(x * x) + eps});
+  Expression result = x * folds.kept({Op::rsqrt, {folds.average(x * x) + eps}});
   if (call.inputs.size() > 1) result = result * call.value(1, dtype);
   if (call.inputs.size() > 2) result = result + call.value(2, dtype);
   planner.assign(call.output, result);

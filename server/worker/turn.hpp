@@ -10,7 +10,7 @@ class Turn {
   /// For the network thread: only what is cheaper than handing it to another thread.
   static Turn quick() { return {200e-6, false}; }
 
-  /// Enough small work to keep the device busy, or one piece of any size.
+  /// Enough small work to keep the device busy; the last piece may be of any size.
   static Turn full() { return {full_seconds, true}; }
 
   bool has_time() const { return seconds_left_ > 0; }
@@ -20,9 +20,8 @@ class Turn {
 
   /// Counts work on the device, if it fits this turn.
   bool admit(double seconds) {
-    if (seconds > seconds_left_ && !takes_any_size_) return false;
+    if (seconds > seconds_left_ && !(takes_any_size_ && has_time())) return false;
     seconds_left_ -= seconds;
-    takes_any_size_ = false;
     left_work_queued_ = true;
     return true;
   }

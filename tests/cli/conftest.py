@@ -29,7 +29,9 @@ def start_mock(start, tmp_path):
         (tmp_path / "lib" / library.name).symlink_to(library)
     (tmp_path / "lib/gpud/cpu.so").symlink_to(PREFIX / "lib/gpud/cpu.so")
     (tmp_path / "lib/gpud/cuda.so").symlink_to(PREFIX / "lib/mocks/backend.so")
-    return lambda drivers: start(program=program, env={"MOCK_DRIVERS": drivers})
+    return lambda drivers, *arguments: start(
+        *arguments, program=program, env={"MOCK_DRIVERS": drivers}
+    )
 
 
 @pytest.fixture(scope="session")

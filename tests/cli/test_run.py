@@ -51,6 +51,15 @@ def test_digits_times_their_transpose(daemon, backend, dtype):
     np.testing.assert_array_equal(result, digits @ digits.T)  # small integers, so exact
 
 
+def test_send_as_rounds_f32_inputs_and_no_others(daemon):
+    a = np.random.default_rng(0).normal(size=(300, 301)).astype("f4")
+    np.save("a.npy", a)
+    np.save("rows.npy", np.array([299, 0], "i4"))
+    result = compute(daemon, "take", "a.npy", "rows.npy", "--axis", "0", "--send-as", "f16")
+    assert result.dtype == "f4"
+    np.testing.assert_array_equal(result, a[[299, 0]].astype("f2"))
+
+
 @pytest.mark.parametrize("order", "<>")
 @pytest.mark.parametrize(
     ("stored", "loaded"),

@@ -18,6 +18,16 @@ TEST_CASE("bytes come back as they went, past every window", "[long]") {
   }
 }
 
+TEST_CASE("f32 that is sent as a narrower type is rounded, and lands in any view") {
+  FOR_EACH_DEVICE();
+  const std::vector<float> values{1.00390625F, 70000};
+  const Tensor tensor = rig.session.zeros(DType::f32, {4});
+  tensor.slice(0, 0, 4, 2).write(values.data(), 2 * sizeof(float), DType::f16);
+  CHECK(tensor.to_vector<float>() == std::vector<float>{1.00390625F, 0, INFINITY, 0});
+  CHECK(rig.session.upload({2}, values, DType::bf16).to_vector<float>() ==
+        std::vector<float>{1, 70144});
+}
+
 TEST_CASE("a session never sees what another left behind", "[kernels]") {
   FOR_EACH_DEVICE();
   constexpr int64_t size = 5003;

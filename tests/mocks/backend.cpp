@@ -1,16 +1,28 @@
 // A backend whose drivers are the words of $MOCK_DRIVERS. Each has one GPU of its name, except:
 //   software*  has a software device    twins    has two devices of one model
 //   slow*      answers after a second   refuses  has a device that does not open
+//   tunable:*  computes on the CPU, with the kernels of tunable_device.hpp that * names
 
 #include "backends/interface/backend.hpp"
 
+#include <dlfcn.h>
+
+#include <filesystem>
 #include <iterator>
 
 #include "mocks/device.hpp"
+#include "mocks/tunable_device.hpp"
 
 namespace {
 
 using namespace gpud::core;
+
+std::unique_ptr<Device> open_cpu(KernelStore& store) {
+  const auto bin = std::filesystem::read_symlink("/proc/self/exe").parent_path();
+  void* module = dlopen((bin / "../lib/gpud/cpu.so").c_str(), RTLD_NOW);
+  const auto backend = reinterpret_cast<decltype(&gpud_backend)>(dlsym(module, "gpud_backend"));
+  return backend()->load("", {}).at(0).open(store);
+}
 
 class MockBackend final : public Backend {
  public:
@@ -29,7 +41,9 @@ class MockBackend final : public Backend {
         .memory = 64 * mebibyte,
         .max_allocation = 48 * mebibyte,
         .dtypes = DTypeSet::all()};
-    const auto open = [driver](KernelStore&) {
+    const auto open = [driver](KernelStore& store) -> std::unique_ptr<Device> {
+      if (driver.starts_with("tunable"))
+        return std::make_unique<gpud::test::TunableDevice>(open_cpu(store), driver);
       if (driver == "refuses") fail(ErrorKind::unsupported, "the card is too old");
       return std::make_unique<gpud::test::MockDevice>();
     };

@@ -203,3 +203,32 @@ def test_a_copy_has_its_own_memory(dev, duplicate):
     y = duplicate(x)
     x += 1
     assert (x.tolist(), y.tolist()) == ([1, 2, 3], [0, 1, 2])
+
+
+@pytest.mark.parametrize("send_as", [gpud.float16, gpud.bfloat16])
+@pytest.mark.parametrize("count", [0, 1, 300_001])
+def test_float32_travels_in_half_the_bytes_when_asked(relay, relayed, send_as, count):
+    values = np.random.default_rng(count).normal(0, 3e4, count).astype(np.float32)
+    tensor = relayed.asarray(values, send_as=send_as)
+    assert tensor.dtype is gpud.float32
+    arrived = tensor.numpy()
+    assert (relay.bytes_uploaded, relay.take_round_trips()) == (2 * count, 1)
+    np.testing.assert_array_equal(arrived, relayed.asarray(values).astype(send_as).numpy())
+
+
+@pytest.mark.parametrize(("dtype", "send_as"), [("int32", "float16"), ("float32", "int8")])
+def test_only_float32_travels_as_another_dtype(dev, dtype, send_as):
+    with pytest.raises(gpud.InvalidError, match="cannot be sent as"):
+        dev.asarray(np.ones(3, dtype), send_as=send_as)
+
+
+def test_a_narrowed_upload_during_a_recording_is_made_at_once(dev):
+    made = []
+    out = dev.zeros(2)
+
+    def body(x):
+        made.append(dev.asarray([0.1, 2049.0], send_as=gpud.float16))
+        x += made[0]
+
+    dev.record(body, out)
+    assert made[0].tolist() == [0.0999755859375, 2048.0]

@@ -20,6 +20,7 @@ class Relay:
         self._flowing = threading.Event()
         self._flowing.set()
         self._answers_seen = set()
+        self.bytes_uploaded = 0
         self._thread = threading.Thread(target=self._serve)
         self._thread.start()
 
@@ -74,6 +75,7 @@ class Relay:
                 message_size, payload_size, _, acknowledged = FRAME_HEADER.unpack(header)
                 if message_size > 0:
                     self._answers_seen.add(acknowledged)
+                self.bytes_uploaded += payload_size
                 self._flowing.wait()
                 daemon.sendall(header + stream.read(message_size + payload_size))
         self.cut()

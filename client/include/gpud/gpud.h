@@ -175,6 +175,14 @@ GPUD_API gpud_status gpud_upload(gpud_session* session, gpud_dtype dtype, const 
 GPUD_API gpud_status gpud_write(gpud_tensor* tensor, const void* data, size_t size);
 GPUD_API gpud_status gpud_read(const gpud_tensor* tensor, void* data, size_t size);
 
+/* For slow links. An f32 tensor's data may travel as GPUD_F16 or GPUD_BF16, in half the bytes; it
+ * is rounded as by astype, and widened again on the device. Any tensor's may travel as itself. */
+GPUD_API gpud_status gpud_upload_as(gpud_session* session, gpud_dtype dtype, const int64_t* shape,
+                                    size_t rank, const void* data, size_t size, gpud_dtype send_as,
+                                    gpud_tensor** tensor);
+GPUD_API gpud_status gpud_write_as(gpud_tensor* tensor, const void* data, size_t size,
+                                   gpud_dtype send_as);
+
 /* Scalars travel inside their commands, and take the type of the tensors beside them. They have
  * rank 0, and can only be inputs of ops and arguments of programs. */
 GPUD_API gpud_status gpud_scalar_float(gpud_session* session, double value, gpud_tensor** scalar);

@@ -181,6 +181,9 @@ class Tensor {
   }
 
   void write(const void* data, size_t size) const { detail::check(gpud_write(get(), data, size)); }
+  void write(const void* data, size_t size, DType send_as) const {
+    detail::check(gpud_write_as(get(), data, size, detail::number(send_as)));
+  }
   void read(void* data, size_t size) const { detail::check(gpud_read(get(), data, size)); }
 
   Ticket read_begin(void* data, size_t size) const {
@@ -233,8 +236,17 @@ class Session {
   }
 
   Tensor upload(DType dtype, const Shape& shape, const void* data, size_t size) const {
-    return Tensor(detail::create(gpud_tensor_free, gpud_upload, get(), detail::number(dtype),
-                                 shape.data(), shape.size(), data, size));
+    return upload(dtype, shape, data, size, dtype);
+  }
+
+  Tensor upload(DType dtype, const Shape& shape, const void* data, size_t size,
+                DType send_as) const {
+    return Tensor(detail::create(gpud_tensor_free, gpud_upload_as, get(), detail::number(dtype),
+                                 shape.data(), shape.size(), data, size, detail::number(send_as)));
+  }
+
+  Tensor upload(const Shape& shape, const std::vector<float>& values, DType send_as) const {
+    return upload(DType::f32, shape, values.data(), values.size() * sizeof(float), send_as);
   }
 
   template <class T>

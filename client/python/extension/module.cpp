@@ -120,10 +120,11 @@ void bind_session(nb::module_& module) {
           },
           MayWait())
       .def("upload",
-           [](const Session& session, gpud_dtype dtype, const Shape& shape, nb::handle data) {
+           [](const Session& session, gpud_dtype dtype, const Shape& shape, nb::handle data,
+              gpud_dtype send_as) {
              const HostBytes bytes(data, HostBytes::readable);
              const Waiting waiting;
-             return session.upload(DType{dtype}, shape, bytes.data(), bytes.size());
+             return session.upload(DType{dtype}, shape, bytes.data(), bytes.size(), DType{send_as});
            })
       .def("bool_scalar", &Session::scalar<bool>)
       .def("int_scalar", &Session::scalar<int64_t>)

@@ -41,18 +41,22 @@ class Device:
 
     # Making tensors
 
-    def asarray(self, source: Any, /, *, dtype: DTypeLike | None = None) -> Tensor:
+    def asarray(
+        self, source: Any, /, *, dtype: DTypeLike | None = None, send_as: DTypeLike | None = None
+    ) -> Tensor:
         """Uploads an array, anything with DLPack, or Python's numbers and sequences of them.
 
         An array keeps its dtype. Python's floats give float32, and its integers int64, or int32 on
         a device without it. `dtype` converts before the upload. The source may be reused at once.
+
+        With `send_as`, float32 travels as float16 or bfloat16, and is rounded so.
         """
         wanted = None if dtype is None else as_dtype(dtype)
         if not isinstance(source, Tensor):
-            return self._upload(_host.from_any(source, wanted, self._default_integer))
+            return self._upload(_host.from_any(source, wanted, self._default_integer), send_as)
         if source.device is self:
             return source.astype(wanted or source.dtype, copy=False)
-        return self.asarray(source.numpy(), dtype=wanted or source.dtype)
+        return self.asarray(source.numpy(), dtype=wanted or source.dtype, send_as=send_as)
 
     def from_dlpack(self, source: Any, /) -> Tensor:
         """Uploads another library's array, which must be in host memory."""
@@ -86,8 +90,10 @@ class Device:
             start, stop = 0, start
         return _calls.apply_on(self, "arange", start, stop, step, dtype=dtype)
 
-    def _upload(self, array: _host.HostArray) -> Tensor:
-        return Tensor(self, self._session.upload(array.dtype.value, array.bits.shape, array.bits))
+    def _upload(self, array: _host.HostArray, send_as: DTypeLike | None = None) -> Tensor:
+        sent = array.dtype if send_as is None else as_dtype(send_as)
+        bits, dtype = array
+        return Tensor(self, self._session.upload(dtype.value, bits.shape, bits, sent.value))
 
     # The session
 

@@ -39,7 +39,7 @@ class DirectVulkan final : public Direct {
 
   Sixteen add_and_read(int launches) override {
     for (int i = 0; i < launches; ++i) {
-      queue_.with_room(1).dispatch(pipeline_, {zeros_.data(), 1}, to_and_from_, {1, 1});
+      queue_.with_room(0).dispatch(pipeline_, {zeros_.data(), 4}, to_and_from_, {1, 1});
       std::swap(to_and_from_[0], to_and_from_[1]);
     }
     Sixteen result{};

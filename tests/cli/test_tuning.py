@@ -1,0 +1,79 @@
+"""The tuner, on a mock whose kernels are right, wrong at odd sizes, crash or hang."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from programs import eventually
+
+RECORD = Path("state/tuning/cuda-0.json")
+
+
+def listed(daemon):
+    return next(d for d in daemon.json("devices")["devices"] if d["id"] == "cuda:0")
+
+
+def tuned(daemon):
+    eventually(lambda: not listed(daemon)["is_tuning"])
+    return listed(daemon)["kernels"]
+
+
+def findings():
+    return json.loads(RECORD.read_text())["workloads"]["small f32 matmul"]
+
+
+def multiplies(daemon):
+    a = (np.arange(201 * 201).reshape(201, 201) % 7).astype("f4")
+    np.save("a.npy", a)
+    daemon.json("run", "matmul", "a.npy", "a.npy", "-o", "c.npy", "--device", "cuda:0")
+    return np.array_equal(np.load("c.npy"), a @ a)
+
+
+def test_kernels_that_are_wrong_crash_or_hang_are_passed_over_and_remembered(start_mock):
+    driver = "tunable:right,sloppy,crashes,hangs"
+    daemon = start_mock(driver, "--hang-timeout=10")
+    assert tuned(daemon) == "small f32 matmul: right"
+    assert multiplies(daemon)
+    rejected = findings()["rejected"]
+    assert "wrong result" in rejected.pop("sloppy")
+    assert rejected == dict.fromkeys(["crashes", "hangs"], "it crashed or hung")
+    daemon.stop()
+
+    restarted = listed(start_mock(driver))
+    assert (restarted["is_tuning"], restarted["kernels"]) == (False, "small f32 matmul: right")
+
+
+def test_requests_do_not_wait_for_tuning(start_mock):
+    daemon = start_mock("tunable:hangs")
+    assert multiplies(daemon)
+    assert listed(daemon)["is_tuning"]
+
+
+def test_tuning_ends_at_its_time_limit_and_goes_on_at_the_next_start(start_mock):
+    daemon = start_mock("tunable:hangs", "--tuning-time=1")
+    assert tuned(daemon) == ""
+    assert "ran out of time" in daemon.log()
+    daemon.stop()
+    assert listed(start_mock("tunable:hangs"))["is_tuning"]
+
+
+def test_a_time_of_0_tunes_nothing(start_mock):
+    assert tuned(start_mock("tunable:right", "--tuning-time=0")) == ""
+    assert not RECORD.exists()
+
+
+@pytest.mark.parametrize("stored", ['{"version": 1, "dev', '{"version": 1, "device": "another"}'])
+def test_a_record_that_is_damaged_or_of_another_device_is_made_anew(start_mock, stored):
+    RECORD.parent.mkdir(parents=True)
+    RECORD.write_text(stored)
+    assert tuned(start_mock("tunable:right")) == "small f32 matmul: right"
+    assert findings()["chosen"] == "right"
+
+
+def test_a_state_folder_that_cannot_be_written_still_gets_tuned_kernels(start_mock):
+    RECORD.parents[1].mkdir()
+    RECORD.parent.touch()
+    daemon = start_mock("tunable:right")
+    assert tuned(daemon) == "small f32 matmul: right"
+    assert "tuned again after a restart" in daemon.log()

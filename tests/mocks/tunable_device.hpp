@@ -1,0 +1,61 @@
+#pragma once
+
+#include <csignal>
+#include <thread>
+
+#include "backends/interface/device.hpp"
+
+namespace gpud::test {
+
+/// Computes on another device, and offers kernels for the small f32 matmul that differ as their
+/// names say. Each is quicker than the one before, and all than the default.
+class TunableDevice final : public core::Device {
+ public:
+  TunableDevice(std::unique_ptr<Device> real, std::string_view offered) : real_(std::move(real)) {
+    for (core::KernelNumber number = 1;
+         const std::string name : {"right", "sloppy", "crashes", "hangs"}) {
+      if (offered.find(name) != std::string::npos) offered_.push_back({name, number});
+      ++number;
+    }
+  }
+
+  std::vector<core::Candidate> candidates(core::Workload workload) const override {
+    const core::Workload tunable{core::Workload::Kind::small_matmul, core::DType::f32};
+    return workload == tunable ? offered_ : std::vector<core::Candidate>{};
+  }
+
+  void run(const core::Task& task, std::span<core::Memory* const> memory) override {
+    using namespace std::chrono_literals;
+    core::Task changed = task;
+    if (const auto* matmul = std::get_if<core::Matmul>(&task.kind)) {
+      if (matmul->kernel == 0) std::this_thread::sleep_for(100ms);
+      if (matmul->kernel == right) std::this_thread::sleep_for(40ms);
+      if (matmul->kernel == crashes) raise(SIGKILL);
+      if (matmul->kernel == hangs) std::this_thread::sleep_for(2min);
+      if (matmul->kernel == sloppy) {
+        for (core::View& view : changed.operands) view.shape[core::MatmulProblem::k_axis] &= ~1;
+      }
+    }
+    real_->run(changed, memory);
+  }
+
+  core::Limits limits() const override { return real_->limits(); }
+  std::unique_ptr<core::Memory> allocate(uint64_t size) override { return real_->allocate(size); }
+  void write(core::Memory& memory, uint64_t offset, core::ConstBytes bytes) override {
+    real_->write(memory, offset, bytes);
+  }
+  void read(core::Memory& memory, uint64_t offset, core::MutableBytes bytes) override {
+    real_->read(memory, offset, bytes);
+  }
+  bool is_prepared(const core::Task& /*task*/) override { return false; }
+  void pace() override { real_->pace(); }
+  void finish() override { real_->finish(); }
+
+ private:
+  enum : core::KernelNumber { right = 1, sloppy, crashes, hangs };
+
+  std::unique_ptr<Device> real_;
+  std::vector<core::Candidate> offered_;
+};
+
+}  // namespace gpud::test
