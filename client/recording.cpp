@@ -34,6 +34,7 @@ Trace Recording::view(const Tensor& source, const ViewChange& change) {
 
 Recorded Recording::finish() {
   const std::lock_guard<std::mutex> lock(mutex_);
+  last_captures_.clear();
   return std::exchange(recorded_, {});
 }
 
@@ -46,8 +47,15 @@ Trace Recording::add(Node node) {
 NodeId Recording::node_of(const Tensor& tensor) {
   if (tensor.trace && tensor.trace->recording == id_) return tensor.trace->node;
   require_not_traced(tensor);
-  if (tensor.buffer) recorded_.captured.push_back(tensor.buffer);
-  return add(tensor.ref()).node;
+  if (!tensor.buffer) return add(tensor.ref()).node;
+  const auto known = last_captures_.find(tensor.buffer->id);
+  if (known != last_captures_.end() &&
+      std::get<TensorRef>(recorded_.nodes.at(known->second)).view == tensor.view) {
+    return known->second;
+  }
+  recorded_.captured.push_back(tensor.buffer);
+  const NodeId node = add(tensor.ref()).node;
+  return last_captures_[tensor.buffer->id] = node;
 }
 
 Program::Program(std::shared_ptr<Session> session, Recorded recorded)

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "client/operations.hpp"
 
 namespace gpud::core::client {
@@ -32,6 +34,7 @@ class Recording {
   uint64_t id_;
   std::mutex mutex_;
   Recorded recorded_;
+  std::map<BufferId, NodeId> last_captures_;  // every replay checks each, so they are shared
 };
 
 /// Owns a program on the daemon, and keeps alive the buffers that it names.

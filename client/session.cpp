@@ -175,7 +175,10 @@ void Session::defer(Command command) noexcept {
 void Session::make_room() {
   connection_.require_open();
   for (;;) {
-    if (batch_.size() == max_batch_commands || message_size_ >= full_message_size) send_batch();
+    if (batch_.size() >= full_batch_ || message_size_ >= full_message_size) {
+      full_batch_ = std::min(2 * full_batch_, max_batch_commands);
+      send_batch();
+    }
     const Brief brief(brief_mutex_);
     if (deferred_.empty()) return;
     append(std::move(deferred_.front()));
@@ -194,7 +197,10 @@ void Session::append(Command command) {
 }
 
 void Session::send_batch(ConstBytes last_payload) {
-  Frame frame = encode(Batch{std::exchange(batch_, {})}, payload_.size() + last_payload.size);
+  Request request = Batch{std::exchange(batch_, {})};
+  Frame frame = encode(request, payload_.size() + last_payload.size);
+  batch_ = std::move(std::get<Batch>(request).commands);  // for its capacity
+  batch_.clear();
   std::copy_n(last_payload.data, last_payload.size,
               std::copy(payload_.begin(), payload_.end(), frame.payload().data));
   payload_.clear();
@@ -204,6 +210,7 @@ void Session::send_batch(ConstBytes last_payload) {
 
 TicketId Session::begin(Command command, MutableBytes into) {
   add(std::move(command));
+  full_batch_ = first_full_batch;
   send_batch();
   // No result can come before the frame is out, and nothing is read after that.
   const Brief brief(brief_mutex_);

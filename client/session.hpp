@@ -48,6 +48,9 @@ class Session {
   std::shared_ptr<Recording> end_recording();
 
  private:
+  /// Commands. After a read, batches start short, so that the daemon works while more are made.
+  static constexpr size_t first_full_batch = 256;
+
   struct Expected {
     MutableBytes room;  // what is left to fill
     bool done = false;
@@ -86,6 +89,7 @@ class Session {
   TicketId last_ticket_ = 0;
 
   std::vector<Command> batch_;
+  size_t full_batch_ = first_full_batch;
   std::vector<std::byte> payload_;
   size_t message_size_ = 0;  // an upper bound
 

@@ -67,6 +67,7 @@ bool fits_subgroups(const Tile& tile, const Target& target) {
   const int slabs = 2 * 2 * (tile.rows + tile.columns) * (tile.depth + 8);
   return subgroups >= tile.across && tile.rows * tile.across % (subgroups * m) == 0 &&
          tile.columns % (tile.across * n) == 0 && tile.depth % k == 0 &&
+         m * n % units.subgroup_size == 0 &&
          std::cmp_less_equal(slabs + subgroups * m * n * 4, target.local_memory);
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <initializer_list>
 #include <ostream>
 
@@ -69,7 +70,8 @@ class Dims {
   }
 
   friend bool operator==(const Dims& a, const Dims& b) {
-    return std::equal(a.begin(), a.end(), b.begin(), b.end());
+    // With a predicate it is a short loop, and not a call of memcmp.
+    return std::equal(a.begin(), a.end(), b.begin(), b.end(), std::equal_to<>());
   }
   friend bool operator!=(const Dims& a, const Dims& b) { return !(a == b); }
 

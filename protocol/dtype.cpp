@@ -1,35 +1,16 @@
 #include "protocol/dtype.hpp"
 
-#include <array>
-
 #include "protocol/error.hpp"
 
 namespace gpud::core {
-namespace {
 
-constexpr std::array table{
-#define GPUD_ROW(id, name, category, Bits, Value) \
-  DTypeInfo{#name, Category::category, 1, sizeof(Bits), #Value},
-    GPUD_DTYPES(GPUD_ROW)
-#undef GPUD_ROW
-};
-
-}  // namespace
-
-DType dtype_from_number(int64_t number) {
-  if (number < 0 || number >= static_cast<int64_t>(table.size())) {
-    fail(ErrorKind::invalid, "unknown dtype ", number);
-  }
-  return static_cast<DType>(number);
-}
-
-const DTypeInfo& info(DType dtype) {
-  return table[static_cast<size_t>(dtype_from_number(static_cast<int64_t>(dtype)))];
+void refuse_dtype(int64_t number) {
+  fail(ErrorKind::invalid, "unknown dtype ", number);
 }
 
 std::optional<DType> find_dtype(std::string_view name) {
-  for (size_t i = 0; i < table.size(); ++i) {
-    if (table[i].name == name) return static_cast<DType>(i);
+  for (size_t i = 0; i < dtype_table.size(); ++i) {
+    if (dtype_table[i].name == name) return static_cast<DType>(i);
   }
   return std::nullopt;
 }
@@ -51,7 +32,7 @@ DType accumulator_of(DType dtype) {
 }
 
 DTypeSet DTypeSet::all() {
-  return {(uint64_t{1} << table.size()) - 1};
+  return {(uint64_t{1} << dtype_table.size()) - 1};
 }
 
 }  // namespace gpud::core

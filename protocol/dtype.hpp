@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <iosfwd>
 #include <optional>
@@ -37,9 +38,25 @@ struct DTypeInfo {
   std::string_view value_type;  // in the kernel dialect
 };
 
-/// Throws for a number that is no dtype.
-const DTypeInfo& info(DType dtype);
-DType dtype_from_number(int64_t number);
+inline constexpr std::array dtype_table{
+#define GPUD_ROW(id, name, category, Bits, Value) \
+  DTypeInfo{#name, Category::category, 1, sizeof(Bits), #Value},
+    GPUD_DTYPES(GPUD_ROW)
+#undef GPUD_ROW
+};
+
+[[noreturn]] void refuse_dtype(int64_t number);
+
+/// This and info() throw for a number that is no dtype.
+inline DType dtype_from_number(int64_t number) {
+  if (static_cast<uint64_t>(number) >= dtype_table.size()) refuse_dtype(number);
+  return static_cast<DType>(number);
+}
+
+inline const DTypeInfo& info(DType dtype) {
+  return dtype_table[static_cast<size_t>(dtype_from_number(static_cast<int64_t>(dtype)))];
+}
+
 std::optional<DType> find_dtype(std::string_view name);
 std::ostream& operator<<(std::ostream& out, DType dtype);
 

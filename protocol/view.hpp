@@ -19,6 +19,11 @@ struct View {
 
   size_t rank() const { return shape.size(); }
   bool empty() const { return std::find(shape.begin(), shape.end(), 0) != shape.end(); }
+
+  bool operator==(const View& other) const {
+    return dtype == other.dtype && offset == other.offset && shape == other.shape &&
+           strides == other.strides;
+  }
 };
 
 struct ByteRange {

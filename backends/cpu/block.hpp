@@ -19,6 +19,9 @@ union alignas(64) Block {
   double doubles[block_length];
   int ints[block_length];
   int64_t int64s[block_length];
+
+  // Blocks exactly a page apart would all start in one set of the cache.
+  std::byte padded[sizeof int64s + 64];
 };
 
 /// Evenly spaced elements in memory.

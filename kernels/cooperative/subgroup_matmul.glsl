@@ -91,11 +91,13 @@ KERNEL(SHARED(uvec4, A_slabs, 2 * SLAB(A)) SHARED(uvec4, B_slabs, 2 * SLAB(B))
   }
 
   // Which thread holds which sum is the driver's secret, so they leave through shared memory.
+  // spirv-opt unrolls no loop that holds another, and `sums` would then not be in registers.
   UNROLL for (int i = 0; i < PART_ROWS / FRAGMENT_M; ++i) {
     UNROLL for (int j = 0; j < PART_COLUMNS / FRAGMENT_N; ++j) {
       coopMatStore(sums[i][j], results, subgroup * FRAGMENT_SIZE, FRAGMENT_N, gl_CooperativeMatrixLayoutRowMajor);
       subgroupBarrier();
-      for (int e = int(gl_SubgroupInvocationID); e < FRAGMENT_SIZE; e += SUBGROUP_SIZE) {
+      UNROLL for (int first = 0; first < FRAGMENT_SIZE; first += SUBGROUP_SIZE) {
+        int e = first + int(gl_SubgroupInvocationID);
         int row = first_row + part_row + i * FRAGMENT_M + e / FRAGMENT_N;
         int column = first_column + part_column + j * FRAGMENT_N + e % FRAGMENT_N;
         if (row < EXTENT(M) && column < EXTENT(N)) EMIT(INDEX_OF(0), results[subgroup * FRAGMENT_SIZE + e])

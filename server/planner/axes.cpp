@@ -12,6 +12,7 @@ bool can_merge_axes(const std::vector<View>& views, size_t outer, size_t inner) 
 
 void simplify_axes(std::vector<View>& views, size_t guide, size_t fixed) {
   const size_t rank = views[guide].rank();
+  if (rank == 1 && views[guide].shape[0] != 1) return;
   Dims order;
   for (const int64_t axis : axes_by_stride(views[guide])) {
     if (axis + fixed < rank) order.push_back(axis);

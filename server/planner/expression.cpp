@@ -1,6 +1,11 @@
 #include "server/planner/expression.hpp"
 
+#include <atomic>
 #include <cmath>
+#include <numeric>
+#include <utility>
+
+#include "protocol/overloaded.hpp"
 
 namespace gpud::core::server {
 
@@ -10,6 +15,12 @@ struct Expression::Node {
   DType dtype;
   Dims shape;
   std::vector<Expression> arguments;
+
+  mutable Size most;
+
+  // The last listing that came to this node, and its place there.
+  mutable uint64_t listing = 0;
+  mutable size_t number = 0;
 
   bool is(Op op) const { return std::holds_alternative<Op>(source) && std::get<Op>(source) == op; }
 
@@ -26,52 +37,73 @@ class Expression::Lister {
  public:
   explicit Lister(const Node& root) {
     collect(root);
-    std::ranges::stable_sort(nodes_, {}, [](const Node* node) { return node->source.index(); });
+    root.most = {listing_.products.size(), listing_.operands.size(), listing_.counters.size(),
+                 listing_.map.constants.size(), steps_.size()};
+    first_ = {0, root.most.products, root.most.operands, root.most.counters, root.most.constants};
+    std::partial_sum(first_.begin(), first_.end(), first_.begin());
   }
 
-  Listing list() const {
-    Listing listing;
-    for (const Node* node : nodes_) {
-      if (const auto* product = std::get_if<Product>(&node->source))
-        listing.products.push_back(product);
-      if (const auto* operand = std::get_if<Operand>(&node->source))
-        listing.operands.push_back(*operand);
-      if (const auto* counter = std::get_if<View>(&node->source))
-        listing.counters.push_back(*counter);
-      if (const auto* constant = std::get_if<Constant>(&node->source))
-        listing.map.constants.push_back(*constant);
-      if (const auto* op = std::get_if<Op>(&node->source)) {
-        Step& step = listing.map.steps.emplace_back(Step{*op, node->dtype, {}});
-        for (size_t i = 0; const Expression& argument : node->arguments) {
-          step.arguments.at(i++) = static_cast<uint8_t>(number_of(*argument.node_));
-        }
+  Listing list() && {
+    listing_.map.steps.reserve(steps_.size());
+    for (const Node* node : steps_) {
+      Step& step =
+          listing_.map.steps.emplace_back(Step{std::get<Op>(node->source), node->dtype, {}});
+      for (size_t i = 0; const Expression& argument : node->arguments) {
+        step.arguments.at(i++) = static_cast<uint8_t>(first_.at(argument.node_->source.index()) +
+                                                      argument.node_->number);
       }
     }
-    return listing;
+    return std::move(listing_);
   }
 
  private:
+  template <class Item>
+  static size_t append(std::vector<Item>& items, Item item) {
+    items.push_back(std::move(item));
+    return items.size() - 1;
+  }
+
+  size_t number_of(const Operand& operand) {
+    std::vector<Operand>& known = listing_.operands;
+    const auto twin = std::ranges::find_if(known, [&](const Operand& other) {
+      return other.dtype() == operand.dtype() && other.coincides_with(operand);
+    });
+    return twin != known.end() ? twin - known.begin() : append(known, operand);
+  }
+
   /// Equal constants stay apart, or a kernel would depend on their values.
-  size_t number_of(const Node& node) const {
-    const auto* operand = std::get_if<Operand>(&node.source);
-    const auto is_same = [&](const Node* other) {
-      const auto* twin = operand != nullptr ? std::get_if<Operand>(&other->source) : nullptr;
-      return other == &node ||
-             (twin != nullptr && other->dtype == node.dtype && twin->coincides_with(*operand));
-    };
-    return std::ranges::find_if(nodes_, is_same) - nodes_.begin();
-  }
-
   void collect(const Node& node) {
-    if (number_of(node) < nodes_.size()) return;
+    if (std::exchange(node.listing, id_) == id_) return;
     for (const Expression& argument : node.arguments) collect(*argument.node_);
-    nodes_.push_back(&node);
+    node.number = std::visit(
+        Overloaded{[&](const Product& product) { return append(listing_.products, &product); },
+                   [&](const Operand& operand) { return number_of(operand); },
+                   [&](const View& counter) { return append(listing_.counters, counter); },
+                   [&](const Constant& value) { return append(listing_.map.constants, value); },
+                   [&](Op) { return append(steps_, &node); }},
+        node.source);
   }
 
-  std::vector<const Node*> nodes_;
+  static inline std::atomic<uint64_t> listings = 0;
+
+  uint64_t id_ = ++listings;
+  Listing listing_;
+  std::vector<const Node*> steps_;
+  std::array<size_t, std::variant_size_v<decltype(Node::source)>>
+      first_{};  // of each kind of value
 };
 
-Expression::Expression(Node node) : node_(std::make_shared<const Node>(std::move(node))) {}
+Expression::Expression(Node node) {
+  Size& most = node.most;
+  const std::array counts{&Size::products, &Size::operands, &Size::counters, &Size::constants,
+                          &Size::steps};
+  most.*counts.at(node.source.index()) = 1;
+  for (const Expression& argument : node.arguments) {
+    for (const auto count : counts)
+      most.*count = std::min(most.*count + argument.most().*count, SIZE_MAX / 2);
+  }
+  node_ = std::make_shared<const Node>(std::move(node));
+}
 
 Expression::Expression(const Operand& operand)
     : Expression(Node{operand, operand.dtype(), operand.shape(), {}}) {}
@@ -82,15 +114,17 @@ Expression::Expression(const Product& product)
 Expression::Expression(const Number& number, DType dtype)
     : Expression(Node{Constant{dtype, bits_of(number, dtype)}, dtype, {}, {}}) {}
 
-Expression::Expression(Op op, std::vector<Expression> arguments) {
-  Node node{op, arguments.at(0).dtype(), {}, std::move(arguments)};
-  for (const Expression& argument : node.arguments) {
-    if (argument.dtype() != node.dtype)
-      fail(ErrorKind::internal, "a lowering mixed dtypes in ", info(op).name);
-    node.shape = broadcast_together(node.shape, argument.shape());
-  }
-  node_ = std::make_shared<const Node>(std::move(node));
-}
+Expression::Expression(Op op, std::vector<Expression> arguments)
+    : Expression([&] {
+        Node node{op, arguments.at(0).dtype(), {}, std::move(arguments)};
+        for (const Expression& argument : node.arguments) {
+          if (argument.dtype() != node.dtype)
+            fail(ErrorKind::internal, "a lowering mixed dtypes in ", info(op).name);
+          if (argument.shape() != node.shape)
+            node.shape = broadcast_together(node.shape, argument.shape());
+        }
+        return node;
+      }()) {}
 
 Expression Expression::counter(const Dims& shape, const Dims& strides, int64_t first) {
   const auto offset = static_cast<uint64_t>(first * size_of(DType::i32));
@@ -103,6 +137,15 @@ DType Expression::dtype() const {
 
 const Dims& Expression::shape() const {
   return node_->shape;
+}
+
+const Expression::Size& Expression::most() const {
+  return node_->most;
+}
+
+Expression::Size Expression::size() const {
+  const Lister counted(*node_);
+  return most();
 }
 
 const Operand* Expression::operand() const {

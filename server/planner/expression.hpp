@@ -26,7 +26,7 @@ struct Listing {
 };
 
 /// An element-wise computation that has not been queued. Copies share their parts, and a part that
-/// is used twice is computed once. Shapes broadcast.
+/// is used twice is computed once. Shapes broadcast. Copies are for one thread at a time.
 class Expression {
  public:
   Expression(const Operand& operand);  // NOLINT(google-explicit-constructor)
@@ -56,6 +56,16 @@ class Expression {
   Expression like(const Number& number) const { return {number, dtype()}; }
 
   Listing list() const;
+
+  /// The lengths of a Listing's parts.
+  struct Size {
+    size_t products = 0, operands = 0, counters = 0, constants = 0, steps = 0;
+  };
+
+  Size size() const;
+
+  /// At least size(), and takes no time: it may count a shared part more than once.
+  const Size& most() const;
 
   bool operator==(const Expression&) const = default;
 

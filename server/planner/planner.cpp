@@ -13,8 +13,8 @@ namespace {
 constexpr size_t max_map_steps = 64;
 
 size_t size_of_work(const Expression& value) {
-  const Listing listing = value.list();
-  return listing.map.steps.size() + listing.products.size();
+  const Expression::Size size = value.size();
+  return size.steps + size.products;
 }
 
 }  // namespace
@@ -63,6 +63,8 @@ void Planner::assign(const Operand& output, const Expression& value) {
 void Planner::map(const Operand& output, Listing listing) {
   Task task{std::move(listing.map), {output.view}, listing.counters.size()};
   std::vector stored{output};
+  task.operands.reserve(1 + listing.operands.size() + listing.counters.size());
+  stored.reserve(1 + listing.operands.size());
   for (const Operand& operand : listing.operands) {
     Operand input = operand.broadcast(output.shape());
     if (input.overlaps(output) && !input.coincides_with(output))
@@ -97,22 +99,24 @@ Operand Planner::reshaped(const Operand& input, const Dims& shape) {
   return view ? input.with(*view) : reshaped(store(input), shape);
 }
 
-bool Planner::fits(const Listing& listing) const {
-  const size_t stored = 1 + listing.products.size() + listing.operands.size();
-  return listing.products.size() <= 1 && stored <= limits().max_operands &&
-         stored + listing.counters.size() <= max_task_operands &&
-         listing.map.constants.size() <= max_map_constants &&
-         listing.map.steps.size() <= max_map_steps;
+bool Planner::fits(const Expression& value) const {
+  const auto is_small = [&](const Expression::Size& size) {
+    const size_t stored = 1 + size.products + size.operands;
+    return size.products <= 1 && stored <= limits().max_operands &&
+           stored + size.counters <= max_task_operands && size.constants <= max_map_constants &&
+           size.steps <= max_map_steps;
+  };
+  return is_small(value.most()) || is_small(value.size());
 }
 
 Expression Planner::fitted(const Expression& value) {
-  if (fits(value.list())) return value;
+  if (fits(value)) return value;
   std::vector<Expression> arguments = value.arguments();
   const auto replace = [&](Expression before, const Expression& after) {  // NOLINT(*-value-param)
     std::ranges::replace(arguments, before, after);
   };
   for (const Expression& argument : arguments) replace(argument, fitted(argument));
-  while (!fits(value.with_arguments(arguments).list())) {
+  while (!fits(value.with_arguments(arguments))) {
     const Expression largest = std::ranges::max(arguments, {}, size_of_work);
     replace(largest, store(largest));
   }
@@ -169,6 +173,7 @@ void Planner::download(const Operand& operand, void* bytes) {
 
 void Planner::push(Task task, const std::vector<Operand>& stored) {
   DeviceJob job{std::move(task), {}};
+  job.blocks.reserve(stored.size());
   for (const Operand& operand : stored) job.blocks.push_back(operand.block);
   jobs_.push(std::move(job));
 }

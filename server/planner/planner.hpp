@@ -61,7 +61,7 @@ class Planner {
   void push(Task task, const std::vector<Operand>& stored);
 
  private:
-  bool fits(const Listing& listing) const;
+  bool fits(const Expression& value) const;
   void map(const Operand& output, Listing listing);
 
   Device& device_;

@@ -12,14 +12,11 @@ namespace {
 using Use = FusionPlanner::Use;
 using Role = Use::Role;
 
-bool is_identical(const View& a, const View& b) {
-  return a.dtype == b.dtype && a.offset == b.offset && a.shape == b.shape && a.strides == b.strides;
-}
-
 /// Reduces commands to their uses of buffers.
 class Structure {
  public:
   explicit Structure(const std::vector<Command>& commands) {
+    uses.reserve(2 * commands.size());
     for (size_t position = 0; position < commands.size(); ++position) {
       const Command& command = commands[position];
       if (const auto* allocate = std::get_if<Allocate>(&command)) {
@@ -68,8 +65,7 @@ class Structure {
     for (const TensorRef& input : apply.inputs) {
       if (input.scalar) continue;
       const View* written = find(input.buffer).written;
-      const bool fuses = is_elementwise && written != nullptr &&
-                         is_identical(*written, input.view) &&
+      const bool fuses = is_elementwise && written != nullptr && *written == input.view &&
                          input.view.shape == apply.output.view.shape;
       has_fusable_input |= fuses;
       add(fuses ? Role::fusable_input : Role::input, input.buffer);

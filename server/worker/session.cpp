@@ -188,6 +188,7 @@ void Session::begin_allocate(const Allocate& allocate) {
 
 void Session::begin_apply(const Apply& apply) {
   Call call{apply.op, {}, apply.attributes, {}, {}};
+  call.inputs.reserve(apply.inputs.size());
   for (const TensorRef& input : apply.inputs) call.inputs.push_back(buffers_.argument(input));
   call.output = buffers_.locate(apply.output);
   call.signature = infer(apply.op, apply.inputs, apply.attributes, bench_.info);
