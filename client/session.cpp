@@ -46,6 +46,7 @@ BufferId Session::allocate(uint64_t size) {
   const Turn turn(turns_);
   require_room_for_buffer(buffer_count_);
   add(Allocate{++last_buffer_, size});
+  allocated_ += std::min<uint64_t>(size, mebibyte);
   ++buffer_count_;
   return last_buffer_;
 }
@@ -175,8 +176,9 @@ void Session::defer(Command command) noexcept {
 void Session::make_room() {
   connection_.require_open();
   for (;;) {
-    if (batch_.size() >= full_batch_ || message_size_ >= full_message_size) {
-      full_batch_ = std::min(2 * full_batch_, max_batch_commands);
+    const bool goes_early = batch_.size() >= early_batch_ && allocated_ < mebibyte;
+    if (goes_early || batch_.size() == max_batch_commands || message_size_ >= full_message_size) {
+      early_batch_ = std::min(2 * early_batch_, max_batch_commands);
       send_batch();
     }
     const Brief brief(brief_mutex_);
@@ -204,13 +206,13 @@ void Session::send_batch(ConstBytes last_payload) {
   std::copy_n(last_payload.data, last_payload.size,
               std::copy(payload_.begin(), payload_.end(), frame.payload().data));
   payload_.clear();
-  message_size_ = 0;
+  message_size_ = allocated_ = 0;
   connection_.send(std::move(frame));
 }
 
 TicketId Session::begin(Command command, MutableBytes into) {
   add(std::move(command));
-  full_batch_ = first_full_batch;
+  early_batch_ = first_early_batch;
   send_batch();
   // No result can come before the frame is out, and nothing is read after that.
   const Brief brief(brief_mutex_);

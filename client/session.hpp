@@ -48,8 +48,9 @@ class Session {
   std::shared_ptr<Recording> end_recording();
 
  private:
-  /// Commands. After a read, batches start short, so that the daemon works while more are made.
-  static constexpr size_t first_full_batch = 256;
+  /// After a read, a batch of small tensors goes at so many commands, and then at twice as many, so
+  /// that the daemon works while more are made. Large tensors would lose more by not being fused.
+  static constexpr size_t first_early_batch = 256;
 
   struct Expected {
     MutableBytes room;  // what is left to fill
@@ -89,7 +90,8 @@ class Session {
   TicketId last_ticket_ = 0;
 
   std::vector<Command> batch_;
-  size_t full_batch_ = first_full_batch;
+  size_t early_batch_ = first_early_batch;
+  size_t allocated_ = 0;  // by the batch, if that is little
   std::vector<std::byte> payload_;
   size_t message_size_ = 0;  // an upper bound
 

@@ -27,7 +27,7 @@ class ExpressionWriter {
       writer_.define("STORE_RESULT(index) STORE", width(variant_.dtypes[0]), "(index, ", last_bits_,
                      ")");
     } else {
-      writer_.define("EVALUATE ", statements_);
+      writer_.define("EVALUATE ", statements());
       writer_.define("STORE_RESULT(index) ", writer_.store("index", text("v", last)));
     }
   }
@@ -37,10 +37,18 @@ class ExpressionWriter {
     DType dtype;
     std::vector<size_t> arguments;
     std::string fetch;  // an input's, until it is taken
+    std::string source;
   };
 
+  std::string statements() const {
+    std::string all;
+    for (size_t number = 0; const Value& value : values_)
+      all += text(value_type(value.dtype), " v", number++, " = ", value.source, "; ");
+    return all;
+  }
+
   void add_value(Value value, const std::string& source) {
-    statements_ += text(value_type(value.dtype), " v", values_.size(), " = ", source, "; ");
+    value.source = source;
     values_.push_back(std::move(value));
   }
 
@@ -56,10 +64,6 @@ class ExpressionWriter {
     const bool is_wide = width(dtype) == 64;
     const std::string bits = text("input", slot, "[item]");
     declarations_ += text(is_wide ? "bits64" : "uint", " input", slot, "[ITEMS]; ");
-    if (variant_.skeleton == Skeleton::rows) {
-      declarations_ += text("UNROLL for (int item = 0; item < ITEMS; ++item) ", bits, " = ",
-                            is_wide ? "MAKE_BITS64(0u, 0u); " : "0u; ");
-    }
     const std::string load = is_counter ? "CAST(uint" : text("LOAD", width(dtype), "(", slot);
     add_bits({dtype, {}, text(bits, " = ", load, ", INDEX_OF(", slot, ")); ")}, bits);
   }
@@ -93,8 +97,15 @@ class ExpressionWriter {
   void add_fold(Op op, DType dtype, size_t argument) {
     const size_t number = values_.size();
     writer_.add_function(text("combine_", number), info(op).combine, dtype);
+    const bool is_computed = !values_[argument].arguments.empty();
     writer_.define("FETCH_", number, " ", take_fetches(argument));
-    writer_.define("EVALUATE_", number, " ", statements_);
+    std::string evaluation = statements();
+    if (is_computed) {  // compilers would compute it again in later passes
+      declarations_ += text("T kept", number, "[ITEMS]; ");
+      values_[argument].source = text("kept", number, "[item]");
+      evaluation += text(values_[argument].source, " = v", argument, ";");
+    }
+    writer_.define("EVALUATE_", number, " ", evaluation);
     folds_ += text("FETCH_ROW(FETCH_", number, ") FOLD(total", number, ", combine_", number, ", ",
                    identity_of(op, dtype), ", EVALUATE_", number, ", v", argument, ") ");
     add_value({dtype}, text("total", number));
@@ -112,7 +123,7 @@ class ExpressionWriter {
   SourceWriter& writer_;
   const Variant& variant_;
   std::vector<Value> values_;
-  std::string declarations_, statements_, folds_, last_bits_;
+  std::string declarations_, folds_, last_bits_;
 };
 
 }  // namespace

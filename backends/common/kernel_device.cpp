@@ -14,22 +14,6 @@ Alignment alignment_for(kernels::Engine engine) {
 
 }  // namespace
 
-class KernelDevice::Dispatches final : public Sequence {
- public:
-  Dispatches(KernelDevice& device, const std::vector<BoundTask>& tasks) : device_(device) {
-    for (const BoundTask& task : tasks) dispatches_.push_back(device.dispatch_of(task));
-  }
-
-  void run() override {
-    for (const auto& [kernel, launch, memory] : dispatches_)
-      device_.launch(*kernel, launch, memory);
-  }
-
- private:
-  KernelDevice& device_;
-  std::vector<Dispatch> dispatches_;
-};
-
 Limits typical_limits(DeviceKind kind, const kernels::Target& target) {
   const auto with_rates = [&](double flops, double bytes) {
     return Limits{
@@ -74,10 +58,6 @@ void KernelDevice::run(const Task& task, std::span<Memory* const> memory) {
   launch(kernel, plan, memory);
   finish();  // some drivers generate code at the first launch; later launches should be quick
   if (is_new) store_.keep(source, [&] { return kernel.image(); });
-}
-
-std::unique_ptr<Sequence> KernelDevice::record(std::vector<BoundTask> tasks) {
-  return std::make_unique<Dispatches>(*this, tasks);
 }
 
 KernelDevice::Dispatch KernelDevice::dispatch_of(const BoundTask& bound) {

@@ -22,7 +22,6 @@ class KernelDevice : public Device {
   std::vector<Candidate> candidates(Workload workload) const override;
   bool is_prepared(const Task& task) override;
   void run(const Task& task, std::span<Memory* const> memory) override;
-  std::unique_ptr<Sequence> record(std::vector<BoundTask> tasks) override;
 
  protected:
   class Kernel {
@@ -57,8 +56,6 @@ class KernelDevice : public Device {
   void drop_kernels() { kernels_.clear(); }
 
  private:
-  class Dispatches;
-
   /// Null if the store has none that the driver accepts.
   std::unique_ptr<Kernel> find_stored(const std::string& source, const kernels::Variant& variant);
 

@@ -1,5 +1,7 @@
 #include "backends/opencl/device.hpp"
 
+#include <regex>
+
 #include "backends/common/kernel_device.hpp"
 #include "kernels/assembler.hpp"
 
@@ -20,6 +22,13 @@ void check_as(ErrorKind kind, cl_int status, const char* doing) {
 /// A wait that fails means that earlier work, anyone's, may not have run.
 void check_wait(cl_int status, const char* doing) {
   check_as(ErrorKind::state_lost, status, doing);
+}
+
+/// NVIDIA's compiler has no option for sm_90a, which wgmma needs, but its loader takes PTX for it.
+/// So those instructions pass through the compiler as comments; see HOPPER_ONLY in the prelude.
+std::string with_hopper_instructions(const std::string& ptx) {
+  return std::regex_replace(std::regex_replace(ptx, std::regex("//hopper "), ""),
+                            std::regex("\\.target sm_90a?"), ".target sm_90a");
 }
 
 class OpenClDevice final : public KernelDevice {
@@ -67,6 +76,17 @@ class OpenClDevice final : public KernelDevice {
     unwritten_.clear();
   }
 
+  std::unique_ptr<Sequence> record(std::vector<BoundTask> tasks) override {
+    auto preset = std::make_unique<Preset>(*this);
+    for (const BoundTask& task : tasks) {
+      const auto [kernel, launch, memory] = dispatch_of(task);
+      cl::Kernel handle = kernel_of(static_cast<Program&>(*kernel).program);
+      set_arguments(handle, launch, memory);
+      preset->launches.emplace_back(std::move(handle), launch);
+    }
+    return preset;
+  }
+
   void pace() override {
     cl::Event marker;
     check_wait(queue_.enqueueMarker(&marker), "queueing a marker");
@@ -95,14 +115,28 @@ class OpenClDevice final : public KernelDevice {
     cl::Kernel handle;
   };
 
+  /// OpenCL has nothing to record into, but a kernel object keeps its arguments.
+  struct Preset final : Sequence {
+    explicit Preset(OpenClDevice& owner) : device(owner) {}
+
+    void run() override {
+      for (const auto& [handle, launch] : launches) device.enqueue(handle, launch);
+    }
+
+    OpenClDevice& device;
+    std::vector<std::pair<cl::Kernel, kernels::Launch>> launches;
+  };
+
   static const cl::Buffer& handle_of(Memory& memory) { return static_cast<Buffer&>(memory).handle; }
 
   std::unique_ptr<Kernel> compile(const std::string& source,
-                                  const kernels::Variant& /*variant*/) override {
+                                  const kernels::Variant& variant) override {
     cl_int status = CL_SUCCESS;
     const cl::Program program(context_, source, false, &status);
     check(status, "creating a program");
-    return build(program);
+    std::unique_ptr<Kernel> kernel = build(program);
+    if (variant.tile.engine != kernels::Engine::wgmma) return kernel;
+    return restore(with_hopper_instructions(kernel->image()), variant);
   }
 
   std::unique_ptr<Kernel> restore(const std::string& image,
@@ -115,22 +149,32 @@ class OpenClDevice final : public KernelDevice {
   }
 
   std::unique_ptr<Kernel> build(const cl::Program& program) {
-    if (program.build({device_}, getenv("CLOPT") ? getenv("CLOPT") : "-cl-std=CL1.1 -w") !=
-        CL_SUCCESS) {
+    if (program.build({device_}, "-cl-std=CL1.1 -w") != CL_SUCCESS) {
       fail(ErrorKind::internal, "the OpenCL driver rejected a kernel: ",
            program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device_));
     }
     auto kernel = std::make_unique<Program>();
-    cl_int status = CL_SUCCESS;
     kernel->program = program;
-    kernel->handle = cl::Kernel(program, kernels::entry_point, &status);
-    check(status, "creating a kernel");
+    kernel->handle = kernel_of(program);
     return kernel;
+  }
+
+  static cl::Kernel kernel_of(const cl::Program& program) {
+    cl_int status = CL_SUCCESS;
+    cl::Kernel handle(program, kernels::entry_point, &status);
+    check(status, "creating a kernel");
+    return handle;
   }
 
   void launch(Kernel& kernel, const kernels::Launch& launch,
               std::span<Memory* const> memory) override {
     cl::Kernel& handle = static_cast<Program&>(kernel).handle;
+    set_arguments(handle, launch, memory);
+    enqueue(handle, launch);
+  }
+
+  static void set_arguments(cl::Kernel& handle, const kernels::Launch& launch,
+                            std::span<Memory* const> memory) {
     cl_uint argument = 0;
     for (size_t i = 0; i < memory.size(); ++i) {
       const auto skip = static_cast<cl_uint>(launch.bindings[i].begin / binding_alignment);
@@ -140,7 +184,9 @@ class OpenClDevice final : public KernelDevice {
     check(handle.setArg(argument, launch.parameters.size() * sizeof(int32_t),
                         launch.parameters.data()),
           "setting parameters");
+  }
 
+  void enqueue(const cl::Kernel& handle, const kernels::Launch& launch) {
     const auto group_size = static_cast<size_t>(launch.variant.group_size);
     const cl_int status = queue_.enqueueNDRangeKernel(
         handle, cl::NullRange, {launch.groups[0] * group_size, launch.groups[1]}, {group_size, 1});

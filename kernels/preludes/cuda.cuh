@@ -80,6 +80,7 @@ struct Parameters {
 // For kernels/ptx.
 typedef unsigned long long Address;
 #define INLINE FUNCTION
+#define HOPPER_ONLY
 #define ADDRESS_OF(slot, index) ((Address)(operand##slot + (index)))
 #define ARENA                                        \
   extern __shared__ __align__(1024) char memory[];   \

@@ -75,9 +75,14 @@ typedef struct {
 typedef ulong Address;
 #define INLINE __attribute__((always_inline))
 #define ADDRESS_OF(slot, index) ((Address)(operand##slot + (index)))
+#if USES_WGMMA
+#define HOPPER_ONLY "//hopper "  // the backend removes this from the PTX
+#else
+#define HOPPER_ONLY
+#endif
 #define ARENA \
   uint arena; \
-  asm volatile("{ .shared .align 1024 .b8 memory[%1]; mov.u32 %0, memory; }" : "=r"(arena) : "n"(ARENA_BYTES));
+  asm volatile(HOPPER_ONLY "{ .shared .align 1024 .b8 memory[%1]; mov.u32 %0, memory; }" : "=r"(arena) : "n"(ARENA_BYTES));
 #endif
 
 // A binding arrives as a buffer and a count of BINDING_ALIGNMENT bytes to skip.

@@ -2,11 +2,11 @@
 // mma.cl explains the interface.
 
 #define SHOW_TO_TENSOR_CORES() asm volatile("fence.proxy.async.shared::cta;" : : : "memory")
-#define BEGIN_PRODUCTS() asm volatile("wgmma.fence.sync.aligned;" : : : "memory")
-#define END_PRODUCTS() asm volatile("wgmma.commit_group.sync.aligned;" : : : "memory")
+#define BEGIN_PRODUCTS() asm volatile(HOPPER_ONLY "wgmma.fence.sync.aligned;" : : : "memory")
+#define END_PRODUCTS() asm volatile(HOPPER_ONLY "wgmma.commit_group.sync.aligned;" : : : "memory")
 
 // Waits for the batches of products so far, except the last `pending`.
-#define AWAIT_PRODUCTS(pending) asm volatile("wgmma.wait_group.sync.aligned %0;" : : "n"(pending) : "memory")
+#define AWAIT_PRODUCTS(pending) asm volatile(HOPPER_ONLY "wgmma.wait_group.sync.aligned %0;" : : "n"(pending) : "memory")
 
 // The compiler does not know that the sums change in the background, and must not move their uses
 // across those.
@@ -40,7 +40,7 @@ INLINE Address describe(Tile tile, int line, int k) {
   "%96, %97, %98, %99, %100, %101, %102, %103, %104, %105, %106, %107, %108, %109, %110, %111, " \
   "%112, %113, %114, %115, %116, %117, %118, %119, %120, %121, %122, %123, %124, %125, %126, %127"
 
-#define WGMMA(columns) "wgmma.mma_async.sync.aligned.m64n" #columns "k16.f32." HALF "." HALF " {" NAMES_##columns "}, "
+#define WGMMA(columns) HOPPER_ONLY "wgmma.mma_async.sync.aligned.m64n" #columns "k16.f32." HALF "." HALF " {" NAMES_##columns "}, "
 
 #define MULTIPLY_HELD(columns, factors, b_transposed)                         \
   asm volatile(WGMMA(columns) factors ", 1, 1, 1, " b_transposed ";"          \

@@ -1,4 +1,4 @@
-// For kernels in which LANES neighbouring threads, a power of two, share a line of the last axis.
+// For kernels in which LANES neighbouring threads, a power of two up to 256, share the last axis.
 
 #define LINE_COUNT PARAMETER(0)
 #define LANES PARAMETER(1)
@@ -11,11 +11,15 @@
   LOCATE(min(line, LINE_COUNT - 1), RANK - 1)
 
 // Leaves the combination of the lanes' values in the first lane's `partial`.
-#define FOLD_LANES(combine, value)                                                \
-  partial[LOCAL_ID] = value;                                                      \
-  for (int apart = GROUP_SIZE / 2; apart > 0; apart /= 2) {                       \
-    BARRIER();                                                                    \
-    if (apart < LANES && lane < apart) {                                          \
-      partial[LOCAL_ID] = combine(partial[LOCAL_ID], partial[LOCAL_ID + apart]);  \
-    }                                                                             \
+#define FOLD_LANES(combine, value)                                                   \
+  partial[LOCAL_ID] = value;                                                         \
+  for (int apart = 64; apart > 0; apart /= 4) {                                      \
+    BARRIER();                                                                       \
+    if (apart < LANES && lane < apart) {                                             \
+      value = combine(value, partial[LOCAL_ID + apart]);                             \
+      if (2 * apart < LANES) {                                                       \
+        value = combine(value, combine(partial[LOCAL_ID + 2 * apart], partial[LOCAL_ID + 3 * apart])); \
+      }                                                                              \
+      partial[LOCAL_ID] = value;                                                     \
+    }                                                                                \
   }

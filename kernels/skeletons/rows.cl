@@ -1,14 +1,12 @@
 // An expression with folds of the last axis, such as softmax. A row is read once and stays in
 // registers, ITEMS to a lane. FOLDS makes one pass over them for each fold, and a last pass stores.
-// Spare items are evaluated too, so that the compiler can keep what one pass shares with the next.
+// Spare items repeat the row's last, so that their loads need no branch.
 
 #define IS_IN_ROW (lane + item * LANES < count)
-#define INDEX_OF(slot) (at[slot] + (lane + item * LANES) * STRIDE(slot, RANK - 1))
+#define INDEX_AT(slot, position) (at[slot] + (position) * STRIDE(slot, RANK - 1))
+#define INDEX_OF(slot) INDEX_AT(slot, min(lane + item * LANES, EXTENT(RANK - 1) - 1))
 
-#define FETCH_ROW(fetch_inputs)                        \
-  UNROLL for (int item = 0; item < ITEMS; ++item) {    \
-    if (IS_IN_ROW) { fetch_inputs }                    \
-  }
+#define FETCH_ROW(fetch_inputs) UNROLL for (int item = 0; item < ITEMS; ++item) { fetch_inputs }
 
 #define FOLD(total, combine, identity, evaluate, value) \
   T total = identity;                                   \
@@ -29,7 +27,7 @@ KERNEL(SHARED(T, partial, GROUP_SIZE))
   UNROLL for (int item = 0; item < ITEMS; ++item) {
     EVALUATE
     if (IS_IN_ROW) {
-      STORE_RESULT(INDEX_OF(0));
+      STORE_RESULT(INDEX_AT(0, lane + item * LANES));
     }
   }
 END_KERNEL
