@@ -142,7 +142,7 @@ struct GridPlanner {
       const int64_t most_lanes = problem.batch * lines < size ? size : std::min(size, warp_size);
       teams = size / threads_for(divide_up(problem.k, 4 * pack), most_lanes);
     } else {
-      const int64_t neighbours = threads_for(divide_up(lines, pack), packs ? 8 : warp_size);
+      const int64_t neighbours = threads_for(divide_up(lines, pack), packs ? 4 : warp_size);
       teams = std::max(std::min(neighbours, size), size / threads_for(problem.k, size));
     }
     return {problem.batch * divide_up(lines, along_k ? teams : teams * pack),

@@ -16,7 +16,7 @@
     UNROLL for (int slot = 0; slot < OPERAND_COUNT; ++slot) at[slot] = OFFSET(slot); \
     int rest = position;                                             \
     UNROLL for (int axis = (axes) - 1; axis >= 0; --axis) {          \
-      int outer = axis == 0 ? 0 : rest / EXTENT(axis);               \
+      int outer = axis == 0 ? 0 : CAST(int, CAST(uint, rest) / CAST(uint, EXTENT(axis))); \
       int index = rest - outer * EXTENT(axis);                       \
       UNROLL for (int slot = 0; slot < OPERAND_COUNT; ++slot) at[slot] += index * STRIDE(slot, axis); \
       rest = outer;                                                  \

@@ -5,7 +5,7 @@
 // of the VECTOR. Otherwise they belong to PACK lines, and meet one element of it.
 
 #define LANES PARAMETER(1)
-#define AT_ONCE (ALONG_K == 1 ? 4 : 8)
+#define AT_ONCE 4
 #define TEAMS (GROUP_SIZE / LANES)
 #define TEAM_LINES (ALONG_K == 1 ? 1 : PACK)
 #define PACK_DEPTH (ALONG_K == 1 ? PACK : 1)

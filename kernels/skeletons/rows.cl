@@ -2,6 +2,7 @@
 // registers, ITEMS to a lane. FOLDS makes one pass over them for each fold, and a last pass stores.
 // Spare items repeat the row's last, so that their loads need no branch.
 
+#define AT_ONCE (ITEMS < 4 ? ITEMS : 4)
 #define IS_IN_ROW (lane + item * LANES < count)
 #define INDEX_AT(slot, position) (at[slot] + (position) * STRIDE(slot, RANK - 1))
 #define INDEX_OF(slot) INDEX_AT(slot, min(lane + item * LANES, EXTENT(RANK - 1) - 1))
@@ -23,11 +24,18 @@ KERNEL(SHARED(T, partial, GROUP_SIZE))
   LOCATE_LINE
   DECLARE_INPUTS
   FOLDS
-  FETCH_ROW(FETCH_INPUTS)
-  UNROLL for (int item = 0; item < ITEMS; ++item) {
-    EVALUATE
-    if (IS_IN_ROW) {
-      STORE_RESULT(INDEX_AT(0, lane + item * LANES));
+  // What no fold needed, such as a norm's weights, is in the cache. A few at a time save registers.
+  UNROLL for (int first = 0; first < ITEMS; first += AT_ONCE) {
+    UNROLL for (int i = 0; i < AT_ONCE; ++i) {
+      int item = first + i;
+      FETCH_INPUTS
+    }
+    UNROLL for (int i = 0; i < AT_ONCE; ++i) {
+      int item = first + i;
+      EVALUATE
+      if (IS_IN_ROW) {
+        STORE_RESULT(INDEX_AT(0, lane + item * LANES));
+      }
     }
   }
 END_KERNEL

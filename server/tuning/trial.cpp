@@ -38,13 +38,13 @@ double Trial::measure(const Candidate& kernel) {
   const Call call = call_for(timed_);
   double fastest = HUGE_VAL;
   int repeats = 1;
-  for (int round = 0; round < 6; ++round) {
+  for (int round = 0; round < 5; ++round) {
     const Clock::time_point start = Clock::now();
     for (int i = 0; i < repeats; ++i) run(runner, call);
     device_.finish();
     fastest =
         std::min(fastest, std::chrono::duration<double>(Clock::now() - start).count() / repeats);
-    repeats = static_cast<int>(std::ceil(0.005 / fastest));
+    repeats = static_cast<int>(std::ceil(0.02 / fastest));
   }
   const Dims& factor = timed_.inputs[1].shape();
   const auto terms =

@@ -8,13 +8,19 @@ namespace gpud::bench {
 
 using Sixteen = std::array<float, 16>;
 
+inline Sixteen sixteen_ones() {
+  Sixteen ones{};
+  ones.fill(1);
+  return ones;
+}
+
 /// A GPU API called with no daemon in between.
 class Direct {
  public:
   virtual ~Direct() = default;
 
-  /// Launches so many dependent kernels that each add 1 to 16 floats, and reads the last one's
-  /// result. The floats start at 0 and carry on from call to call.
+  /// Launches so many dependent kernels that each add 16 ones to 16 floats, and reads the last
+  /// one's result. The floats start at 0 and carry on from call to call.
   virtual Sixteen add_and_read(int launches) = 0;
 
  protected:

@@ -8,8 +8,8 @@ namespace gpud::bench {
 namespace {
 
 constexpr const char* add_one = R"(
-__kernel void run(__global float* to, __global const float* from) {
-  to[get_global_id(0)] = from[get_global_id(0)] + 1;
+__kernel void run(__global float* to, __global const float* from, __global const float* ones) {
+  to[get_global_id(0)] = from[get_global_id(0)] + ones[get_global_id(0)];
 })";
 
 cl::Device device_named(const std::string& name) {
@@ -32,7 +32,9 @@ class DirectOpenCl final : public Direct {
         queue_(context_, device),
         kernel_(cl::Program(context_, add_one, true), "run"),
         from_(context_, CL_MEM_READ_WRITE, sizeof(Sixteen)),
-        to_(context_, CL_MEM_READ_WRITE, sizeof(Sixteen)) {
+        to_(context_, CL_MEM_READ_WRITE, sizeof(Sixteen)),
+        ones_(context_, CL_MEM_READ_WRITE, sizeof(Sixteen)) {
+    check(queue_.enqueueFillBuffer(ones_, 1.0F, 0, sizeof(Sixteen)));
     check(queue_.enqueueFillBuffer(from_, 0.0F, 0, sizeof(Sixteen)));
   }
 
@@ -41,6 +43,7 @@ class DirectOpenCl final : public Direct {
     for (int i = 0; i < launches; ++i) {
       check(kernel_.setArg(0, to_));
       check(kernel_.setArg(1, from_));
+      check(kernel_.setArg(2, ones_));
       check(queue_.enqueueNDRangeKernel(kernel_, cl::NullRange, result.size(), result.size()));
       std::swap(from_, to_);
     }
@@ -52,7 +55,7 @@ class DirectOpenCl final : public Direct {
   cl::Context context_;
   cl::CommandQueue queue_;
   cl::Kernel kernel_;
-  cl::Buffer from_, to_;
+  cl::Buffer from_, to_, ones_;
 };
 
 }  // namespace

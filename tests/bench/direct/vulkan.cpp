@@ -13,7 +13,11 @@ constexpr const char* add_one = R"(#version 450
 layout(local_size_x = 16) in;
 layout(binding = 1) buffer To { float to[]; };
 layout(binding = 2) buffer From { float from[]; };
-void main() { to[gl_LocalInvocationID.x] = from[gl_LocalInvocationID.x] + 1; }
+layout(binding = 3) buffer Ones { float ones[]; };
+void main() {
+  uint i = gl_LocalInvocationID.x;
+  to[i] = from[i] + ones[i];
+}
 )";
 
 PhysicalDevice device_named(const std::string& name) {
@@ -30,20 +34,25 @@ class DirectVulkan final : public Direct {
   explicit DirectVulkan(const std::string& name)
       : device_(device_named(name)),
         queue_(device_),
-        pipeline_(device_.get(), compile_glsl(add_one, false), 2, 0, ""),
-        floats_(device_, 2 * core::binding_alignment, Buffer::Use::tensors),
-        to_and_from_{{{floats_.get(), core::binding_alignment, sizeof(Sixteen)},
-                      {floats_.get(), 0, sizeof(Sixteen)}}} {
+        pipeline_(device_.get(), compile_glsl(add_one, false), 3, 0, ""),
+        floats_(device_, 3 * core::binding_alignment, Buffer::Use::tensors),
+        operands_{{{floats_.get(), core::binding_alignment, sizeof(Sixteen)},
+                   {floats_.get(), 0, sizeof(Sixteen)},
+                   {floats_.get(), 2 * core::binding_alignment, sizeof(Sixteen)}}} {
     queue_.with_room(zeros_.size()).upload({zeros_.data(), zeros_.size()}, floats_.get(), 0);
+    const Sixteen ones = sixteen_ones();
+    queue_.with_room(sizeof ones)
+        .upload({reinterpret_cast<const std::byte*>(ones.data()), sizeof ones}, floats_.get(),
+                operands_[2].offset);
   }
 
   Sixteen add_and_read(int launches) override {
     for (int i = 0; i < launches; ++i) {
-      queue_.with_room(0).dispatch(pipeline_, {zeros_.data(), 4}, to_and_from_, {1, 1});
-      std::swap(to_and_from_[0], to_and_from_[1]);
+      queue_.with_room(0).dispatch(pipeline_, {zeros_.data(), 4}, operands_, {1, 1});
+      std::swap(operands_[0], operands_[1]);
     }
     Sixteen result{};
-    queue_.download(floats_.get(), to_and_from_[1].offset,
+    queue_.download(floats_.get(), operands_[1].offset,
                     {reinterpret_cast<std::byte*>(result.data()), sizeof result});
     return result;
   }
@@ -53,7 +62,7 @@ class DirectVulkan final : public Direct {
   CommandQueue queue_;
   Pipeline pipeline_;
   Buffer floats_;
-  std::array<VkDescriptorBufferInfo, 2> to_and_from_;
+  std::array<VkDescriptorBufferInfo, 3> operands_;  // to, from and ones
   std::array<std::byte, sizeof(Sixteen)> zeros_{};
 };
 
