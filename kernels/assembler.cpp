@@ -70,6 +70,8 @@ class Assembler : SourceWriter {
     const size_t operand_count = variant.dtypes.size() + variant.counters;
     define("GROUP_SIZE ", variant.group_size);
     define("ITEMS ", variant.items);
+    define("IS_LIGHT_ROW ", variant.skeleton == Skeleton::rows &&
+                                variant.items * size_of(accumulator_of(output())) <= 64);
     define("HAS_F64 ", computes_with(DType::f64));
     define("HAS_I64 ", computes_with(DType::i64));
     define("NARROW_STORAGE ", target_.narrow_storage);

@@ -86,8 +86,15 @@ typedef unsigned long long Address;
   extern __shared__ __align__(1024) char memory[];   \
   uint arena = (uint)__cvta_generic_to_shared(memory);
 
+// Left to itself, NVRTC spends so many registers on a row that too few rows are in flight.
+#if IS_LIGHT_ROW
+#define BOUNDS GROUP_SIZE, 1024 / GROUP_SIZE
+#else
+#define BOUNDS GROUP_SIZE
+#endif
+
 #define ARGUMENT(slot, width) bits##width* operand##slot,
 #define KERNEL(shared_arrays) \
-  extern "C" __global__ void __launch_bounds__(GROUP_SIZE) run(OPERANDS(ARGUMENT) Parameters parameters) { \
+  extern "C" __global__ void __launch_bounds__(BOUNDS) run(OPERANDS(ARGUMENT) Parameters parameters) { \
     shared_arrays
 #define END_KERNEL }
