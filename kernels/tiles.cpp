@@ -34,13 +34,12 @@ constexpr std::array entries{for_matmul({Engine::portable, 128, 128, 8, 256, 16}
                              for_matmul({Engine::wgmma, 64, 128, 64, 128, 0, 4}),
                              for_matmul({Engine::mma, 128, 128, 32, 128, 0, 3}),
                              for_matmul({Engine::mma, 64, 64, 32, 128, 0, 4}),
-                             for_matmul({Engine::group_matrices, 128, 256, 64, 256, 0, 4}),
-                             for_matmul({Engine::group_matrices, 128, 256, 32, 256, 0, 8}),
+                             for_matmul({Engine::group_matrices, 128, 256, 32, 256, 0, 16}),
                              for_matmul({Engine::group_matrices, 128, 128, 32, 128, 0, 8}),
                              for_matmul({Engine::group_matrices, 64, 128, 64, 128, 0, 4}),
-                             for_matmul({Engine::subgroup_matrices, 128, 128, 32, 128, 2}),
-                             for_matmul({Engine::subgroup_matrices, 128, 256, 16, 256, 4}),
-                             for_matmul({Engine::subgroup_matrices, 64, 64, 32, 128, 2}),
+                             for_matmul({Engine::subgroup_matrices, 128, 256, 32, 512, 4, 1}),
+                             for_matmul({Engine::subgroup_matrices, 128, 128, 64, 256, 4, 1}),
+                             for_matmul({Engine::subgroup_matrices, 64, 64, 32, 128, 2, 2}),
                              for_attention(Engine::wgmma, 64, 64, 3),
                              for_attention(Engine::wgmma, 64, 128, 3),
                              for_attention(Engine::wgmma, 128, 128, 4),
@@ -64,7 +63,7 @@ bool fits_subgroups(const Tile& tile, const Target& target) {
   if (units.subgroup_size == 0) return false;
   const auto [m, n, k] = units.fragment;
   const int subgroups = tile.threads / units.subgroup_size;
-  const int slabs = 2 * 2 * (tile.rows + tile.columns) * (tile.depth + 8);
+  const int slabs = 2 * tile.stages * (tile.rows + tile.columns) * (tile.depth + 8);
   return subgroups >= tile.across && tile.rows * tile.across % (subgroups * m) == 0 &&
          tile.columns % (tile.across * n) == 0 && tile.depth % k == 0 &&
          m * n % units.subgroup_size == 0 &&

@@ -1,6 +1,6 @@
-// C = A B in f16 with VK_KHR_cooperative_matrix. The group stages slabs of DEPTH in shared memory,
-// fetching the next while it multiplies one. Its subgroups, ACROSS along a row, each hold a part of
-// the tile as fragments of FRAGMENT_M x FRAGMENT_N.
+// C = A B in f16 with VK_KHR_cooperative_matrix. The group passes slabs of DEPTH through one or two
+// STAGES in shared memory, fetching the next while it multiplies one. Its subgroups, ACROSS along a
+// row, each hold a part of the tile as fragments of FRAGMENT_M x FRAGMENT_N.
 
 #define SUBGROUPS (GROUP_SIZE / SUBGROUP_SIZE)
 #define PART_ROWS (ROWS * ACROSS / SUBGROUPS)
@@ -46,7 +46,7 @@ uvec4 first_halves(uvec4 pack, int count) {
               page * SLAB(x) + (x##_ALONG_K ? (line) : (k)) * (ROW_PACKS(x) + 1) + (x##_ALONG_K ? (k) : (line)) / 8, \
               ROW_PACKS(x) + 1, is_row_major ? gl_CooperativeMatrixLayoutRowMajor : gl_CooperativeMatrixLayoutColumnMajor)
 
-KERNEL(SHARED(uvec4, A_slabs, 2 * SLAB(A)) SHARED(uvec4, B_slabs, 2 * SLAB(B))
+KERNEL(SHARED(uvec4, A_slabs, STAGES * SLAB(A)) SHARED(uvec4, B_slabs, STAGES * SLAB(B))
        SHARED(float, results, SUBGROUPS * FRAGMENT_SIZE))
   LOCATE_TILE
   if (is_spare) return;
@@ -61,20 +61,19 @@ KERNEL(SHARED(uvec4, A_slabs, 2 * SLAB(A)) SHARED(uvec4, B_slabs, 2 * SLAB(B))
 
   uvec4 A_fetched[FETCHES(A)];
   uvec4 B_fetched[FETCHES(B)];
-  FETCH(A, 1, M, first_row, 0, false)
-  FETCH(B, 2, N, first_column, 0, false)
+  // The last slab may be short. It goes first, so that the loop checks nothing.
+  int last_k = (EXTENT(K) - 1) / DEPTH * DEPTH;
+  FETCH(A, 1, M, first_row, last_k, false)
+  FETCH(B, 2, N, first_column, last_k, false)
 
   int page = 0;
-  for (int next_k = DEPTH; next_k < EXTENT(K) + DEPTH; next_k += DEPTH) {
+  for (int next_k = 0; next_k <= last_k; next_k += DEPTH) {
     STASH(A, page)
     STASH(B, page)
     BARRIER();
-    if (next_k + DEPTH <= EXTENT(K)) {
+    if (next_k < last_k) {
       FETCH(A, 1, M, first_row, next_k, true)
       FETCH(B, 2, N, first_column, next_k, true)
-    } else {
-      FETCH(A, 1, M, first_row, next_k, false)
-      FETCH(B, 2, N, first_column, next_k, false)
     }
     UNROLL for (int k = 0; k < DEPTH; k += FRAGMENT_K) {
       coopmat<float16_t, gl_ScopeSubgroup, FRAGMENT_K, FRAGMENT_N, gl_MatrixUseB> b[PART_COLUMNS / FRAGMENT_N];
@@ -87,7 +86,8 @@ KERNEL(SHARED(uvec4, A_slabs, 2 * SLAB(A)) SHARED(uvec4, B_slabs, 2 * SLAB(B))
         UNROLL for (int j = 0; j < PART_COLUMNS / FRAGMENT_N; ++j) sums[i][j] = coopMatMulAdd(a, b[j], sums[i][j]);
       }
     }
-    page = 1 - page;
+    if (STAGES == 1) BARRIER();
+    page = STAGES - 1 - page;
   }
 
   // Which thread holds which sum is the driver's secret, so they leave through shared memory.

@@ -12,6 +12,9 @@ namespace {
 
 using Kind = Workload::Kind;
 
+constexpr double warming_seconds = 0.5;
+constexpr double round_seconds = 0.02;
+
 /// The share of a result by which two right kernels may differ.
 double tolerance_of(DType dtype) {
   if (dtype == DType::bf16) return 0x1p-5;
@@ -29,22 +32,33 @@ Trial::Trial(Device& device, const DeviceInfo& info, MemoryPool& pool, const Lim
       usual_(device, pool, limits),
       timed_(timed_problem()) {}
 
-double Trial::measure(const Candidate& kernel) {
+void Trial::prepare(const Candidate& kernel) {
   Runner runner(device_, pool_, limits_with(kernel));
   compare(runner, timed_);
+}
+
+void Trial::warm_up() {
+  const Call call = call_for(timed_);
+  for (double seconds = 0; seconds < warming_seconds;) seconds += seconds_for(usual_, call, 4);
+}
+
+double Trial::seconds_for(Runner& runner, const Call& call, int repeats) {
+  const auto start = std::chrono::steady_clock::now();
+  for (int i = 0; i < repeats; ++i) run(runner, call);
+  device_.finish();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+double Trial::measure(const Candidate& kernel) {
+  Runner runner(device_, pool_, limits_with(kernel));
+  const Call call = call_for(timed_);
 
   // Other work can only slow a round down, so the fastest counts.
-  using Clock = std::chrono::steady_clock;
-  const Call call = call_for(timed_);
   double fastest = HUGE_VAL;
   int repeats = 1;
   for (int round = 0; round < 5; ++round) {
-    const Clock::time_point start = Clock::now();
-    for (int i = 0; i < repeats; ++i) run(runner, call);
-    device_.finish();
-    fastest =
-        std::min(fastest, std::chrono::duration<double>(Clock::now() - start).count() / repeats);
-    repeats = static_cast<int>(std::ceil(0.02 / fastest));
+    fastest = std::min(fastest, seconds_for(runner, call, repeats) / repeats);
+    repeats = static_cast<int>(std::ceil(round_seconds / fastest));
   }
   const Dims& factor = timed_.inputs[1].shape();
   const auto terms =

@@ -11,7 +11,13 @@ class Trial {
   Trial(Device& device, const DeviceInfo& info, MemoryPool& pool, const Limits& limits,
         Workload workload);
 
-  /// In GFLOP/s.
+  /// Compiles the kernel, and tries it at the size that is timed.
+  void prepare(const Candidate& kernel);
+
+  /// A GPU that has sat idle through a compilation may run several times slower for a while.
+  void warm_up();
+
+  /// In GFLOP/s, of a kernel that is prepared.
   double measure(const Candidate& kernel);
 
   /// Tries odd sizes, and everything else that the kernel is compiled separately for.
@@ -40,6 +46,7 @@ class Trial {
   /// Its output has room for the result, and holds NaN.
   Call call_for(const Problem& problem);
   void run(Runner& runner, const Call& call);
+  double seconds_for(Runner& runner, const Call& call, int repeats);
   void compare(Runner& runner, const Problem& problem);
 
   Device& device_;

@@ -33,8 +33,13 @@ class Tuner {
     TuningRecord::Findings& findings = record_.findings(workload);
     std::vector<Candidate> kernels = open_.device->candidates(workload);
     kernels.insert(kernels.begin(), {.name = "default"});
+    std::vector<Candidate> untimed;
     for (const Candidate& kernel : kernels) {
       if (findings.gflops.contains(kernel.name)) continue;
+      if (attempt(workload, kernel, [&] { trial.prepare(kernel); })) untimed.push_back(kernel);
+    }
+    trial.warm_up();
+    for (const Candidate& kernel : untimed) {
       attempt(workload, kernel,
               [&] { findings.gflops.emplace(kernel.name, trial.measure(kernel)); });
     }
