@@ -55,7 +55,10 @@ void Connection::flush() {
 
 void Connection::wait_until(const std::function<bool()>& is_done) {
   flush();
-  guarded([&] { handle_replies_until(is_done); });
+  guarded([&] {
+    poll_briefly([&] { return is_done() || read(); });
+    handle_replies_until(is_done);
+  });
 }
 
 void Connection::poll() {
@@ -78,7 +81,7 @@ void Connection::require_open() const {
 void Connection::handle_replies_until(const std::function<bool()>& is_done) {
   for (acknowledge(); !is_done(); acknowledge()) {
     check_for_interruption();  // a long transfer may never have to wait
-    if (!poll_briefly([this] { return read(); })) await(false);
+    if (!read()) await(false);
   }
 }
 

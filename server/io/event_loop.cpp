@@ -27,6 +27,7 @@ struct EventLoop::State {
   asio::io_context context{1};
   asio::executor_work_guard<asio::io_context::executor_type> keep_running{context.get_executor()};
   std::list<asio::signal_set> signals;
+  bool polls = false;
 };
 
 EventLoop::EventLoop() : state_(std::make_unique<State>()) {}
@@ -35,8 +36,13 @@ EventLoop::~EventLoop() = default;
 void EventLoop::run() {
   asio::io_context& context = state_->context;
   while (context.run_one() > 0) {
-    while (!context.stopped() && poll_briefly([&] { return context.poll() > 0; })) continue;
+    while (state_->polls && !context.stopped() && poll_briefly([&] { return context.poll() > 0; }))
+      continue;
   }
+}
+
+void EventLoop::set_polling(bool polls) {
+  state_->polls = polls;
 }
 
 void EventLoop::stop() {

@@ -22,6 +22,10 @@ class EventLoop {
 
   /// Returns after stop().
   void run();
+
+  /// Whether to poll briefly after each event, before sleeping. At first it does not.
+  void set_polling(bool polls);
+
   void stop();
 
   /// The one method that any thread may call.

@@ -15,6 +15,7 @@ void Scheduler::wake(const std::shared_ptr<Session>& session) {
   std::unique_lock lock(mutex_);
   if (stopped_) return;
   if (executor_has_device_) {
+    loop_.set_polling(false);  // the executor may need this core
     enqueue(session);
     return;
   }
@@ -24,6 +25,7 @@ void Scheduler::wake(const std::shared_ptr<Session>& session) {
   } catch (const std::exception& exception) {
     lose_device(exception);
   }
+  loop_.set_polling(!executor_has_device_);
   lock.unlock();
   events_.after_turn(*session);
 }

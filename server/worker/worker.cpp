@@ -1,7 +1,10 @@
 #include "server/worker/worker.hpp"
 
+#include <malloc.h>
+
 #include <csignal>
 
+#include "protocol/frame_ledger.hpp"
 #include "server/io/channel.hpp"
 #include "server/io/connection.hpp"
 #include "server/tuning/record.hpp"
@@ -144,6 +147,10 @@ class Worker {
 }  // namespace
 
 void run_worker(const Settings& settings, const Assignment& assignment) {
+  // Otherwise each frame's pages go back to the system, and faulting them in halves a download.
+  mallopt(M_MMAP_THRESHOLD, window_size);
+  mallopt(M_TRIM_THRESHOLD, 4 * window_size);
+
   OpenDevice open(settings, assignment);
   FusionPlanner fusion;
   const Workbench bench{*open.device, open.info, open.pool, fusion};
