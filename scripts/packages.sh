@@ -44,17 +44,26 @@ ensure_packages() {
   "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null
 }
 
+# conda_create FOLDER PACKAGE...: makes FOLDER an environment from conda-forge, saying so first.
+conda_create() {
+  local conda
+  if ! conda=$(command -v micromamba || command -v conda); then
+    echo "Neither micromamba nor conda is here to install ${*:2}." >&2
+    return 1
+  fi
+  echo "Installing from conda-forge into $1: ${*:2}"
+  "$conda" create --yes --quiet --prefix "$1" --override-channels --channel conda-forge "${@:2}" \
+    >/dev/null
+}
+
 # Vulkan's cooperative matrices need glslang 15.1. Where the distribution's is older, takes it and
 # the headers from conda-forge if it can. backends/vulkan/CMakeLists.txt looks in this folder.
 ensure_vulkan_tools() {
-  local folder=$PWD/build/vulkan-tools version conda
+  local folder=$PWD/build/vulkan-tools version
   version=$(pkg-config --modversion glslang 2>/dev/null) || version=0
   if [[ -d $folder/lib/cmake/glslang ]] || printf '%s\n' 15.1 "$version" | sort -CV; then return; fi
-  conda=$(command -v micromamba || command -v conda) || return 0
-  echo "Installing from conda-forge into $folder: glslang libvulkan-headers"
-  "$conda" create --yes --quiet --prefix "$folder" --override-channels --channel conda-forge \
-    glslang=16 libvulkan-headers=1.4 >/dev/null ||
-    echo "That failed, so Vulkan will not use matrix units." >&2
+  conda_create "$folder" glslang=16 libvulkan-headers=1.4 ||
+    echo "So Vulkan will not use matrix units." >&2
 }
 
 # The distribution's Python has the packages above, even if another comes first on PATH.

@@ -130,6 +130,7 @@ void ReplayPlans::record(Plan& plan) {
     }
     std::vector<BoundTask> turn;
     double seconds = 0;
+    size_t left = noted.noted.size();
     for (auto& [task, places] : noted.noted) {
       BoundTask& bound = turn.emplace_back(BoundTask{std::move(task), {}});
       for (size_t slot = 0; slot < places.size(); ++slot) {
@@ -140,7 +141,7 @@ void ReplayPlans::record(Plan& plan) {
       }
       if (!device_.is_prepared(bound.task)) return;
       seconds += estimate_seconds(bound.task, jobs_.limits());
-      if (seconds < Turn::full_seconds && &task != &noted.noted.back().task) continue;
+      if (--left > 0 && seconds < Turn::full_seconds) continue;
       const size_t launches = turn.size();
       ready.jobs.push_back(
           {device_.record(std::exchange(turn, {})), std::exchange(seconds, 0), launches});

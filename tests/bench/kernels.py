@@ -2,11 +2,12 @@
 
 import math
 
-import gpud
 import libraries
 import numpy
 import workloads
 from measuring import Contender, Row, race
+
+import gpud
 
 NAMES = {gpud.float32: "f32", gpud.float16: "f16", gpud.bfloat16: "bf16"}
 

@@ -10,11 +10,12 @@ import time
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "support"))
-import gpud
-import kernels
 import plot
 import wire
 from programs import Daemon
+
+import gpud
+import kernels
 
 PARTS = sorted({*kernels.GPU_PARTS, *kernels.CPU_PARTS, *wire.GPU_PARTS, *wire.CPU_PARTS})
 

@@ -3,9 +3,10 @@
 import functools
 import math
 
-import gpud
 import numpy
 from measuring import Contender
+
+import gpud
 
 TOLERANCES = {gpud.float32: 1e-4, gpud.float16: 2e-3, gpud.bfloat16: 2e-2}
 

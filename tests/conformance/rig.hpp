@@ -8,6 +8,7 @@
 //   GPUD_TEST_SAMPLE    1 to sample the dtypes, for a driver that is slow to compile
 //   GPUD_TEST_NEEDS_GPU if set, software devices are left out, so the backend must have a GPU
 //   GPUD_TEST_VALIDATE  0 for a machine without the Vulkan validation layers
+//   GPUD_TEST_KERNELS   a word that the names of the kernels that tuning chooses must hold
 //
 // The cases tagged [kernels] reach every skeleton and every op, and [long] ones have large tensors.
 

@@ -73,13 +73,16 @@ TEST_CASE("tuning rejects none of our kernels, its choices are right, and they a
     Rig rig(restarted.connect(id));
     INFO(id << " has " << rig.device.kernels);
     CHECK(rig.device.kernels == daemon.connect(id).device().kernels);
+    const char* expected = std::getenv("GPUD_TEST_KERNELS");
+    if (expected != nullptr) CHECK(rig.device.kernels.find(expected) != std::string::npos);
     std::ranges::replace(id, ':', '-');
     const auto record =
         nlohmann::json::parse(std::ifstream(daemon.folder() / "tuning" / (id + ".json")));
     for (const auto& [workload, findings] : record.at("workloads").items()) {
       CAPTURE(workload);
       CHECK(findings.at("rejected").dump() == "{}");
-      CHECK((findings.at("gflops").size() > 1) == (findings.at("chosen") != ""));
+      CHECK((findings.at("gflops").size() > 1) ==
+            !findings.at("chosen").get<std::string>().empty());
     }
     for (const DType dtype : {DType::f32, DType::f16, DType::bf16}) check_matmuls(rig, dtype);
     for (const DType dtype : {DType::f16, DType::bf16}) check_attention(rig, dtype);
