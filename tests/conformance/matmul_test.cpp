@@ -144,7 +144,7 @@ TEST_CASE("matmul promotes its inputs, and may be written over them") {
   CHECK_MATCHES(download(tensor), reference::matmul(a, b, DType::f32, DType::f32));
 }
 
-TEST_CASE("the same matmul gives the same bits") {
+TEST_CASE("the same matmul gives the same bits", "[long]") {
   FOR_EACH_DEVICE();
   const Tensor a = rig.upload(rig.random_array(DType::f32, {70, 3000}));
   const Array first = download(matmul(a, a.matrix_transpose()));

@@ -92,7 +92,7 @@ TEST_CASE("a replay that repeats sees new values, arguments and errors", "[kerne
   CHECK(y.to_vector<float>() == expected.to_vector<float>());
 }
 
-TEST_CASE("replays may follow each other unwaited for, and be forgotten while they run") {
+TEST_CASE("replays may follow each other unwaited for, and be forgotten while they run", "[long]") {
   FOR_EACH_DEVICE();
   const Tensor count = rig.session.zeros(DType::f32, {3});
   rig.session.set_fusion(false);
