@@ -88,8 +88,8 @@ struct Task {
   std::variant<Map, Reduce, Pick, Matmul, Attention> kind;
 
   /// The output, then the inputs. All have the task's shape, which is not empty, with stride 0
-  /// along any axis that they do not depend on. An input overlaps the output only in a Map, and
-  /// there only with the same placement.
+  /// along any axis that they do not depend on. An input overlaps the output only in a Map without
+  /// folds, and there only with the same placement.
   std::vector<View> operands;
 
   /// So many of a Map's last operands have no memory. Each is a view of the i32s 0, 1, 2, ...

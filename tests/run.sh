@@ -55,7 +55,7 @@ list_suites() {
     if [[ $backend == cpu ]]; then
       printf 'conformance cpu %s\n' actual minimal
     elif [[ -n ${GPUD_TEST_FULL:-}${GPUD_TEST_NEEDS_GPU:-} ]]; then
-      echo "tuning $backend"
+      if [[ -n ${GPUD_TEST_NEEDS_GPU:-} ]]; then echo "tuning $backend"; fi
       printf "conformance $backend %s\n" actual minimal pi
     elif [[ $backend == vulkan ]]; then
       printf 'sample vulkan %s\n' actual 'minimal [kernels]'

@@ -36,7 +36,7 @@ struct PiecewiseAttention : Heads {
           .part(last, 0, keys);
     };
     const Operand scores = room_for(accumulator_of(dtype));
-    const Operand weights = scores.dtype() == dtype ? scores : room_for(dtype);
+    const Operand weights = room_for(dtype);
     planner.assign(scores, masked_scores(rows, columns));
     normalise(planner, weights, scores);
     planner.assign(result,

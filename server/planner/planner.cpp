@@ -61,20 +61,21 @@ void Planner::assign(const Operand& output, const Expression& value) {
 }
 
 void Planner::map(const Operand& output, Listing listing) {
+  const bool folds = listing.map.folds();
   Task task{std::move(listing.map), {output.view}, listing.counters.size()};
   std::vector stored{output};
   task.operands.reserve(1 + listing.operands.size() + listing.counters.size());
   stored.reserve(1 + listing.operands.size());
   for (const Operand& operand : listing.operands) {
     Operand input = operand.broadcast(output.shape());
-    if (input.overlaps(output) && !input.coincides_with(output))
+    if (input.overlaps(output) && (folds || !input.coincides_with(output)))
       input = copy_of(input, input.dtype());
     task.operands.push_back(input.view);
     stored.push_back(std::move(input));
   }
   for (const View& counter : listing.counters)
     task.operands.push_back(broadcast_to(counter, output.shape()));
-  simplify_axes(task.operands, 0, task.expression()->folds() ? 1 : 0);
+  simplify_axes(task.operands, 0, folds ? 1 : 0);
   if (task.shape().empty()) {
     for (View& view : task.operands) view = insert_axis(view, 0);
   }

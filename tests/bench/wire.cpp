@@ -157,7 +157,10 @@ void time_link(const test::Daemon& daemon, const std::string& device,
 }
 
 void measure_memory(const test::Daemon& daemon, const Session& session) {
-  const std::vector<uint8_t> sent = noise(bulk_size);
+  std::vector<uint8_t> sent;
+  if (growth_during({getpid()}, [&] { sent = noise(bulk_size); })[0] < 0.9 * bulk_size) {
+    throw std::runtime_error("this system does not show a process's memory growing");
+  }
   std::vector<Tensor> tensors;
   const std::vector<double> growth =
       growth_during({daemon.worker(session.device().id), daemon.pid(), getpid()}, [&] {

@@ -63,7 +63,9 @@ def rows_of(device, work, **figures):
 
 
 def measure(device, parts):
-    command = [PREFIX / "bin/gpud_bench_wire", device, *parts]
-    output = subprocess.run(command, stdout=subprocess.PIPE, check=True, text=True).stdout
-    for line in output.splitlines():
-        yield from rows_of(device, **json.loads(line))
+    """Each part gets new processes, or one's buffers would hide the next one's use of memory."""
+    for part in parts:
+        command = [PREFIX / "bin/gpud_bench_wire", device, part]
+        output = subprocess.run(command, stdout=subprocess.PIPE, check=True, text=True).stdout
+        for line in output.splitlines():
+            yield from rows_of(device, **json.loads(line))

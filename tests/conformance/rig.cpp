@@ -50,6 +50,7 @@ std::vector<std::string> daemon_arguments(int kernel_cache_mib, int tuning_secon
   std::vector<std::string> arguments{"--backends=" + backend(),
                                      "--kernel-cache=" + std::to_string(kernel_cache_mib),
                                      "--tuning-time=" + std::to_string(tuning_seconds)};
+  arguments.emplace_back("--hang-timeout=600");  // a simulator is far slower than any device
   if (setting("GPUD_TEST_VALIDATE", "1") == "1") arguments.emplace_back("--test-validate");
   if (profile() == "minimal") {
     arguments.insert(arguments.end(), {"--test-minimal-devices", "--test-max-binding=65536"});
@@ -71,12 +72,15 @@ bool is_minimal_profile() {
   return profile() == "minimal";
 }
 
+bool needs_gpu() {
+  return backend() != "cpu" && !setting("GPUD_TEST_NEEDS_GPU", "").empty();
+}
+
 std::vector<std::string> device_ids() {
-  const bool needs_gpu = backend() != "cpu" && !setting("GPUD_TEST_NEEDS_GPU", "").empty();
   std::vector<std::string> ids;
   for (const DeviceInfo& device : shared_daemon().server().list_devices().devices) {
     if (device.state == "failed") throw std::runtime_error(device.id + " failed: " + device.reason);
-    if (!needs_gpu || device.kind != "software") ids.push_back(device.id);
+    if (!needs_gpu() || device.kind != "software") ids.push_back(device.id);
   }
   if (ids.empty())
     throw std::runtime_error(backend() + " has no device to test:\n" + shared_daemon().log());

@@ -12,7 +12,7 @@ namespace {
 
 std::vector<std::string> tuning_arguments() {
   std::vector<std::string> arguments = daemon_arguments(128, 900);
-  arguments.emplace_back("--test-tune-software");
+  if (!needs_gpu()) arguments.emplace_back("--test-tune-software");
   return arguments;
 }
 
