@@ -8,6 +8,7 @@ namespace {
 /// With fewer queries, a kernel's tiles are mostly empty and too few to fill the device.
 constexpr int64_t least_queries = 16;
 
+/// The kernels load features in pairs.
 bool has_kernel_shape(const Heads& heads, const Limits& limits) {
   const size_t rows = heads.output.rank() - 2;
   const int64_t features = heads.output.shape().back();
@@ -17,7 +18,7 @@ bool has_kernel_shape(const Heads& heads, const Limits& limits) {
                        limits);
   };
   return !heads.mask && heads.output.rank() <= max_rank && heads.output.dtype() == heads.dtype &&
-         heads.query.shape().back() == features && features > 1 &&
+         heads.query.shape().back() == features && features % 2 == 0 &&
          features <= max_attention_features && heads.output.shape()[rows] >= least_queries &&
          heads.key.shape()[rows] > 1 && reaches_keys(heads.key) && reaches_keys(heads.value);
 }

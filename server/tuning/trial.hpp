@@ -11,6 +11,8 @@ class Trial {
   Trial(Device& device, const DeviceInfo& info, MemoryPool& pool, const Limits& limits,
         Workload workload);
 
+  Workload workload() const { return workload_; }
+
   /// Compiles the kernel, and tries it at the size that is timed.
   void prepare(const Candidate& kernel);
 

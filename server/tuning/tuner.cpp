@@ -21,7 +21,12 @@ class Tuner {
 
   void run() {
     for (const Workload workload : record_.unfinished(*open_.device)) {
-      tune(workload);
+      try {
+        tune(workload);
+      } catch (const Error& error) {
+        if (error.kind() != ErrorKind::out_of_memory) throw;
+        log(LogLevel::info, name_of(workload), " is left for the next start: ", error.what());
+      }
       open_.pool.trim();
     }
     open_.device->finish();
@@ -36,12 +41,11 @@ class Tuner {
     std::vector<Candidate> untimed;
     for (const Candidate& kernel : kernels) {
       if (findings.gflops.contains(kernel.name)) continue;
-      if (attempt(workload, kernel, [&] { trial.prepare(kernel); })) untimed.push_back(kernel);
+      if (attempt(trial, kernel, [&] { trial.prepare(kernel); })) untimed.push_back(kernel);
     }
     trial.warm_up();
     for (const Candidate& kernel : untimed) {
-      attempt(workload, kernel,
-              [&] { findings.gflops.emplace(kernel.name, trial.measure(kernel)); });
+      attempt(trial, kernel, [&] { findings.gflops.emplace(kernel.name, trial.measure(kernel)); });
     }
 
     std::erase_if(kernels,
@@ -50,7 +54,7 @@ class Tuner {
       return findings.gflops.at(kernel.name);
     });
     const auto best = std::ranges::find_if(kernels, [&](const Candidate& kernel) {
-      return kernel.number == 0 || attempt(workload, kernel, [&] { trial.check(kernel); });
+      return kernel.number == 0 || attempt(trial, kernel, [&] { trial.check(kernel); });
     });
     findings.chosen = best != kernels.end() ? best->name : "default";
     log(LogLevel::info, name_of(workload), " uses ", findings.chosen);
@@ -59,19 +63,22 @@ class Tuner {
   }
 
   /// False if the kernel is rejected, now or before.
-  bool attempt(Workload workload, const Candidate& kernel, const std::function<void()>& action) {
+  bool attempt(Trial& trial, const Candidate& kernel, const std::function<void()>& action) {
+    const Workload workload = trial.workload();
     auto& rejected = record_.findings(workload).rejected;
     if (rejected.contains(kernel.name)) return false;
-    const std::string trial = text(name_of(workload), " with ", kernel.name);
-    send_notice(inherited_channel, {Notice::Topic::trying, trial});
+    const std::string name = text(name_of(workload), " with ", kernel.name);
+    send_notice(inherited_channel, {Notice::Topic::trying, name});
     try {
-      if (std::ranges::count(fatal_trials_, trial) > 0)
+      if (std::ranges::count(fatal_trials_, name) > 0)
         fail(ErrorKind::internal, "it crashed or hung");
       action();
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::state_lost) throw;
+      // This throws too if the device is full, which is no fault of the kernel's.
+      if (error.kind() == ErrorKind::out_of_memory) trial.prepare({});
       rejected[kernel.name] = std::string(error.what()).substr(0, max_reason_length);
-      log(LogLevel::info, "not running ", trial, ": ", error.what());
+      log(LogLevel::info, "not running ", name, ": ", error.what());
     }
     send_notice(inherited_channel, {Notice::Topic::trying});
     record_.save();

@@ -66,6 +66,7 @@ ReplayPlans::Stage ReplayPlans::stage_of(const Replay& replay, bool fuses) {
 }
 
 bool ReplayPlans::begin(const Replay& replay, bool fuses) {
+  if (std::exchange(trims_, pool_.trims()) != pool_.trims()) plans_.clear();  // no key can match
   std::optional<Key> key = key_of(replay, fuses);
   if (!key) return false;
   Plan* plan = plans_.find(*key);

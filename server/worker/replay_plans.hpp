@@ -66,7 +66,8 @@ class ReplayPlans {
   const Programs& programs_;
   Buffers& buffers_;
   JobQueue& jobs_;
-  uint64_t capacity_;  // in bytes, of the host and the device together
+  uint64_t capacity_;   // in bytes, of the host and the device together
+  uint64_t trims_ = 0;  // the pool's, at the last replay
   LruCache<Key, Plan> plans_;
   std::optional<Noting> noting_;
 };

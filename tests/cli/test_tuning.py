@@ -58,6 +58,13 @@ def test_tuning_ends_at_its_time_limit_and_goes_on_at_the_next_start(start_mock)
     assert listed(start_mock("tunable:hangs"))["is_tuning"]
 
 
+def test_a_device_that_is_full_rejects_no_kernel(start_mock):
+    daemon = start_mock("tunable:right,full")
+    assert tuned(daemon) == ""
+    assert "left for the next start" in daemon.log()
+    assert not RECORD.exists()
+
+
 def test_a_time_of_0_tunes_nothing(start_mock):
     assert tuned(start_mock("tunable:right", "--tuning-time=0")) == ""
     assert not RECORD.exists()

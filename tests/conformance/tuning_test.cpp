@@ -59,6 +59,13 @@ void check_attention(Rig& rig, DType dtype) {
     call.attributes = {{"is_causal", true}, {"offset", offset}, {"scale", -0.25}};
     check_call(rig, call);
   }
+
+  // What follows a row of odd length is not part of it.
+  Array wide = rig.random_array(dtype, {70, 40});
+  for (size_t at = 33; at < wide.values.size(); at += 40) wide.values[at] = NAN;
+  const Tensor x = rig.upload(wide).slice(1, 0, 33);
+  const Array result = download(gpud::apply("scaled_dot_product_attention", {x, x, x}));
+  CHECK(std::ranges::none_of(result.values, [](Real value) { return std::isnan(value); }));
 }
 
 TEST_CASE("tuning rejects none of our kernels, its choices are right, and they are remembered",

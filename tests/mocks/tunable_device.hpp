@@ -8,10 +8,12 @@
 namespace gpud::test {
 
 /// Computes on another device, and offers kernels for the small f32 matmul that differ as their
-/// names say. Each is quicker than the one before, and all than the default.
+/// names say. Each is quicker than the one before, and all than the default. If "full" is named
+/// too, every matmul lacks memory.
 class TunableDevice final : public core::Device {
  public:
-  TunableDevice(std::unique_ptr<Device> real, std::string_view offered) : real_(std::move(real)) {
+  TunableDevice(std::unique_ptr<Device> real, std::string_view offered)
+      : real_(std::move(real)), is_full_(offered.ends_with("full")) {
     for (core::KernelNumber number = 1;
          const std::string name : {"right", "sloppy", "crashes", "hangs"}) {
       if (offered.find(name) != std::string::npos) offered_.push_back({name, number});
@@ -28,6 +30,7 @@ class TunableDevice final : public core::Device {
     using namespace std::chrono_literals;
     core::Task changed = task;
     if (const auto* matmul = std::get_if<core::Matmul>(&task.kind)) {
+      if (is_full_) core::fail(core::ErrorKind::out_of_memory, "the mock is full");
       if (matmul->kernel == 0) std::this_thread::sleep_for(100ms);
       if (matmul->kernel == right) std::this_thread::sleep_for(40ms);
       if (matmul->kernel == crashes) raise(SIGKILL);
@@ -55,6 +58,7 @@ class TunableDevice final : public core::Device {
   enum : core::KernelNumber { right = 1, sloppy, crashes, hangs };
 
   std::unique_ptr<Device> real_;
+  bool is_full_;
   std::vector<core::Candidate> offered_;
 };
 

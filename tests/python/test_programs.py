@@ -1,3 +1,5 @@
+import time
+
 import numpy as np
 import pytest
 from reference import assert_close, assert_same, gelu
@@ -87,3 +89,21 @@ def test_arguments_that_do_not_fit_are_errors(dev):
     program(dev.zeros(3), out)
     with pytest.raises(gpud.InvalidError, match="add"):
         out.numpy()
+
+
+def test_replays_between_idle_spells_hold_no_more_memory(dev):
+    x, y = dev.ones((1024, 1024)), dev.zeros((1024, 1024))
+
+    def body():
+        y[...] = gpud.softmax(x)
+
+    program = dev.record(body)
+    held = []
+    for _ in range(3):
+        for _ in range(4):
+            program()
+        held.append(dev.counter("memory"))
+        dev.ones(1 << 19).numpy()
+        dev.sync()
+        time.sleep(2.2)  # the pool gives that tensor's memory back
+    assert held[2] <= held[1]
