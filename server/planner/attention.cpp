@@ -111,7 +111,8 @@ void plan_attention(Planner& planner, const Call& call) {
                                          -max_counted_extent, max_counted_extent);
   }
   if (plan_attention_kernel(planner, attention)) return;
-  in_pieces(planner, attention.output.shape().without_last(1), keys,
+  // A query has a score and a weight for each key.
+  in_pieces(planner, attention.output.shape().without_last(1), 2 * keys,
             [pieces = PiecewiseAttention{attention}, &planner](const Piece& rows) {
               pieces.plan(planner, rows);
             });

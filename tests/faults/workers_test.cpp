@@ -128,7 +128,10 @@ TEST_CASE("sessions take turns, and SIGTERM tells them all") {
   Daemon daemon;
   const Session idle = daemon.connect();
   const Session busy = daemon.connect();
-  start_endless_job(busy);
+  // Matmuls, since a slice of our own loops can outlast a shutdown under the sanitizers.
+  const Tensor a = busy.zeros(DType::f32, {2048, 2048});
+  const Tensor c = busy.zeros(DType::f32, {2048, 2048});
+  for (int i = 0; i < 4000; ++i) apply_into(c, "matmul", {a, a});
   float unused = 0;
   const Ticket behind_it = busy.zeros(DType::f32, {}).read_begin(&unused, sizeof unused);
 
