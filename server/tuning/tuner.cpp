@@ -51,7 +51,9 @@ class Tuner {
     std::erase_if(kernels,
                   [&](const Candidate& kernel) { return findings.rejected.contains(kernel.name); });
     std::ranges::stable_sort(kernels, std::greater(), [&](const Candidate& kernel) {
-      return findings.gflops.at(kernel.name);
+      // A software device is tuned only to test the candidates, however slow they are there.
+      const bool goes_last = open_.info.kind == DeviceKind::software && kernel.number == 0;
+      return goes_last ? 0.0 : findings.gflops.at(kernel.name);
     });
     const auto best = std::ranges::find_if(kernels, [&](const Candidate& kernel) {
       return kernel.number == 0 || attempt(trial, kernel, [&] { trial.check(kernel); });
