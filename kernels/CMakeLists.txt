@@ -2,7 +2,8 @@ set(sources
   preludes/cuda.cuh preludes/opencl.cl preludes/vulkan.glsl preludes/vulkan_math.glsl
   ../protocol/scalars.inc ../protocol/float_functions.inc ../protocol/integer_functions.inc
   skeletons/heads.cl skeletons/indexing.cl skeletons/lanes.cl skeletons/map.cl skeletons/matmul.cl
-  skeletons/matvec.cl skeletons/pick.cl skeletons/products.cl skeletons/reduce.cl skeletons/rows.cl
+  skeletons/matvec.cl skeletons/pick.cl skeletons/products.cl skeletons/realign.cl
+  skeletons/reduce.cl skeletons/rows.cl
   ptx/mma.cl ptx/ptx_attention.cl ptx/ptx_matmul.cl ptx/tiles.cl ptx/wgmma.cl
   cooperative/group_attention.glsl cooperative/group_matmul.glsl cooperative/layouts.glsl
   cooperative/subgroup_matmul.glsl)

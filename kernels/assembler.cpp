@@ -25,6 +25,9 @@ class Assembler : SourceWriter {
         define_expression(*this);
         line(embedded::map);
         break;
+      case Skeleton::realign:
+        line(embedded::realign);
+        break;
       case Skeleton::rows:
         define_expression(*this);
         define("T ", value_type(accumulator_of(output())));

@@ -38,6 +38,7 @@ struct GridPlanner {
 
   Grid operator()(const Map& map) const {
     if (map.folds()) return plan_rows();
+    if (copies_long_16_bit_rows(map)) return plan_realign();
     variant.skeleton = Skeleton::map;
     // Enough loads in flight to keep the memory busy; a long expression hides them by itself.
     const int64_t wanted = target.is_software ? 2 : size_of(task.operands[0].dtype) < 4 ? 8 : 4;
@@ -97,6 +98,21 @@ struct GridPlanner {
   Grid in_lanes(int64_t lanes) const {
     const int64_t lines = element_count(task.shape().without_last(1));
     return {divide_up(lines, variant.group_size / lanes), {lines, lanes}};
+  }
+
+  bool copies_long_16_bit_rows(const Map& map) const {
+    const auto has_rows = [](const View& view) {
+      return size_of(view.dtype) == 2 && view.strides.back() == 1;
+    };
+    return map.steps.empty() && task.stored_operands() == 2 && task.shape().back() >= 256 &&
+           std::ranges::all_of(task.operands, has_rows);
+  }
+
+  Grid plan_realign() const {
+    variant.skeleton = Skeleton::realign;
+    const int64_t lines = element_count(task.shape().without_last(1));
+    const int64_t packs = divide_up<int64_t>(task.shape().back() + 7, 8);
+    return {divide_up(lines * packs, int64_t{variant.group_size}), {lines, packs}};
   }
 
   Grid plan_rows() const {

@@ -34,7 +34,7 @@ struct Target {
   Target minimal(uint64_t group_size) const { return {api, group_size, 16384, false, is_software}; }
 };
 
-enum class Skeleton : uint8_t { map, rows, reduce, pick, matmul, matvec, attention };
+enum class Skeleton : uint8_t { map, realign, rows, reduce, pick, matmul, matvec, attention };
 
 /// What does the multiplying in a matmul or attention.
 enum class Engine : uint8_t { portable, mma, wgmma, subgroup_matrices, group_matrices };
@@ -74,7 +74,8 @@ struct Variant {
   int pack = 0;            // matvec
 
   bool copies_bits() const {
-    return skeleton == Skeleton::pick || (skeleton == Skeleton::map && steps.empty());
+    return skeleton == Skeleton::pick || skeleton == Skeleton::realign ||
+           (skeleton == Skeleton::map && steps.empty());
   }
   auto operator<=>(const Variant&) const = default;
 };

@@ -66,6 +66,7 @@ typedef Quad<int64_t> quad_int64_t;
 #define STORE16(index, bits) operand0[index] = (bits16)(bits)
 #define STORE32(index, bits) operand0[index] = (bits)
 #define STORE64(index, bits) operand0[index] = (bits)
+#define STORE128(index, bits) ((quad_uint*)operand0)[index] = (bits)
 
 struct Parameters {
   int values[PARAMETER_COUNT];

@@ -59,6 +59,7 @@ uint native_encode_f16(float value) {
 #define STORE16(index, bits) operand0[index] = (bits16)(bits)
 #define STORE32(index, bits) operand0[index] = (bits)
 #define STORE64(index, bits) operand0[index] = (bits)
+#define STORE128(index, bits) ((__global quad_uint*)operand0)[index] = (bits)
 
 typedef struct {
   int values[PARAMETER_COUNT];

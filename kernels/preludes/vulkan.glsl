@@ -51,6 +51,7 @@
 #define LOAD128(slot, index) (packs##slot[index])
 #define STORE32(index, bits) operand0[index] = (bits)
 #define STORE64(index, bits) operand0[index] = (bits)
+#define STORE128(index, bits) packs0[index] = (bits)
 
 #if NARROW_STORAGE
 #define bits8 uint8_t

@@ -46,6 +46,27 @@ TEST_CASE("arange stops short of its end, in either direction", "[kernels]") {
   }
 }
 
+TEST_CASE("long 16-bit rows are copied between any two alignments", "[kernels]") {
+  FOR_EACH_DEVICE();
+  for (const int64_t length : {259, 260}) {
+    const Array x = rig.random_array(DType::f16, {2, 9, length});
+    for (const Layout from : {Layout::contiguous, Layout::padded}) {
+      for (const Layout to : {Layout::contiguous, Layout::padded}) {
+        const Placed output = rig.place_output({x}, to);
+        apply_into(output.tensor(), "copy", {rig.place(x, from).tensor()});
+        CHECK_MATCHES(output.download(), Expected{x});
+      }
+    }
+    const Tensor row = rig.upload(x).reshape({-1});
+    for (int64_t shift = 0; shift < 8; ++shift) {
+      const Array part{
+          x.dtype, {length}, {x.values.begin() + shift, x.values.begin() + shift + length}};
+      CHECK_MATCHES(download(gpud::apply("copy", {row.slice(0, shift, shift + length)})),
+                    Expected{part});
+    }
+  }
+}
+
 TEST_CASE("concat joins any number of inputs along any axis") {
   FOR_EACH_DEVICE();
   for (const int64_t count : {1, 3, 9, 40}) {
