@@ -6,7 +6,7 @@ import time
 from dataclasses import dataclass
 
 ROUNDS = 5
-ROUND_SECONDS = 0.03
+ROUND_SECONDS = 0.1
 
 
 @dataclass

@@ -46,6 +46,7 @@ def contender(compute, verify, device):
     def start():
         last[0] = None
         last[0] = compute()
+        device.flush()  # or the device would idle while the batch fills
 
     made = Contender(start, device.sync)
     made.verify = lambda: verify(last[0])
