@@ -5,6 +5,13 @@
 #include "protocol/polling.hpp"
 
 namespace gpud::core::client {
+namespace {
+
+void fill_end(Frame& frame, ConstBytes ending) {
+  std::copy_n(ending.data, ending.size, frame.body().data + frame.body().size - ending.size);
+}
+
+}  // namespace
 
 Connection::Connection(Socket socket, std::string peer, const std::string& device,
                        Milliseconds timeout, OnReply on_reply)
@@ -34,9 +41,15 @@ void Connection::guarded(const Action& action) {
   }
 }
 
-void Connection::send(Frame frame) {
-  require_open();
-  queued_.push_back(std::move(frame));
+void Connection::send(Frame frame, ConstBytes ending) {
+  guarded([&] {
+    while (!ledger_.window_is_open() && read()) continue;
+    if (queued_.empty() && unwritten_.size == 0 && ledger_.window_is_open()) {
+      write_frame(std::move(frame), ending);
+    } else {
+      fill_end(queued_.emplace_back(std::move(frame)), ending);
+    }
+  });
   flush();
 }
 
@@ -96,10 +109,18 @@ void Connection::finish_writing() {
   }
 }
 
-void Connection::write_frame(Frame frame) {
+void Connection::write_frame(Frame frame, ConstBytes ending) {
   writing_ = std::move(frame);
   writing_.set_header(ledger_.stamp(writing_.header()));
   unwritten_ = writing_.bytes();
+  if (ending.size > 0) {
+    const size_t head = unwritten_.size - ending.size;
+    const size_t sent = socket_.send({unwritten_.data, head}, ending).value_or(0);
+    if (sent > 0) last_progress_ = Clock::now();
+    unwritten_ = {unwritten_.data + sent, unwritten_.size - sent};
+    const size_t left = std::min(ending.size, unwritten_.size);
+    fill_end(writing_, {ending.data + ending.size - left, left});
+  }
   finish_writing();
 }
 

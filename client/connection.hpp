@@ -23,8 +23,9 @@ class Connection {
 
   const Welcome& welcome() const { return welcome_; }
 
-  /// Returns when the socket has taken the whole frame.
-  void send(Frame frame);
+  /// Returns when the socket has taken the whole frame. `ending` stands for its last bytes, and is
+  /// copied only as far as the socket does not take it at once.
+  void send(Frame frame, ConstBytes ending = {});
 
   /// Sends what an interrupted call left.
   void flush();
@@ -46,7 +47,7 @@ class Connection {
   void finish_writing();
 
   /// The one before must be finished.
-  void write_frame(Frame frame);
+  void write_frame(Frame frame, ConstBytes ending = {});
   void acknowledge();
   void await(bool for_writing);
   [[noreturn]] void time_out() const;

@@ -203,11 +203,10 @@ void Session::send_batch(ConstBytes last_payload) {
   Frame frame = encode(request, payload_.size() + last_payload.size);
   batch_ = std::move(std::get<Batch>(request).commands);  // for its capacity
   batch_.clear();
-  std::copy_n(last_payload.data, last_payload.size,
-              std::copy(payload_.begin(), payload_.end(), frame.payload().data));
+  std::copy(payload_.begin(), payload_.end(), frame.payload().data);
   payload_.clear();
   message_size_ = allocated_ = 0;
-  connection_.send(std::move(frame));
+  connection_.send(std::move(frame), last_payload);
 }
 
 TicketId Session::begin(Command command, MutableBytes into) {

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <csignal>
 #include <memory>
@@ -101,8 +102,13 @@ Socket Socket::connect(const Address& address, Milliseconds timeout) {
        error == ECONNREFUSED ? "; start gpud there, or use the address 'local'" : "");
 }
 
-std::optional<size_t> Socket::send(ConstBytes bytes) {
-  return count_of(::send(descriptor_.get(), bytes.data, bytes.size, MSG_DONTWAIT | MSG_NOSIGNAL));
+std::optional<size_t> Socket::send(ConstBytes bytes, ConstBytes more) {
+  std::array<iovec, 2> parts{{{const_cast<std::byte*>(bytes.data), bytes.size},
+                              {const_cast<std::byte*>(more.data), more.size}}};
+  msghdr message{};
+  message.msg_iov = parts.data();
+  message.msg_iovlen = parts.size();
+  return count_of(sendmsg(descriptor_.get(), &message, MSG_DONTWAIT | MSG_NOSIGNAL));
 }
 
 std::optional<size_t> Socket::receive(MutableBytes bytes) {

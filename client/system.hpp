@@ -22,7 +22,7 @@ class Socket {
   static Socket connect(const Address& address, Milliseconds timeout);
 
   /// These give the count of bytes, which may be 0, or nothing once the connection has ended.
-  std::optional<size_t> send(ConstBytes bytes);
+  std::optional<size_t> send(ConstBytes bytes, ConstBytes more = {});
   std::optional<size_t> receive(MutableBytes bytes);
 
   /// Until there is input or, if `for_writing`, room for output. False at the deadline.

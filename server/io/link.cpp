@@ -85,9 +85,12 @@ class Link::State : public std::enable_shared_from_this<State> {
   void write() {
     if (!writing_.empty() || !socket_.is_open()) return;
     size_t reported = 0;
-    for (; !waiting_.empty() && (leaving_ || ledger_.window_is_open()); waiting_.pop_front()) {
+    // A chunk at a time, so that the owner hears early that it may make the next.
+    while (!waiting_.empty() && reported < transfer_chunk_size &&
+           (leaving_ || ledger_.window_is_open())) {
       reported += waiting_.front().bytes().size;
       start_frame(std::move(waiting_.front()));
+      waiting_.pop_front();
     }
     if (writing_.empty() && !leaving_ && (heartbeat_due_ || ledger_.owes_acknowledgement())) {
       start_frame(Frame());

@@ -80,7 +80,7 @@ class Mailbox {
   }
 
  private:
-  static constexpr size_t max_unwritten = 3 * transfer_chunk_size;
+  static constexpr size_t max_unwritten = 6 * transfer_chunk_size;
 
   mutable std::mutex mutex_;
   std::deque<Delivery> deliveries_;

@@ -225,9 +225,17 @@ Session::Progress Session::complete(const Command& command, Turn& turn) {
   return Progress::done;
 }
 
+// A chunk of a long transfer takes a whole turn, so the executor copies it to or from a GPU while
+// the network thread is busy with its neighbour.
+double Session::seconds_to_move(uint64_t size, bool is_bulk) const {
+  if (is_bulk && bench_.info.kind != DeviceKind::cpu) return Turn::full_seconds;
+  return static_cast<double>(size) * seconds_per_byte;
+}
+
 Session::Progress Session::complete_write(const Write& write, Turn& turn) {
   if (write.size == 0) return Progress::done;
-  if (!turn.admit(static_cast<double>(write.size) * seconds_per_byte)) return Progress::out_of_time;
+  if (!turn.admit(seconds_to_move(write.size, write.size >= transfer_chunk_size)))
+    return Progress::out_of_time;
   const Operand target = buffers_.locate(bytes_of(write.buffer, write.offset, write.size));
   bench_.device.write(*target.block->memory, target.view.offset,
                       {delivery_.value().frame.payload().data + payload_used_, write.size});
@@ -238,7 +246,7 @@ Session::Progress Session::complete_read(const Read& read, Turn& turn) {
   const Operand source = buffers_.locate(bytes_of(read.buffer, read.offset, read.size));
   while (mailbox_.has_room()) {
     const size_t size = std::min<uint64_t>(read.size - bytes_sent_, transfer_chunk_size);
-    if (!turn.admit(static_cast<double>(size) * seconds_per_byte)) return Progress::out_of_time;
+    if (!turn.admit(seconds_to_move(size, read.size > mebibyte))) return Progress::out_of_time;
     const bool last = bytes_sent_ + size == read.size;
     Frame frame = encode(Result{read.ticket, last, std::nullopt}, size);
     if (size > 0) {

@@ -59,6 +59,7 @@ class Session {
 
   /// Does what follows the jobs.
   Progress complete(const Command& command, Turn& turn);
+  double seconds_to_move(uint64_t size, bool is_bulk) const;
   Progress complete_write(const Write& write, Turn& turn);
   Progress complete_read(const Read& read, Turn& turn);
   void complete_sync(const Sync& sync);
