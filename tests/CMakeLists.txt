@@ -32,10 +32,8 @@ gpud_add_suite(conformance
   fusion_test.cpp images_test.cpp indexing_test.cpp matmul_test.cpp memory_test.cpp
   movement_test.cpp normalising_test.cpp programs_test.cpp reductions_test.cpp scalars_test.cpp
   statistics_test.cpp sum_test.cpp tuning_test.cpp
-  call.cpp checks.cpp functions.cpp placement.cpp reference.cpp rig.cpp samples.cpp
-  references/images.cpp references/models.cpp references/movement.cpp references/reductions.cpp
-  references/table.cpp)
-target_link_libraries(gpud_conformance_tests PRIVATE nlohmann_json::nlohmann_json)
+  checks.cpp placement.cpp rig.cpp)
+target_link_libraries(gpud_conformance_tests PRIVATE gpud_reference nlohmann_json::nlohmann_json)
 gpud_add_suite(faults client_test.cpp commands_test.cpp wire_test.cpp workers_test.cpp peer.cpp)
 gpud_add_suite(unit kernel_cache_test.cpp planner_test.cpp protocol_test.cpp views_test.cpp c_program.c)
 target_link_libraries(gpud_unit_tests PRIVATE gpud_server gpud_backend_common)

@@ -2,8 +2,8 @@
 
 // Runs a call on a device, and compares the result with the op's reference.
 
-#include "conformance/references/table.hpp"
 #include "conformance/rig.hpp"
+#include "reference/table.hpp"
 
 namespace gpud::test {
 

@@ -19,7 +19,7 @@ TEST_CASE("astype converts edge values between every pair of dtypes", "[kernels]
     const Tensor tensor = rig.upload(values);
     for (const DType to : rig.sampled_dtypes()) {
       INFO(name_of(from) << " to " << name_of(to));
-      CHECK_MATCHES(download(astype(tensor, to)), reference::astype(values, to));
+      CHECK_MATCHES(download(astype(tensor, to)), reference::cast(values, to));
     }
   }
 }
@@ -31,8 +31,8 @@ TEST_CASE("every f16 value survives a trip through f32", "[kernels]") {
   const Tensor halves = rig.session.upload(DType::f16, {1 << 16}, bits.data(), 2 * bits.size());
   const Array values = download(halves);
   const Tensor floats = astype(halves, DType::f32);
-  CHECK_MATCHES(download(floats), reference::astype(values, DType::f32));
-  CHECK_MATCHES(download(astype(floats, DType::f16)), reference::astype(values, DType::f16));
+  CHECK_MATCHES(download(floats), reference::cast(values, DType::f32));
+  CHECK_MATCHES(download(astype(floats, DType::f16)), reference::cast(values, DType::f16));
 }
 
 TEST_CASE("add rounds and wraps as each dtype does") {

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <set>
 
-#include "conformance/functions.hpp"
-#include "conformance/samples.hpp"
+#include "reference/functions.hpp"
+#include "reference/samples.hpp"
 
 namespace gpud::test {
 namespace {
@@ -23,14 +23,14 @@ TEST_CASE("every op has a reference, and a case that runs it") {
   Rig rig(device_ids().front());
   std::set<std::string> tested;
   for (const Function& function : all_functions()) tested.insert(function.name);
-  for (const Call& call : sample_calls(rig, DType::f32)) tested.insert(call.op);
+  for (const Call& call : sample_calls(rig.random, DType::f32)) tested.insert(call.op);
   CHECK(tested == offered);
 }
 
 TEST_CASE("every other op is right in every dtype") {
   FOR_EACH_DEVICE();
   for (const DType dtype : rig.sampled_dtypes()) {
-    for (const Call& call : sample_calls(rig, dtype)) {
+    for (const Call& call : sample_calls(rig.random, dtype)) {
       INFO(describe(call));
       if (dtype == DType::boolean && is_one_of(call, {"matmul", "arange"})) {
         check_refused(rig, call, "not defined for bool");
@@ -47,14 +47,14 @@ TEST_CASE("every other op is right in every dtype") {
 
 TEST_CASE("every op takes strided operands and outputs", "[kernels]") {
   FOR_EACH_DEVICE();
-  for (const Call& call : sample_calls(rig, DType::f32)) {
+  for (const Call& call : sample_calls(rig.random, DType::f32)) {
     for (const Layout layout : all_layouts) check_call(rig, call, layout);
   }
 }
 
 TEST_CASE("every op may be written over any of its inputs") {
   FOR_EACH_DEVICE();
-  for (const Call& call : sample_calls(rig, DType::f32)) {
+  for (const Call& call : sample_calls(rig.random, DType::f32)) {
     for (size_t input = 0; input < call.inputs.size(); ++input) {
       if (!call.inputs[input].is_scalar) check_over_input(rig, call, input);
     }
@@ -64,13 +64,13 @@ TEST_CASE("every op may be written over any of its inputs") {
 TEST_CASE("every op takes a batch of one, or of none") {
   FOR_EACH_DEVICE();
   for (const int64_t batch : {0, 1}) {
-    for (const Call& call : sample_calls(rig, DType::f32, batch)) check_call(rig, call);
+    for (const Call& call : sample_calls(rig.random, DType::f32, batch)) check_call(rig, call);
   }
 }
 
 TEST_CASE("NaN and infinities reach just the results that depend on them") {
   FOR_EACH_DEVICE();
-  for (const Call& sample : sample_calls(rig, DType::f32)) {
+  for (const Call& sample : sample_calls(rig.random, DType::f32)) {
     for (size_t input = 0; input < sample.inputs.size(); ++input) {
       if (sample.inputs[input].dtype != DType::f32) continue;
       for (const Real special : {NAN, INFINITY, -INFINITY}) {

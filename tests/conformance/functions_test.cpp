@@ -1,4 +1,4 @@
-#include "conformance/functions.hpp"
+#include "reference/functions.hpp"
 
 #include <cmath>
 

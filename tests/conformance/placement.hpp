@@ -1,8 +1,10 @@
 #pragma once
 
-#include "conformance/reference.hpp"
+#include "reference/array.hpp"
 
 namespace gpud::test {
+
+using namespace reference;
 
 enum class Layout : uint8_t {
   contiguous,

@@ -31,7 +31,7 @@ struct Rig {
   std::vector<DType> sampled_dtypes(bool with_bool = true);
 
   Array random_array(DType dtype, const Shape& shape) {
-    return test::random_array(dtype, shape, random);
+    return reference::random_array(dtype, shape, random);
   }
   Tensor upload(const Array& array) const { return test::upload(session, array); }
   Placed place(const Array& array, Layout layout) { return {session, array, layout, random}; }
@@ -69,4 +69,5 @@ std::vector<std::string> device_ids();
   gpud::test::Rig rig(GENERATE(from_range(gpud::test::device_ids()))); \
   INFO(rig.device.id << ", " << rig.device.name)
 
-#define CHECK_MATCHES(actual, expected) CHECK(gpud::test::difference(actual, expected) == "none")
+#define CHECK_MATCHES(actual, expected) \
+  CHECK(gpud::reference::difference(actual, expected) == "none")

@@ -5,9 +5,9 @@
 
 #include <map>
 
-#include "conformance/call.hpp"
+#include "reference/call.hpp"
 
-namespace gpud::test {
+namespace gpud::reference {
 
 using References = std::map<std::string, std::function<Expected(const Call&)>>;
 
@@ -32,7 +32,7 @@ inline DType as_float(DType dtype) {
 
 /// Its values as a device holds them once they have this dtype.
 inline Array converted(const Array& x, DType dtype) {
-  return reference::astype(x, dtype).array;
+  return cast(x, dtype).array;
 }
 
 /// The array broadcasts to the index.
@@ -56,4 +56,4 @@ Estimate mean_of(const Line& line, DType dtype);
 /// The sum of squared deviations from `centre`, over `divisor`.
 Estimate spread_of(const Line& line, const Estimate& centre, Real divisor, DType dtype);
 
-}  // namespace gpud::test
+}  // namespace gpud::reference

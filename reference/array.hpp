@@ -1,18 +1,17 @@
 #pragma once
 
-// Tensors and ops on the host, in more than double precision. Nothing here comes from the product:
-// even the 16-bit formats are worked out from their definitions.
+// Tensors and ops on the host, in long double. Nothing here comes from the kernels or the library,
+// of whose header only the plain types are used: even the 16-bit formats are worked out anew.
 
 #include <gpud/gpud.hpp>
 
 #include <functional>
 #include <random>
 
-namespace gpud::test {
+namespace gpud::reference {
 
-/// Holds every f64 and every i64 exactly.
+/// Holds every f64 exactly, and on 64-bit x86 and Arm every i64.
 using Real = long double;
-static_assert(std::numeric_limits<Real>::digits >= 64);
 
 struct Array {
   DType dtype;
@@ -35,6 +34,8 @@ struct Expected {
   std::vector<Real> slack;  // empty if there is none
 };
 
+size_t bytes_of(DType dtype);
+const char* label_of(DType dtype);
 bool is_float(DType dtype);
 int64_t count_of(const Shape& shape);
 Shape broadcast(Shape a, Shape b);
@@ -85,16 +86,12 @@ Array edge_values(DType dtype);
 /// Calls `visit` with each index of the shape, in row-major order.
 void for_each_index(const Shape& shape, const std::function<void(const Shape&)>& visit);
 
-namespace reference {
-
-Expected astype(const Array& x, DType dtype);
+Expected cast(const Array& x, DType dtype);
 Expected add(const Array& a, const Array& b, DType dtype);
 Expected sum(const Array& x, const Shape& axes, bool keepdims, DType dtype);
 Expected matmul(const Array& a, const Array& b, DType operand_dtype, DType dtype);
 
-}  // namespace reference
-
 /// The first difference, or "none".
 std::string difference(const Array& actual, const Expected& expected);
 
-}  // namespace gpud::test
+}  // namespace gpud::reference

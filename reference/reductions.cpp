@@ -2,9 +2,9 @@
 #include <cmath>
 #include <numeric>
 
-#include "conformance/references/table.hpp"
+#include "reference/table.hpp"
 
-namespace gpud::test {
+namespace gpud::reference {
 namespace {
 
 Shape reduced_axes(const Call& call) {
@@ -157,8 +157,8 @@ References reduction_references() {
   return {
       {"sum",
        [](const Call& call) {
-         return reference::sum(call.inputs[0], reduced_axes(call), call.integer("keepdims") != 0,
-                               sum_dtype(call));
+         return sum(call.inputs[0], reduced_axes(call), call.integer("keepdims") != 0,
+                    sum_dtype(call));
        }},
       {"prod", product},
       {"mean", mean},
@@ -175,4 +175,4 @@ References reduction_references() {
   };
 }
 
-}  // namespace gpud::test
+}  // namespace gpud::reference

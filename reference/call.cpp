@@ -1,9 +1,9 @@
-#include "conformance/call.hpp"
+#include "reference/call.hpp"
 
 #include <algorithm>
 #include <sstream>
 
-namespace gpud::test {
+namespace gpud::reference {
 namespace {
 
 const Attribute* find_attribute(const Call& call, const std::string& name) {
@@ -55,7 +55,7 @@ std::string describe(const Call& call) {
     if (input.is_scalar) {
       out << input.values[0];
     } else {
-      out << name_of(input.dtype) << bracketed(input.shape);
+      out << label_of(input.dtype) << bracketed(input.shape);
     }
   }
   for (const Attribute& attribute : call.attributes) {
@@ -69,4 +69,4 @@ std::string describe(const Call& call) {
   return out.str() + ')';
 }
 
-}  // namespace gpud::test
+}  // namespace gpud::reference

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "conformance/reference.hpp"
+#include "reference/array.hpp"
 
-namespace gpud::test {
+namespace gpud::reference {
 
 /// An op with its operands on the host: what a reference takes, and what is sent to a device.
 struct Call {
@@ -37,4 +37,4 @@ inline Array bool_scalar(bool value) {
   return {DType::boolean, {}, {value ? 1.0L : 0.0L}, true};
 }
 
-}  // namespace gpud::test
+}  // namespace gpud::reference

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "conformance/references/table.hpp"
+#include "reference/table.hpp"
 
-namespace gpud::test {
+namespace gpud::reference {
 namespace {
 
 /// One value stands for every spatial axis.
@@ -170,4 +170,4 @@ References image_references() {
   };
 }
 
-}  // namespace gpud::test
+}  // namespace gpud::reference

@@ -1,9 +1,9 @@
-#include "conformance/samples.hpp"
+#include "reference/samples.hpp"
 
-namespace gpud::test {
+namespace gpud::reference {
 
-std::vector<Call> sample_calls(Rig& rig, DType dtype, int64_t batch) {
-  const auto values = [&](const Shape& shape) { return rig.random_array(dtype, shape); };
+std::vector<Call> sample_calls(std::mt19937& random, DType dtype, int64_t batch) {
+  const auto values = [&](const Shape& shape) { return random_array(dtype, shape, random); };
   const Array rows = values({batch, 37});
   const Array signal = values({batch, 4, 11});
   const Array image = values({batch, 2, 7, 6});
@@ -57,4 +57,4 @@ std::vector<Call> sample_calls(Rig& rig, DType dtype, int64_t batch) {
   };
 }
 
-}  // namespace gpud::test
+}  // namespace gpud::reference

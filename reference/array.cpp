@@ -1,13 +1,14 @@
-#include "conformance/reference.hpp"
+#include "reference/array.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstring>
 #include <iomanip>
 #include <numeric>
 #include <sstream>
 
-namespace gpud::test {
+namespace gpud::reference {
 namespace {
 
 constexpr Real infinity = std::numeric_limits<Real>::infinity();
@@ -15,7 +16,7 @@ constexpr Real infinity = std::numeric_limits<Real>::infinity();
 /// An IEEE 754 binary format.
 struct Format {
   explicit Format(DType dtype)
-      : bits(8 * static_cast<int>(size_of(dtype))),
+      : bits(8 * static_cast<int>(bytes_of(dtype))),
         fraction_bits(dtype == DType::f16    ? 10
                       : dtype == DType::bf16 ? 7
                       : dtype == DType::f32  ? 23
@@ -87,6 +88,15 @@ size_t position(const Shape& shape, const Shape& index) {
   return at;
 }
 
+size_t bytes_of(DType dtype) {
+  return std::array<size_t, 9>{4, 2, 2, 8, 4, 8, 1, 1, 1}.at(static_cast<size_t>(dtype));
+}
+
+const char* label_of(DType dtype) {
+  return std::array{"f32", "f16", "bf16", "f64", "i32", "i64", "i8", "u8", "bool"}.at(
+      static_cast<size_t>(dtype));
+}
+
 bool is_float(DType dtype) {
   return dtype == DType::f32 || dtype == DType::f16 || dtype == DType::bf16 || dtype == DType::f64;
 }
@@ -128,7 +138,7 @@ void Total::add(Real a, Real b) {
 
 Estimate Total::stored_as(DType dtype) const {
   if (is_float_) return {value_, summing_error(terms_, dtype_) * magnitude_};
-  const Real wrapped = wrap(word_, size_of(dtype_) == 8 ? DType::i64 : DType::i32);
+  const Real wrapped = wrap(word_, bytes_of(dtype_) == 8 ? DType::i64 : DType::i32);
   return {convert_value(wrapped, DType::i64, dtype)};
 }
 
@@ -143,12 +153,12 @@ Real convert_value(Real value, DType from, DType to) {
 
 void encode(DType dtype, Real value, char* bytes) {
   const uint64_t word = is_float(dtype) ? Format(dtype).encode(value) : word_of(value);
-  std::memcpy(bytes, &word, size_of(dtype));
+  std::memcpy(bytes, &word, bytes_of(dtype));
 }
 
 Real decode(DType dtype, const char* bytes) {
   uint64_t word = 0;
-  std::memcpy(&word, bytes, size_of(dtype));
+  std::memcpy(&word, bytes, bytes_of(dtype));
   return is_float(dtype) ? Format(dtype).decode(word) : wrap(word, dtype);
 }
 
@@ -198,13 +208,13 @@ void for_each_index(const Shape& shape, const std::function<void(const Shape&)>&
   }
 }
 
-Expected reference::astype(const Array& x, DType dtype) {
+Expected cast(const Array& x, DType dtype) {
   Array result{dtype, x.shape, x.values};
   for (Real& value : result.values) value = convert_value(value, x.dtype, dtype);
   return {result, {}};
 }
 
-Expected reference::add(const Array& a, const Array& b, DType dtype) {
+Expected add(const Array& a, const Array& b, DType dtype) {
   Array result{dtype, broadcast(a.shape, b.shape), {}};
   for_each_index(result.shape, [&](const Shape& index) {
     const Real x = convert_value(a.values[position(a.shape, index)], a.dtype, dtype);
@@ -217,7 +227,7 @@ Expected reference::add(const Array& a, const Array& b, DType dtype) {
   return {result, {}};
 }
 
-Expected reference::sum(const Array& x, const Shape& axes, bool keepdims, DType dtype) {
+Expected sum(const Array& x, const Shape& axes, bool keepdims, DType dtype) {
   Shape kept = x.shape;
   Expected expected{{dtype, {}, {}}, {}};
   for (int64_t axis = 0; axis < std::ssize(kept); ++axis) {
@@ -234,9 +244,9 @@ Expected reference::sum(const Array& x, const Shape& axes, bool keepdims, DType 
   return expected;
 }
 
-Expected reference::matmul(const Array& a, const Array& b, DType operand_dtype, DType dtype) {
-  Array left = astype(a, operand_dtype).array;
-  Array right = astype(b, operand_dtype).array;
+Expected matmul(const Array& a, const Array& b, DType operand_dtype, DType dtype) {
+  Array left = cast(a, operand_dtype).array;
+  Array right = cast(b, operand_dtype).array;
   if (a.shape.size() == 1) left.shape.insert(left.shape.begin(), 1);
   if (b.shape.size() == 1) right.shape.push_back(1);
   const Shape a_batch(left.shape.begin(), left.shape.end() - 2);
@@ -263,7 +273,7 @@ Expected reference::matmul(const Array& a, const Array& b, DType operand_dtype, 
 
 std::string difference(const Array& actual, const Expected& expected) {
   const Array& wanted = expected.array;
-  if (actual.dtype != wanted.dtype) return std::string("the dtype is ") + name_of(actual.dtype);
+  if (actual.dtype != wanted.dtype) return std::string("the dtype is ") + label_of(actual.dtype);
   if (actual.shape != wanted.shape) return "the shape differs";
   for (size_t i = 0; i < actual.values.size(); ++i) {
     const Real slack = expected.slack.empty() ? 0 : expected.slack[i];
@@ -283,4 +293,4 @@ std::string difference(const Array& actual, const Expected& expected) {
   return "none";
 }
 
-}  // namespace gpud::test
+}  // namespace gpud::reference

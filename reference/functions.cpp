@@ -1,9 +1,9 @@
-#include "conformance/functions.hpp"
+#include "reference/functions.hpp"
 
 #include <cmath>
 #include <numbers>
 
-namespace gpud::test {
+namespace gpud::reference {
 namespace {
 
 using enum Function::Result;
@@ -171,4 +171,4 @@ Expected evaluate(const Function& function, const std::vector<Array>& inputs) {
   return expected;
 }
 
-}  // namespace gpud::test
+}  // namespace gpud::reference

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "conformance/references/table.hpp"
+#include "reference/table.hpp"
 
-namespace gpud::test {
+namespace gpud::reference {
 namespace {
 
 /// Each score's distance below the largest, and the sum of the exponentials of those.
@@ -198,7 +198,7 @@ References model_references() {
       {"matmul",
        [](const Call& call) {
          const DType dtype = promoted(call.inputs);
-         return reference::matmul(call.inputs[0], call.inputs[1], dtype, call.dtype_or(dtype));
+         return matmul(call.inputs[0], call.inputs[1], dtype, call.dtype_or(dtype));
        }},
       {"softmax", [](const Call& call) { return softmax(call, false); }},
       {"log_softmax", [](const Call& call) { return softmax(call, true); }},
@@ -209,4 +209,4 @@ References model_references() {
   };
 }
 
-}  // namespace gpud::test
+}  // namespace gpud::reference

@@ -2,9 +2,9 @@
 
 // What each element-wise op means, on one element.
 
-#include "conformance/reference.hpp"
+#include "reference/array.hpp"
 
-namespace gpud::test {
+namespace gpud::reference {
 
 struct Function {
   enum class Result : uint8_t { same, floating, boolean };
@@ -32,4 +32,4 @@ const std::vector<Function>& all_functions();
 /// The inputs have one shape and one dtype.
 Expected evaluate(const Function& function, const std::vector<Array>& inputs);
 
-}  // namespace gpud::test
+}  // namespace gpud::reference

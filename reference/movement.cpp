@@ -1,8 +1,8 @@
 #include <cmath>
 
-#include "conformance/references/table.hpp"
+#include "reference/table.hpp"
 
-namespace gpud::test {
+namespace gpud::reference {
 namespace {
 
 int64_t from_front(Real index, int64_t extent) {
@@ -105,7 +105,7 @@ Expected index_copy(const Call& call) {
 }
 
 Expected conversion(const Call& call) {
-  return reference::astype(call.inputs[0], call.dtype_or(promoted(call.inputs)));
+  return cast(call.inputs[0], call.dtype_or(promoted(call.inputs)));
 }
 
 }  // namespace
@@ -122,4 +122,4 @@ References movement_references() {
           {"index_copy", index_copy}};
 }
 
-}  // namespace gpud::test
+}  // namespace gpud::reference

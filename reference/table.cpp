@@ -1,8 +1,8 @@
-#include "conformance/references/table.hpp"
+#include "reference/table.hpp"
 
-#include "conformance/functions.hpp"
+#include "reference/functions.hpp"
 
-namespace gpud::test {
+namespace gpud::reference {
 namespace {
 
 int kind_of(DType dtype) {
@@ -12,7 +12,7 @@ int kind_of(DType dtype) {
 DType promoted_pair(DType a, DType b) {
   if (a == b) return a;
   if (kind_of(a) != kind_of(b)) return kind_of(a) > kind_of(b) ? a : b;
-  if (size_of(a) != size_of(b)) return size_of(a) > size_of(b) ? a : b;
+  if (bytes_of(a) != bytes_of(b)) return bytes_of(a) > bytes_of(b) ? a : b;
   return is_float(a) ? DType::f32 : DType::i32;
 }
 
@@ -90,4 +90,4 @@ Expected map_lines(const Array& x, const Shape& axes, DType dtype, const Shape& 
                   [&](const Shape& index) { return results[position(shape, index)]; });
 }
 
-}  // namespace gpud::test
+}  // namespace gpud::reference
