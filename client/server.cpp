@@ -1,5 +1,6 @@
 #include "client/server.hpp"
 
+#include "client/steps.hpp"
 #include "protocol/codec.hpp"
 
 namespace gpud::core::client {
@@ -8,9 +9,9 @@ Server::Server(const char* address)
     : name_(address ? address : environment_variable("GPUD_SERVER")) {
   if (!address && name_.empty()) name_ = default_address;
   if (name_ == "local") {
-    local_ = std::make_unique<LocalDaemon>();
+    local_ = in_step("start", [] { return std::make_unique<LocalDaemon>(); });
   } else {
-    address_ = parse_address(name_);
+    address_ = in_step("parse", [&] { return parse_address(name_); });
     name_ = address_.to_string();
   }
 }
@@ -23,10 +24,14 @@ void Server::set_timeout(uint32_t milliseconds) {
 Connection Server::connect(const std::string& device, Connection::OnReply on_reply) const {
   const Milliseconds timeout{timeout_};
   try {
-    return {local_ ? local_->connect() : Socket::connect(address_, timeout), name_, device, timeout,
-            std::move(on_reply)};
+    Socket socket = in_step(
+        "connect", [&] { return local_ ? local_->connect() : Socket::connect(address_, timeout); });
+    return in_step("greet", [&] {
+      return Connection(std::move(socket), name_, device, timeout, std::move(on_reply));
+    });
   } catch (const Error& error) {
-    if (local_ && error.kind() == ErrorKind::unavailable) local_->require_running();
+    if (local_ && error.kind() == ErrorKind::unavailable)
+      in_step("start", [&] { local_->require_running(); });
     throw;
   }
 }
@@ -41,6 +46,37 @@ DeviceList Server::list_devices() const {
   connection.send(encode(ListDevices{}));
   connection.wait_until([&] { return list.has_value(); });
   return list.value_or(DeviceList{});
+}
+
+std::vector<Build> Server::compile(const Compile& request) const {
+  check_device_name(request.device);
+  if (const auto* file = std::get_if<SourceFile>(&request.subject)) check_source_file(*file);
+  std::vector<Build> builds;
+  size_t received = 0;
+  std::optional<Result> result;
+  Connection connection = connect("", [&](Reply& reply, ConstBytes /*payload*/) {
+    if (const auto* last = std::get_if<Result>(&reply)) {
+      result = *last;
+      return;
+    }
+    auto* piece = std::get_if<Build>(&reply);
+    if (!piece || (received += std::max<size_t>(piece->size(), 1)) > max_builds_size) {
+      fail(ErrorKind::protocol, "the daemon did not answer with builds of at most ",
+           max_builds_size, " bytes");
+    }
+    if (builds.empty() || !builds.back().continues) {
+      builds.push_back(std::move(*piece));
+      return;
+    }
+    builds.back().source += piece->source;
+    builds.back().log += piece->log;
+    builds.back().code += piece->code;
+    builds.back().continues = piece->continues;
+  });
+  connection.send(encode(request));
+  connection.wait_until([&] { return result.has_value(); });
+  if (result->error) throw Error(*result->error);
+  return builds;
 }
 
 }  // namespace gpud::core::client

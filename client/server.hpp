@@ -18,6 +18,7 @@ class Server {
 
   Connection connect(const std::string& device, Connection::OnReply on_reply) const;
   DeviceList list_devices() const;
+  std::vector<Build> compile(const Compile& request) const;
 
  private:
   std::string name_;

@@ -41,6 +41,12 @@ Session::Session(std::shared_ptr<const Server> server, const std::string& device
   device_ = *welcomed;
 }
 
+std::shared_ptr<const Server> Session::server() {
+  const Turn turn(turns_);
+  connection_.require_open();
+  return server_;
+}
+
 BufferId Session::allocate(uint64_t size) {
   require_allocation(device_, size);
   const Turn turn(turns_);
@@ -124,6 +130,11 @@ TicketId Session::begin_sync() {
 TicketId Session::begin_count(Counter counter, uint64_t& into) {
   const Turn turn(turns_);
   return begin(Count{++last_ticket_, counter}, {reinterpret_cast<std::byte*>(&into), sizeof into});
+}
+
+TicketId Session::begin_verify(Op op, DType dtype) {
+  const Turn turn(turns_);
+  return begin(Verify{++last_ticket_, op, dtype}, {});
 }
 
 bool Session::poll(TicketId ticket) {

@@ -18,6 +18,9 @@ class Session {
 
   const DeviceInfo& device() const { return device_; }
 
+  /// Throws once the session is closed.
+  std::shared_ptr<const Server> server();
+
   BufferId allocate(uint64_t size);
   void release(BufferId buffer) noexcept;
   void write(BufferId buffer, uint64_t offset, ConstBytes bytes);
@@ -28,6 +31,9 @@ class Session {
   /// For a command that has no payload, answer or id of its own.
   void submit(Command command);
 
+  /// The same, with whatever is sent next.
+  void defer(Command command) noexcept;
+
   void flush();
   void close();
 
@@ -35,6 +41,7 @@ class Session {
   TicketId begin_read(BufferId buffer, uint64_t offset, MutableBytes into);
   TicketId begin_sync();
   TicketId begin_count(Counter counter, uint64_t& into);
+  TicketId begin_verify(Op op, DType dtype);
 
   /// These throw the ticket's error.
   bool poll(TicketId ticket);
@@ -61,8 +68,6 @@ class Session {
       if (error) throw Error(*error);
     }
   };
-
-  void defer(Command command) noexcept;
 
   /// Adds what was deferred, and leaves room for one more command.
   void make_room();

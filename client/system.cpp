@@ -15,7 +15,7 @@
 #include <memory>
 
 #include "client/interruption.hpp"
-#include "protocol/error.hpp"
+#include "client/steps.hpp"
 
 namespace gpud::core::client {
 namespace {
@@ -84,7 +84,9 @@ Socket Socket::connect(const Address& address, Milliseconds timeout) {
   addrinfo* found = nullptr;
   const int status = getaddrinfo(address.host.c_str(), text(address.port).c_str(), &hints, &found);
   if (status != 0) {
-    fail(ErrorKind::unavailable, "cannot find the host ", address.host, ": ", gai_strerror(status));
+    throw StepError({ErrorKind::unavailable,
+                     text("cannot find the host ", address.host, ": ", gai_strerror(status))},
+                    "resolve");
   }
   const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(found, freeaddrinfo);
 

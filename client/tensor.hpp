@@ -50,6 +50,16 @@ class Ticket {
   TicketId id_;
 };
 
+inline void synchronise(const std::shared_ptr<Session>& session) {
+  Ticket(session, session->begin_sync()).wait();
+}
+
+inline uint64_t read_counter(const std::shared_ptr<Session>& session, Counter counter) {
+  uint64_t value = 0;
+  Ticket(session, session->begin_count(counter, value)).wait();
+  return value;
+}
+
 void require_session(const Tensor& tensor, const Session& session);
 void require_not_scalar(const Tensor& tensor);
 void require_not_traced(const Tensor& tensor);

@@ -7,9 +7,18 @@
 namespace gpud::core {
 
 /// Numbered and explained as Counter in gpud.capnp.
-enum class Counter : uint16_t { launches, compilations, cached_kernels, cached_plans, memory };
+enum class Counter : uint16_t {
+  launches,
+  compilations,
+  cached_kernels,
+  cached_plans,
+  memory,
+  device_nanoseconds,
+  compile_nanoseconds,
+};
 
-constexpr std::array<std::string_view, 5> counter_names{"launches", "compilations",
-                                                        "cached_kernels", "cached_plans", "memory"};
+constexpr std::array<std::string_view, 7> counter_names{
+    "launches", "compilations",       "cached_kernels",     "cached_plans",
+    "memory",   "device_nanoseconds", "compile_nanoseconds"};
 
 }  // namespace gpud::core

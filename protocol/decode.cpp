@@ -9,6 +9,7 @@ namespace {
 
 constexpr size_t max_segments = 512;
 constexpr size_t max_listed_devices = 1024;
+constexpr size_t max_withdrawals = 1 << 16;
 
 void check_count(size_t count, size_t limit, const char* what) {
   if (count > limit) {
@@ -17,6 +18,10 @@ void check_count(size_t count, size_t limit, const char* what) {
 }
 
 std::string get(capnp::Text::Reader in) {
+  return {in.begin(), in.end()};
+}
+
+std::string get(capnp::Data::Reader in) {
   return {in.begin(), in.end()};
 }
 
@@ -51,6 +56,40 @@ Error get(wire::Error::Reader in) {
           get(in.getMessage())};
 }
 
+Withdrawal get(wire::Device::Withdrawal::Reader in) {
+  return {static_cast<Op>(in.getOp()), static_cast<DType>(in.getDtype())};
+}
+
+Advice get(wire::DeviceList::Advice::Reader in) {
+  return {get(in.getSubject()), get(in.getCause()), get(in.getCommand())};
+}
+
+Build get(wire::Build::Reader in) {
+  return {in.getSucceeded(), get(in.getFormat()), in.getRegisters(), get(in.getSource()),
+          get(in.getLog()),  get(in.getCode()),   in.getContinues()};
+}
+
+UnavailableBackend get(wire::DeviceList::Unavailable::Reader in) {
+  return {get(in.getBackend()), get(in.getDriver()), get(in.getReason())};
+}
+
+NodeId get(NodeId in) {
+  return in;
+}
+
+DeviceInfo get(wire::Device::Reader in);
+Node get(wire::Node::Reader in);
+Command get(wire::Command::Reader in);
+
+template <class ListReader>
+auto get_all(ListReader in, size_t limit, const char* what) {
+  check_count(in.size(), limit, what);
+  std::vector<decltype(get(in[0]))> items;
+  items.reserve(in.size());
+  for (const auto item : in) items.push_back(get(item));
+  return items;
+}
+
 DeviceInfo get(wire::Device::Reader in) {
   return {get(in.getId()),
           get(in.getName()),
@@ -65,27 +104,14 @@ DeviceInfo get(wire::Device::Reader in) {
           in.getLacksF64Transcendentals(),
           in.getIsTuning(),
           get(in.getKernels()),
-          get(in.getNote())};
-}
-
-UnavailableBackend get(wire::DeviceList::Unavailable::Reader in) {
-  return {get(in.getBackend()), get(in.getDriver()), get(in.getReason())};
-}
-
-NodeId get(NodeId in) {
-  return in;
-}
-
-Node get(wire::Node::Reader in);
-Command get(wire::Command::Reader in);
-
-template <class ListReader>
-auto get_all(ListReader in, size_t limit, const char* what) {
-  check_count(in.size(), limit, what);
-  std::vector<decltype(get(in[0]))> items;
-  items.reserve(in.size());
-  for (const auto item : in) items.push_back(get(item));
-  return items;
+          get(in.getNote()),
+          get(in.getPhysicalId()),
+          in.getMaxGroupSize(),
+          in.getLocalMemory(),
+          in.getMaxBinding(),
+          {in.getAdvertised()},
+          {in.getVerified()},
+          get_all(in.getWithdrawn(), max_withdrawals, "withdrawn ops")};
 }
 
 Node get(wire::Node::Reader in) {
@@ -146,8 +172,25 @@ Command get(wire::Command::Reader in) {
       return SetFusion{in.getSetFusion()};
     case wire::Command::COUNT:
       return Count{in.getCount().getTicket(), static_cast<Counter>(in.getCount().getCounter())};
+    case wire::Command::SET_TIMING:
+      return SetTiming{in.getSetTiming()};
+    case wire::Command::VERIFY: {
+      const auto verify = in.getVerify();
+      return Verify{verify.getTicket(), static_cast<Op>(verify.getOp()),
+                    static_cast<DType>(verify.getDtype())};
+    }
   }
   fail(ErrorKind::protocol, "unknown command ", static_cast<int>(in.which()));
+}
+
+Compile get(wire::Compile::Reader in) {
+  if (in.isFile()) {
+    return {get(in.getDevice()),
+            SourceFile{get(in.getFile().getName()), get(in.getFile().getSource())}};
+  }
+  if (!in.isCall() || !in.getCall().isApply())
+    fail(ErrorKind::protocol, "unknown thing to compile");
+  return {get(in.getDevice()), std::get<Apply>(get(in.getCall()))};
 }
 
 Request get(wire::Request::Reader in) {
@@ -158,6 +201,8 @@ Request get(wire::Request::Reader in) {
       return Batch{get_all(in.getBatch(), max_batch_commands, "commands")};
     case wire::Request::LIST_DEVICES:
       return ListDevices{};
+    case wire::Request::COMPILE:
+      return get(in.getCompile());
   }
   fail(ErrorKind::protocol, "unknown request ", static_cast<int>(in.which()));
 }
@@ -177,8 +222,12 @@ Reply get(wire::Reply::Reader in) {
       return result;
     }
     case wire::Reply::DEVICES:
-      return DeviceList{get_all(in.getDevices().getDevices(), max_listed_devices, "devices"),
-                        get_all(in.getDevices().getUnavailable(), max_listed_devices, "backends")};
+      return DeviceList{
+          get_all(in.getDevices().getDevices(), max_listed_devices, "devices"),
+          get_all(in.getDevices().getUnavailable(), max_listed_devices, "backends"),
+          get_all(in.getDevices().getAdvice(), 4 * max_listed_devices, "pieces of advice")};
+    case wire::Reply::BUILD:
+      return get(in.getBuild());
   }
   fail(ErrorKind::protocol, "unknown reply ", static_cast<int>(in.which()));
 }

@@ -40,6 +40,14 @@ void require_storage(const DeviceInfo& device, DType dtype) {
   if (dtype != DType::i64) require_arithmetic(device, dtype);
 }
 
+void require_offered(const DeviceInfo& device, Op op, DType dtype) {
+  for (const Withdrawal& withdrawal : device.withdrawn) {
+    if (withdrawal.op != op || withdrawal.dtype != dtype) continue;
+    fail(ErrorKind::unsupported, device.id, " gave wrong results for it in ", dtype,
+         "; `gpuctl verify` tries it again");
+  }
+}
+
 void require_allocation(const DeviceInfo& device, uint64_t size) {
   if (size > device.max_allocation) {
     fail(ErrorKind::out_of_memory, size, " bytes are more than the largest allocation of ",

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "protocol/dtype.hpp"
+#include "protocol/ops.hpp"
 
 namespace gpud::core {
 
@@ -11,6 +12,15 @@ namespace gpud::core {
 
 enum class DeviceKind : uint16_t { gpu, integrated_gpu, cpu, software };
 enum class DeviceState : uint16_t { starting, ready, failed };
+
+enum class Feature : uint8_t { f16, bf16, f64, i64, matrix_units };
+
+using FeatureSet = EnumSet<Feature>;
+
+struct Withdrawal {
+  Op op;
+  DType dtype;
+};
 
 struct DeviceInfo {
   std::string id;
@@ -27,6 +37,13 @@ struct DeviceInfo {
   bool is_tuning = false;
   std::string kernels;
   std::string note;
+  std::string physical_id;
+  uint64_t max_group_size = 0;
+  uint64_t local_memory = 0;
+  uint64_t max_binding = 0;
+  FeatureSet advertised;
+  FeatureSet verified;
+  std::vector<Withdrawal> withdrawn;
 };
 
 struct UnavailableBackend {
@@ -35,9 +52,16 @@ struct UnavailableBackend {
   std::string reason;
 };
 
+struct Advice {
+  std::string subject;
+  std::string cause;
+  std::string command;
+};
+
 struct DeviceList {
   std::vector<DeviceInfo> devices;
   std::vector<UnavailableBackend> unavailable;
+  std::vector<Advice> advice;
 };
 
 /// "unknown" for a value from a newer peer.
@@ -47,6 +71,9 @@ const char* name_of(DeviceState state);
 /// Throw `unsupported` unless the device computes with, or stores and copies, `dtype`.
 void require_arithmetic(const DeviceInfo& device, DType dtype);
 void require_storage(const DeviceInfo& device, DType dtype);
+
+/// Throws `unsupported` if the op is withdrawn for `dtype`.
+void require_offered(const DeviceInfo& device, Op op, DType dtype);
 
 /// Throws `out_of_memory` if no one allocation on the device can be this large.
 void require_allocation(const DeviceInfo& device, uint64_t size);

@@ -31,6 +31,7 @@ DType accumulator_of(DType dtype) {
   return info(dtype).category == Category::floating ? DType::f32 : DType::i32;
 }
 
+template <>
 DTypeSet DTypeSet::all() {
   return {(uint64_t{1} << dtype_table.size()) - 1};
 }

@@ -6,6 +6,8 @@
 #include <optional>
 #include <string_view>
 
+#include "protocol/enum_set.hpp"
+
 /// One row for each dtype, in wire order: enumerator, name, category, the type that holds its bits,
 /// and the type that its arithmetic is done in.
 #define GPUD_DTYPES(ROW)                     \
@@ -71,15 +73,9 @@ DType promote(DType a, DType b);
 /// The type that sums of `dtype` are kept in.
 DType accumulator_of(DType dtype);
 
-struct DTypeSet {
-  uint64_t bits = 0;
+using DTypeSet = EnumSet<DType>;
 
-  static DTypeSet all();
-  bool contains(DType dtype) const { return (bits & bit(dtype)) != 0; }
-  void set(DType dtype, bool present) { bits = present ? bits | bit(dtype) : bits & ~bit(dtype); }
-
- private:
-  static uint64_t bit(DType dtype) { return uint64_t{1} << static_cast<unsigned>(dtype); }
-};
+template <>
+DTypeSet DTypeSet::all();
 
 }  // namespace gpud::core

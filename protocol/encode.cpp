@@ -15,7 +15,7 @@ constexpr bool same_number(Ours ours, Theirs theirs) {
 }
 static_assert(same_number(DType::boolean, wire::DType::BOOL));
 static_assert(same_number(ErrorKind::internal, wire::Error::Kind::INTERNAL));
-static_assert(same_number(Counter::memory, wire::Counter::MEMORY));
+static_assert(same_number(Counter::compile_nanoseconds, wire::Counter::COMPILE_NANOSECONDS));
 static_assert(same_number(ViewChange::Kind::squeeze, wire::Node::ViewKind::SQUEEZE));
 static_assert(same_number(DeviceKind::software, wire::Device::Kind::SOFTWARE));
 static_assert(same_number(DeviceState::failed, wire::Device::State::FAILED));
@@ -75,6 +75,37 @@ void put(wire::Device::Builder out, const DeviceInfo& device) {
   out.setIsTuning(device.is_tuning);
   out.setKernels(device.kernels);
   out.setNote(device.note);
+  out.setPhysicalId(device.physical_id);
+  out.setMaxGroupSize(device.max_group_size);
+  out.setLocalMemory(device.local_memory);
+  out.setMaxBinding(device.max_binding);
+  out.setAdvertised(device.advertised.bits);
+  out.setVerified(device.verified.bits);
+  auto withdrawn = out.initWithdrawn(list_size(device.withdrawn.size()));
+  for (unsigned i = 0; i < withdrawn.size(); ++i) {
+    withdrawn[i].setOp(static_cast<uint16_t>(device.withdrawn[i].op));
+    withdrawn[i].setDtype(static_cast<wire::DType>(device.withdrawn[i].dtype));
+  }
+}
+
+void put(wire::DeviceList::Advice::Builder out, const Advice& advice) {
+  out.setSubject(advice.subject);
+  out.setCause(advice.cause);
+  out.setCommand(advice.command);
+}
+
+capnp::Data::Reader as_data(const std::string& bytes) {
+  return {reinterpret_cast<const kj::byte*>(bytes.data()), bytes.size()};
+}
+
+void put(wire::Build::Builder out, const Build& build) {
+  out.setSucceeded(build.succeeded);
+  out.setFormat(build.format);
+  out.setRegisters(build.registers);
+  out.setSource(as_data(build.source));
+  out.setLog(as_data(build.log));
+  out.setCode(as_data(build.code));
+  out.setContinues(build.continues);
 }
 
 void put(wire::DeviceList::Unavailable::Builder out, const UnavailableBackend& entry) {
@@ -160,8 +191,26 @@ void put(wire::Command::Builder out, const Command& command) {
                    auto group = out.initCount();
                    group.setTicket(count.ticket);
                    group.setCounter(static_cast<wire::Counter>(count.counter));
+                 },
+                 [&](const SetTiming& timing) { out.setSetTiming(timing.enabled); },
+                 [&](const Verify& verify) {
+                   auto group = out.initVerify();
+                   group.setTicket(verify.ticket);
+                   group.setOp(static_cast<uint16_t>(verify.op));
+                   group.setDtype(static_cast<wire::DType>(verify.dtype));
                  }},
       command);
+}
+
+void put(wire::Compile::Builder out, const Compile& compile) {
+  out.setDevice(compile.device);
+  std::visit(Overloaded{[&](const SourceFile& file) {
+                          auto group = out.initFile();
+                          group.setName(file.name);
+                          group.setSource(as_data(file.source));
+                        },
+                        [&](const Apply& apply) { put(out.initCall(), apply); }},
+             compile.subject);
 }
 
 void put(wire::Request::Builder out, const Request& request) {
@@ -169,7 +218,8 @@ void put(wire::Request::Builder out, const Request& request) {
                         [&](const Batch& batch) {
                           put_all(out.initBatch(list_size(batch.commands.size())), batch.commands);
                         },
-                        [&](const ListDevices&) { out.setListDevices(); }},
+                        [&](const ListDevices&) { out.setListDevices(); },
+                        [&](const Compile& compile) { put(out.initCompile(), compile); }},
              request);
 }
 
@@ -191,7 +241,9 @@ void put(wire::Reply::Builder out, const Reply& reply) {
                           put_all(body.initDevices(list_size(list.devices.size())), list.devices);
                           put_all(body.initUnavailable(list_size(list.unavailable.size())),
                                   list.unavailable);
-                        }},
+                          put_all(body.initAdvice(list_size(list.advice.size())), list.advice);
+                        },
+                        [&](const Build& build) { put(out.initBuild(), build); }},
              reply);
 }
 

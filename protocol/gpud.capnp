@@ -9,7 +9,7 @@
 #      4  UInt16  protocol version
 #      6  UInt16  flags; must be zero
 #      8  24 bytes: a device id such as "cuda:0", or "auto", padded with NULs. All NULs ask for a
-#         control connection, which lists devices and computes nothing.
+#         control connection, which lists devices and compiles, and computes nothing.
 #
 # Frames
 #   Everything after the preface, in both directions, is a frame:
@@ -46,6 +46,9 @@ struct Request {
 
     listDevices @2 :Void;
     # Control connections only. Answered by `devices` once start-up has settled.
+
+    compile @3 :Compile;
+    # Control connections only. Answered by a `build` for each kernel, and then by one `result`.
   }
 }
 
@@ -58,6 +61,7 @@ struct Reply {
 
     result @2 :Result;
     devices @3 :DeviceList;
+    build @4 :Build;
   }
 }
 
@@ -147,6 +151,18 @@ struct Command {
       ticket @21 :UInt64;
       counter @22 :Counter;
     }
+
+    setTiming @23 :Bool;
+    # Whether each kernel is waited for, and timed by the device's clock. False at first.
+
+    verify :group {
+      # Runs small cases of an op on inputs of one dtype, and compares them with the reference.
+      # Answered by one result, whose error is `internal` if the device got one wrong. The daemon
+      # then falls back to the portable kernel, or withdraws the op until it passes again.
+      ticket @24 :UInt64;
+      op @25 :UInt16;
+      dtype @26 :DType;
+    }
   }
 }
 
@@ -156,6 +172,10 @@ enum Counter {
   cachedKernels @2;  # In the worker's memory.
   cachedPlans @3;
   memory @4;         # Bytes that the worker holds of its device.
+
+  # These two count only while the session's timing is on.
+  deviceNanoseconds @5;   # In the session's kernels.
+  compileNanoseconds @6;  # In compiling or loading them, their first launch included.
 }
 
 struct Node {
@@ -268,7 +288,27 @@ struct Device {
 
   isTuning @11 :Bool;  # Its kernels are being timed, so later sessions may get faster ones.
   kernels @12 :Text;   # For people: those that tuning chose. In a welcome, the session's.
-  note @13 :Text;      # Why it is slower than it could be, and what to do.
+  note @13 :Text;      # Why it is slower than it could be.
+
+  physicalId @14 :Text;
+  # In a listing: "cpu", or "gpu0", "gpu1", ..., which the entries for one card share.
+
+  # Limits of a kernel, or 0 where there is none.
+  maxGroupSize @15 :UInt64;  # Threads.
+  localMemory @16 :UInt64;   # Bytes that a group shares.
+  maxBinding @17 :UInt64;    # Bytes of one operand; longer ones are cut.
+
+  # Bits 0 to 4 stand for f16, bf16, f64, i64 and matrix units.
+  advertised @18 :UInt64;  # What the driver claims.
+  verified @19 :UInt64;    # What gave right results here.
+
+  withdrawn @20 :List(Withdrawal);
+
+  struct Withdrawal {
+    # An op that gave wrong results for inputs of a dtype, and is refused.
+    op @0 :UInt16;
+    dtype @1 :DType;
+  }
 
   enum Kind {
     gpu @0;
@@ -287,10 +327,44 @@ struct Device {
 struct DeviceList {
   devices @0 :List(Device);
   unavailable @1 :List(Unavailable);
+  advice @2 :List(Advice);
 
   struct Unavailable {
     backend @0 :Text;
     driver @1 :Text;  # Empty when the reason holds for the whole backend.
     reason @2 :Text;
   }
+
+  struct Advice {
+    # About something that is missing, or slower than it could be.
+    subject @0 :Text;  # A backend or a device id.
+    cause @1 :Text;
+    command @2 :Text;  # For a shell on the daemon's machine. Empty if there is nothing to run.
+  }
+}
+
+struct Compile {
+  device @0 :Text;
+
+  union {
+    file :group {
+      # In the device's own language. Refused unless the daemon allows clients' kernels.
+      name @1 :Text;    # For the log.
+      source @2 :Data;  # At most 512 KiB.
+    }
+
+    call @3 :Command;  # An `apply`, for gpud's own kernels. Its buffer ids mean nothing.
+  }
+}
+
+struct Build {
+  succeeded @0 :Bool;
+  format @1 :Text;       # Of the code: "ptx", "spirv" (as text) or "binary".
+  registers @2 :UInt32;  # The most that a thread uses, or 0 if the driver does not tell.
+  source @3 :Data;       # Of one of gpud's own kernels.
+  log @4 :Data;
+  code @5 :Data;
+
+  continues @6 :Bool;
+  # The next `build` holds more of these three. One request's add up to at most 16 MiB.
 }

@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "protocol/build.hpp"
 #include "protocol/counters.hpp"
 #include "protocol/device_info.hpp"
 #include "protocol/error.hpp"
@@ -87,8 +88,18 @@ struct Count {
   Counter counter;
 };
 
+struct SetTiming {
+  bool enabled;
+};
+
+struct Verify {
+  TicketId ticket;
+  Op op;
+  DType dtype;
+};
+
 using Command = std::variant<Allocate, Release, Write, Apply, Read, Sync, Define, Replay, Forget,
-                             SetFusion, Count>;
+                             SetFusion, Count, SetTiming, Verify>;
 
 struct Greeting {
   uint16_t protocol = protocol_version;
@@ -102,7 +113,12 @@ struct Batch {
 
 struct ListDevices {};
 
-using Request = std::variant<Greeting, Batch, ListDevices>;
+struct Compile {
+  std::string device;
+  std::variant<SourceFile, Apply> subject;
+};
+
+using Request = std::variant<Greeting, Batch, ListDevices, Compile>;
 
 struct Welcome {
   Greeting greeting;
@@ -119,6 +135,6 @@ struct Result {
   std::optional<Error> error;
 };
 
-using Reply = std::variant<Welcome, Goodbye, Result, DeviceList>;
+using Reply = std::variant<Welcome, Goodbye, Result, DeviceList, Build>;
 
 }  // namespace gpud::core

@@ -121,11 +121,13 @@ void check_device(const OpInfo& op, const Inputs& inputs, const Signature& signa
   bool only_moves = op.type_rule == TypeRule::moved || op.type_rule == TypeRule::requested;
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (inputs[i].scalar || role_of(op, i) == Role::index) continue;
+    require_offered(device, op.op, inputs[i].view.dtype);
     if (only_moves && inputs[i].view.dtype == operand) continue;
     only_moves = false;
     require_arithmetic(device, inputs[i].view.dtype);
   }
   (only_moves ? require_storage : require_arithmetic)(device, operand);
+  require_offered(device, op.op, operand);
   if (signature.result_dtype != operand && op.type_rule != TypeRule::ranked) {
     require_arithmetic(device, signature.result_dtype);
   }

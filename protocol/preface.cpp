@@ -21,11 +21,15 @@ bool is_device_name(std::string_view name) {
 
 }  // namespace
 
-PrefaceBytes encode_preface(std::string_view device) {
+void check_device_name(std::string_view device) {
   if (!is_device_name(device)) {
     fail(ErrorKind::invalid, "'", device,
          "' is not a device; use cuda:N, opencl:N, vulkan:N, cpu:0 or auto");
   }
+}
+
+PrefaceBytes encode_preface(std::string_view device) {
+  check_device_name(device);
   PrefaceBytes bytes{};
   char* out = reinterpret_cast<char*>(bytes.data());
   std::copy(magic.begin(), magic.end(), out);

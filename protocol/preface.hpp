@@ -14,6 +14,9 @@ constexpr uint16_t protocol_version = 1;
 
 using PrefaceBytes = std::array<std::byte, 32>;
 
+/// Throws `invalid` unless it could name a device.
+void check_device_name(std::string_view device);
+
 /// An empty `device` asks for a control connection.
 PrefaceBytes encode_preface(std::string_view device);
 

@@ -69,6 +69,7 @@ struct Matmul {
   // These are chosen for the whole product, so that its slices all sum in one order.
   bool is_matvec = false;  // m or n is 1
   KernelNumber kernel = 0;
+  bool is_portable = false;  // a vendor's library may not stand in for the default kernel
 };
 
 constexpr int max_attention_features = 128;

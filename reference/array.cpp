@@ -162,6 +162,21 @@ Real decode(DType dtype, const char* bytes) {
   return is_float(dtype) ? Format(dtype).decode(word) : wrap(word, dtype);
 }
 
+std::vector<char> encode(const Array& array) {
+  const size_t size = bytes_of(array.dtype);
+  std::vector<char> bytes(array.values.size() * size);
+  for (size_t i = 0; i < array.values.size(); ++i)
+    encode(array.dtype, array.values[i], &bytes[i * size]);
+  return bytes;
+}
+
+Array decode(DType dtype, const Shape& shape, const std::vector<char>& bytes) {
+  Array array{dtype, shape, {}};
+  for (size_t at = 0; at < bytes.size(); at += bytes_of(dtype))
+    array.values.push_back(decode(dtype, &bytes[at]));
+  return array;
+}
+
 Array random_array(DType dtype, const Shape& shape, std::mt19937& random) {
   Array array{dtype, shape, std::vector<Real>(count_of(shape))};
   for (Real& value : array.values) {
@@ -286,8 +301,8 @@ std::string difference(const Array& actual, const Expected& expected) {
                          : stored(goal - slack) <= value && value <= stored(goal + slack))
       continue;
     std::ostringstream out;
-    out << std::setprecision(20) << "element " << i << " is " << value << ", not " << goal
-        << " within " << slack;
+    out << std::setprecision(is_float(wanted.dtype) && wanted.dtype != DType::f64 ? 9 : 20)
+        << "element " << i << " is " << value << ", not " << goal << " within " << slack;
     return out.str();
   }
   return "none";

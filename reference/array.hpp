@@ -77,6 +77,10 @@ Real convert_value(Real value, DType from, DType to);
 void encode(DType dtype, Real value, char* bytes);
 Real decode(DType dtype, const char* bytes);
 
+/// The same for all the elements.
+std::vector<char> encode(const Array& array);
+Array decode(DType dtype, const Shape& shape, const std::vector<char>& bytes);
+
 /// Floats in (-1, 1), or small integers.
 Array random_array(DType dtype, const Shape& shape, std::mt19937& random);
 

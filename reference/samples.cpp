@@ -1,6 +1,23 @@
 #include "reference/samples.hpp"
 
+#include "reference/functions.hpp"
+
 namespace gpud::reference {
+namespace {
+
+Call elementwise_call(const Function& function, DType dtype, std::mt19937& random) {
+  Call call{function.name, {}, {}};
+  while (call.inputs.size() < function.arity)
+    call.inputs.push_back(random_array(dtype, {3, 37}, random));
+  // Drivers' activation functions have been known to overflow at these.
+  auto place = call.inputs[0].values.begin();
+  for (const Real value : {0.0L, 20.625L, -20.625L, 100.0L, -100.0L}) {
+    *place++ = convert_value(value, DType::f64, dtype);
+  }
+  return call;
+}
+
+}  // namespace
 
 std::vector<Call> sample_calls(std::mt19937& random, DType dtype, int64_t batch) {
   const auto values = [&](const Shape& shape) { return random_array(dtype, shape, random); };
@@ -55,6 +72,25 @@ std::vector<Call> sample_calls(std::mt19937& random, DType dtype, int64_t batch)
       {"upsample_nearest2d", {image}, {{"size", Shape{9, 5}}}},
       {"upsample_bilinear2d", {image}, {{"size", Shape{10, 5}}}},
   };
+}
+
+std::vector<Call> trial_calls(const std::string& op, DType dtype, bool quick) {
+  std::mt19937 random(1);
+  for (const Function& function : all_functions()) {
+    if (function.name == op) return {elementwise_call(function, dtype, random)};
+  }
+  const auto values = [&](const Shape& shape) { return random_array(dtype, shape, random); };
+  if (op == "matmul" && quick) return {{op, {values({48, 64}), values({64, 40})}, {}}};
+
+  std::vector<Call> calls = sample_calls(random, dtype);
+  std::erase_if(calls, [&](const Call& call) { return call.op != op; });
+  if (quick || !is_float(dtype)) return calls;
+  if (op == "matmul") calls.push_back({op, {values({131, 136}), values({136, 260})}, {}});
+  if (op == "scaled_dot_product_attention") {
+    const Shape heads{1, 2, 80, 64};
+    calls.push_back({op, {values(heads), values(heads), values(heads)}, {{"is_causal", true}}});
+  }
+  return calls;
 }
 
 }  // namespace gpud::reference

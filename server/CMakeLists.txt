@@ -15,12 +15,15 @@ set_target_properties(gpud_planner PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_S
 target_link_libraries(gpud_planner PUBLIC gpud_backend_interface)
 
 gpud_add_layer(gpud_server STATIC
-  log.cpp state_files.cpp
+  device_record.cpp log.cpp state_files.cpp trials.cpp
+  compile/compiler.cpp compile/dry_run.cpp compile/frame_file.cpp
   io/channel.cpp io/connection.cpp io/event_loop.cpp io/link.cpp
-  supervisor/children.cpp supervisor/device_numbers.cpp supervisor/discovery.cpp
-  supervisor/fleet.cpp supervisor/gateway.cpp supervisor/listener.cpp supervisor/served_device.cpp
+  supervisor/advice.cpp supervisor/children.cpp supervisor/compilation.cpp supervisor/controls.cpp
+  supervisor/device_numbers.cpp supervisor/discovery.cpp supervisor/fleet.cpp supervisor/gateway.cpp
+  supervisor/listener.cpp supervisor/physical_ids.cpp supervisor/served_device.cpp
   supervisor/supervisor.cpp supervisor/tuning_queue.cpp
   tuning/record.cpp tuning/trial.cpp tuning/tuner.cpp
+  verify/comparison.cpp verify/verifier.cpp
   worker/buffers.cpp worker/damage.cpp worker/fusion.cpp worker/kernel_files.cpp
   worker/open_device.cpp worker/probe.cpp worker/programs.cpp worker/replay_plans.cpp
   worker/scheduler.cpp worker/session.cpp worker/worker.cpp)
@@ -28,8 +31,9 @@ target_include_directories(gpud_server SYSTEM PRIVATE ${XXHASH_INCLUDE_DIRS})
 # Boost 1.74's coroutine support does not compile with newer standard libraries.
 target_compile_definitions(gpud_server PRIVATE BOOST_ASIO_DISABLE_CO_AWAIT)
 target_link_libraries(gpud_server
-  PUBLIC gpud_planner Threads::Threads
-  PRIVATE Boost::headers nlohmann_json::nlohmann_json spdlog::spdlog ${CMAKE_DL_LIBS})
+  PUBLIC gpud_planner nlohmann_json::nlohmann_json Threads::Threads
+  PRIVATE Boost::headers gpud_reference spdlog::spdlog ${CMAKE_DL_LIBS})
+set_target_properties(gpud_server PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
 
 add_executable(gpud main.cpp)
 target_link_libraries(gpud PRIVATE gpud_server CLI11::CLI11)

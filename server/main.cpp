@@ -5,6 +5,7 @@
 
 #include <csignal>
 
+#include "server/compile/compiler.hpp"
 #include "server/io/channel.hpp"
 #include "server/supervisor/supervisor.hpp"
 #include "server/tuning/tuner.hpp"
@@ -38,7 +39,7 @@ void add_options(CLI::App& app, Settings& settings) {
   app.add_flag("--insecure", settings.insecure,
                "Allow an address other than loopback, with no key and no encryption");
   app.add_option("--state-dir", settings.state_dir,
-                 "Where device ids, tuning and compiled kernels are kept")
+                 "Where device ids, test results, tuning and compiled kernels are kept")
       ->type_name("DIR")
       ->capture_default_str();
   app.add_option("--kernel-cache", settings.kernel_cache_mib,
@@ -48,6 +49,7 @@ void add_options(CLI::App& app, Settings& settings) {
       ->capture_default_str();
   app.add_option("--backends", settings.backends, "The backends to look for, separated by commas")
       ->delimiter(',')
+      ->envname("GPUD_BACKENDS")
       ->check(CLI::IsMember(settings.backends));
   add_seconds(app, "--probe-timeout", settings.probe_timeout, 0.1,
               "How long a driver may take to list or open its devices");
@@ -55,6 +57,15 @@ void add_options(CLI::App& app, Settings& settings) {
               "How long a worker may make no progress before it is replaced");
   add_seconds(app, "--tuning-time", settings.tuning_time, 0,
               "How long each GPU's kernels may be timed, in the background; 0 times none");
+  app.add_flag("--allow-kernels", settings.allows_kernels,
+               "Compile clients' source, which lets them read any file that this daemon can");
+  add_seconds(app, "--compile-timeout", settings.compile_timeout, 0.1,
+              "How long one request of `gpuctl compile` may take");
+  app.add_option("--compile-memory", settings.compile_memory_mib,
+                 "The most MiB that it may take, beyond the driver's own")
+      ->check(CLI::Range(1, 1 << 20).description(""))
+      ->type_name("MIB")
+      ->capture_default_str();
   const std::vector<std::string> levels{"debug", "info", "warning", "error"};
   app.add_option_function<std::string>(
          "--log-level",
@@ -75,8 +86,9 @@ void add_hidden_options(CLI::App& app, Settings& settings, Assignment& assignmen
   app.add_option("--test-group-size", settings.switches.group_size);
   app.add_flag("--test-validate", settings.switches.validate);
   app.add_option("--test-max-binding", settings.max_binding);
+  app.add_flag("--test-skip-self-test", settings.skips_self_test);
   app.add_flag("--test-tune-software", settings.tunes_software);
-  app.add_flag("--child-tuner", assignment.is_tuner);
+  app.add_option("--child-role", assignment.role);
   app.add_option("--child-fatal-trial", assignment.fatal_trials);
   app.add_option("--child-backend", assignment.backend);
   app.add_option("--child-driver", assignment.driver);
@@ -91,11 +103,14 @@ int run_child(const Settings& settings, const Assignment& assignment) {
   const bool is_probe = assignment.id.empty();
   start_logging(is_probe ? assignment.backend : assignment.id, settings.log_level);
   try {
-    const auto run_on_device = assignment.is_tuner ? run_tuner : run_worker;
-    (is_probe ? run_probe : run_on_device)(settings, assignment);
+    const std::array by_role{run_worker, run_tuner, run_compiler};
+    (is_probe ? run_probe : by_role.at(static_cast<size_t>(assignment.role)))(settings, assignment);
     return EXIT_SUCCESS;
   } catch (const std::exception& exception) {
-    send_notice(inherited_channel, {Notice::Topic::failed, exception.what()});
+    const auto* setup = dynamic_cast<const SetupError*>(&exception);
+    send_notice(inherited_channel, {.topic = Notice::Topic::failed,
+                                    .reason = exception.what(),
+                                    .remedy = setup ? setup->command : ""});
     return EXIT_FAILURE;
   }
 }
@@ -108,6 +123,7 @@ int run(int argc, char** argv) {
   add_hidden_options(app, settings, assignment);
   CLI11_PARSE(app, argc, argv);
 
+  if (settings.is_private) settings.allows_kernels = true;
   signal(SIGPIPE, SIG_IGN);
   if (!assignment.backend.empty()) return run_child(settings, assignment);
   // Or the pipes, ports and locks of the program that started it would stay open here.

@@ -27,24 +27,29 @@ struct Settings {
   Seconds probe_timeout{20};
   Seconds hang_timeout{60};
   Seconds tuning_time{120};
+  bool allows_kernels = false;
+  Seconds compile_timeout{30};
+  uint64_t compile_memory_mib = 2048;
   LogLevel log_level = LogLevel::info;
 
   TestSwitches switches;
   uint64_t max_binding = UINT64_MAX;  // a test switch that lowers each device's limit
   bool tunes_software = false;        // another
+  bool skips_self_test = false;       // and another, for devices that compute nothing
 
   std::vector<std::string> command_line;
 };
 
-/// Which device a worker or a tuner is for. A probe is given only the backend, or that and the
-/// driver.
+enum class Role : int { worker, tuner, compiler };
+
+/// Which device a child is for. A probe is given only the backend, or that and the driver.
 struct Assignment {
   std::string backend;
   std::string driver;
   std::string identity;
   std::string id;
-  bool is_tuner = false;
-  std::vector<std::string> fatal_trials;  // those that ended earlier tuners
+  Role role = Role::worker;
+  std::vector<std::string> fatal_trials;  // those that ended earlier children in this role
 };
 
 }  // namespace gpud::core::server

@@ -55,4 +55,18 @@ foreach(fault CRASH HANG BROKEN)
   target_compile_definitions(gpud_mock_${name} PRIVATE FAULT=${fault})
 endforeach()
 
+if(TARGET gpud_backend_opencl)
+  gpud_add_mock(opencl_shim opencl_shim.cpp)
+  target_compile_definitions(gpud_mock_opencl_shim PRIVATE CL_TARGET_OPENCL_VERSION=110)
+  target_link_libraries(gpud_mock_opencl_shim PRIVATE ${CMAKE_DL_LIBS})
+endif()
+if(TARGET gpud_backend_cuda)
+  find_package(CUDAToolkit REQUIRED)
+  gpud_add_mock(cuda_shim cuda_shim.cpp)
+  target_link_libraries(gpud_mock_cuda_shim PRIVATE CUDA::toolkit)
+  # The toolkit's stub lets the backend load on a machine with no driver.
+  file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/lib/mocks")
+  file(CREATE_LINK "${CUDA_cuda_driver_LIBRARY}" "${PROJECT_BINARY_DIR}/lib/mocks/libcuda.so.1" SYMBOLIC)
+endif()
+
 add_subdirectory(bench)

@@ -1,5 +1,7 @@
 #include "backends/common/kernel_device.hpp"
 
+#include <set>
+
 #include "kernels/assembler.hpp"
 #include "kernels/grids.hpp"
 #include "kernels/tiles.hpp"
@@ -23,6 +25,21 @@ Limits typical_limits(DeviceKind kind, const kernels::Target& target) {
   return kind == DeviceKind::integrated_gpu ? with_rates(2e11, 2e10) : with_rates(5e9, 1e9);
 }
 
+void describe_limits(const kernels::Target& target, DeviceInfo& info) {
+  info.max_group_size = target.max_group_size;
+  info.local_memory = target.local_memory;
+}
+
+uint32_t registers_in(const std::string& log) {
+  uint32_t most = 0;
+  std::istringstream words(log);
+  for (std::string before, word; words >> word; before = word) {
+    if (word.starts_with("registers"))
+      most = std::max(most, static_cast<uint32_t>(std::atoi(before.c_str())));
+  }
+  return most;
+}
+
 std::vector<Candidate> KernelDevice::candidates(Workload workload) const {
   using kernels::Skeleton;
   const Skeleton skeleton =
@@ -30,7 +47,8 @@ std::vector<Candidate> KernelDevice::candidates(Workload workload) const {
   std::vector<Candidate> found;
   for (const KernelNumber number : kernels::candidate_tiles(skeleton, workload.dtype, target_)) {
     const kernels::Tile& tile = kernels::numbered_tile(number);
-    found.push_back({name_of(tile), number, alignment_for(tile.engine)});
+    found.push_back({name_of(tile), number, alignment_for(tile.engine),
+                     tile.engine != kernels::Engine::portable});
   }
   return found;
 }
@@ -58,6 +76,18 @@ void KernelDevice::run(const Task& task, std::span<Memory* const> memory) {
   launch(kernel, plan, memory);
   finish();  // some drivers generate code at the first launch; later launches should be quick
   if (is_new) store_.keep(source, [&] { return kernel.image(); });
+}
+
+std::vector<Build> KernelDevice::build_kernels(std::span<const Task> tasks) {
+  std::vector<Build> builds;
+  std::set<kernels::Variant> seen;
+  for (const Task& task : tasks) {
+    const kernels::Variant variant = kernels::plan_launch(task, target_).variant;
+    if (!seen.insert(variant).second) continue;
+    const SourceFile file{"kernel", kernels::assemble(variant, target_)};
+    builds.emplace_back(inspect(file, &variant)).source = file.source;
+  }
+  return builds;
 }
 
 KernelDevice::Dispatch KernelDevice::dispatch_of(const BoundTask& bound) {

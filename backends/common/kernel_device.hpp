@@ -13,6 +13,12 @@ namespace gpud::core {
 /// The limits of the kernels, and the nominal rates of a typical device of this kind.
 Limits typical_limits(DeviceKind kind, const kernels::Target& target);
 
+/// Copies what users may want to know of a target.
+void describe_limits(const kernels::Target& target, DeviceInfo& info);
+
+/// The most registers that the report of NVIDIA's assembler, in a log, gives any kernel; else 0.
+uint32_t registers_in(const std::string& log);
+
 /// A device that runs our own kernels. An API supplies only compiling and launching.
 class KernelDevice : public Device {
  public:
@@ -22,6 +28,8 @@ class KernelDevice : public Device {
   std::vector<Candidate> candidates(Workload workload) const override;
   bool is_prepared(const Task& task) override;
   void run(const Task& task, std::span<Memory* const> memory) override;
+  Build build(const SourceFile& file) override { return inspect(file, nullptr); }
+  std::vector<Build> build_kernels(std::span<const Task> tasks) override;
 
  protected:
   class Kernel {
@@ -48,6 +56,9 @@ class KernelDevice : public Device {
                                           const kernels::Variant& variant) = 0;
   virtual void launch(Kernel& kernel, const kernels::Launch& launch,
                       std::span<Memory* const> memory) = 0;
+
+  /// `variant` is null for a client's source.
+  virtual Build inspect(const SourceFile& file, const kernels::Variant* variant) = 0;
 
   const kernels::Target& target() const { return target_; }
   Dispatch dispatch_of(const BoundTask& bound);

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <fstream>
 
 #include "backends/cpu/tasks.hpp"
@@ -104,6 +105,30 @@ std::string cpu_property(std::string_view key, const std::string& fallback) {
   return fallback;
 }
 
+bool has_flag(std::initializer_list<const char*> any) {
+  const std::string flags = ' ' + cpu_property("flags", cpu_property("Features", "")) + ' ';
+  return std::ranges::any_of(
+      any, [&](const char* flag) { return flags.find(text(' ', flag, ' ')) != std::string::npos; });
+}
+
+FeatureSet advertised_features() {
+  FeatureSet features;
+  features.set(Feature::f16, has_flag({"f16c", "asimdhp"}));
+  features.set(Feature::bf16, has_flag({"avx512_bf16", "bf16"}));
+  features.set(Feature::f64, true);
+  features.set(Feature::i64, true);
+  features.set(Feature::matrix_units, has_flag({"amx_tile", "sme"}));
+  return features;
+}
+
+/// OpenBLAS takes a processor that is newer than itself for a Pentium 4.
+void note_slow_blas(FoundDevice& found) {
+  if (std::string_view(openblas_get_corename()) != "Prescott" || !has_flag({"avx2"})) return;
+  found.info.note = "OpenBLAS does not use this processor's vector units, so matmul is slow";
+  found.remedy =
+      text("OPENBLAS_CORETYPE=", has_flag({"avx512vl"}) ? "SkylakeX" : "Haswell", " gpud");
+}
+
 class CpuBackend final : public Backend {
  public:
   std::vector<std::string> drivers() const override { return {"OpenBLAS"}; }
@@ -118,8 +143,11 @@ class CpuBackend final : public Backend {
                           .kind = DeviceKind::cpu,
                           .memory = memory,
                           .max_allocation = memory,
-                          .dtypes = DTypeSet::all()};
-    return {{"host", info, [](KernelStore&) { return std::make_unique<CpuDevice>(); }}};
+                          .dtypes = DTypeSet::all(),
+                          .advertised = advertised_features()};
+    FoundDevice found{"host", info, [](KernelStore&) { return std::make_unique<CpuDevice>(); }};
+    note_slow_blas(found);
+    return {found};
   }
 };
 

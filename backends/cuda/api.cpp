@@ -24,4 +24,9 @@ int attribute(CUdevice device, CUdevice_attribute which) {
   return value;
 }
 
+int architecture_of(CUdevice device) {
+  return 10 * attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+         attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+}
+
 }  // namespace gpud::core::cuda

@@ -14,6 +14,9 @@ void check(CUresult status, const char* doing);
 
 int attribute(CUdevice device, CUdevice_attribute which);
 
+/// 90 for sm_90.
+int architecture_of(CUdevice device);
+
 template <auto destroy>
 struct Destroy {
   template <class Object>

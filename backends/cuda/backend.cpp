@@ -12,6 +12,16 @@ std::string version_text(int version) {
   return text(version / 1000, '.', version % 1000 / 10);
 }
 
+FeatureSet advertised_features(int architecture) {
+  FeatureSet features;
+  features.set(Feature::f16, architecture >= 53);
+  features.set(Feature::bf16, architecture >= 80);
+  features.set(Feature::f64, true);
+  features.set(Feature::i64, true);
+  features.set(Feature::matrix_units, has_tensor_cores(architecture, DType::f16));
+  return features;
+}
+
 FoundDevice describe(CUdevice device, int driver_version) {
   std::array<char, 256> name{};
   check(cuDeviceGetName(name.data(), name.size(), device), "querying a device");
@@ -21,15 +31,25 @@ FoundDevice describe(CUdevice device, int driver_version) {
   check(cuDeviceGetUuid(&uuid, device), "querying a device");
 
   const bool integrated = attribute(device, CU_DEVICE_ATTRIBUTE_INTEGRATED) != 0;
+  const auto number = [&](CUdevice_attribute which) {
+    return static_cast<uint32_t>(attribute(device, which));
+  };
   const DeviceInfo info{.name = name.data(),
                         .vendor = "NVIDIA",
                         .driver = "CUDA " + version_text(driver_version),
                         .kind = integrated ? DeviceKind::integrated_gpu : DeviceKind::gpu,
                         .memory = memory,
                         .max_allocation = memory,
-                        .dtypes = DTypeSet::all()};
-  return {uuid_text(uuid.bytes), info,
-          [device](KernelStore& store) { return open_device(device, store); }};
+                        .dtypes = DTypeSet::all(),
+                        .max_group_size = number(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
+                        .local_memory = number(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK),
+                        .advertised = advertised_features(architecture_of(device))};
+  const Hardware hardware{
+      uuid_text(uuid.bytes),
+      pci_text(number(CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID), number(CU_DEVICE_ATTRIBUTE_PCI_BUS_ID),
+               number(CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID))};
+  return {hardware.uuid, info, [device](KernelStore& store) { return open_device(device, store); },
+          hardware};
 }
 
 class CudaBackend final : public Backend {
@@ -45,9 +65,10 @@ class CudaBackend final : public Backend {
     int driver_version = 0;
     check(cuDriverGetVersion(&driver_version), "querying the driver");
     if (driver_version / 1000 < CUDA_VERSION / 1000) {
-      fail(ErrorKind::unsupported, "the driver supports CUDA ", version_text(driver_version),
-           " and gpud was built with ", version_text(CUDA_VERSION),
-           "; upgrade the driver, or build with an older toolkit");
+      throw SetupError(text("the driver supports CUDA ", version_text(driver_version),
+                            " and gpud was built with ", version_text(CUDA_VERSION),
+                            "; upgrade the driver, or build with an older toolkit"),
+                       remedy::rebuild_with_cuda);
     }
 
     int count = 0;

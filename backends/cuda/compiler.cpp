@@ -5,8 +5,9 @@
 #include <array>
 #include <vector>
 
+#include "backends/common/kernel_device.hpp"
 #include "backends/cuda/api.hpp"
-#include "protocol/error.hpp"
+#include "backends/interface/remedy.hpp"
 
 namespace gpud::core::cuda {
 namespace {
@@ -18,6 +19,20 @@ void check_nvrtc(nvrtcResult status) {
 void destroy_program(nvrtcProgram program) {
   nvrtcDestroyProgram(&program);
 }
+
+Owned<nvrtcProgram, destroy_program> program_of(const std::string& source, const char* name) {
+  nvrtcProgram program = nullptr;
+  check_nvrtc(nvrtcCreateProgram(&program, source.c_str(), name, 0, nullptr, nullptr));
+  return Owned<nvrtcProgram, destroy_program>(program);
+}
+
+/// Such a kernel uses what later cards lack.
+bool is_card_specific(const kernels::Variant& variant) {
+  return variant.tile.engine == kernels::Engine::wgmma;
+}
+
+/// Contracting one op's product into the next one's sum would make fusion change results.
+constexpr const char* without_contraction = "--fmad=false";
 
 template <class GetSize, class Get>
 std::string output_of(nvrtcProgram program, GetSize get_size, Get get) {
@@ -31,8 +46,7 @@ std::string output_of(nvrtcProgram program, GetSize get_size, Get get) {
 }  // namespace
 
 Compiler::Compiler(CUdevice device) {
-  const int card = 10 * attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
-                   attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+  const int card = architecture_of(device);
   int count = 0;
   check_nvrtc(nvrtcGetNumSupportedArchs(&count));
   std::vector<int> supported(count);  // ascending
@@ -41,23 +55,39 @@ Compiler::Compiler(CUdevice device) {
     if (architecture <= card) architecture_ = architecture;
   }
   if (architecture_ == 0) {
-    fail(ErrorKind::unsupported, "the card is sm_", card, ", and CUDA ", CUDA_VERSION / 1000,
-         " compiles for sm_", supported.at(0),
-         " and later; build gpud with an older toolkit, or use the card through OpenCL or Vulkan");
+    throw SetupError(text("the card is sm_", card, ", and CUDA ", CUDA_VERSION / 1000,
+                          " compiles for sm_", supported.at(0),
+                          " and later; build gpud with an older toolkit, or use the card through "
+                          "OpenCL or Vulkan"),
+                     remedy::rebuild_with_cuda);
   }
   emits_machine_code_ = architecture_ == card;
 }
 
-std::string Compiler::compile(const std::string& source, bool is_card_specific) const {
-  nvrtcProgram program = nullptr;
-  check_nvrtc(nvrtcCreateProgram(&program, source.c_str(), "kernel.cu", 0, nullptr, nullptr));
-  const Owned<nvrtcProgram, destroy_program> owner(program);
+std::string Compiler::architecture_option(bool is_specific) const {
+  return text("--gpu-architecture=", emits_machine_code_ ? "sm_" : "compute_", architecture_,
+              is_specific ? "a" : "");
+}
 
-  const std::string architecture =
-      text("--gpu-architecture=", emits_machine_code_ ? "sm_" : "compute_", architecture_,
-           is_card_specific ? "a" : "");
-  // Contracting one op's product into the next one's sum would make fusion change results.
-  const std::array options{architecture.c_str(), "--fmad=false"};
+Build Compiler::inspect(const SourceFile& file, const kernels::Variant* variant) const {
+  const auto owner = program_of(file.source, file.name.c_str());
+  const std::string architecture = architecture_option(variant && is_card_specific(*variant));
+  std::vector options{architecture.c_str(), "--ptxas-options=-v"};
+  if (variant) options.push_back(without_contraction);
+  Build build{.format = "ptx"};
+  build.succeeded = nvrtcCompileProgram(owner.get(), static_cast<int>(options.size()),
+                                        options.data()) == NVRTC_SUCCESS;
+  build.log = output_of(owner.get(), nvrtcGetProgramLogSize, nvrtcGetProgramLog);
+  build.registers = registers_in(build.log);
+  if (build.succeeded) build.code = output_of(owner.get(), nvrtcGetPTXSize, nvrtcGetPTX);
+  return build;
+}
+
+std::string Compiler::compile(const std::string& source, const kernels::Variant& variant) const {
+  const auto owner = program_of(source, "kernel.cu");
+  nvrtcProgram program = owner.get();
+  const std::string architecture = architecture_option(is_card_specific(variant));
+  const std::array options{architecture.c_str(), without_contraction};
   if (nvrtcCompileProgram(program, options.size(), options.data()) != NVRTC_SUCCESS) {
     fail(ErrorKind::internal, "NVRTC rejected a kernel: ",
          output_of(program, nvrtcGetProgramLogSize, nvrtcGetProgramLog));

@@ -2,7 +2,8 @@
 
 #include <cuda.h>
 
-#include <string>
+#include "kernels/variant.hpp"
+#include "protocol/build.hpp"
 
 namespace gpud::core::cuda {
 
@@ -15,10 +16,15 @@ class Compiler {
   /// 90 for sm_90.
   int architecture() const { return architecture_; }
 
-  /// An image for cuModuleLoadData. Card-specific source may use what later cards lack.
-  std::string compile(const std::string& source, bool is_card_specific) const;
+  /// An image for cuModuleLoadData.
+  std::string compile(const std::string& source, const kernels::Variant& variant) const;
+
+  /// The PTX, and a log with the assembler's report. `variant` is null for a client's source.
+  Build inspect(const SourceFile& file, const kernels::Variant* variant) const;
 
  private:
+  std::string architecture_option(bool is_specific) const;
+
   int architecture_ = 0;
 
   /// Machine code loads on a driver older than the toolkit, which PTX does not. PTX is for a card

@@ -44,6 +44,14 @@ int arena_size(const kernels::Variant& variant) {
   return static_cast<int>(kernels::arena_size(variant.skeleton, variant.tile));
 }
 
+using Event = Owned<CUevent, cuEventDestroy>;
+
+Event make_event(unsigned flags) {
+  CUevent event = nullptr;
+  check(cuEventCreate(&event, flags), "creating an event");
+  return Event(event);
+}
+
 class CudaDevice final : public KernelDevice {
  public:
   CudaDevice(CUdevice device, KernelStore& store)
@@ -54,11 +62,7 @@ class CudaDevice final : public KernelDevice {
     CUstream stream = nullptr;
     check(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING), "creating a stream");
     stream_.reset(stream);
-    for (auto& marker : markers_) {
-      CUevent event = nullptr;
-      check(cuEventCreate(&event, CU_EVENT_DISABLE_TIMING), "creating an event");
-      marker.reset(event);
-    }
+    for (Event& marker : markers_) marker = make_event(CU_EVENT_DISABLE_TIMING);
   }
 
   ~CudaDevice() override {
@@ -75,7 +79,9 @@ class CudaDevice final : public KernelDevice {
     for (const Workload workload : workloads) {
       // cuBLASLt has only slow kernels for 16-bit rows that start or end unaligned.
       if (workload.kind != Workload::Kind::attention && size_of(workload.dtype) == 2) {
-        limits.tuning[workload] = {.alignment = Alignment::all_and_lengths};
+        limits.tuning[workload] = {
+            .alignment = Alignment::all_and_lengths,
+            .uses_matrix_units = has_tensor_cores(compiler_.architecture(), workload.dtype)};
       }
     }
     return limits;
@@ -149,6 +155,28 @@ class CudaDevice final : public KernelDevice {
     check(cuStreamSynchronize(stream_.get()), "waiting for the device");
   }
 
+  double time(const std::function<void()>& queue) override {
+    context_.enter();
+    const Event start = make_event(CU_EVENT_DEFAULT);
+    const Event end = make_event(CU_EVENT_DEFAULT);
+    check(cuEventRecord(start.get(), stream_.get()), "timing");
+    queue();
+    check(cuEventRecord(end.get(), stream_.get()), "timing");
+    finish();
+    float milliseconds = 0;
+    check(cuEventElapsedTime(&milliseconds, start.get(), end.get()), "timing");
+    return milliseconds / 1e3;
+  }
+
+  std::vector<Build> build_kernels(std::span<const Task> tasks) override {
+    std::vector<Build> builds = KernelDevice::build_kernels(tasks);
+    if (std::ranges::any_of(tasks, is_for_cublas)) {
+      builds[0].log.insert(
+          0, "cuBLASLt runs the matrix product where it can, and gpud's kernel otherwise.\n");
+    }
+    return builds;
+  }
+
  private:
   struct Allocation final : Memory {
     Allocation(const Context& owner, uint64_t size) : context(owner), bytes(size) {}
@@ -183,7 +211,14 @@ class CudaDevice final : public KernelDevice {
     ExecutableGraph executable;
   };
 
-  static bool is_for_cublas(const Task& task) { return std::holds_alternative<Matmul>(task.kind); }
+  static bool is_for_cublas(const Task& task) {
+    const auto* matmul = std::get_if<Matmul>(&task.kind);
+    return matmul != nullptr && !matmul->is_portable;
+  }
+
+  Build inspect(const SourceFile& file, const kernels::Variant* variant) override {
+    return compiler_.inspect(file, variant);
+  }
 
   static CUdeviceptr start_of(Memory& memory) {
     return static_cast<Allocation&>(memory).bytes.start();
@@ -191,8 +226,7 @@ class CudaDevice final : public KernelDevice {
 
   std::unique_ptr<Kernel> compile(const std::string& source,
                                   const kernels::Variant& variant) override {
-    return restore(compiler_.compile(source, variant.tile.engine == kernels::Engine::wgmma),
-                   variant);
+    return restore(compiler_.compile(source, variant), variant);
   }
 
   std::unique_ptr<Kernel> restore(const std::string& image,
@@ -230,7 +264,7 @@ class CudaDevice final : public KernelDevice {
   Compiler compiler_;
   Context context_;
   Owned<CUstream, cuStreamDestroy> stream_;
-  std::array<Owned<CUevent, cuEventDestroy>, 2> markers_;
+  std::array<Event, 2> markers_;
   CublasMatmul cublas_;
 };
 

@@ -7,6 +7,7 @@
 
 #include "backends/interface/device.hpp"
 #include "backends/interface/kernel_store.hpp"
+#include "backends/interface/remedy.hpp"
 #include "protocol/device_info.hpp"
 
 namespace gpud::core {
@@ -17,17 +18,29 @@ struct TestSwitches {
   bool validate = false;         // run under the API's validation layers; abort on a finding
 };
 
+/// What tells one card from another, whatever the API. A driver may give neither.
+struct Hardware {
+  std::string uuid;
+  std::string pci_address;
+};
+
 struct FoundDevice {
   /// The same from run to run, and as far as the driver allows, unique within the backend.
   std::string identity;
   DeviceInfo info;  // without id and state, which are the supervisor's
   std::function<std::unique_ptr<Device>(KernelStore&)> open;  // the store outlives the device
+  Hardware hardware;
+  std::string remedy;  // a command for the note in `info`
 };
 
-/// A driver's 16-byte device UUID, for an identity.
+/// A driver's 16-byte device UUID.
 inline std::string uuid_text(const void* uuid) {
   const auto halves = load_unaligned<std::array<uint64_t, 2>>(uuid);
   return text(std::hex, halves[0], '-', halves[1]);
+}
+
+inline std::string pci_text(uint32_t domain, uint32_t bus, uint32_t device) {
+  return text(std::hex, domain, ':', bus, ':', device);
 }
 
 /// What a backend module provides. Both methods throw an Error that tells a user what is missing.

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <chrono>
+#include <functional>
 #include <memory>
 #include <span>
 
 #include "backends/interface/tuning.hpp"
-#include "protocol/bytes.hpp"
+#include "protocol/build.hpp"
 
 namespace gpud::core {
 
@@ -29,6 +31,9 @@ struct Limits {
   DTypeSet matmul_dtypes = DTypeSet::all();
 
   Tuning tuning;
+
+  /// Products of these dtypes get the portable kernel, since a faster one gave wrong results.
+  DTypeSet portable_dtypes;
 
   /// Nominal rates, for sizing turns and slices. They are never measured, because slices decide
   /// the order of sums and results must not depend on timing.
@@ -99,7 +104,28 @@ class Device {
 
   /// Waits for all queued work.
   virtual void finish() = 0;
+
+  /// Waits for the tasks that `queue` runs, and gives the seconds that they took by the device's
+  /// own clock, or else by the host's.
+  virtual double time(const std::function<void()>& queue);
+
+  // These only compile. A source that is rejected is a Build that did not succeed.
+  virtual Build build(const SourceFile& /*file*/) { refuse_to_build(); }
+  virtual std::vector<Build> build_kernels(std::span<const Task> /*tasks*/) { refuse_to_build(); }
+
+ private:
+  [[noreturn]] static void refuse_to_build() {
+    fail(ErrorKind::unsupported, "the device compiles no kernels");
+  }
 };
+
+inline double Device::time(const std::function<void()>& queue) {
+  finish();
+  const auto start = std::chrono::steady_clock::now();
+  queue();
+  finish();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
 
 inline std::unique_ptr<Sequence> Device::record(std::vector<BoundTask> tasks) {
   struct OneByOne final : Sequence {

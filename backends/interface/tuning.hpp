@@ -38,6 +38,8 @@ struct Candidate {
   std::string name;
   KernelNumber number = 0;
   Alignment alignment = Alignment::none;
+  bool uses_matrix_units = false;
+  bool is_portable = false;  // as in Matmul
 };
 
 /// A workload that is absent gets the default.

@@ -1,8 +1,7 @@
 #include "backends/opencl/device.hpp"
 
-#include <regex>
-
 #include "backends/common/kernel_device.hpp"
+#include "backends/opencl/compiler.hpp"
 #include "kernels/assembler.hpp"
 
 namespace gpud::core::opencl {
@@ -24,23 +23,23 @@ void check_wait(cl_int status, const char* doing) {
   check_as(ErrorKind::state_lost, status, doing);
 }
 
-/// NVIDIA's compiler has no option for sm_90a, which wgmma needs, but its loader takes PTX for it.
-/// So those instructions pass through the compiler as comments; see HOPPER_ONLY in the prelude.
-std::string with_hopper_instructions(const std::string& ptx) {
-  return std::regex_replace(std::regex_replace(ptx, std::regex("//hopper "), ""),
-                            std::regex("\\.target sm_90a?"), ".target sm_90a");
+cl::Context context_for(const cl::Device& device) {
+  cl_int status = CL_SUCCESS;
+  cl::Context context(device, nullptr, nullptr, nullptr, &status);
+  check(status, "creating a context");
+  return context;
 }
 
 class OpenClDevice final : public KernelDevice {
  public:
   OpenClDevice(const cl::Device& device, const kernels::Target& target, const Limits& limits,
                KernelStore& store)
-      : KernelDevice(target, store), device_(device), limits_(limits) {
-    cl_int status = CL_SUCCESS;
-    context_ = cl::Context(device, nullptr, nullptr, nullptr, &status);
-    check(status, "creating a context");
-    queue_ = cl::CommandQueue(context_, device, 0, &status);
-    check(status, "creating a queue");
+      : KernelDevice(target, store),
+        device_(device),
+        limits_(limits),
+        context_(context_for(device)),
+        compiler_(context_, device),
+        queue_(make_queue(0)) {
     unwritten_.reserve(64 * kibibyte);
   }
 
@@ -100,16 +99,46 @@ class OpenClDevice final : public KernelDevice {
     unwritten_.clear();
   }
 
+  // Profiling slows launches, so it has a queue of its own.
+  double time(const std::function<void()>& queue) override {
+    finish();
+    if (!profiling_queue_.get()) profiling_queue_ = make_queue(CL_QUEUE_PROFILING_ENABLE);
+    std::vector<cl::Event> launches;
+    {
+      const Profiling profiling(*this, launches);
+      queue();
+      finish();
+    }
+    if (launches.empty()) return 0;
+    cl_ulong start = 0;
+    cl_ulong end = 0;
+    check(launches.front().getProfilingInfo(CL_PROFILING_COMMAND_START, &start), "timing");
+    check(launches.back().getProfilingInfo(CL_PROFILING_COMMAND_END, &end), "timing");
+    return static_cast<double>(end - start) / 1e9;
+  }
+
  private:
+  /// While it lives, launches go to the profiling queue, and leave their events in a list.
+  struct Profiling {
+    Profiling(OpenClDevice& owner, std::vector<cl::Event>& launches) : device(owner) {
+      std::swap(device.queue_, device.profiling_queue_);
+      device.profiled_ = &launches;
+    }
+    ~Profiling() {
+      device.queue_.finish();
+      std::swap(device.queue_, device.profiling_queue_);
+      device.profiled_ = nullptr;
+    }
+
+    OpenClDevice& device;
+  };
+
   struct Buffer final : Memory {
     cl::Buffer handle;
   };
 
   struct Program final : Kernel {
-    std::string image() const override {
-      const auto binaries = program.getInfo<CL_PROGRAM_BINARIES>();
-      return binaries.empty() ? "" : std::string(binaries[0].begin(), binaries[0].end());
-    }
+    std::string image() const override { return Compiler::image_of(program); }
 
     cl::Program program;
     cl::Kernel handle;
@@ -127,32 +156,30 @@ class OpenClDevice final : public KernelDevice {
     std::vector<std::pair<cl::Kernel, kernels::Launch>> launches;
   };
 
+  cl::CommandQueue make_queue(cl_command_queue_properties properties) const {
+    cl_int status = CL_SUCCESS;
+    cl::CommandQueue queue(context_, device_, properties, &status);
+    check(status, "creating a queue");
+    return queue;
+  }
+
   static const cl::Buffer& handle_of(Memory& memory) { return static_cast<Buffer&>(memory).handle; }
 
   std::unique_ptr<Kernel> compile(const std::string& source,
                                   const kernels::Variant& variant) override {
-    cl_int status = CL_SUCCESS;
-    const cl::Program program(context_, source, false, &status);
-    check(status, "creating a program");
-    std::unique_ptr<Kernel> kernel = build(program);
-    if (variant.tile.engine != kernels::Engine::wgmma) return kernel;
-    return restore(with_hopper_instructions(kernel->image()), variant);
+    return load(compiler_.compile(source, variant));
   }
 
   std::unique_ptr<Kernel> restore(const std::string& image,
                                   const kernels::Variant& /*variant*/) override {
-    cl_int status = CL_SUCCESS;
-    const cl::Program::Binaries binaries{std::vector<unsigned char>(image.begin(), image.end())};
-    const cl::Program program(context_, {device_}, binaries, nullptr, &status);
-    check(status, "loading a program");
-    return build(program);
+    return load(compiler_.restore(image));
   }
 
-  std::unique_ptr<Kernel> build(const cl::Program& program) {
-    if (program.build({device_}, "-cl-std=CL1.1 -w") != CL_SUCCESS) {
-      fail(ErrorKind::internal, "the OpenCL driver rejected a kernel: ",
-           program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device_));
-    }
+  Build inspect(const SourceFile& file, const kernels::Variant* variant) override {
+    return compiler_.inspect(file, variant);
+  }
+
+  static std::unique_ptr<Kernel> load(const cl::Program& program) {
     auto kernel = std::make_unique<Program>();
     kernel->program = program;
     kernel->handle = kernel_of(program);
@@ -189,7 +216,8 @@ class OpenClDevice final : public KernelDevice {
   void enqueue(const cl::Kernel& handle, const kernels::Launch& launch) {
     const auto group_size = static_cast<size_t>(launch.variant.group_size);
     const cl_int status = queue_.enqueueNDRangeKernel(
-        handle, cl::NullRange, {launch.groups[0] * group_size, launch.groups[1]}, {group_size, 1});
+        handle, cl::NullRange, {launch.groups[0] * group_size, launch.groups[1]}, {group_size, 1},
+        nullptr, profiled_ ? &profiled_->emplace_back() : nullptr);
     if (status == CL_INVALID_WORK_GROUP_SIZE) {
       fail(ErrorKind::unsupported, "a kernel needs groups of ", group_size,
            ", past its CL_KERNEL_WORK_GROUP_SIZE on this device");
@@ -201,7 +229,10 @@ class OpenClDevice final : public KernelDevice {
   cl::Device device_;
   Limits limits_;
   cl::Context context_;
+  Compiler compiler_;
   cl::CommandQueue queue_;
+  cl::CommandQueue profiling_queue_;
+  std::vector<cl::Event>* profiled_ = nullptr;
   cl::Event last_marker_;
   std::vector<std::byte> unwritten_;  // what queued writes read, so it never moves
 };

@@ -13,6 +13,15 @@ namespace gpud::core::opencl {
 /// Throws unless `status` is success. `doing` completes "OpenCL failed while ...".
 void check(cl_int status, const char* doing);
 
+inline bool has_extension(const cl::Device& device, const std::string& name) {
+  return (' ' + device.getInfo<CL_DEVICE_EXTENSIONS>() + ' ').find(' ' + name + ' ') !=
+         std::string::npos;
+}
+
+inline bool is_nvidia(const cl::Device& device) {
+  return has_extension(device, "cl_nv_device_attribute_query");
+}
+
 std::unique_ptr<Device> open_device(const cl::Device& device, const kernels::Target& target,
                                     const Limits& limits, KernelStore& store);
 

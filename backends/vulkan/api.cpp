@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "protocol/error.hpp"
+#include "backends/interface/remedy.hpp"
 
 namespace gpud::core::vulkan {
 
@@ -18,9 +18,11 @@ void check(VkResult status, const char* doing) {
     case VK_ERROR_LAYER_NOT_PRESENT:
       fail(ErrorKind::unavailable, failure, "the validation layers are not installed");
     case VK_ERROR_INCOMPATIBLE_DRIVER:
-      fail(ErrorKind::unavailable, failure,
-           "the driver did not load (in a container, NVIDIA's needs the `graphics` driver "
-           "capability and the GLVND and EGL libraries)");
+      throw SetupError(
+          failure +
+              "the driver did not load (in a container, NVIDIA's needs the `graphics` driver "
+              "capability and the GLVND and EGL libraries)",
+          remedy::nvidia_vulkan_in_container);
     default:
       fail(ErrorKind::internal, failure, "error ", static_cast<int>(status));
   }

@@ -40,9 +40,10 @@ class VulkanBackend final : public Backend {
       std::ranges::remove_copy_if(files, std::back_inserter(manifests), is_for_32_bit_x86);
     }
     if (manifests.empty()) {
-      fail(ErrorKind::unavailable,
-           "no Vulkan driver is installed; install your GPU vendor's, or mesa-vulkan-drivers for "
-           "AMD, Intel and the CPU");
+      throw SetupError(
+          "no Vulkan driver is installed; install your GPU vendor's, or mesa-vulkan-drivers for "
+          "AMD, Intel and the CPU",
+          remedy::mesa_vulkan);
     }
     return manifests;
   }
@@ -58,7 +59,8 @@ class VulkanBackend final : public Backend {
          enumerate<VkPhysicalDevice>(vkEnumeratePhysicalDevices, instance->get())) {
       const PhysicalDevice physical(instance, handle, switches);
       found.push_back({physical.identity, physical.info,
-                       [physical](KernelStore& store) { return open_device(physical, store); }});
+                       [physical](KernelStore& store) { return open_device(physical, store); },
+                       physical.hardware, physical.info.note.empty() ? "" : remedy::rebuild});
     }
     return found;
   }

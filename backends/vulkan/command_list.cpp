@@ -94,6 +94,12 @@ void CommandList::execute(const CommandList& reusable) {
   vkCmdExecuteCommands(commands_, 1, &reusable.commands_);
 }
 
+void CommandList::write_timestamp(VkQueryPool pool, uint32_t index) {
+  begin_command({});
+  vkCmdResetQueryPool(commands_, pool, index, 1);
+  vkCmdWriteTimestamp(commands_, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, pool, index);
+}
+
 const VkCommandBuffer& CommandList::end() {
   check(vkEndCommandBuffer(commands_), "recording commands");
   return commands_;

@@ -27,6 +27,9 @@ class CommandList {
                 std::span<const VkDescriptorBufferInfo> operands, std::array<uint32_t, 2> groups);
   void execute(const CommandList& reusable);
 
+  /// Of the moment when the commands before it have ended.
+  void write_timestamp(VkQueryPool pool, uint32_t index);
+
   /// Ends a list that is not empty.
   const VkCommandBuffer& end();
 

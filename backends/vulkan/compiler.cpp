@@ -5,20 +5,18 @@
 #include <glslang/SPIRV/GlslangToSpv.h>
 #include <spirv-tools/optimizer.hpp>
 
-#include "protocol/error.hpp"
-
 namespace gpud::core::vulkan {
 namespace {
 
 /// Unrolls loops and turns arrays into registers. Without that, matmul runs 18 times slower on
 /// NVIDIA's driver.
-std::vector<uint32_t> optimise(const std::vector<uint32_t>& code, spv_target_env environment) {
+Spirv optimise(const Spirv& code, spv_target_env environment) {
   spvtools::Optimizer optimizer(environment);
   std::string findings;
   optimizer.SetMessageConsumer([&](spv_message_level_t, const char*, const spv_position_t&,
                                    const char* message) { findings += message; });
   optimizer.RegisterPerformancePasses();
-  std::vector<uint32_t> optimised;
+  Spirv optimised;
   if (!optimizer.Run(code.data(), code.size(), &optimised)) {
     fail(ErrorKind::internal, "spirv-opt rejected a kernel: ", findings);
   }
@@ -27,12 +25,20 @@ std::vector<uint32_t> optimise(const std::vector<uint32_t>& code, spv_target_env
 
 }  // namespace
 
-std::vector<uint32_t> compile_glsl(const std::string& source, bool needs_1_3) {
+Spirv compile_glsl(const std::string& source, bool needs_1_3) {
+  std::string log;
+  const Spirv code = translate_glsl({"kernel", source}, needs_1_3, log);
+  if (code.empty()) fail(ErrorKind::internal, "glslang rejected a kernel: ", log);
+  return optimise(code, needs_1_3 ? SPV_ENV_VULKAN_1_3 : SPV_ENV_VULKAN_1_1);
+}
+
+Spirv translate_glsl(const SourceFile& file, bool needs_1_3, std::string& log) {
   [[maybe_unused]] static const bool initialised = glslang::InitializeProcess();
 
   glslang::TShader shader(EShLangCompute);
-  const char* characters = source.c_str();
-  shader.setStrings(&characters, 1);
+  const char* characters = file.source.c_str();
+  const char* name = file.name.c_str();
+  shader.setStringsWithLengthsAndNames(&characters, nullptr, &name, 1);
   shader.setEnvInput(glslang::EShSourceGlsl, EShLangCompute, glslang::EShClientVulkan, 100);
   shader.setEnvClient(glslang::EShClientVulkan,
                       needs_1_3 ? glslang::EShTargetVulkan_1_3 : glslang::EShTargetVulkan_1_1);
@@ -42,14 +48,23 @@ std::vector<uint32_t> compile_glsl(const std::string& source, bool needs_1_3) {
   const auto rules = static_cast<EShMessages>(EShMsgSpvRules | EShMsgVulkanRules);
   glslang::TProgram program;
   program.addShader(&shader);
-  if (!shader.parse(GetDefaultResources(), 450, false, rules) || !program.link(rules)) {
-    fail(ErrorKind::internal, "glslang rejected a kernel: ", shader.getInfoLog(),
-         program.getInfoLog());
-  }
+  const bool is_valid =
+      shader.parse(GetDefaultResources(), 450, false, rules) && program.link(rules);
+  log = text(shader.getInfoLog(), program.getInfoLog());
 
-  std::vector<uint32_t> code;
-  glslang::GlslangToSpv(*program.getIntermediate(EShLangCompute), code);
-  return optimise(code, needs_1_3 ? SPV_ENV_VULKAN_1_3 : SPV_ENV_VULKAN_1_1);
+  Spirv code;
+  if (is_valid) glslang::GlslangToSpv(*program.getIntermediate(EShLangCompute), code);
+  return code;
+}
+
+std::string disassemble(const Spirv& code) {
+  std::string listing;
+  const uint32_t style =
+      SPV_BINARY_TO_TEXT_OPTION_INDENT | SPV_BINARY_TO_TEXT_OPTION_FRIENDLY_NAMES;
+  if (!spvtools::SpirvTools(SPV_ENV_VULKAN_1_3).Disassemble(code, &listing, style)) {
+    fail(ErrorKind::internal, "SPIRV-Tools cannot read what glslang wrote");
+  }
+  return listing;
 }
 
 }  // namespace gpud::core::vulkan

@@ -1,12 +1,19 @@
 #pragma once
 
-#include <cstdint>
-#include <string>
 #include <vector>
+
+#include "protocol/build.hpp"
 
 namespace gpud::core::vulkan {
 
-/// Compiles a GLSL compute shader to SPIR-V for Vulkan 1.1.
-std::vector<uint32_t> compile_glsl(const std::string& source, bool needs_1_3);
+using Spirv = std::vector<uint32_t>;
+
+/// Compiles one of gpud's GLSL compute shaders for Vulkan 1.1 or 1.3, and optimises it.
+Spirv compile_glsl(const std::string& source, bool needs_1_3);
+
+/// Any compute shader, as it is written. Empty if it is rejected.
+Spirv translate_glsl(const SourceFile& file, bool needs_1_3, std::string& log);
+
+std::string disassemble(const Spirv& code);
 
 }  // namespace gpud::core::vulkan

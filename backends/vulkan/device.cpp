@@ -2,13 +2,18 @@
 
 #include "backends/common/kernel_device.hpp"
 #include "backends/vulkan/command_queue.hpp"
-#include "backends/vulkan/compiler.hpp"
+#include "backends/vulkan/inspection.hpp"
 
 namespace gpud::core::vulkan {
 namespace {
 
 bool is_cooperative(const kernels::Variant& variant) {
   return variant.tile.engine != kernels::Engine::portable;
+}
+
+ShaderInterface own_interface(const kernels::Variant& variant, const PhysicalDevice& device) {
+  return ShaderInterface::for_operands(
+      variant.dtypes.size(), is_cooperative(variant) ? device.cooperative.units.subgroup_size : 0);
 }
 
 ConstBytes parameters_of(const kernels::Launch& launch) {
@@ -53,6 +58,29 @@ class VulkanDevice final : public KernelDevice {
   void pace() override { queue_.pace(); }
   void finish() override { queue_.finish(); }
 
+  double time(const std::function<void()>& queue) override {
+    const uint32_t bits = device_.timestamp_bits();
+    if (bits == 0) return Device::time(queue);
+    std::array<uint64_t, 2> ticks{};
+    if (timestamps_.get() == VK_NULL_HANDLE) {
+      const VkQueryPoolCreateInfo info{.sType = VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
+                                       .queryType = VK_QUERY_TYPE_TIMESTAMP,
+                                       .queryCount = ticks.size()};
+      timestamps_ = {device_.get(), vkCreateQueryPool, info, vkDestroyQueryPool, "timing"};
+    }
+    finish();
+    queue_.with_room(0).write_timestamp(timestamps_.get(), 0);
+    queue();
+    queue_.with_room(0).write_timestamp(timestamps_.get(), 1);
+    finish();
+    check(vkGetQueryPoolResults(device_.get(), timestamps_.get(), 0, ticks.size(), sizeof ticks,
+                                ticks.data(), sizeof ticks[0],
+                                VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT),
+          "timing");
+    const uint64_t elapsed = (ticks[1] - ticks[0]) & UINT64_MAX >> (64 - bits);
+    return static_cast<double>(elapsed) * device_.physical().nanoseconds_per_tick / 1e9;
+  }
+
  private:
   struct Allocation final : Memory {
     Allocation(const LogicalDevice& device, uint64_t size)
@@ -67,9 +95,7 @@ class VulkanDevice final : public KernelDevice {
            std::string_view cached)
         : device(owner.get()),
           code(std::move(spirv)),
-          pipeline(device, code, variant.dtypes.size(),
-                   is_cooperative(variant) ? owner.physical().cooperative.units.subgroup_size : 0,
-                   cached) {}
+          pipeline(device, code, own_interface(variant, owner.physical()), cached) {}
 
     std::string image() const override {
       std::string bytes((1 + code.size()) * sizeof(uint32_t), '\0');
@@ -128,6 +154,25 @@ class VulkanDevice final : public KernelDevice {
     return std::make_unique<Shader>(device_, std::move(code), variant, cached);
   }
 
+  Build inspect(const SourceFile& file, const kernels::Variant* variant) override {
+    const PhysicalDevice& physical = device_.physical();
+    Build build{.format = "spirv"};
+    const Spirv code =
+        variant ? compile_glsl(file.source, is_cooperative(*variant))
+                : translate_glsl(file, physical.cooperative.features != nullptr, build.log);
+    if (code.empty()) return build;
+    build.succeeded = true;
+    build.code = disassemble(code);
+    if (const auto interface =
+            variant ? own_interface(*variant, physical) : interface_of(code, physical)) {
+      show_to_driver(device_, code, *interface, build);
+    } else {
+      build.log +=
+          "The driver did not see it: gpud builds pipelines only for single buffers in set 0.\n";
+    }
+    return build;
+  }
+
   void launch(Kernel& kernel, const kernels::Launch& launch,
               std::span<Memory* const> memory) override {
     add_to(queue_.with_room(parameters_of(launch).size), kernel, launch, memory);
@@ -145,6 +190,7 @@ class VulkanDevice final : public KernelDevice {
 
   LogicalDevice device_;
   CommandQueue queue_;
+  Owned<VkQueryPool> timestamps_;
 };
 
 }  // namespace

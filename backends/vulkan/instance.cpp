@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <iostream>
 
-#include "protocol/error.hpp"
+#include "backends/interface/remedy.hpp"
 
 namespace gpud::core::vulkan {
 namespace {
@@ -20,8 +20,8 @@ VkBool32 abort_on_finding(VkDebugUtilsMessageSeverityFlagBitsEXT /*severity*/,
 
 Instance::Instance(bool validate) {
   if (volkInitialize() != VK_SUCCESS) {
-    fail(ErrorKind::unavailable,
-         "the Vulkan loader, libvulkan.so.1, is missing; install libvulkan1");
+    throw SetupError("the Vulkan loader, libvulkan.so.1, is missing; install libvulkan1",
+                     "sudo apt-get install libvulkan1");
   }
   // The newest that gpud uses, where a device has it.
   const VkApplicationInfo application{.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,

@@ -62,6 +62,31 @@ uint64_t largest_device_heap(const VkPhysicalDeviceMemoryProperties& memory) {
   return largest;
 }
 
+std::string pci_address_of(VkPhysicalDevice device) {
+  if (!has_extension(device, VK_EXT_PCI_BUS_INFO_EXTENSION_NAME)) return {};
+  VkPhysicalDevicePCIBusInfoPropertiesEXT pci{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PCI_BUS_INFO_PROPERTIES_EXT};
+  VkPhysicalDeviceProperties2 chain{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, &pci};
+  vkGetPhysicalDeviceProperties2(device, &chain);
+  return pci_text(pci.pciDomain, pci.pciBus, pci.pciDevice);
+}
+
+FeatureSet advertised_features(VkPhysicalDevice device) {
+  VkPhysicalDeviceShaderFloat16Int8Features narrow{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_FLOAT16_INT8_FEATURES};
+  VkPhysicalDeviceFeatures2 chain{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2,
+      has_extension(device, VK_KHR_SHADER_FLOAT16_INT8_EXTENSION_NAME) ? &narrow : nullptr};
+  vkGetPhysicalDeviceFeatures2(device, &chain);
+  FeatureSet features;
+  features.set(Feature::f16, narrow.shaderFloat16);
+  features.set(Feature::bf16, has_extension(device, "VK_KHR_shader_bfloat16"));
+  features.set(Feature::f64, chain.features.shaderFloat64);
+  features.set(Feature::i64, chain.features.shaderInt64);
+  features.set(Feature::matrix_units, has_extension(device, "VK_KHR_cooperative_matrix"));
+  return features;
+}
+
 uint32_t compute_queue_family(VkPhysicalDevice device) {
   const auto families =
       enumerate<VkQueueFamilyProperties>(vkGetPhysicalDeviceQueueFamilyProperties, device);
@@ -92,6 +117,9 @@ PhysicalDevice::PhysicalDevice(std::shared_ptr<Instance> owner, VkPhysicalDevice
   Features features(has_extension(device, VK_KHR_8BIT_STORAGE_EXTENSION_NAME));
   vkGetPhysicalDeviceFeatures2(device, &features.core);
   vkGetPhysicalDeviceMemoryProperties(device, &memory);
+  for (VkMemoryType& type : memory.memoryTypes) {
+    if (minimal) type.propertyFlags &= ~VK_MEMORY_PROPERTY_HOST_CACHED_BIT;
+  }
 
   info = {.name = properties.deviceName,
           .vendor = vendor_name(properties.vendorID),
@@ -100,13 +128,16 @@ PhysicalDevice::PhysicalDevice(std::shared_ptr<Instance> owner, VkPhysicalDevice
           .memory = largest_device_heap(memory),
           .max_allocation = std::min(sizes.maxMemoryAllocationSize, largest_device_heap(memory)),
           .dtypes = DTypeSet::all(),
-          .lacks_f64_transcendentals = true};
-  info.dtypes.set(DType::f64, !minimal && features.core.features.shaderFloat64);
-  info.dtypes.set(DType::i64, !minimal && features.core.features.shaderInt64);
+          .lacks_f64_transcendentals = true,
+          .max_binding = properties.limits.maxStorageBufferRange,
+          .advertised = minimal ? FeatureSet{} : advertised_features(device)};
+  info.dtypes.set(DType::f64, info.advertised.contains(Feature::f64));
+  info.dtypes.set(DType::i64, info.advertised.contains(Feature::i64));
+  hardware = {uuid_text(ids.deviceUUID), pci_address_of(device)};
 
   const bool software = info.kind == DeviceKind::software;
   // A software device's UUID changes with the driver's version.
-  identity = text(driver.driverName, '/', software ? "cpu" : uuid_text(ids.deviceUUID));
+  identity = text(driver.driverName, '/', software ? "cpu" : hardware.uuid);
 
   const VkPhysicalDeviceLimits& reported = properties.limits;
   target = {.api = kernels::Api::vulkan,
@@ -120,6 +151,7 @@ PhysicalDevice::PhysicalDevice(std::shared_ptr<Instance> owner, VkPhysicalDevice
   if (target.narrow_storage) cooperative = find_cooperative_matrices(device);
   target.matrix_units = cooperative.units;
   info.note = cooperative.why_off;
+  describe_limits(target, info);
 
   limits = typical_limits(info.kind, target);
   limits.max_binding = reported.maxStorageBufferRange;
@@ -129,6 +161,9 @@ PhysicalDevice::PhysicalDevice(std::shared_ptr<Instance> owner, VkPhysicalDevice
   limits.folds_epilogues = true;
   if (software) limits.max_depth = software_max_depth;
   max_allocation_count = reported.maxMemoryAllocationCount;
+  max_push_constants = reported.maxPushConstantsSize;
+  nanoseconds_per_tick = reported.timestampPeriod;
+  tells_statistics = has_extension(device, VK_KHR_PIPELINE_EXECUTABLE_PROPERTIES_EXTENSION_NAME);
 }
 
 LogicalDevice::LogicalDevice(PhysicalDevice physical)
@@ -142,6 +177,13 @@ LogicalDevice::LogicalDevice(PhysicalDevice physical)
   features.storage8.pNext = physical_.cooperative.features.get();
   std::vector<const char*> extensions = physical_.cooperative.extensions;
   if (narrow) extensions.push_back(VK_KHR_8BIT_STORAGE_EXTENSION_NAME);
+  VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR statistics{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PIPELINE_EXECUTABLE_PROPERTIES_FEATURES_KHR,
+      features.core.pNext, VK_TRUE};
+  if (physical_.tells_statistics) {
+    features.core.pNext = &statistics;
+    extensions.push_back(VK_KHR_PIPELINE_EXECUTABLE_PROPERTIES_EXTENSION_NAME);
+  }
 
   const float priority = 1;
   const VkDeviceQueueCreateInfo queue{.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
@@ -156,6 +198,13 @@ LogicalDevice::LogicalDevice(PhysicalDevice physical)
                                 .ppEnabledExtensionNames = extensions.data()};
   check(vkCreateDevice(physical_.handle, &info, nullptr, &handle_), "opening the device");
   volkLoadDevice(handle_);
+}
+
+uint32_t LogicalDevice::timestamp_bits() const {
+  return enumerate<VkQueueFamilyProperties>(vkGetPhysicalDeviceQueueFamilyProperties,
+                                            physical_.handle)
+      .at(queue_family_)
+      .timestampValidBits;
 }
 
 std::shared_ptr<void> LogicalDevice::count_allocation() const {

@@ -18,11 +18,15 @@ struct PhysicalDevice {
   std::shared_ptr<Instance> instance;
   VkPhysicalDevice handle;
   std::string identity;
+  Hardware hardware;
   DeviceInfo info;
   kernels::Target target{};
   Cooperative cooperative;
   Limits limits;
   uint32_t max_allocation_count = 0;
+  uint32_t max_push_constants = 0;  // bytes
+  double nanoseconds_per_tick = 0;
+  bool tells_statistics = false;  // of its pipelines
   VkPhysicalDeviceMemoryProperties memory{};
 };
 
@@ -37,6 +41,9 @@ class LogicalDevice {
   VkDevice get() const { return handle_; }
   const PhysicalDevice& physical() const { return physical_; }
   uint32_t queue_family() const { return queue_family_; }
+
+  /// 0 if the queue has no timestamps.
+  uint32_t timestamp_bits() const;
 
   /// To hold as long as one allocation of memory. Throws at the device's limit.
   std::shared_ptr<void> count_allocation() const;

@@ -2,8 +2,18 @@
 
 namespace gpud::core::vulkan {
 
-Pipeline::Pipeline(VkDevice device, std::span<const uint32_t> code, size_t operand_count,
-                   uint32_t subgroup_size, std::string_view cached) {
+ShaderInterface ShaderInterface::for_operands(size_t count, uint32_t subgroup_size) {
+  ShaderInterface interface{.subgroup_size = subgroup_size};
+  for (uint32_t i = 0; i <= count; ++i) {
+    interface.bindings.push_back({i, descriptor_type(i), 1, VK_SHADER_STAGE_COMPUTE_BIT, nullptr});
+  }
+  return interface;
+}
+
+Pipeline::Pipeline(VkDevice device, std::span<const uint32_t> code,
+                   const ShaderInterface& interface, std::string_view cached,
+                   VkPipelineCreateFlags flags) {
+  const auto& [bindings, pushed_bytes, subgroup_size] = interface;
   const char* doing = "building a pipeline";
 
   const VkPipelineCacheCreateInfo cache_info{.sType = VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO,
@@ -11,17 +21,13 @@ Pipeline::Pipeline(VkDevice device, std::span<const uint32_t> code, size_t opera
                                              .pInitialData = cached.data()};
   cache = {device, vkCreatePipelineCache, cache_info, vkDestroyPipelineCache, doing};
 
-  std::vector<VkDescriptorSetLayoutBinding> bindings;
-  for (uint32_t i = 0; i <= operand_count; ++i) {
-    bindings.push_back({i, descriptor_type(i), 1, VK_SHADER_STAGE_COMPUTE_BIT, nullptr});
-  }
   const VkDescriptorSetLayoutCreateInfo set_info{
       .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO,
       .bindingCount = static_cast<uint32_t>(bindings.size()),
       .pBindings = bindings.data()};
   set_layout = {device, vkCreateDescriptorSetLayout, set_info, vkDestroyDescriptorSetLayout, doing};
 
-  const VkPushConstantRange pushed{VK_SHADER_STAGE_COMPUTE_BIT, 0, max_pushed_bytes};
+  const VkPushConstantRange pushed{VK_SHADER_STAGE_COMPUTE_BIT, 0, pushed_bytes};
   const VkPipelineLayoutCreateInfo layout_info{
       .sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
       .setLayoutCount = 1,
@@ -41,6 +47,7 @@ Pipeline::Pipeline(VkDevice device, std::span<const uint32_t> code, size_t opera
       .requiredSubgroupSize = subgroup_size};
   const VkComputePipelineCreateInfo info{
       .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
+      .flags = flags,
       .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
                 .pNext = subgroup_size > 0 ? &size_info : nullptr,
                 .stage = VK_SHADER_STAGE_COMPUTE_BIT,

@@ -15,11 +15,20 @@ constexpr VkDescriptorType descriptor_type(uint32_t binding) {
   return binding == 0 ? VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER : VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
 }
 
+/// What a shader needs of its pipeline.
+struct ShaderInterface {
+  /// That of gpud's own kernels.
+  static ShaderInterface for_operands(size_t count, uint32_t subgroup_size = 0);
+
+  std::vector<VkDescriptorSetLayoutBinding> bindings;
+  uint32_t pushed_bytes = max_pushed_bytes;
+  uint32_t subgroup_size = 0;  // 0 leaves it to the driver; another needs Vulkan 1.3
+};
+
 struct Pipeline {
   /// `cached` is empty, or what cached() gave for the same code. A driver ignores another's.
-  /// A `subgroup_size` of 0 leaves that to the driver; another needs Vulkan 1.3.
-  Pipeline(VkDevice device, std::span<const uint32_t> code, size_t operand_count,
-           uint32_t subgroup_size, std::string_view cached);
+  Pipeline(VkDevice device, std::span<const uint32_t> code, const ShaderInterface& interface,
+           std::string_view cached, VkPipelineCreateFlags flags = 0);
 
   /// The machine code that the driver made.
   std::string cached(VkDevice device) const;

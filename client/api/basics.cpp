@@ -1,6 +1,7 @@
 // Errors and dtypes.
 
 #include "client/api/boundary.hpp"
+#include "client/steps.hpp"
 
 using namespace gpud::core;
 using namespace gpud::core::client;
@@ -9,10 +10,12 @@ namespace {
 
 static_assert(GPUD_ERROR_INTERNAL == static_cast<int>(ErrorKind::internal) + 1);
 static_assert(GPUD_BOOL == static_cast<int>(DType::boolean));
+static_assert(GPUD_FEATURE_MATRIX_UNITS == static_cast<int>(Feature::matrix_units));
 static_assert(GPUD_MAX_RANK == max_rank);
 
 /// Fixed, so that reporting a lack of memory needs none.
 thread_local std::array<char, 2048> last_error{};
+thread_local const char* last_step = "";
 
 bool is_dtype(gpud_dtype dtype) {
   return dtype >= 0 && dtype < 64 && DTypeSet::all().contains(static_cast<DType>(dtype));
@@ -25,13 +28,25 @@ gpud_status gpud::core::client::report(const std::exception& exception) noexcept
   const bool lacks_memory = dynamic_cast<const std::bad_alloc*>(&exception) != nullptr;
   std::snprintf(last_error.data(), last_error.size(), "%s",
                 lacks_memory ? "out of host memory" : exception.what());
+  const auto* unreached = dynamic_cast<const StepError*>(&exception);
+  last_step = unreached ? unreached->step : "";
   if (dynamic_cast<const Interrupted*>(&exception)) return GPUD_ERROR_INTERRUPTED;
   if (error) return static_cast<gpud_status>(error->kind()) + 1;
   return lacks_memory ? GPUD_ERROR_OUT_OF_MEMORY : GPUD_ERROR_INTERNAL;
 }
 
+const char* gpud_feature_name(gpud_feature feature) {
+  constexpr std::array<const char*, 5> names{"f16", "bf16", "f64", "i64", "matrix_units"};
+  return static_cast<size_t>(feature) < names.size() ? names[static_cast<size_t>(feature)]
+                                                     : nullptr;
+}
+
 const char* gpud_version() {
   return GPUD_VERSION;
+}
+
+const char* gpud_last_error_step() {
+  return last_step;
 }
 
 const char* gpud_last_error() {

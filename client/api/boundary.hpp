@@ -6,6 +6,10 @@
 
 #include "client/operations.hpp"
 
+struct gpud_server {
+  std::shared_ptr<gpud::core::client::Server> server;
+};
+
 struct gpud_session {
   std::shared_ptr<gpud::core::client::Session> session;
   gpud_device_info device;
@@ -68,6 +72,8 @@ inline std::vector<Tensor> unwrap(const gpud_tensor* const* handles, size_t coun
   for (size_t i = 0; i < count; ++i) tensors.push_back(unwrap(required(handles, name)[i]));
   return tensors;
 }
+
+Call call_from(const gpud_call* given);
 
 inline Dims dims_of(const int64_t* values, size_t count, const char* name) {
   return Dims::from(required(values, count, name), count);

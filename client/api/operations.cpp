@@ -5,9 +5,7 @@
 using namespace gpud::core;
 using namespace gpud::core::client;
 
-namespace {
-
-Call call_from(const gpud_call* given) {
+Call gpud::core::client::call_from(const gpud_call* given) {
   Call call{op_from_name(required(required(given, "call")->op, "op")),
             unwrap(given->inputs, given->input_count, "inputs"),
             {}};
@@ -19,8 +17,6 @@ Call call_from(const gpud_call* given) {
   }
   return call;
 }
-
-}  // namespace
 
 const char* gpud_op_name(size_t index) {
   return index < op_count() ? info(static_cast<Op>(index)).name.data() : nullptr;

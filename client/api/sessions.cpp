@@ -9,11 +9,16 @@ namespace {
 
 /// Points into `device`.
 gpud_device_info describe(const DeviceInfo& device) {
-  return {device.id.c_str(),       device.name.c_str(),    device.vendor.c_str(),
-          device.driver.c_str(),   name_of(device.kind),   name_of(device.state),
-          device.reason.c_str(),   device.memory,          device.max_allocation,
-          device.dtypes.bits,      device.kernels.c_str(), device.note.c_str(),
-          device.is_tuning ? 1 : 0};
+  return {device.id.c_str(),        device.name.c_str(),
+          device.vendor.c_str(),    device.driver.c_str(),
+          name_of(device.kind),     name_of(device.state),
+          device.reason.c_str(),    device.memory,
+          device.max_allocation,    device.dtypes.bits,
+          device.kernels.c_str(),   device.note.c_str(),
+          device.is_tuning ? 1 : 0, device.physical_id.c_str(),
+          device.max_group_size,    device.local_memory,
+          device.max_binding,       device.advertised.bits,
+          device.verified.bits,     device.withdrawn.size()};
 }
 
 gpud_session handle_to(const std::shared_ptr<Session>& session) {
@@ -36,21 +41,21 @@ Counter counter_from_name(std::string_view name) {
 
 }  // namespace
 
-struct gpud_server {
-  std::shared_ptr<Server> server;
-};
-
 struct gpud_device_list {
   explicit gpud_device_list(DeviceList from) : list(std::move(from)) {
     for (const DeviceInfo& device : list.devices) devices.push_back(describe(device));
     for (const UnavailableBackend& entry : list.unavailable) {
       unavailable.push_back({entry.backend.c_str(), entry.driver.c_str(), entry.reason.c_str()});
     }
+    for (const Advice& entry : list.advice) {
+      advice.push_back({entry.subject.c_str(), entry.cause.c_str(), entry.command.c_str()});
+    }
   }
 
   DeviceList list;
   std::vector<gpud_device_info> devices;
   std::vector<gpud_unavailable> unavailable;
+  std::vector<gpud_advice> advice;
 };
 
 gpud_status gpud_server_open(const char* address, gpud_server** server) {
@@ -85,6 +90,10 @@ const gpud_unavailable* gpud_device_list_unavailable(const gpud_device_list* lis
   return list && index < list->unavailable.size() ? &list->unavailable[index] : nullptr;
 }
 
+const gpud_advice* gpud_device_list_advice(const gpud_device_list* list, size_t index) {
+  return list && index < list->advice.size() ? &list->advice[index] : nullptr;
+}
+
 gpud_status gpud_session_open(gpud_server* server, const char* device, gpud_session** session) {
   return create(session, [&] { return open_session(required(server, "server")->server, device); });
 }
@@ -114,20 +123,20 @@ gpud_status gpud_flush(gpud_session* session) {
 }
 
 gpud_status gpud_sync(gpud_session* session) {
-  return guard([&] {
-    const std::shared_ptr<Session>& target = unwrap(session);
-    Ticket(target, target->begin_sync()).wait();
-  });
+  return guard([&] { synchronise(unwrap(session)); });
 }
 
 gpud_status gpud_session_set_fusion(gpud_session* session, int enabled) {
   return guard([&] { unwrap(session)->submit(SetFusion{enabled != 0}); });
 }
 
+gpud_status gpud_session_set_timing(gpud_session* session, int enabled) {
+  return guard([&] { unwrap(session)->submit(SetTiming{enabled != 0}); });
+}
+
 gpud_status gpud_session_counter(gpud_session* session, const char* name, uint64_t* value) {
   return guard([&] {
-    const std::shared_ptr<Session>& target = unwrap(session);
-    const Counter counter = counter_from_name(required(name, "name"));
-    Ticket(target, target->begin_count(counter, *required(value, "value"))).wait();
+    *required(value, "value") =
+        read_counter(unwrap(session), counter_from_name(required(name, "name")));
   });
 }

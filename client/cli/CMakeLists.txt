@@ -1,3 +1,10 @@
 add_executable(gpuctl
-  devices.cpp main.cpp npy.cpp operands.cpp output_file.cpp progress_bar.cpp run.cpp terminal.cpp)
-target_link_libraries(gpuctl PRIVATE gpud::gpud CLI11::CLI11 nlohmann_json::nlohmann_json)
+  compile.cpp devices.cpp doctor.cpp main.cpp npy.cpp operands.cpp output_file.cpp progress_bar.cpp
+  run.cpp targets.cpp terminal.cpp verify.cpp
+  compare/bench.cpp compare/compare.cpp compare/data_report.cpp compare/html_report.cpp
+  compare/inputs.cpp compare/plain.cpp compare/plot.cpp compare/text_report.cpp compare/verdict.cpp
+  compare/workloads.cpp)
+set_target_properties(gpuctl PROPERTIES CXX_STANDARD 20 UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
+target_include_directories(gpuctl PRIVATE .)
+target_link_libraries(gpuctl PRIVATE
+  gpud::gpud gpud_reference CLI11::CLI11 nlohmann_json::nlohmann_json Threads::Threads)

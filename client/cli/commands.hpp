@@ -6,6 +6,12 @@
 
 namespace gpuctl {
 
+inline std::vector<std::string> op_names() {
+  std::vector<std::string> names;
+  while (const char* name = gpud_op_name(names.size())) names.emplace_back(name);
+  return names;
+}
+
 /// The options that every command takes.
 struct Common {
   std::vector<std::string> addresses;  // at least one; "" is the library's default
@@ -30,8 +36,38 @@ struct RunOptions {
   std::vector<gpud::Attribute> attributes;
 };
 
-// Commands print their results, and throw gpud::Error.
+struct VerifyOptions {
+  std::vector<std::string> ops;  // here and below, none means all
+  std::vector<gpud::DType> dtypes;
+  std::vector<std::string> devices;
+  bool markdown = false;
+};
+
+struct CompareOptions {
+  std::string op;  // empty for the default suite
+  std::vector<std::string> shapes;
+  std::vector<gpud::DType> dtypes;
+  std::vector<std::string> devices;
+  double seconds = 45;
+  std::string csv, html;
+};
+
+struct CompileOptions {
+  std::string file;
+  std::string op;  // instead of a file
+  std::string shape;
+  std::optional<gpud::DType> dtype;
+  std::string device;  // empty to go by the file's name
+  std::string output;
+};
+
+// Commands print their results, and throw gpud::Error. False means that what they printed is bad
+// news.
 void list_devices(const Common& common);
 void run_op(const Common& common, const RunOptions& options);
+bool verify(const Common& common, const VerifyOptions& options);
+bool doctor(const Common& common);
+bool compare(const Common& common, const CompareOptions& options);
+bool compile(const Common& common, const CompileOptions& options);
 
 }  // namespace gpuctl

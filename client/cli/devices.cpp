@@ -23,6 +23,46 @@ std::vector<std::string> dtype_names(const gpud::DeviceInfo& device, bool suppor
   return names;
 }
 
+std::vector<std::string> feature_names(uint64_t bits) {
+  std::vector<std::string> names;
+  for (gpud_feature feature = 0; const char* name = gpud_feature_name(feature); ++feature) {
+    if ((bits >> feature & 1U) != 0) names.emplace_back(name);
+  }
+  return names;
+}
+
+std::string describe_limits(const gpud::DeviceInfo& device) {
+  std::vector<std::string> parts{format_bytes(device.max_allocation) + " a tensor"};
+  if (device.max_binding > 0) parts.push_back(format_bytes(device.max_binding) + " a binding");
+  if (device.max_group_size > 0) {
+    parts.push_back(std::to_string(device.max_group_size) + " threads and " +
+                    format_bytes(device.local_memory) + " a group");
+  }
+  return join(parts, ", ");
+}
+
+void print_details(const gpud::DeviceInfo& device) {
+  const auto listed = [](const std::vector<std::string>& names) {
+    return names.empty() ? "none" : join(names, ", ");
+  };
+  const std::vector<std::string> missing = dtype_names(device, false);
+  Table rows{{"  vendor", device.vendor},
+             {"  driver", device.driver},
+             {"  limits", describe_limits(device)},
+             {"  dtypes", missing.empty() ? "all" : "all but " + join(missing, ", ")},
+             {"  advertised", listed(feature_names(device.advertised))},
+             {"  verified", listed(feature_names(device.verified))}};
+  if (device.withdrawn_count > 0) {
+    rows.push_back({"  withdrawn", std::to_string(device.withdrawn_count) +
+                                       " of its ops by dtype; see `gpuctl doctor`"});
+  }
+  if (!device.note.empty()) rows.push_back({"  note", device.note});
+  if (device.is_tuning)
+    rows.push_back({"  note", "it is being tuned, so later sessions may be faster"});
+  std::cout << '\n' << printable(device.id) << '\n';
+  print_table(rows);
+}
+
 Json to_json(const std::vector<Listing>& listings) {
   Json all{{"devices", Json::array()}, {"unavailable", Json::array()}};
   for (const auto& [server, list] : listings) {
@@ -36,7 +76,14 @@ Json to_json(const std::vector<Listing>& listings) {
                                 {"kind", device.kind},
                                 {"memory_bytes", device.memory},
                                 {"max_allocation_bytes", device.max_allocation},
+                                {"max_binding_bytes", device.max_binding},
+                                {"max_group_size", device.max_group_size},
+                                {"local_memory_bytes", device.local_memory},
+                                {"physical_id", device.physical_id},
                                 {"dtypes", dtype_names(device, true)},
+                                {"advertised", feature_names(device.advertised)},
+                                {"verified", feature_names(device.verified)},
+                                {"withdrawn_count", device.withdrawn_count},
                                 {"is_tuning", device.is_tuning},
                                 {"kernels", device.kernels},
                                 {"note", device.note},
@@ -53,27 +100,21 @@ Json to_json(const std::vector<Listing>& listings) {
 }
 
 void print(const gpud::DeviceList& list) {
-  Table devices{{"ID", "STATE", "KIND", "MEMORY", "DTYPES", "NAME"}};
+  Table devices{{"ID", "STATE", "KIND", "PHYSICAL", "MEMORY", "NAME"}};
   Table problems;
-  Table notes;
   for (const gpud::DeviceInfo& device : list.devices) {
-    const std::vector<std::string> missing = dtype_names(device, false);
-    devices.push_back({device.id, device.state, device.kind, format_bytes(device.memory),
-                       missing.empty() ? "all" : "all but " + join(missing, ", "), device.name});
+    devices.push_back({device.id, device.state, device.kind, device.physical_id,
+                       format_bytes(device.memory), device.name});
     if (!device.reason.empty()) problems.push_back({"  " + device.id, device.reason});
-    if (!device.note.empty()) notes.push_back({"  " + device.id, device.note});
-    if (device.is_tuning)
-      notes.push_back({"  " + device.id, "it is being tuned, so later sessions may be faster"});
   }
   for (const gpud::Unavailable& entry : list.unavailable) {
     problems.push_back(
         {"  " + entry.backend, (entry.driver.empty() ? "" : entry.driver + ": ") + entry.reason});
   }
   print_table(devices);
-  if (!problems.empty()) std::cout << "\nUnavailable:\n";
+  for (const gpud::DeviceInfo& device : list.devices) print_details(device);
+  if (!problems.empty()) std::cout << "\nUnavailable (`gpuctl doctor` has remedies):\n";
   print_table(problems);
-  if (!notes.empty()) std::cout << "\nNotes:\n";
-  print_table(notes);
 }
 
 }  // namespace

@@ -16,18 +16,95 @@ CLI::Validator not_empty() {
   return {[](const std::string& value) { return value.empty() ? "it is empty" : ""; }, ""};
 }
 
-void add_dtype_option(CLI::App& command, const std::string& name,
-                      std::optional<gpud::DType>& target, const std::string& description,
-                      const std::vector<gpud::DType>& choices = gpud::all_dtypes()) {
+CLI::Option* add_dtype_option(CLI::App& command, const std::string& name,
+                              const std::function<void(gpud::DType)>& take,
+                              const std::string& description,
+                              const std::vector<gpud::DType>& choices = gpud::all_dtypes()) {
   std::vector<std::string> names;
   names.reserve(choices.size());
   for (const gpud::DType dtype : choices) names.emplace_back(gpud::name_of(dtype));
-  const auto choose = [&target](const std::string& chosen) {
-    for (const gpud::DType dtype : gpud::all_dtypes()) {
-      if (chosen == gpud::name_of(dtype)) target = dtype;
-    }
+  const auto choose = [=](const std::string& chosen) {
+    take(choices.at(std::ranges::find(names, chosen) - names.begin()));
   };
-  command.add_option_function<std::string>(name, choose, description)->check(CLI::IsMember(names));
+  return command.add_option(name, description)
+      ->type_name("DTYPE")
+      ->check(CLI::IsMember(names))
+      ->each(choose);
+}
+
+auto into(std::optional<gpud::DType>& target) {
+  return [&target](gpud::DType dtype) { target = dtype; };
+}
+
+/// It may be repeated, and takes a list with commas.
+CLI::Option* as_list(CLI::Option* option) {
+  return option->delimiter(',')->allow_extra_args(false)->multi_option_policy(
+      CLI::MultiOptionPolicy::TakeAll);
+}
+
+void add_selection(CLI::App& command, std::vector<gpud::DType>& dtypes,
+                   std::vector<std::string>& devices) {
+  const auto add_once = [&dtypes](gpud::DType dtype) {
+    if (std::ranges::count(dtypes, dtype) == 0) dtypes.push_back(dtype);
+  };
+  as_list(add_dtype_option(command, "--dtype", add_once, "Only these"));
+  as_list(command.add_option("-d,--device", devices, "Only these devices, or backends"))
+      ->check(not_empty());
+}
+
+CLI::Option* add_file_option(CLI::App& command, const std::string& name, std::string& path,
+                             const std::string& description) {
+  return command.add_option(name, path, description)->type_name("FILE")->check(not_empty());
+}
+
+CLI::Validator is_op() {
+  return {[](const std::string& name) {
+            return std::ranges::count(op_names(), name) > 0
+                       ? ""
+                       : "'" + name + "' is none of " + join(op_names(), ", ");
+          },
+          ""};
+}
+
+void add_verify_options(CLI::App& verify, VerifyOptions& options) {
+  verify.add_option("ops", options.ops, "Only these ops")->check(is_op());
+  add_selection(verify, options.dtypes, options.devices);
+  verify.add_flag("--markdown", options.markdown, "Print Markdown");
+}
+
+void add_compare_options(CLI::App& compare, CompareOptions& options) {
+  CLI::Option* op =
+      compare.add_option("op", options.op, "Without one, a suite of matmul, multiply and softmax")
+          ->check(is_op());
+  as_list(compare.add_option("--shape", options.shapes,
+                             "Such as 4096x4096x4096; without one, a sweep of sizes"))
+      ->needs(op);
+  add_selection(compare, options.dtypes, options.devices);
+  compare
+      .add_option("--time", options.seconds,
+                  "About how long it may take; larger sizes are skipped to keep to it")
+      ->type_name("SECONDS")
+      ->check(CLI::Range(0.1, 86400.0).description(""))
+      ->capture_default_str();
+  add_file_option(compare, "--csv", options.csv, "Also save the results as CSV");
+  add_file_option(compare, "--html", options.html, "Also save a page with plots");
+}
+
+void add_compile_options(CLI::App& compile, CompileOptions& options) {
+  CLI::App& subject = *compile.add_option_group("What to compile")->require_option(1);
+  add_file_option(subject, "file", options.file, "OpenCL C, CUDA C or a GLSL compute shader");
+  CLI::Option* op =
+      subject.add_option("--op", options.op, "Show gpud's own kernels for an op")->check(is_op());
+  compile.add_option("--shape", options.shape, "For --op, as in compare")
+      ->check(not_empty())
+      ->needs(op);
+  add_dtype_option(compile, "--dtype", into(options.dtype), "For --op; f32 by default")->needs(op);
+  compile
+      .add_option("-d,--device", options.device,
+                  "By default the first that suits the file's ending, or auto for --op")
+      ->check(not_empty());
+  add_file_option(compile, "-o,--output", options.output,
+                  "Where to save the compiled form; else it is printed");
 }
 
 bool is_flag(const std::string& attribute) {
@@ -42,7 +119,8 @@ CLI::Option* add_attribute_option(CLI::App& run, const std::string& name, bool i
   const auto add = [&attributes, name](const auto& value) { attributes.emplace_back(name, value); };
   if (is_real) return run.add_option_function<double>(option, add)->check(not_empty());
   if (is_flag(name)) {
-    return run.add_flag(option, "Alone, or with =true or =false")
+    return run.add_flag(option)
+        ->description("Alone, or with =true or =false")
         ->check(CLI::IsMember({"true", "false", "1", "0"}))
         ->each([add](const std::string& value) { add(value == "true" || value == "1"); });
   }
@@ -54,23 +132,19 @@ CLI::Option* add_attribute_option(CLI::App& run, const std::string& name, bool i
 }
 
 void add_run_options(CLI::App& run, RunOptions& options) {
-  std::vector<std::string> ops;
-  while (const char* name = gpud_op_name(ops.size())) ops.emplace_back(name);
-  run.add_option("op", options.op, "One of: " + join(ops, ", "))->required();
+  run.add_option("op", options.op, "One of: " + join(op_names(), ", "))->required();
   run.add_option("inputs", options.inputs,
                  "Files saved by numpy.save, or scalars: 2, -0.5, inf, true")
       ->required();
-  run.add_option("-o,--output", options.output,
-                 "Where to save the result; else its start is printed")
-      ->type_name("FILE")
-      ->check(not_empty());
+  add_file_option(run, "-o,--output", options.output,
+                  "Where to save the result; else its start is printed");
   run.add_option("-d,--device", options.device, "cuda:N, opencl:N, vulkan:N, cpu:0 or auto")
       ->capture_default_str();
-  add_dtype_option(run, "--dtype", options.dtype, "Convert the inputs before sending them");
-  add_dtype_option(run, "--result-dtype", options.result_dtype,
+  add_dtype_option(run, "--dtype", into(options.dtype), "Convert the inputs before sending them");
+  add_dtype_option(run, "--result-dtype", into(options.result_dtype),
                    "The dtype attribute of astype, sum, prod, cumulative_sum, matmul, full, arange "
                    "and concat");
-  add_dtype_option(run, "--send-as", options.send_as,
+  add_dtype_option(run, "--send-as", into(options.send_as),
                    "Round f32 inputs to half the bytes on the way, and still compute in f32",
                    {gpud::DType::f16, gpud::DType::bf16});
   int is_real = 0;
@@ -114,6 +188,19 @@ int run_command_line(int argc, char** argv, Common& common) {
   CLI::App* run = app.add_subcommand("run", "Apply one op to .npy files");
   RunOptions run_options;
   add_run_options(*run, run_options);
+  VerifyOptions verify_options;
+  CLI::App* verifying =
+      app.add_subcommand("verify", "Check every op on every device against the reference");
+  add_verify_options(*verifying, verify_options);
+  const CLI::App* examining =
+      app.add_subcommand("doctor", "Say what is missing, slow or unreachable, and how to mend it");
+  CompareOptions compare_options;
+  CLI::App* comparing = app.add_subcommand("compare", "Time the devices, and say which to use");
+  add_compare_options(*comparing, compare_options);
+  CompileOptions compile_options;
+  CLI::App* compiling =
+      app.add_subcommand("compile", "Show what a device's driver makes of a kernel");
+  add_compile_options(*compiling, compile_options);
   std::vector<std::string> last_first;
   for (int i = argc - 1; i > 0; --i) last_first.push_back(shielded(argv[i]));
   try {
@@ -126,16 +213,25 @@ int run_command_line(int argc, char** argv, Common& common) {
   }
 
   if (common.addresses.empty()) common.addresses.emplace_back();
+  bool is_good_news = true;
   if (devices->parsed()) {
     list_devices(common);
   } else if (run->parsed()) {
     run_op(common, run_options);
+  } else if (verifying->parsed()) {
+    is_good_news = verify(common, verify_options);
+  } else if (examining->parsed()) {
+    is_good_news = doctor(common);
+  } else if (comparing->parsed()) {
+    is_good_news = compare(common, compare_options);
+  } else if (compiling->parsed()) {
+    is_good_news = compile(common, compile_options);
   } else {
     std::cerr << app.help();
     return usage_error;
   }
   if (!std::cout.flush()) throw gpud::Error(GPUD_ERROR_INVALID, "cannot write to standard output");
-  return EXIT_SUCCESS;
+  return is_good_news ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 }  // namespace

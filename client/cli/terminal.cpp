@@ -10,10 +10,27 @@
 
 namespace gpuctl {
 
-std::string printable(std::string text) {
-  std::replace_if(
-      text.begin(), text.end(), [](unsigned char byte) { return byte < ' ' || byte == 0x7f; }, ' ');
+namespace {
+
+std::string without_controls(std::string text, std::string_view kept) {
+  for (size_t i = 0; i < text.size(); ++i) {
+    const auto byte = static_cast<unsigned char>(text[i]);
+    // U+0080 to U+009F are controls too.
+    if (byte == 0xc2 && (static_cast<unsigned char>(text[i + 1]) & 0xe0) == 0x80)
+      text[i] = text[i + 1] = ' ';
+    if ((byte < ' ' || byte == 0x7f) && kept.find(text[i]) == kept.npos) text[i] = ' ';
+  }
   return text;
+}
+
+}  // namespace
+
+std::string printable(std::string text) {
+  return without_controls(std::move(text), "");
+}
+
+std::string printable_lines(const std::string& text) {
+  return without_controls(text, "\n\t") + (text.empty() || text.back() == '\n' ? "" : "\n");
 }
 
 std::string join(const std::vector<std::string>& parts, const std::string& separator) {
@@ -29,6 +46,15 @@ std::string format_bytes(uint64_t count) {
   for (; amount >= 1024 && unit + 1 < units.size(); ++unit) amount /= 1024;
   std::ostringstream out;
   out << std::fixed << std::setprecision(unit == 0 ? 0 : 1) << amount << ' ' << units[unit];
+  return out.str();
+}
+
+std::string format_quantity(double value, const std::string& unit) {
+  constexpr std::array<const char*, 9> prefixes{"n", "u", "m", "", "k", "M", "G", "T", "P"};
+  size_t prefix = 0;
+  for (value *= 1e9; value >= 999.5 && prefix + 1 < prefixes.size(); ++prefix) value /= 1000;
+  std::ostringstream out;
+  out << std::setprecision(3) << value << ' ' << prefixes[value == 0 ? 3 : prefix] << unit;
   return out.str();
 }
 
@@ -50,6 +76,23 @@ void print_table(const Table& rows) {
       std::cout << printable(row[i]) << std::string(padding, ' ');
     }
     std::cout << '\n';
+  }
+}
+
+void print_markdown_table(const Table& rows) {
+  for (const auto& row : rows) {
+    for (const std::string& cell : row) {
+      std::cout << "| ";
+      for (const char character : printable(cell)) {
+        if (std::string_view("\\`*[]<>|&~").find(character) != std::string_view::npos)
+          std::cout << '\\';
+        std::cout << character;
+      }
+      std::cout << ' ';
+    }
+    std::cout << "|\n";
+    if (&row == rows.data())
+      std::cout << "| " << join(std::vector<std::string>(row.size(), "---"), " | ") << " |\n";
   }
 }
 

@@ -5,14 +5,20 @@
 
 namespace gpud::core {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DTypeSet, bits)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FeatureSet, bits)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Withdrawal, op, dtype)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Advice, subject, cause, command)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Hardware, uuid, pci_address)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceInfo, name, vendor, driver, kind, memory, max_allocation,
-                                   dtypes, lacks_f64_transcendentals, is_tuning, kernels, note)
+                                   dtypes, lacks_f64_transcendentals, is_tuning, kernels, note,
+                                   max_group_size, local_memory, max_binding, advertised, verified,
+                                   withdrawn)
 }  // namespace gpud::core
 
 namespace gpud::core::server {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ProbedDevice, identity, info)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Notice, topic, reason, drivers, devices)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ProbedDevice, identity, info, hardware, remedy)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Notice, topic, reason, drivers, devices, remedy, advice)
 
 bool send_notice(int channel, const Notice& notice, int socket) {
   const auto repair_text = nlohmann::json::error_handler_t::replace;

@@ -5,38 +5,45 @@
 
 #include <optional>
 
-#include "protocol/device_info.hpp"
+#include "backends/interface/backend.hpp"
 #include "protocol/handover.hpp"
 #include "server/io/event_loop.hpp"
 
 namespace gpud::core::server {
 
+/// As FoundDevice.
 struct ProbedDevice {
   std::string identity;  // unique within its backend
   DeviceInfo info;
+  Hardware hardware;
+  std::string remedy;
 };
 
 struct Notice {
   enum class Topic : uint8_t {
     // From a child.
     probed,           // `drivers` or `devices`, whichever was asked for
-    failed,           // `reason`; the child is about to exit
+    failed,           // `reason` and any `remedy`; the child is about to exit
     alive,            // the worker is idle or making progress; the first means that it is ready
     adopted,          // the worker has the oldest socket that it was sent
     short_of_memory,  // the driver refused an allocation
-    described,        // `devices` holds the worker's, with its tuning; it may ask for more
-    trying,           // `reason` names the trial that the tuner starts; it is empty after one
+    described,        // `devices` holds the worker's, which may ask for tuning; with `advice`
+    trying,           // `reason` names the trial that the child starts; it is empty after one
     tuned,            // `reason` is the tuner's record, which the supervisor passes to the worker
+    compiled,         // the file that came with `compile` holds the replies
     // From the supervisor.
     tuning_ended,
-    adopt,  // comes with a client's socket
-    trim,   // give unused memory back to the driver
+    adopt,    // comes with a client's socket
+    compile,  // comes with a file of frames, which holds the request and takes the replies
+    trim,     // give unused memory back to the driver
   };
 
   Topic topic{};
   std::string reason;
   std::vector<std::string> drivers;
   std::vector<ProbedDevice> devices;
+  std::string remedy;
+  std::vector<Advice> advice;
 };
 
 /// Never blocks, and any thread may call it. False if the channel is full or closed.

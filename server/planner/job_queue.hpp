@@ -46,6 +46,9 @@ class JobQueue {
 
   const Limits& limits() const { return limits_; }
 
+  /// Only while it is empty.
+  void set_portable_dtypes(DTypeSet dtypes) { limits_.portable_dtypes = dtypes; }
+
   void push(Job job) { jobs_.push_back(std::move(job)); }
 
   /// The next slice, or null.

@@ -22,6 +22,8 @@ bool has_aligned_matrices(const View& view) {
 /// The default, unless the product is large enough in every direction to fill a tuned kernel's
 /// tiles.
 Candidate choose_kernel(const Planner& planner, const Product& product, const Dims& c) {
+  if (planner.limits().portable_dtypes.contains(product.operand_dtype))
+    return {.is_portable = true};
   const int64_t outputs = element_count(c);
   const int64_t rows = product.b.rank() <= 2 ? outputs / c.back() : c[c.size() - 2];
   const int64_t width = std::min(rows, c.back());
@@ -112,14 +114,16 @@ void merge_batch_into_rows(std::vector<View>& views) {
 
 /// The operands are C, A, B and those of the epilogue, with one batch shape. They are left in the
 /// task's order.
-Task matmul_task(std::vector<Operand>& operands, KernelNumber kernel, const Map& epilogue = {}) {
+Task matmul_task(std::vector<Operand>& operands, const Candidate& kernel,
+                 const Map& epilogue = {}) {
   if (matrix_layout(operands[0].view).value().transposed) {
     std::swap(operands[1], operands[2]);
     for (Operand& operand : operands) operand.view = transposed(operand.view);
   }
   const View& c = operands[0].view;
   const size_t m_axis = c.rank() - 2;
-  Task task{Matmul{.epilogue = epilogue, .kernel = kernel}, {}};
+  Task task{
+      Matmul{.epilogue = epilogue, .kernel = kernel.number, .is_portable = kernel.is_portable}, {}};
   for (const Operand& operand : operands)
     task.operands.push_back(insert_axis(operand.view, m_axis + 2, operands[1].shape().back()));
   task.operands[1] = insert_axis(operands[1].view, m_axis + 1, c.shape.back());
@@ -188,15 +192,14 @@ bool multiply(Planner& planner, const Operand& output, const Product& product,
     operands[0] =
         aligns_output ? planner.aligned_temporary(dtype, wide) : planner.temporary(dtype, wide);
   }
-  Task plain = matmul_task(operands, kernel.number);
+  Task plain = matmul_task(operands, kernel);
 
   if (in_place && epilogue != nullptr && !aligns && can_fold(*epilogue, planner.limits())) {
     std::vector all{c, a, b};
     for (const Operand& operand : epilogue->operands)
       all.push_back(as_matrix(operand.broadcast(output.shape())));
     // Operands that keep axes from merging could change the kernel, and with it the bits.
-    if (Task folded = matmul_task(all, kernel.number, epilogue->map);
-        folded.shape() == plain.shape()) {
+    if (Task folded = matmul_task(all, kernel, epilogue->map); folded.shape() == plain.shape()) {
       planner.push(std::move(folded), all);
       return true;
     }

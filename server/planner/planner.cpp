@@ -27,6 +27,7 @@ Operand Planner::temporary(const View& layout) {
 
 const Candidate& Planner::kernel_for(Workload workload) const {
   static const Candidate usual;
+  if (limits().portable_dtypes.contains(workload.dtype)) return usual;
   const auto found = limits().tuning.find(workload);
   return found != limits().tuning.end() ? found->second : usual;
 }

@@ -25,7 +25,7 @@ std::vector<std::string> arguments_for(const Settings& settings, const Assignmen
   add("--child-driver=", assignment.driver);
   add("--child-identity=", assignment.identity);
   add("--child-device=", assignment.id);
-  if (assignment.is_tuner) arguments.emplace_back("--child-tuner");
+  add("--child-role=", text(static_cast<int>(assignment.role)));
   for (const std::string& trial : assignment.fatal_trials) add("--child-fatal-trial=", trial);
   return arguments;
 }

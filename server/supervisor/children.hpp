@@ -9,7 +9,7 @@ namespace gpud::core::server {
 
 class Child;
 
-/// Starts the daemon's own program again as a probe, a worker or a tuner, and reaps it.
+/// Starts the daemon's own program again as a probe or in a Role, and reaps it.
 class Children {
  public:
   Children(EventLoop& loop, const Settings& settings);

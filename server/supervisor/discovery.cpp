@@ -8,16 +8,21 @@ namespace {
 /// How long a new device waits for its number while other drivers are still answering.
 constexpr std::chrono::seconds numbering_patience{5};
 
-std::string why_no_devices(const std::string& backend) {
+SetupError why_no_devices(const std::string& backend) {
   if (backend == "opencl") {
-    return "its drivers list no device; install your GPU vendor's driver, or pocl-opencl-icd to "
-           "run OpenCL on the CPU";
+    return {
+        "its drivers list no device; install your GPU vendor's driver, or pocl-opencl-icd to "
+        "run OpenCL on the CPU",
+        remedy::opencl_on_cpu};
   }
   if (backend == "vulkan") {
-    return "its drivers list no device; in a container, NVIDIA's needs the `graphics` driver "
-           "capability and the GLVND and EGL libraries";
+    return {
+        "its drivers list no device; in a container, NVIDIA's needs the `graphics` driver "
+        "capability and the GLVND and EGL libraries",
+        remedy::nvidia_vulkan_in_container};
   }
-  return "its driver lists no device";
+  return {"its driver lists no device",
+          "unset CUDA_VISIBLE_DEVICES; nvidia-smi  # which should list the card"};
 }
 
 }  // namespace
@@ -61,7 +66,8 @@ void Discovery::end_probe(std::list<Probe>::iterator probe, const std::string& h
 
   if (answer.topic == Notice::Topic::failed) {
     gave_reason_ = true;
-    events_.on_unavailable({backend_, driver, answer.reason});
+    events_.on_unavailable({backend_, driver, answer.reason},
+                           answer.remedy.empty() ? remedy::upgrade_drivers : answer.remedy);
   }
   for (const std::string& listed : answer.drivers) {
     if (std::ranges::count(drivers_, listed) == 0) start_probe(drivers_.emplace_back(listed));
@@ -77,7 +83,8 @@ void Discovery::end_probe(std::list<Probe>::iterator probe, const std::string& h
   if (is_finished() || !is_patient_) number_newcomers();
   if (!is_finished()) return;
   if (identities_.empty() && !gave_reason_) {
-    events_.on_unavailable({backend_, "", why_no_devices(backend_)});
+    const SetupError why = why_no_devices(backend_);
+    events_.on_unavailable({backend_, "", why.what()}, why.command);
   }
   events_.on_finished();
 }
@@ -85,7 +92,7 @@ void Discovery::end_probe(std::list<Probe>::iterator probe, const std::string& h
 void Discovery::announce(const Candidate& candidate, int number) {
   events_.on_device(
       {backend_, candidate.driver, candidate.device.identity, text(backend_, ':', number)}, number,
-      candidate.device.info);
+      candidate.device);
 }
 
 void Discovery::number_newcomers() {

@@ -13,8 +13,8 @@ namespace gpud::core::server {
 class Discovery {
  public:
   struct Events {
-    std::function<void(const Assignment&, int number, const DeviceInfo&)> on_device;
-    std::function<void(const UnavailableBackend&)> on_unavailable;
+    std::function<void(const Assignment&, int number, const ProbedDevice&)> on_device;
+    std::function<void(const UnavailableBackend&, const std::string& remedy)> on_unavailable;
     Callback on_finished;
   };
 

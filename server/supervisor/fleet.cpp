@@ -4,6 +4,8 @@
 #include <ranges>
 
 #include "server/io/connection.hpp"
+#include "server/supervisor/advice.hpp"
+#include "server/supervisor/physical_ids.hpp"
 
 namespace gpud::core::server {
 
@@ -16,9 +18,24 @@ Fleet::Fleet(EventLoop& loop, const Settings& settings, Callback on_change)
 
 DeviceList Fleet::list() const {
   DeviceList list;
-  for (const auto& [key, device] : devices_) list.devices.push_back(device.info());
   for (const auto& [key, entry] : unavailable_) list.unavailable.push_back(entry);
+  for (const auto& [key, advice] : remedies_) list.advice.push_back(advice);
+  std::vector<Hardware> hardware;
+  for (const auto& [key, device] : devices_) {
+    list.devices.push_back(device.info());
+    hardware.push_back(device.hardware());
+    std::ranges::move(device.advice(), std::back_inserter(list.advice));
+  }
+  assign_physical_ids(list.devices, hardware);
+  std::ranges::move(advise_on_absences(list.devices, children_.settings()),
+                    std::back_inserter(list.advice));
   return list;
+}
+
+const Assignment& Fleet::assignment_of(const std::string& device) {
+  const ServedDevice* chosen = choose(device);
+  if (!chosen) throw explain_absence(device);
+  return chosen->assignment();
 }
 
 void Fleet::serve(Descriptor socket, const std::string& device) {
@@ -49,17 +66,22 @@ bool Fleet::has_stopped() const {
 
 void Fleet::discover(size_t backend) {
   const auto on_device = [this, backend](const Assignment& assignment, int number,
-                                         const DeviceInfo& info) {
+                                         const ProbedDevice& probed) {
     const auto trim_all = [this] {
       for (const auto& [key, device] : devices_) device.tell_worker({Notice::Topic::trim});
     };
-    devices_.try_emplace({backend, number}, children_, tuning_, assignment, info,
+    devices_.try_emplace({backend, number}, children_, tuning_, assignment, probed,
                          ServedDevice::Events{[this] { update(); }, trim_all});
   };
-  const auto on_unavailable = [this, backend](const UnavailableBackend& entry) {
+  const auto on_unavailable = [this, backend](const UnavailableBackend& entry,
+                                              const std::string& command) {
     log(LogLevel::warning, entry.backend, entry.driver.empty() ? "" : " driver ", entry.driver,
         " is unavailable: ", entry.reason);
     unavailable_.emplace(backend, entry);
+    remedies_.emplace(
+        backend,
+        Advice{entry.backend, text(entry.driver, entry.driver.empty() ? "" : ": ", entry.reason),
+               command});
   };
   discoveries_.emplace_back(children_, numbers_, backend_names[backend],
                             Discovery::Events{on_device, on_unavailable, [this] { update(); }});
@@ -90,7 +112,7 @@ ServedDevice* Fleet::choose(const std::string& device) {
 
 Error Fleet::explain_absence(const std::string& device) const {
   std::string message = device == "auto" ? "no device is working" : "there is no device " + device;
-  const std::string backend = device.substr(0, device.find(':'));
+  const std::string backend = backend_of(device);
   for (const auto& [key, entry] : unavailable_) {
     if (entry.backend == backend) message += text(" (", entry.reason, ")");
   }

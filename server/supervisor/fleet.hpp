@@ -15,6 +15,11 @@ class Fleet {
 
   DeviceList list() const;
 
+  Children& children() { return children_; }
+
+  /// For an id or "auto". Throws if there is no such device.
+  const Assignment& assignment_of(const std::string& device);
+
   /// `device` is an id or "auto". The client waits if start-up could still change the answer.
   void serve(Descriptor socket, const std::string& device);
 
@@ -37,6 +42,7 @@ class Fleet {
   std::list<Discovery> discoveries_;
   std::map<std::pair<size_t, int>, ServedDevice> devices_;  // by backend, then number
   std::multimap<size_t, UnavailableBackend> unavailable_;   // by backend
+  std::multimap<size_t, Advice> remedies_;                  // for those
   std::vector<std::pair<Descriptor, std::string>> waiting_;
   bool is_settled_ = false;
 };

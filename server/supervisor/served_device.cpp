@@ -24,15 +24,25 @@ constexpr size_t max_offered_clients = 8;  // a channel holds only a few message
 }  // namespace
 
 ServedDevice::ServedDevice(Children& children, TuningQueue& tuning, Assignment assignment,
-                           DeviceInfo info, Events events)
+                           ProbedDevice probed, Events events)
     : children_(children),
       tuning_(tuning),
       assignment_(std::move(assignment)),
-      info_(std::move(info)),
+      info_(std::move(probed.info)),
+      hardware_(std::move(probed.hardware)),
+      note_remedy_(std::move(probed.remedy)),
       events_(std::move(events)),
       timer_(children.loop()) {
   info_.id = assignment_.id;
   timer_.start(0s, [this] { start(); });
+}
+
+std::vector<Advice> ServedDevice::advice() const {
+  if (info_.state == DeviceState::failed)
+    return {{info_.id, info_.reason, remedy_.empty() ? remedy::upgrade_drivers : remedy_}};
+  std::vector<Advice> all = workers_advice_;
+  if (!info_.note.empty()) all.push_back({info_.id, info_.note, note_remedy_});
+  return all;
 }
 
 void ServedDevice::serve(Descriptor socket) {
@@ -69,6 +79,7 @@ void ServedDevice::stop() {
 void ServedDevice::start() {
   started_ = Clock::now();
   last_words_.clear();
+  remedy_.clear();
   try {
     worker_.emplace(children_, assignment_,
                     Child::Events{[this](const Notice& notice) { hear(notice); },
@@ -84,21 +95,23 @@ void ServedDevice::start() {
 void ServedDevice::hear(const Notice& notice) {
   using Topic = Notice::Topic;
   if (notice.topic == Topic::short_of_memory) events_.on_short_of_memory();
+  if (notice.topic == Topic::trying) trial_ = notice.reason;
   if (notice.topic == Topic::adopted && offered_ > 0) {
     clients_.pop_front();
     --offered_;
   }
   if (notice.topic == Topic::failed) {
     last_words_ = notice.reason;
+    remedy_ = notice.remedy;
     expect_notice_within(time_to_exit, notice.reason);
   }
   if (stopping_ || !last_words_.empty()) return;
 
-  if (notice.topic == Topic::described) {
-    info_.kernels = notice.devices.at(0).info.kernels;
-    const bool was_tuning = std::exchange(info_.is_tuning, notice.devices[0].info.is_tuning);
-    if (info_.is_tuning && !was_tuning)
-      tuning_.add(assignment_, [this](const Notice& news) { tell_worker(news); });
+  if (notice.topic == Topic::described) take_description(notice);
+  if (notice.topic == Topic::trying && info_.state != DeviceState::ready) {
+    const Seconds timeout = children_.settings().probe_timeout;
+    expect_notice_within(timeout,
+                         text("its self-test made no progress for ", timeout.count(), " s"));
   }
   if (notice.topic == Topic::alive) {
     const Seconds timeout = children_.settings().hang_timeout;
@@ -110,6 +123,18 @@ void ServedDevice::hear(const Notice& notice) {
     }
   }
   dispatch_clients();
+}
+
+void ServedDevice::take_description(const Notice& notice) {
+  const DeviceInfo& described = notice.devices.at(0).info;
+  info_.dtypes = described.dtypes;
+  info_.verified = described.verified;
+  info_.withdrawn = described.withdrawn;
+  info_.kernels = described.kernels;
+  workers_advice_ = notice.advice;
+  if (!std::exchange(info_.is_tuning, described.is_tuning) && info_.is_tuning) {
+    tuning_.add(assignment_, [this](const Notice& news) { tell_worker(news); });
+  }
 }
 
 void ServedDevice::expect_notice_within(Seconds time, std::string complaint) {
@@ -129,22 +154,25 @@ void ServedDevice::handle_exit(const std::string& how) {
   timer_.cancel();
   offered_ = 0;
   info_.is_tuning = false;
-  const bool was_ready = info_.state == DeviceState::ready;
-  info_.state = was_ready && !stopping_ ? DeviceState::starting : DeviceState::failed;
+  // The next worker goes on without the trial that ended this one.
+  const bool may_recover = info_.state == DeviceState::ready || !trial_.empty();
+  if (!trial_.empty()) assignment_.fatal_trials.push_back(std::exchange(trial_, {}));
+  info_.state = may_recover && !stopping_ ? DeviceState::starting : DeviceState::failed;
   info_.reason =
       last_words_.empty() ? "its worker " + (how.empty() ? "stopped" : how) : last_words_;
 
   if (!stopping_ || !how.empty()) log(LogLevel::error, info_.id, " failed: ", info_.reason);
-  if (!stopping_) schedule_restart(was_ready);
+  if (!stopping_) schedule_restart(may_recover);
   dispatch_clients();
   events_.on_state_change();
 }
 
-void ServedDevice::schedule_restart(bool was_ready) {
-  if (was_ready && Clock::now() - started_ > stable_lifetime) recent_failures_ = 0;
+void ServedDevice::schedule_restart(bool may_recover) {
+  if (may_recover && Clock::now() - started_ > stable_lifetime) recent_failures_ = 0;
   const Seconds delay = first_restart_delay * std::exp2(recent_failures_++);
-  timer_.start(std::min(delay, was_ready ? longest_delay_after_crash : longest_delay_after_refusal),
-               [this] { start(); });
+  timer_.start(
+      std::min(delay, may_recover ? longest_delay_after_crash : longest_delay_after_refusal),
+      [this] { start(); });
 }
 
 void ServedDevice::dispatch_clients() {

@@ -14,10 +14,13 @@ class ServedDevice {
     Callback on_short_of_memory;
   };
 
-  ServedDevice(Children& children, TuningQueue& tuning, Assignment assignment, DeviceInfo info,
+  ServedDevice(Children& children, TuningQueue& tuning, Assignment assignment, ProbedDevice probed,
                Events events);
 
   const DeviceInfo& info() const { return info_; }
+  const Hardware& hardware() const { return hardware_; }
+  const Assignment& assignment() const { return assignment_; }
+  std::vector<Advice> advice() const;
 
   /// The client waits while a worker is starting, and is refused if none can.
   void serve(Descriptor socket);
@@ -36,20 +39,26 @@ class ServedDevice {
 
   void start();
   void hear(const Notice& notice);
+  void take_description(const Notice& notice);
   void expect_notice_within(Seconds time, std::string complaint);
   void handle_exit(const std::string& how);
-  void schedule_restart(bool was_ready);
+  void schedule_restart(bool may_recover);
   void dispatch_clients();
 
   Children& children_;
   TuningQueue& tuning_;
   Assignment assignment_;
   DeviceInfo info_;
+  Hardware hardware_;
+  std::string note_remedy_;
+  std::vector<Advice> workers_advice_;
   Events events_;
 
   std::optional<Child> worker_;
   Timer timer_;             // the worker's deadline, or the time of the next start
   std::string last_words_;  // why the worker is ending, if that is known
+  std::string remedy_;      // for that
+  std::string trial_;       // what it is trying, if anything
   Clock::time_point started_;
   int recent_failures_ = 0;
   bool stopping_ = false;

@@ -4,9 +4,7 @@
 
 #include <csignal>
 
-#include "protocol/codec.hpp"
-#include "server/io/connection.hpp"
-#include "server/supervisor/fleet.hpp"
+#include "server/supervisor/controls.hpp"
 #include "server/supervisor/gateway.hpp"
 #include "server/supervisor/listener.hpp"
 
@@ -36,59 +34,24 @@ class Supervisor {
   }
 
  private:
-  struct Control {
-    std::optional<Connection> connection;
-    size_t listings_owed = 0;
-    size_t unwritten = 0;
-  };
-
   void route(Descriptor socket, const std::string& device) {
     if (!listener_) {
       refuse(loop_, std::move(socket), {ErrorKind::unavailable, "the daemon is shutting down"});
     } else if (device.empty()) {
-      add_control(std::move(socket));
+      controls_.add(std::move(socket));
     } else {
       fleet_.serve(std::move(socket), device);
     }
   }
 
-  void add_control(Descriptor socket) {
-    const auto control = controls_.emplace(controls_.end());
-    const auto on_request = [this, control](const Request& request, const Frame& /*frame*/) {
-      if (!std::holds_alternative<ListDevices>(request)) {
-        fail(ErrorKind::protocol, "a control connection computes nothing");
-      }
-      ++control->listings_owed;
-      answer(*control);
-    };
-    const auto on_written = [this, control](size_t count) {
-      control->unwritten -= count;
-      answer(*control);
-    };
-    control->connection.emplace(
-        loop_, std::move(socket), std::nullopt,
-        Connection::Events{on_request, on_written, [this, control] { controls_.erase(control); }});
-  }
-
-  /// One listing at a time, so that a client that does not read holds no more.
-  void answer(Control& control) {
-    if (!fleet_.is_settled() || control.listings_owed == 0 || control.unwritten > 0) return;
-    Frame listing = encode(fleet_.list());
-    control.unwritten = listing.bytes().size;
-    --control.listings_owed;
-    Link& link = control.connection.value().link();
-    link.consume();
-    link.send(std::move(listing));
-  }
-
   void tick() {
     fleet_.reassure_waiting_clients();
-    for (Control& control : controls_) control.connection.value().link().heartbeat();
+    controls_.heartbeat();
     timer_.start(heartbeat_interval, [this] { tick(); });
   }
 
   void update() {
-    for (Control& control : controls_) answer(control);
+    controls_.update();
     if (!listener_ && fleet_.has_stopped()) loop_.stop();
   }
 
@@ -96,7 +59,7 @@ class Supervisor {
   Gateway gateway_;
   std::optional<Listener> listener_;  // absent while shutting down
   Fleet fleet_;
-  std::list<Control> controls_;
+  Controls controls_{fleet_};
   Timer timer_;
 };
 

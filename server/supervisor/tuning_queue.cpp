@@ -11,7 +11,7 @@ void TuningQueue::add(const Assignment& device, std::function<void(const Notice&
   const auto is_same = [&](const Request& request) { return request.assignment.id == device.id; };
   if (std::ranges::any_of(requests_, is_same)) return;
   requests_.push_back({device, std::move(tell_worker)});
-  requests_.back().assignment.is_tuner = true;
+  requests_.back().assignment.role = Role::tuner;
   if (requests_.size() == 1) start_next();
 }
 

@@ -2,17 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include <fstream>
-
-#include "server/log.hpp"
-#include "server/state_files.hpp"
-
 namespace gpud::core::server {
-namespace {
-
-constexpr int tuning_format = 1;
-
-}  // namespace
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TuningRecord::Findings, gflops, rejected, chosen)
 
@@ -23,16 +13,12 @@ std::string name_of(Workload workload) {
 }
 
 TuningRecord::TuningRecord(const std::filesystem::path& state_dir, const DeviceInfo& device)
-    : file_(state_dir / "tuning" / (file_name_of(device) + ".json")),
-      subject_(text(device.name, ", ", device.driver, ", gpud " GPUD_VERSION)) {
-  const std::ifstream file(file_);
-  if (!file) return;
-  try {
-    read(text(file.rdbuf()));
-  } catch (const std::exception& exception) {
-    findings_.clear();
-    log(LogLevel::warning, "tuning afresh, since ", file_, " cannot be used: ", exception.what());
-  }
+    : file_(state_dir / "tuning", device) {
+  file_.load([this](const nlohmann::json& fields) { take(fields); });
+}
+
+void TuningRecord::take(const nlohmann::json& fields) {
+  findings_ = fields.at("workloads").get<decltype(findings_)>();
 }
 
 std::vector<Workload> TuningRecord::unfinished(const Device& device) {
@@ -55,24 +41,15 @@ Tuning TuningRecord::choices(const Device& device) {
 }
 
 std::string TuningRecord::dump() const {
-  const nlohmann::json stored{
-      {"version", tuning_format}, {"device", subject_}, {"workloads", findings_}};
-  return stored.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + '\n';
+  return file_.dump({{"workloads", findings_}});
 }
 
 void TuningRecord::read(const std::string& dumped) {
-  const auto stored = nlohmann::json::parse(dumped);
-  if (stored.at("version") == tuning_format && stored.at("device") == subject_)
-    stored.at("workloads").get_to(findings_);
+  file_.read(dumped, [this](const nlohmann::json& fields) { take(fields); });
 }
 
 void TuningRecord::save() {
-  try {
-    if (may_save_) replace_file(file_, dump());
-  } catch (const std::exception& exception) {
-    may_save_ = false;
-    log(LogLevel::warning, "the device will be tuned again after a restart: ", exception.what());
-  }
+  file_.save({{"workloads", findings_}});
 }
 
 std::string describe(const Tuning& tuning) {

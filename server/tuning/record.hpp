@@ -1,9 +1,7 @@
 #pragma once
 
-#include <filesystem>
-
 #include "backends/interface/device.hpp"
-#include "protocol/device_info.hpp"
+#include "server/device_record.hpp"
 
 namespace gpud::core::server {
 
@@ -40,10 +38,10 @@ class TuningRecord {
   void save();
 
  private:
-  std::filesystem::path file_;
-  std::string subject_;
+  void take(const nlohmann::json& fields);
+
+  DeviceRecord file_;
   std::map<std::string, Findings> findings_;
-  bool may_save_ = true;
 };
 
 /// For people.

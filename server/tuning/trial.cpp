@@ -44,7 +44,7 @@ void Trial::warm_up() {
 
 double Trial::seconds_for(Runner& runner, const Call& call, int repeats) {
   const auto start = std::chrono::steady_clock::now();
-  for (int i = 0; i < repeats; ++i) run(runner, call);
+  for (int i = 0; i < repeats; ++i) runner.run(call);
   device_.finish();
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
@@ -79,10 +79,6 @@ Limits Trial::limits_with(const Candidate& kernel) const {
   return limits;
 }
 
-void Trial::run_jobs(Runner& runner) {
-  while (runner.jobs.front() != nullptr) runner.jobs.run_front(device_);
-}
-
 /// Whole numbers from -2 to 2, whose sums of products are exact. Each row is a window on one list.
 Operand Trial::random(const Dims& shape) {
   constexpr int64_t step = 7;
@@ -96,7 +92,7 @@ Operand Trial::random(const Dims& shape) {
   windows.view.shape = {rows, columns};
   windows.view.strides = {step, 1};
   Operand result = planner.reshaped(planner.store(windows), shape);
-  run_jobs(usual_);
+  usual_.run_jobs();
   return result;
 }
 
@@ -151,21 +147,16 @@ Call Trial::call_for(const Problem& problem) {
   const Signature signature = infer(op, inputs, problem.attributes, info_);
   const Operand output = usual_.planner.temporary(signature.result_dtype, signature.result_shape);
   usual_.planner.assign(output, {std::nan(""), output.dtype()});
-  run_jobs(usual_);
+  usual_.run_jobs();
   return {
       op, signature, problem.attributes, {problem.inputs.begin(), problem.inputs.end()}, output};
-}
-
-void Trial::run(Runner& runner, const Call& call) {
-  plan(runner.planner, call);
-  run_jobs(runner);
 }
 
 void Trial::compare(Runner& runner, const Problem& problem) {
   const Call tried = call_for(problem);
   const Call usual = call_for(problem);
-  run(runner, tried);
-  run(usual_, usual);
+  runner.run(tried);
+  usual_.run(usual);
 
   Planner& planner = usual_.planner;
   const Expression expected = Expression(usual.output).to(DType::f32);
@@ -173,7 +164,7 @@ void Trial::compare(Runner& runner, const Problem& problem) {
   const Operand shares =
       planner.store(gap / (Expression(Op::abs, {expected}) + expected.like(1.0)));
   const Operand largest = reduce(planner, Op::max, DType::f32, shares, AxisSet::all(shares.rank()));
-  run_jobs(usual_);
+  usual_.run_jobs();
   float share = 0;
   planner.download(largest, &share);
   if (std::isnan(share) || share > tolerance_of(usual.output.dtype())) {

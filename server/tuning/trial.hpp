@@ -1,6 +1,6 @@
 #pragma once
 
-#include "server/planner/call.hpp"
+#include "server/planner/runner.hpp"
 
 namespace gpud::core::server {
 
@@ -31,23 +31,13 @@ class Trial {
     Attributes attributes;
   };
 
-  struct Runner {
-    Runner(Device& device, MemoryPool& pool, const Limits& limits)
-        : jobs(limits), planner(device, pool, jobs) {}
-
-    JobQueue jobs;
-    Planner planner;
-  };
-
   Limits limits_with(const Candidate& kernel) const;
-  void run_jobs(Runner& runner);
   Operand random(const Dims& shape);
   Problem timed_problem();
   std::vector<Problem> odd_problems();
 
   /// Its output has room for the result, and holds NaN.
   Call call_for(const Problem& problem);
-  void run(Runner& runner, const Call& call);
   double seconds_for(Runner& runner, const Call& call, int repeats);
   void compare(Runner& runner, const Problem& problem);
 

@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include "server/io/channel.hpp"
+#include "server/trials.hpp"
 #include "server/tuning/record.hpp"
 #include "server/tuning/trial.hpp"
 #include "server/worker/open_device.hpp"
@@ -10,12 +11,10 @@
 namespace gpud::core::server {
 namespace {
 
-constexpr size_t max_reason_length = 300;  // a compiler's log may be long
-
 class Tuner {
  public:
   Tuner(const Settings& settings, const Assignment& assignment)
-      : fatal_trials_(assignment.fatal_trials),
+      : assignment_(assignment),
         open_(settings, assignment),
         record_(settings.state_dir, open_.info) {}
 
@@ -70,24 +69,17 @@ class Tuner {
     auto& rejected = record_.findings(workload).rejected;
     if (rejected.contains(kernel.name)) return false;
     const std::string name = text(name_of(workload), " with ", kernel.name);
-    send_notice(inherited_channel, {Notice::Topic::trying, name});
-    try {
-      if (std::ranges::count(fatal_trials_, name) > 0)
-        fail(ErrorKind::internal, "it crashed or hung");
-      action();
-    } catch (const Error& error) {
-      if (error.kind() == ErrorKind::state_lost) throw;
+    if (const std::optional<Error> error = run_trial(assignment_, name, action)) {
       // This throws too if the device is full, which is no fault of the kernel's.
-      if (error.kind() == ErrorKind::out_of_memory) trial.prepare({});
-      rejected[kernel.name] = std::string(error.what()).substr(0, max_reason_length);
-      log(LogLevel::info, "not running ", name, ": ", error.what());
+      if (error->kind() == ErrorKind::out_of_memory) trial.prepare({});
+      rejected[kernel.name] = error->what();
+      log(LogLevel::info, "not running ", name, ": ", error->what());
     }
-    send_notice(inherited_channel, {Notice::Topic::trying});
     record_.save();
     return !rejected.contains(kernel.name);
   }
 
-  const std::vector<std::string>& fatal_trials_;
+  const Assignment& assignment_;
   OpenDevice open_;
   TuningRecord record_;
 };

@@ -6,7 +6,7 @@
 
 namespace gpud::core::server {
 
-/// The device that a worker or a tuner was assigned.
+/// The device that a child was assigned.
 class OpenDevice {
  public:
   OpenDevice(const Settings& settings, const Assignment& assignment);

@@ -15,12 +15,20 @@ const Backend& load_backend(const std::string& name) {
       std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
   const std::filesystem::path module = prefix / "lib" / "gpud" / (name + ".so");
   if (!std::filesystem::exists(module)) {
-    fail(ErrorKind::unavailable, "gpud was built without this backend",
-         name == "cuda" ? "; install the CUDA toolkit and build it again" : "");
+    throw SetupError(text("gpud was built without this backend",
+                          name == "cuda" ? "; install the CUDA toolkit and build it again" : ""),
+                     name == "cuda" ? remedy::rebuild_with_cuda : remedy::rebuild);
   }
   void* handle = dlopen(module.c_str(), RTLD_NOW | RTLD_LOCAL);
   void* entry = handle ? dlsym(handle, "gpud_backend") : nullptr;
-  if (!entry) fail(ErrorKind::unavailable, dlerror());
+  if (!entry) {
+    const std::string cause = dlerror();
+    if (!cause.starts_with("libcuda.so"))
+      throw SetupError(cause, remedy::find_missing_libraries(module));
+    throw SetupError(
+        cause + "; CUDA needs an NVIDIA card and its driver",
+        "sudo apt-get install nvidia-driver  # Ubuntu: ubuntu-drivers install; Docker: --gpus all");
+  }
   return *reinterpret_cast<decltype(&gpud_backend)>(entry)();
 }
 
@@ -43,7 +51,7 @@ void run_probe(const Settings& settings, const Assignment& assignment) {
     notice.drivers = load_backend(assignment.backend).drivers();
   } else {
     for (const FoundDevice& device : find_devices(settings, assignment)) {
-      notice.devices.push_back({device.identity, device.info});
+      notice.devices.push_back({device.identity, device.info, device.hardware, device.remedy});
     }
   }
   send_notice(inherited_channel, notice);

@@ -25,8 +25,9 @@ std::optional<TensorRef> output_of(const Command& command) {
 std::string_view name_of(const Command& command) {
   const auto* apply = std::get_if<Apply>(&command);
   if (apply && static_cast<size_t>(apply->op) < op_count()) return info(apply->op).name;
-  constexpr std::array names{"allocate", "release", "write",  "apply",      "read", "sync",
-                             "define",   "replay",  "forget", "set_fusion", "count"};
+  constexpr std::array names{"allocate", "release",    "write",  "apply",  "read",
+                             "sync",     "define",     "replay", "forget", "set_fusion",
+                             "count",    "set_timing", "verify"};
   static_assert(names.size() == std::variant_size_v<Command>);
   return names[command.index()];
 }
@@ -36,6 +37,7 @@ std::optional<TicketId> ticket_of(const Command& command) {
   if (const auto* read = std::get_if<Read>(&command)) return read->ticket;
   if (const auto* sync = std::get_if<Sync>(&command)) return sync->ticket;
   if (const auto* count = std::get_if<Count>(&command)) return count->ticket;
+  if (const auto* verify = std::get_if<Verify>(&command)) return verify->ticket;
   return std::nullopt;
 }
 
@@ -43,6 +45,7 @@ std::optional<TicketId> ticket_of(const Command& command) {
 
 Session::Session(const Workbench& bench, const Limits& limits)
     : bench_(bench),
+      info_(bench.info),
       jobs_(limits),
       planner_(bench.device, bench.pool, jobs_),
       buffers_(bench.pool, planner_),
@@ -88,9 +91,18 @@ bool Session::start_next_batch() {
   return true;
 }
 
+void Session::follow_verifier() {
+  const uint64_t revision = bench_.verifier.revision();
+  if (is_replaying_ || std::exchange(verifier_revision_, revision) == revision) return;
+  bench_.verifier.amend(info_, jobs_.limits().tuning);
+  jobs_.set_portable_dtypes(bench_.verifier.portable_dtypes());
+  replay_plans_.clear();
+}
+
 Session::Progress Session::advance(const Command& command, Turn& turn) {
   if (ticket_of(command) && !mailbox_.has_room()) return Progress::blocked;
   if (!turn.has_time()) return Progress::out_of_time;
+  if (!begun_) follow_verifier();
   if (const auto* replay = std::get_if<Replay>(&command); replay && !begun_) {
     if (!turn.admit(seconds_to_begin(*replay))) return Progress::out_of_time;
   }
@@ -142,9 +154,22 @@ bool Session::run_jobs(Turn& turn) {
       }};
   while (const Job* next = jobs_.front()) {
     if (!std::visit(admit, *next)) return false;
-    jobs_.run_front(bench_.device);
+    run_front(*next);
   }
   return true;
+}
+
+void Session::run_front(const Job& job) {
+  Device& device = bench_.device;
+  const auto run = [&] { jobs_.run_front(device); };
+  const auto* single = std::get_if<DeviceJob>(&job);
+  if (!times_ || std::holds_alternative<HostStep>(job)) {
+    run();
+  } else if (single && !device.is_prepared(single->task)) {
+    compile_seconds_ += device.Device::time(run);  // by the host's clock
+  } else {
+    device_seconds_ += device.time(run);
+  }
 }
 
 void Session::begin(const Command& command) {
@@ -172,6 +197,11 @@ void Session::begin(const Command& command) {
                           programs_.forget(forget.program);
                         },
                         [&](const SetFusion& fusion) { fuses_ = fusion.enabled; },
+                        [&](const SetTiming& timing) { times_ = timing.enabled; },
+                        [](const Verify& verify) {
+                          info(verify.op);
+                          info(verify.dtype);
+                        },
                         [](const Count&) {}, [](const Sync&) {}},
              command);
 }
@@ -191,7 +221,7 @@ void Session::begin_apply(const Apply& apply) {
   call.inputs.reserve(apply.inputs.size());
   for (const TensorRef& input : apply.inputs) call.inputs.push_back(buffers_.argument(input));
   call.output = buffers_.locate(apply.output);
-  call.signature = infer(apply.op, apply.inputs, apply.attributes, bench_.info);
+  call.signature = infer(apply.op, apply.inputs, apply.attributes, info_);
   check_output(apply.op, call.signature, call.output.view);
 
   for (const TensorRef& input : apply.inputs) buffers_.prepare_input(input);
@@ -206,7 +236,7 @@ void Session::begin_apply(const Apply& apply) {
 void Session::begin_replay(const Replay& replay) {
   if (replay_plans_.begin(replay, fuses_)) return;
   transfers_before_replay_ = planner_.transfers();
-  replay_ = script_of(programs_.expand(replay, buffers_, bench_.info));
+  replay_ = script_of(programs_.expand(replay, buffers_, info_));
 }
 
 Session::Progress Session::complete(const Command& command, Turn& turn) {
@@ -216,6 +246,11 @@ Session::Progress Session::complete(const Command& command, Turn& turn) {
     if (!turn.admit(0)) return Progress::out_of_time;
     complete_sync(*sync);
     turn.note_device_is_idle();
+  }
+  if (const auto* verify = std::get_if<Verify>(&command)) {
+    if (!turn.admit(HUGE_VAL)) return Progress::out_of_time;
+    mailbox_.reply(encode(Result{
+        verify->ticket, true, bench_.verifier.verify(verify->op, verify->dtype, jobs_.limits())}));
   }
   if (const auto* asked = std::get_if<Count>(&command)) {
     Frame frame = encode(Result{asked->ticket, true, std::nullopt}, sizeof(uint64_t));
@@ -280,6 +315,10 @@ uint64_t Session::count(Counter counter) const {
       return bench_.fusion.cached_plans();
     case Counter::memory:
       return bench_.pool.held();
+    case Counter::device_nanoseconds:
+      return std::llround(device_seconds_ * 1e9);
+    case Counter::compile_nanoseconds:
+      return std::llround(compile_seconds_ * 1e9);
   }
   fail(ErrorKind::invalid, "unknown counter ", static_cast<int>(counter));
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "server/verify/verifier.hpp"
 #include "server/worker/buffers.hpp"
 #include "server/worker/fusion.hpp"
 #include "server/worker/mailbox.hpp"
@@ -14,6 +15,7 @@ struct Workbench {
   const DeviceInfo& info;
   MemoryPool& pool;
   FusionPlanner& fusion;
+  Verifier& verifier;
 };
 
 /// Checks and runs one client's commands, a turn at a time.
@@ -41,6 +43,7 @@ class Session {
 
   Script script_of(std::vector<Command> commands);
   bool start_next_batch();
+  void follow_verifier();
 
   /// A replay runs before the rest of its batch.
   Script& current_script() {
@@ -50,6 +53,7 @@ class Session {
   Progress advance(const Command& command, Turn& turn);
   double seconds_to_begin(const Replay& replay);
   bool run_jobs(Turn& turn);
+  void run_front(const Job& job);
 
   /// Checks a command and plans its jobs.
   void begin(const Command& command);
@@ -69,6 +73,8 @@ class Session {
   void fail_command(const Command& command, const Failure& failure);
 
   const Workbench& bench_;
+  DeviceInfo info_;  // less what failed verification
+  uint64_t verifier_revision_ = 0;
   Mailbox mailbox_;
   JobQueue jobs_;
   Planner planner_;
@@ -77,6 +83,9 @@ class Session {
   ReplayPlans replay_plans_;
   uint64_t transfers_before_replay_ = 0;
   bool fuses_ = true;
+  bool times_ = false;
+  double device_seconds_ = 0;
+  double compile_seconds_ = 0;
   uint64_t launches_ = 0;
   std::vector<Failure> unreported_;  // oldest first
 

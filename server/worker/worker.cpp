@@ -25,6 +25,8 @@ class Worker {
         bench_(bench),
         limits_(std::move(limits)),
         info_(bench.info),
+        may_tune_(settings.tuning_time.count() > 0),
+        is_tunable_(info_.kind != DeviceKind::software || settings.tunes_software),
         tuning_(settings.state_dir, bench.info),
         timer_(loop),
         supervisor_(
@@ -35,9 +37,7 @@ class Worker {
                    {[this](Session& session) { send_replies(session); },
                     [this](const Error& cause) { give_up(cause); }}) {
     for (const int signal : {SIGTERM, SIGINT}) loop.on_signal(signal, [this] { shut_down(); });
-    const bool is_tunable = info_.kind != DeviceKind::software || settings.tunes_software;
-    info_.is_tuning =
-        is_tunable && settings.tuning_time.count() > 0 && !tuning_.unfinished(bench.device).empty();
+    info_.is_tuning = may_tune_ && lacks_tuning();
     use_tuning();
     tick();
   }
@@ -71,7 +71,23 @@ class Worker {
     const Tuning choices = tuning_.choices(bench_.device);
     for (const auto& [workload, kernel] : choices) limits_.tuning[workload] = kernel;
     info_.kernels = describe(choices);
-    send_notice(inherited_channel, {.topic = Notice::Topic::described, .devices = {{{}, info_}}});
+    describe_device();
+  }
+
+  bool lacks_tuning() { return is_tunable_ && !tuning_.unfinished(bench_.device).empty(); }
+
+  void describe_device() {
+    described_revision_ = bench_.verifier.revision();
+    bench_.verifier.amend(info_, limits_.tuning);
+    std::vector<Advice> advice = bench_.verifier.advice();
+    if (info_.is_tuning) {
+      advice.push_back({info_.id, "it is being tuned, so later sessions may be faster", ""});
+    } else if (lacks_tuning()) {
+      advice.push_back({info_.id, "it is not fully tuned, so matmul and attention may be slow",
+                        "gpud --tuning-time 600"});
+    }
+    send_notice(inherited_channel,
+                {.topic = Notice::Topic::described, .devices = {{{}, info_}}, .advice = advice});
   }
 
   void adopt(Descriptor socket) {
@@ -101,6 +117,7 @@ class Worker {
   }
 
   void send_replies(Session& session) {
+    if (described_revision_ != bench_.verifier.revision()) describe_device();
     const auto client = clients_.find(&session);
     if (client == clients_.end()) return;
     Link& link = client->second.connection->link();
@@ -135,6 +152,9 @@ class Worker {
   const Workbench& bench_;
   Limits limits_;
   DeviceInfo info_;
+  bool may_tune_;
+  bool is_tunable_;
+  uint64_t described_revision_ = 0;
   TuningRecord tuning_;
   Timer timer_;
   ChannelReader supervisor_;
@@ -153,7 +173,8 @@ void run_worker(const Settings& settings, const Assignment& assignment) {
 
   OpenDevice open(settings, assignment);
   FusionPlanner fusion;
-  const Workbench bench{*open.device, open.info, open.pool, fusion};
+  Verifier verifier(settings, assignment, open);
+  const Workbench bench{*open.device, open.info, open.pool, fusion, verifier};
   {
     EventLoop loop;
     const Worker worker(loop, settings, bench, open.limits);

@@ -29,9 +29,26 @@ def start_mock(start, tmp_path):
         (tmp_path / "lib" / library.name).symlink_to(library)
     (tmp_path / "lib/gpud/cpu.so").symlink_to(PREFIX / "lib/gpud/cpu.so")
     (tmp_path / "lib/gpud/cuda.so").symlink_to(PREFIX / "lib/mocks/backend.so")
-    return lambda drivers, *arguments: start(
-        *arguments, program=program, env={"MOCK_DRIVERS": drivers}
-    )
+
+    def start_one(drivers, *arguments, **env):
+        if drivers != "faulty":
+            arguments = (*arguments, "--test-skip-self-test")
+        return start(*arguments, program=program, env={"MOCK_DRIVERS": drivers} | env)
+
+    return start_one
+
+
+@pytest.fixture
+def start_shimmed(start):
+    """Starts a daemon whose OpenCL drivers are behind mocks/opencl_shim.cpp."""
+    if "opencl" not in BACKENDS:
+        pytest.skip("needs the opencl backend")
+
+    def start_one(behaviour, *arguments):
+        env = {"LD_PRELOAD": str(PREFIX / "lib/mocks/opencl_shim.so"), "MOCK_OPENCL": behaviour}
+        return start("--backends=opencl,cpu", "--tuning-time=0", *arguments, env=env)
+
+    return start_one
 
 
 @pytest.fixture(scope="session")

@@ -11,7 +11,7 @@ RECORD = Path("state/tuning/cuda-0.json")
 
 
 def listed(daemon):
-    return next(d for d in daemon.json("devices")["devices"] if d["id"] == "cuda:0")
+    return daemon.device("cuda:0")
 
 
 def tuned(daemon):
@@ -83,4 +83,4 @@ def test_a_state_folder_that_cannot_be_written_still_gets_tuned_kernels(start_mo
     RECORD.parent.touch()
     daemon = start_mock("tunable:right")
     assert tuned(daemon) == "small f32 matmul: right"
-    assert "tuned again after a restart" in daemon.log()
+    assert "worked out again after a restart" in daemon.log()

@@ -75,10 +75,7 @@ Array download(const Tensor& tensor) {
   const size_t size = size_of(tensor.dtype());
   std::vector<char> bytes(tensor.count() * size);
   tensor.read(bytes.data(), bytes.size());
-  Array array{tensor.dtype(), tensor.shape(), {}};
-  for (size_t at = 0; at < bytes.size(); at += size)
-    array.values.push_back(decode(array.dtype, &bytes[at]));
-  return array;
+  return decode(tensor.dtype(), tensor.shape(), bytes);
 }
 
 }  // namespace gpud::test

@@ -2,6 +2,9 @@
 //   software*  has a software device    twins    has two devices of one model
 //   slow*      answers after a second   refuses  has a device that does not open
 //   tunable:*  computes on the CPU, with the kernels of tunable_device.hpp that * names
+//   faulty     computes on the CPU, with a fault of faulty_device.hpp
+//   shared*    all have the same card
+// $MOCK_NAME, $MOCK_VENDOR and $MOCK_VERSION say what a device and its driver are called.
 
 #include "backends/interface/backend.hpp"
 
@@ -11,11 +14,17 @@
 #include <iterator>
 
 #include "mocks/device.hpp"
+#include "mocks/faulty_device.hpp"
 #include "mocks/tunable_device.hpp"
 
 namespace {
 
 using namespace gpud::core;
+
+std::string setting(const char* name, const std::string& fallback) {
+  const char* value = std::getenv(name);
+  return value ? value : fallback;
+}
 
 std::unique_ptr<Device> open_cpu(KernelStore& store) {
   const auto bin = std::filesystem::read_symlink("/proc/self/exe").parent_path();
@@ -27,8 +36,7 @@ std::unique_ptr<Device> open_cpu(KernelStore& store) {
 class MockBackend final : public Backend {
  public:
   std::vector<std::string> drivers() const override {
-    const char* chosen = std::getenv("MOCK_DRIVERS");
-    std::istringstream words(chosen ? chosen : "mock");
+    std::istringstream words(setting("MOCK_DRIVERS", "mock"));
     return {std::istream_iterator<std::string>(words), {}};
   }
 
@@ -36,7 +44,9 @@ class MockBackend final : public Backend {
                                 const TestSwitches& /*switches*/) const override {
     if (driver.starts_with("slow")) std::this_thread::sleep_for(std::chrono::seconds(1));
     const DeviceInfo info{
-        .name = driver,
+        .name = setting("MOCK_NAME", driver),
+        .vendor = setting("MOCK_VENDOR", ""),
+        .driver = setting("MOCK_VERSION", driver),
         .kind = driver.starts_with("software") ? DeviceKind::software : DeviceKind::gpu,
         .memory = 64 * mebibyte,
         .max_allocation = 48 * mebibyte,
@@ -44,10 +54,15 @@ class MockBackend final : public Backend {
     const auto open = [driver](KernelStore& store) -> std::unique_ptr<Device> {
       if (driver.starts_with("tunable"))
         return std::make_unique<gpud::test::TunableDevice>(open_cpu(store), driver);
+      if (driver == "faulty")
+        return std::make_unique<gpud::test::FaultyDevice>(open_cpu(store),
+                                                          setting("MOCK_FAULT", ""));
       if (driver == "refuses") fail(ErrorKind::unsupported, "the card is too old");
       return std::make_unique<gpud::test::MockDevice>();
     };
-    return {driver == "twins" ? 2U : 1U, FoundDevice{driver, info, open}};
+    return {driver == "twins" ? 2U : 1U,
+            FoundDevice{
+                driver, info, open, {.uuid = driver.starts_with("shared") ? "shared" : driver}}};
   }
 };
 

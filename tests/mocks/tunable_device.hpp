@@ -3,17 +3,17 @@
 #include <csignal>
 #include <thread>
 
-#include "backends/interface/device.hpp"
+#include "mocks/forwarding_device.hpp"
 
 namespace gpud::test {
 
-/// Computes on another device, and offers kernels for the small f32 matmul that differ as their
+/// Offers kernels for the small f32 matmul that differ as their
 /// names say. Each is quicker than the one before, and all than the default. If "full" is named
 /// too, every matmul lacks memory.
-class TunableDevice final : public core::Device {
+class TunableDevice final : public ForwardingDevice {
  public:
   TunableDevice(std::unique_ptr<Device> real, std::string_view offered)
-      : real_(std::move(real)), is_full_(offered.ends_with("full")) {
+      : ForwardingDevice(std::move(real)), is_full_(offered.ends_with("full")) {
     for (core::KernelNumber number = 1;
          const std::string name : {"right", "sloppy", "crashes", "hangs"}) {
       if (offered.find(name) != std::string::npos) offered_.push_back({name, number});
@@ -39,25 +39,12 @@ class TunableDevice final : public core::Device {
         for (core::View& view : changed.operands) view.shape[core::MatmulProblem::k_axis] &= ~1;
       }
     }
-    real_->run(changed, memory);
+    ForwardingDevice::run(changed, memory);
   }
-
-  core::Limits limits() const override { return real_->limits(); }
-  std::unique_ptr<core::Memory> allocate(uint64_t size) override { return real_->allocate(size); }
-  void write(core::Memory& memory, uint64_t offset, core::ConstBytes bytes) override {
-    real_->write(memory, offset, bytes);
-  }
-  void read(core::Memory& memory, uint64_t offset, core::MutableBytes bytes) override {
-    real_->read(memory, offset, bytes);
-  }
-  bool is_prepared(const core::Task& /*task*/) override { return false; }
-  void pace() override { real_->pace(); }
-  void finish() override { real_->finish(); }
 
  private:
   enum : core::KernelNumber { right = 1, sloppy, crashes, hangs };
 
-  std::unique_ptr<Device> real_;
   bool is_full_;
   std::vector<core::Candidate> offered_;
 };

@@ -6,9 +6,9 @@ import ctypes
 
 import numpy as np
 import pytest
-from reference import assert_same, to_bfloat16
 
 import gpud
+from reference import assert_same, to_bfloat16
 
 NUMPY_DTYPES = ["float32", "float16", "float64", "int32", "int64", "int8", "uint8", "bool"]
 LAYOUTS = {

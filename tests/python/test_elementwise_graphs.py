@@ -8,10 +8,10 @@ fused results must have the same bits as the unfused.
 from typing import NamedTuple
 
 import numpy as np
-import reference as ref
 from graphs import Graph, seeds
 
 import gpud
+import reference as ref
 
 TOLERANCES = {"bfloat16": 2**-7, "float16": 2**-10, "float32": 1e-5, "float64": 1e-12}
 FLOATS = list(TOLERANCES)

@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
-import reference as ref
 from embed_sentences import Encoder
 from generate_text import Decoder
 
 import gpud
+import reference as ref
 
 WORDS, POSITIONS, WIDTH, HEADS, LAYERS = 50, 12, 16, 2, 2
 EPS = 1e-3  # large enough that the wrong one would show

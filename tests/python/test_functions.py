@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import reference as ref
 from numpy.lib.stride_tricks import sliding_window_view
 
 import gpud
+import reference as ref
 
 X = np.random.default_rng(0).normal(size=(2, 4, 5, 6)).astype(np.float32)
 M, V = X[0, 0], X[1, 0, 0]

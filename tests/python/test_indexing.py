@@ -2,9 +2,9 @@ import itertools
 
 import numpy as np
 import pytest
-from reference import assert_same
 
 import gpud
+from reference import assert_same
 
 VALUES = np.arange(120, dtype=np.float32).reshape(4, 5, 6)
 ITEMS = [

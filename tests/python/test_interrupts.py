@@ -10,9 +10,9 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from programs import eventually
-from reference import assert_same
 
 import gpud
+from reference import assert_same
 
 MORE_THAN_THE_WINDOW = np.arange(4_000_000, dtype=np.int32)
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-import reference as ref
 from graphs import Graph, seeds
 
 import gpud
+import reference as ref
 
 
 class MixedGraph(Graph):

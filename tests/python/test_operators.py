@@ -2,9 +2,9 @@ import operator
 
 import numpy as np
 import pytest
-from reference import assert_close, assert_same
 
 import gpud
+from reference import assert_close, assert_same
 
 A = np.array([[1.5, 2], [3, 0.5]], np.float32)
 B = np.array([[2, 2], [0.25, 4]], np.float32)

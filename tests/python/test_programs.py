@@ -2,9 +2,9 @@ import time
 
 import numpy as np
 import pytest
-from reference import assert_close, assert_same, gelu
 
 import gpud
+from reference import assert_close, assert_same, gelu
 
 RNG = np.random.default_rng(0)
 

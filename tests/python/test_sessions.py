@@ -8,9 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from programs import GPUCTL, GPUD, eventually, run
-from reference import assert_close, softmax
 
 import gpud
+from reference import assert_close, softmax
 
 
 def test_the_listing_agrees_with_gpuctl(daemon, dev):

@@ -56,7 +56,7 @@ Daemon::Daemon(std::vector<std::string> arguments, Backends backends, const fs::
   if (!mkdtemp(pattern.data())) throw std::runtime_error("cannot create " + pattern);
   folder_ = pattern;
   const bool mocked = backends == Backends::mock_and_cpu;
-  if (mocked) arguments.emplace_back("--backends=cuda,cpu");
+  if (mocked) arguments.insert(arguments.end(), {"--backends=cuda,cpu", "--test-skip-self-test"});
   arguments.insert(
       arguments.begin(),
       {mocked ? install_with_mock(folder_) : prefix() / "bin/gpud", "--listen=127.0.0.1:0",

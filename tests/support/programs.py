@@ -7,8 +7,11 @@ import subprocess
 import time
 from pathlib import Path
 
+import numpy as np
+
 PREFIX = Path(os.environ.get("GPUD_TEST_PREFIX", Path(__file__).parents[2] / "build"))
 BACKENDS = os.environ.get("GPUD_TEST_BACKENDS", "opencl vulkan cpu").split()
+NEEDS_GPU = bool(os.environ.get("GPUD_TEST_NEEDS_GPU"))
 GPUD = PREFIX / "bin/gpud"
 GPUCTL = PREFIX / "bin/gpuctl"
 
@@ -58,6 +61,21 @@ class Daemon:
         result = self.ctl(*arguments, "--json")
         assert result.returncode == 0, result.stderr
         return json.loads(result.stdout)
+
+    def device(self, device_id):
+        return next(d for d in self.json("devices")["devices"] if d["id"] == device_id)
+
+    def advice(self, subject):
+        """The causes and commands that `gpuctl doctor` gives."""
+        (server,) = self.json("doctor")["servers"]
+        return [(a["cause"], a["command"]) for a in server["advice"] if a["subject"] == subject]
+
+    def computes(self, device_id, dtype="f4"):
+        """Whether a matmul is right there. It leaves files in the working folder."""
+        a = (np.arange(41 * 41).reshape(41, 41) % 7).astype(dtype)
+        np.save("a.npy", a)
+        self.json("run", "matmul", "a.npy", "a.npy", "-o", "c.npy", "--device", device_id)
+        return np.array_equal(np.load("c.npy"), a @ a)
 
     def stop(self):
         self.process.terminate()

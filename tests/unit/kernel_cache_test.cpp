@@ -40,6 +40,9 @@ class IdleDevice final : public KernelDevice {
     std::string image() const override { return std::string(1000, 'k'); }
   };
 
+  Build inspect(const SourceFile& /*file*/, const kernels::Variant* /*variant*/) override {
+    return {};
+  }
   std::unique_ptr<Kernel> compile(const std::string& /*source*/,
                                   const kernels::Variant& /*variant*/) override {
     return std::make_unique<Image>();

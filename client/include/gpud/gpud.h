@@ -44,6 +44,10 @@ enum {
 /* The message of this thread's last failure, valid until its next. */
 GPUD_API const char* gpud_last_error(void);
 
+/* If that was a failure to reach a daemon, the step: "parse" (the address), "start" (a private
+ * daemon), "resolve", "connect" or "greet". Otherwise "". */
+GPUD_API const char* gpud_last_error_step(void);
+
 /* "ok", "invalid", "out_of_memory", ... */
 GPUD_API const char* gpud_status_name(gpud_status status);
 
@@ -84,21 +88,40 @@ GPUD_API gpud_status gpud_convert(gpud_dtype from_dtype, const void* from, gpud_
 typedef struct gpud_server gpud_server;
 typedef struct gpud_device_list gpud_device_list;
 
-/* Only the library creates these two structures. Later releases may add fields at their ends. */
+typedef int32_t gpud_feature;
+enum {
+  GPUD_FEATURE_F16 = 0,
+  GPUD_FEATURE_BF16 = 1,
+  GPUD_FEATURE_F64 = 2,
+  GPUD_FEATURE_I64 = 3,
+  GPUD_FEATURE_MATRIX_UNITS = 4
+};
+
+/* "f16", "matrix_units", ...; null for a number that is no feature. */
+GPUD_API const char* gpud_feature_name(gpud_feature feature);
+
+/* Only the library creates these structures. Later releases may add fields at their ends. */
 typedef struct gpud_device_info {
   const char* id; /* "cuda:0" */
   const char* name;
   const char* vendor;
   const char* driver;
-  const char* kind;        /* "gpu", "integrated_gpu", "cpu" or "software" */
-  const char* state;       /* "starting", "ready" or "failed" */
-  const char* reason;      /* why it is not ready, or "" */
-  uint64_t memory;         /* bytes */
-  uint64_t max_allocation; /* bytes in one tensor */
-  uint64_t dtypes;         /* bit n is set if it computes with dtype n */
-  const char* kernels;     /* for people: those that tuning chose, or "" */
-  const char* note;        /* why it is slower than it could be, or "" */
-  int is_tuning;           /* if not 0, later sessions may get faster kernels */
+  const char* kind;         /* "gpu", "integrated_gpu", "cpu" or "software" */
+  const char* state;        /* "starting", "ready" or "failed" */
+  const char* reason;       /* why it is not ready, or "" */
+  uint64_t memory;          /* bytes */
+  uint64_t max_allocation;  /* bytes in one tensor */
+  uint64_t dtypes;          /* bit n is set if it computes with dtype n */
+  const char* kernels;      /* for people: those that tuning chose, or "" */
+  const char* note;         /* why it is slower than it could be, or "" */
+  int is_tuning;            /* if not 0, later sessions may get faster kernels */
+  const char* physical_id;  /* in a list: "cpu", or "gpu0", ..., which one card's entries share */
+  uint64_t max_group_size;  /* threads; this limit and the next two are 0 where there is none */
+  uint64_t local_memory;    /* bytes that a group shares */
+  uint64_t max_binding;     /* bytes of a kernel's operand; longer ones are cut */
+  uint64_t advertised;      /* bit n is set if the driver claims feature n */
+  uint64_t verified;        /* and here if the feature gave right results */
+  uint64_t withdrawn_count; /* pairs of op and dtype that failed gpud_verify, and are refused */
 } gpud_device_info;
 
 typedef struct gpud_unavailable {
@@ -106,6 +129,13 @@ typedef struct gpud_unavailable {
   const char* driver; /* "" if the reason holds for the whole backend */
   const char* reason;
 } gpud_unavailable;
+
+/* About something that is missing, or slower than it could be. */
+typedef struct gpud_advice {
+  const char* subject; /* a backend, a device's id or a file */
+  const char* cause;
+  const char* command; /* for a shell on the daemon's machine, or "" */
+} gpud_advice;
 
 /* `address` is HOST, HOST:PORT, [V6]:PORT, or "local" for a private daemon, which this starts and
  * which stops when the server and its sessions are freed. Null means $GPUD_SERVER, else
@@ -128,6 +158,7 @@ GPUD_API const gpud_device_info* gpud_device_list_device(const gpud_device_list*
                                                          size_t index);
 GPUD_API const gpud_unavailable* gpud_device_list_unavailable(const gpud_device_list* list,
                                                               size_t index);
+GPUD_API const gpud_advice* gpud_device_list_advice(const gpud_device_list* list, size_t index);
 
 /* ---- Sessions: one connection to one device ---- */
 
@@ -157,6 +188,10 @@ GPUD_API gpud_status gpud_sync(gpud_session* session);
 
 /* Fusion is on at first. Off, each later op is stored by a kernel of its own. */
 GPUD_API gpud_status gpud_session_set_fusion(gpud_session* session, int enabled);
+
+/* Timing is off at first. On, each later kernel is waited for, and counts towards the counters
+ * "device_nanoseconds" or "compile_nanoseconds". */
+GPUD_API gpud_status gpud_session_set_timing(gpud_session* session, int enabled);
 
 /* Waits for the commands so far to be queued, then reads a counter; docs/library.md lists them. */
 GPUD_API gpud_status gpud_session_counter(gpud_session* session, const char* name, uint64_t* value);
@@ -300,6 +335,63 @@ GPUD_API gpud_status gpud_record_end(gpud_session* session, gpud_program** progr
 GPUD_API gpud_status gpud_replay(const gpud_program* program, const gpud_tensor* const* arguments,
                                  size_t count);
 GPUD_API void gpud_program_free(gpud_program* program);
+
+/* ---- What a device gets right, how fast, and with what code ---- */
+
+/* Has the daemon compare an op on inputs of `dtype` with its reference. GPUD_ERROR_INTERNAL means a
+ * wrong result: the daemon then uses its portable kernel, or refuses the op until it passes again.
+ * If the driver crashes, the session is lost, and the same call on a new one reports that. */
+GPUD_API gpud_status gpud_verify(gpud_session* session, const char* op, gpud_dtype dtype);
+
+/* In seconds. All is 0 for what was not measured. */
+typedef struct gpud_timing {
+  double median;
+  double spread; /* between the quartiles */
+  uint64_t rounds;
+} gpud_timing;
+
+/* Only the library creates this structure and gpud_build, so later releases may add fields. */
+typedef struct gpud_measurement {
+  gpud_timing upload;     /* of the inputs, with one round trip */
+  gpud_timing device;     /* in kernels, by the device's own clock */
+  gpud_timing download;   /* of the result, with one round trip */
+  gpud_timing end_to_end; /* all three, with one round trip */
+  double compilation;     /* in the warm-up; 0 if the worker had the kernels */
+  uint64_t launches;      /* kernels in one call */
+  uint64_t input_bytes;
+  uint64_t output_bytes;
+} gpud_measurement;
+
+/* Runs the call once to warm up, then for about `seconds`, and at least three times for each
+ * timing. Without transfers, only the device is timed. It leaves the session's timing off. */
+GPUD_API gpud_status gpud_measure(const gpud_call* call, double seconds, int with_transfers,
+                                  gpud_measurement** measurement);
+GPUD_API void gpud_measurement_free(gpud_measurement* measurement);
+
+typedef struct gpud_build_list gpud_build_list;
+
+typedef struct gpud_build {
+  int succeeded;
+  uint32_t registers; /* the most that a thread uses, or 0 if the driver does not tell */
+  const char* source; /* of one of gpud's own kernels, or "" */
+  const char* log;
+  const char* format; /* of the code: "ptx", "spirv" (as text) or "binary" */
+  const char* code;
+  size_t code_size;
+} gpud_build;
+
+/* Has the device's driver compile at most 512 KiB of CUDA C, OpenCL C or GLSL, as suits it. There
+ * is one build, which tells whether the source was accepted. The daemon must allow clients'
+ * kernels. */
+GPUD_API gpud_status gpud_compile(gpud_server* server, const char* device, const char* file_name,
+                                  const char* source, size_t size, gpud_build_list** list);
+
+/* A build for each kernel that the call would run. */
+GPUD_API gpud_status gpud_compile_call(const gpud_call* call, gpud_build_list** list);
+
+/* Null past the end. A build lives as long as its list. */
+GPUD_API const gpud_build* gpud_build_list_build(const gpud_build_list* list, size_t index);
+GPUD_API void gpud_build_list_free(gpud_build_list* list);
 
 #ifdef __cplusplus
 }

@@ -100,23 +100,60 @@ struct DeviceInfo {
         memory(from.memory),
         max_allocation(from.max_allocation),
         dtypes(from.dtypes),
-        is_tuning(from.is_tuning != 0) {}
+        is_tuning(from.is_tuning != 0),
+        physical_id(from.physical_id),
+        max_group_size(from.max_group_size),
+        local_memory(from.local_memory),
+        max_binding(from.max_binding),
+        advertised(from.advertised),
+        verified(from.verified),
+        withdrawn_count(from.withdrawn_count) {}
 
   bool supports(DType dtype) const { return (dtypes >> detail::number(dtype) & 1U) != 0; }
 
   std::string id, name, vendor, driver, kind, state, reason, kernels, note;
   uint64_t memory, max_allocation, dtypes;
   bool is_tuning;
+  std::string physical_id;
+  uint64_t max_group_size, local_memory, max_binding, advertised, verified, withdrawn_count;
 };
 
 struct Unavailable {
   std::string backend, driver, reason;
 };
 
+struct Advice {
+  std::string subject, cause, command;
+};
+
 struct DeviceList {
   std::vector<DeviceInfo> devices;
   std::vector<Unavailable> unavailable;
+  std::vector<Advice> advice;
 };
+
+struct Build {
+  bool succeeded;
+  uint32_t registers;
+  std::string source, log, format, code;
+};
+
+namespace detail {
+
+inline std::vector<Build> builds_in(const std::shared_ptr<gpud_build_list>& list) {
+  std::vector<Build> builds;
+  while (const gpud_build* from = gpud_build_list_build(list.get(), builds.size())) {
+    builds.push_back({from->succeeded != 0,
+                      from->registers,
+                      from->source,
+                      from->log,
+                      from->format,
+                      {from->code, from->code_size}});
+  }
+  return builds;
+}
+
+}  // namespace detail
 
 /// A read in flight. Destroying it abandons the read.
 class Ticket {
@@ -271,6 +308,14 @@ class Session {
     detail::check(gpud_session_set_fusion(get(), enabled ? 1 : 0));
   }
 
+  void set_timing(bool enabled) const {
+    detail::check(gpud_session_set_timing(get(), enabled ? 1 : 0));
+  }
+
+  void verify(const std::string& op, DType dtype) const {
+    detail::check(gpud_verify(get(), op.c_str(), detail::number(dtype)));
+  }
+
   uint64_t counter(const std::string& name) const {
     uint64_t value = 0;
     detail::check(gpud_session_counter(get(), name.c_str(), &value));
@@ -309,7 +354,18 @@ class Server {
                gpud_device_list_unavailable(handle.get(), list.unavailable.size())) {
       list.unavailable.push_back({entry->backend, entry->driver, entry->reason});
     }
+    while (const auto* entry = gpud_device_list_advice(handle.get(), list.advice.size())) {
+      list.advice.push_back({entry->subject, entry->cause, entry->command});
+    }
     return list;
+  }
+
+  Build compile(const std::string& device, const std::string& file_name,
+                const std::string& source) const {
+    return detail::builds_in(detail::create(gpud_build_list_free, gpud_compile, get(),
+                                            device.c_str(), file_name.c_str(), source.data(),
+                                            source.size()))
+        .at(0);
   }
 
   Session connect(const std::string& device = "auto") const {
@@ -396,6 +452,24 @@ inline TensorType infer(const std::string& op, const std::vector<Tensor>& inputs
     detail::check(gpud_infer(call, &dtype, shape.data(), &rank));
     shape.resize(rank);
     return TensorType{DType{dtype}, shape};
+  });
+}
+
+using Measurement = gpud_measurement;
+
+inline Measurement measure(const std::string& op, const std::vector<Tensor>& inputs,
+                           const std::vector<Attribute>& attributes = {}, double seconds = 0.2,
+                           bool with_transfers = true) {
+  return detail::with_call(op, inputs, attributes, [&](const gpud_call* call) {
+    return *detail::create(gpud_measurement_free, gpud_measure, call, seconds,
+                           with_transfers ? 1 : 0);
+  });
+}
+
+inline std::vector<Build> compile_call(const std::string& op, const std::vector<Tensor>& inputs,
+                                       const std::vector<Attribute>& attributes = {}) {
+  return detail::with_call(op, inputs, attributes, [](const gpud_call* call) {
+    return detail::builds_in(detail::create(gpud_build_list_free, gpud_compile_call, call));
   });
 }
 

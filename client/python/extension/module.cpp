@@ -29,11 +29,20 @@ nb::object decode(const std::string& text) {
   return nb::steal(PyUnicode_DecodeUTF8(text.data(), Py_ssize_t(text.size()), "replace"));
 }
 
-nb::tuple fields_of(const DeviceInfo& info) {
-  return nb::make_tuple(decode(info.id), decode(info.name), decode(info.vendor),
-                        decode(info.driver), decode(info.kind), decode(info.state),
-                        decode(info.reason), info.memory, info.max_allocation, info.is_tuning,
-                        decode(info.kernels), decode(info.note), info.dtypes);
+nb::dict fields_of(const DeviceInfo& info) {
+  nb::dict fields;
+#define GPUD_TEXT(name) fields[#name] = decode(info.name);
+#define GPUD_NUMBER(name) fields[#name] = info.name;
+  // clang-format off
+  GPUD_TEXT(id) GPUD_TEXT(name) GPUD_TEXT(vendor) GPUD_TEXT(driver) GPUD_TEXT(kind)
+  GPUD_TEXT(state) GPUD_TEXT(reason) GPUD_TEXT(kernels) GPUD_TEXT(note) GPUD_TEXT(physical_id)
+  GPUD_NUMBER(memory) GPUD_NUMBER(max_allocation) GPUD_NUMBER(is_tuning) GPUD_NUMBER(dtypes)
+  GPUD_NUMBER(max_group_size) GPUD_NUMBER(local_memory) GPUD_NUMBER(max_binding)
+  GPUD_NUMBER(advertised) GPUD_NUMBER(verified) GPUD_NUMBER(withdrawn_count)
+  // clang-format on
+#undef GPUD_TEXT
+#undef GPUD_NUMBER
+                      return fields;
 }
 
 /// A read in flight, which is abandoned before its destination is let go.
@@ -60,6 +69,11 @@ void bind_basics(nb::module_& module) {
   module.def("op_names", [] {
     nb::list names;
     while (const char* name = gpud_op_name(names.size())) names.append(name);
+    return names;
+  });
+  module.def("feature_names", [] {
+    nb::list names;
+    while (const char* name = gpud_feature_name(gpud_feature(names.size()))) names.append(name);
     return names;
   });
   module.def("real_attribute_names", [] {
@@ -106,7 +120,12 @@ void bind_servers(nb::module_& module) {
       unavailable.append(
           nb::make_tuple(decode(entry.backend), decode(entry.driver), decode(entry.reason)));
     }
-    return nb::make_tuple(devices, unavailable);
+    nb::list advice;
+    for (const Advice& entry : list.advice) {
+      advice.append(
+          nb::make_tuple(decode(entry.subject), decode(entry.cause), decode(entry.command)));
+    }
+    return nb::make_tuple(devices, unavailable, advice);
   });
 }
 
@@ -130,6 +149,13 @@ void bind_session(nb::module_& module) {
       .def("int_scalar", &Session::scalar<int64_t>)
       .def("float_scalar", &Session::scalar<double>)
       .def("set_fusion", &Session::set_fusion, MayWait())
+      .def("set_timing", &Session::set_timing, MayWait())
+      .def(
+          "verify",
+          [](const Session& session, const std::string& op, gpud_dtype dtype) {
+            session.verify(op, DType{dtype});
+          },
+          MayWait())
       .def("counter", &Session::counter, MayWait())
       .def("flush", &Session::flush, MayWait())
       .def("sync", &Session::sync, MayWait())
@@ -173,6 +199,21 @@ void bind_ops(nb::module_& module) {
       .def(nb::init<std::string, double>());
   module.def("apply", &gpud::apply, MayWait());
   module.def("apply_into", &gpud::apply_into, MayWait());
+  module.def("measure",
+             [](const std::string& op, const std::vector<Tensor>& inputs,
+                const std::vector<Attribute>& attributes, double seconds, bool with_transfers) {
+               const Measurement found = [&] {
+                 const Waiting waiting;
+                 return measure(op, inputs, attributes, seconds, with_transfers);
+               }();
+               nb::list timings;
+               for (const gpud_timing& timing :
+                    {found.upload, found.device, found.download, found.end_to_end}) {
+                 timings.append(nb::make_tuple(timing.median, timing.spread, timing.rounds));
+               }
+               return nb::make_tuple(timings, found.compilation, found.launches, found.input_bytes,
+                                     found.output_bytes);
+             });
 }
 
 // gpud::Program's constructor would run the Python function inside a call that has released the

@@ -4,7 +4,7 @@ from . import _native
 from ._calls import apply, op_names
 from ._connecting import connect, list_devices
 from ._device import Device
-from ._device_info import DeviceInfo, DeviceList, UnavailableBackend
+from ._device_info import Advice, DeviceInfo, DeviceList, UnavailableBackend
 from ._dtypes import DType
 from ._elementwise import (
     abs,
@@ -90,6 +90,7 @@ from ._manipulation import (
     take,
     take_along_axis,
 )
+from ._measuring import Measurement, Timing, measure
 from ._program import Program
 from ._reductions import (
     TopK,
@@ -123,6 +124,7 @@ uint8 = DType.uint8
 bool = DType.bool
 
 __all__ = [
+    "Advice",
     "DType",
     "Device",
     "DeviceInfo",
@@ -131,6 +133,7 @@ __all__ = [
     "InternalError",
     "InvalidError",
     "InvalidIndexError",
+    "Measurement",
     "OutOfMemoryError",
     "Program",
     "ProtocolError",
@@ -138,6 +141,7 @@ __all__ = [
     "Tensor",
     "Ticket",
     "TimeoutError",
+    "Timing",
     "TopK",
     "UnavailableBackend",
     "UnavailableError",
@@ -205,6 +209,7 @@ __all__ = [
     "max_pool2d",
     "maximum",
     "mean",
+    "measure",
     "min",
     "minimum",
     "multiply",

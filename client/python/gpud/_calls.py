@@ -34,7 +34,7 @@ def apply_on(
     device: Device, op: str, /, *inputs: Operand, out: Tensor | None = None, **attributes: Any
 ) -> Tensor:
     handles = [handle_of(device, operand) for operand in inputs]
-    given = [_attribute(name, value) for name, value in attributes.items() if value is not None]
+    given = attributes_of(attributes)
     if out is None:
         return _tensor.Tensor(device, _native.apply(op, handles, given))
     _native.apply_into(out._handle, op, handles, given)
@@ -59,6 +59,10 @@ def handle_of(device: Device, operand: Operand) -> _native.Tensor:
     if isinstance(operand, float | numpy.floating):
         return device._session.float_scalar(float(operand))
     return device.asarray(operand)._handle
+
+
+def attributes_of(attributes: dict[str, Any]) -> list[_native.Attribute]:
+    return [_attribute(name, value) for name, value in attributes.items() if value is not None]
 
 
 def _attribute(name: str, value: Any) -> _native.Attribute:

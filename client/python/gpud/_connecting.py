@@ -4,7 +4,7 @@ import math
 
 from . import _native
 from ._device import Device
-from ._device_info import DeviceList, UnavailableBackend, device_info
+from ._device_info import Advice, DeviceList, UnavailableBackend, device_info
 from ._errors import InvalidError
 
 _DEFAULT_TIMEOUT = 30.0
@@ -25,10 +25,11 @@ def connect(
 
 def list_devices(address: str | None = None, *, timeout: float = _DEFAULT_TIMEOUT) -> DeviceList:
     """A daemon's devices, and why it has no others. The arguments are as for `connect`."""
-    devices, unavailable = _native.list_devices(address or "", _milliseconds(timeout))
+    devices, unavailable, advice = _native.list_devices(address or "", _milliseconds(timeout))
     return DeviceList(
         tuple(device_info(fields) for fields in devices),
         tuple(UnavailableBackend(*fields) for fields in unavailable),
+        tuple(Advice(*fields) for fields in advice),
     )
 
 

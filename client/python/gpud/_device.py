@@ -24,6 +24,7 @@ class Device:
         self._info = device_info(session.device())
         self._default_integer = DType.int64 if DType.int64 in self._info.dtypes else DType.int32
         self._fusion = True
+        self._timing = False
         self._is_recording = False
 
     def __repr__(self) -> str:
@@ -115,6 +116,20 @@ class Device:
     def fusion(self, enabled: bool) -> None:
         self._session.set_fusion(bool(enabled))
         self._fusion = bool(enabled)
+
+    @property
+    def timing(self) -> bool:
+        """Off at first. On, each kernel is waited for, and counts towards "device_nanoseconds"."""
+        return self._timing
+
+    @timing.setter
+    def timing(self, enabled: bool) -> None:
+        self._session.set_timing(bool(enabled))
+        self._timing = bool(enabled)
+
+    def verify(self, op: str, dtype: DTypeLike) -> None:
+        """Has the daemon compare an op with its reference. A wrong result raises InternalError."""
+        self._session.verify(op, as_dtype(dtype).value)
 
     def counter(self, name: str) -> int:
         """Waits for a counter, such as "launches"; docs/library.md lists them."""

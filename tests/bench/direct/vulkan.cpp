@@ -34,7 +34,8 @@ class DirectVulkan final : public Direct {
   explicit DirectVulkan(const std::string& name)
       : device_(device_named(name)),
         queue_(device_),
-        pipeline_(device_.get(), compile_glsl(add_one, false), 3, 0, ""),
+        pipeline_(device_.get(), compile_glsl(add_one, false), ShaderInterface::for_operands(3),
+                  ""),
         floats_(device_, 3 * core::binding_alignment, Buffer::Use::tensors),
         operands_{{{floats_.get(), core::binding_alignment, sizeof(Sixteen)},
                    {floats_.get(), 0, sizeof(Sixteen)},

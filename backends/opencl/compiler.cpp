@@ -1,0 +1,79 @@
+#include "backends/opencl/compiler.hpp"
+
+#include <iomanip>
+#include <regex>
+
+#include "backends/common/kernel_device.hpp"
+
+namespace gpud::core::opencl {
+namespace {
+
+constexpr const char* own_options = "-cl-std=CL1.1 -w";
+
+/// NVIDIA's compiler has no option for sm_90a, which wgmma needs, but its loader takes PTX for it.
+/// So those instructions pass through the compiler as comments; see HOPPER_ONLY in the prelude.
+std::string with_hopper_instructions(const std::string& ptx) {
+  return std::regex_replace(std::regex_replace(ptx, std::regex("//hopper "), ""),
+                            std::regex("\\.target sm_90a?"), ".target sm_90a");
+}
+
+bool needs_hopper(const kernels::Variant& variant) {
+  return variant.tile.engine == kernels::Engine::wgmma;
+}
+
+}  // namespace
+
+cl::Program Compiler::compile(const std::string& source, const kernels::Variant& variant) const {
+  const cl::Program program = built(from_source(source));
+  return needs_hopper(variant) ? restore(with_hopper_instructions(image_of(program))) : program;
+}
+
+cl::Program Compiler::restore(const std::string& image) const {
+  return built(from_image(image));
+}
+
+Build Compiler::inspect(const SourceFile& file, const kernels::Variant* variant) const {
+  // OpenCL takes no file name, so the source gives it.
+  cl::Program program = from_source(text("#line 1 ", std::quoted(file.name), '\n', file.source));
+  if (variant && needs_hopper(*variant)) {
+    program = from_image(with_hopper_instructions(image_of(built(program))));
+  }
+  const bool gives_ptx = is_nvidia(device_);
+  const std::string options = text(variant ? own_options : "", gives_ptx ? " -cl-nv-verbose" : "");
+  Build build{.format = gives_ptx ? "ptx" : "binary"};
+  build.succeeded = program.build({device_}, options.c_str()) == CL_SUCCESS;
+  build.log = program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device_);
+  build.registers = registers_in(build.log);
+  if (build.succeeded) build.code = image_of(program);
+  return build;
+}
+
+std::string Compiler::image_of(const cl::Program& program) {
+  const auto binaries = program.getInfo<CL_PROGRAM_BINARIES>();
+  return binaries.empty() ? "" : std::string(binaries[0].begin(), binaries[0].end());
+}
+
+cl::Program Compiler::from_source(const std::string& source) const {
+  cl_int status = CL_SUCCESS;
+  cl::Program program(context_, source, false, &status);
+  check(status, "creating a program");
+  return program;
+}
+
+cl::Program Compiler::from_image(const std::string& image) const {
+  cl_int status = CL_SUCCESS;
+  const cl::Program::Binaries binaries{std::vector<unsigned char>(image.begin(), image.end())};
+  cl::Program program(context_, {device_}, binaries, nullptr, &status);
+  check(status, "loading a program");
+  return program;
+}
+
+cl::Program Compiler::built(const cl::Program& program) const {
+  if (program.build({device_}, own_options) != CL_SUCCESS) {
+    fail(ErrorKind::internal, "the OpenCL driver rejected a kernel: ",
+         program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device_));
+  }
+  return program;
+}
+
+}  // namespace gpud::core::opencl

@@ -1,0 +1,117 @@
+#include <cmath>
+#include <iomanip>
+#include <iostream>
+#include <set>
+#include <sstream>
+
+#include "compare/reports.hpp"
+
+namespace gpuctl {
+namespace {
+
+std::string with_digits(double value, int digits) {
+  std::ostringstream out;
+  out << std::setprecision(digits) << value;
+  return out.str();
+}
+
+std::string percent(double share) {
+  return with_digits(100 * share, share < 0.1 ? 1 : share < 0.995 ? 2 : 3) + '%';
+}
+
+std::string format_timing(const gpud_timing& timing, bool with_spread) {
+  if (timing.rounds == 0) return "-";
+  const std::string spread =
+      " +-" + std::to_string(std::lround(50 * timing.spread / timing.median)) + '%';
+  return format_quantity(timing.median, "s") + (with_spread ? spread : "");
+}
+
+std::vector<std::string> cells_of(const Outcome& outcome) {
+  if (!outcome.is_measured()) return {outcome.status};
+  const gpud::Measurement& timings = outcome.timings;
+  return {format_timing(timings.upload, false),
+          format_timing(timings.device, true),
+          format_timing(timings.download, false),
+          outcome.has_transfers() ? format_timing(timings.end_to_end, true)
+                                  : '~' + format_quantity(outcome.predicted, "s"),
+          timings.compilation > 0 ? format_quantity(timings.compilation, "s") : "-",
+          format_quantity(outcome.flop_rate(), "") + " (" + percent(outcome.flop_share) + ')',
+          format_quantity(outcome.byte_rate(), "") + " (" + percent(outcome.byte_share) + ')',
+          outcome.bound + (outcome.end_to_end_bound == "network" ? ", network" : ""),
+          with_digits(outcome.error, 1)};
+}
+
+}  // namespace
+
+Table device_table(const Comparison& comparison) {
+  Table rows{{"Device", "Name", "Peak FLOP/s", "Memory", "Launch", "Round trip", "Up", "Down"}};
+  for (const auto& [target, peaks, link, outcomes] : comparison.contenders) {
+    std::vector<std::string> flops;
+    for (const auto& [dtype, rate] : peaks.flops)
+      flops.push_back(gpud::name_of(dtype) + (' ' + format_quantity(rate, "")));
+    rows.push_back(
+        {target.label, target.info.name + (target.info.kind == "software" ? " (software)" : "")});
+    if (link.round_trip == 0) continue;
+    rows.back().insert(
+        rows.back().end(),
+        {join(flops, ", "), format_quantity(peaks.bytes, "B/s"),
+         format_quantity(peaks.launch_seconds, "s"), format_quantity(link.round_trip, "s"),
+         format_quantity(link.upload_rate, "B/s"), format_quantity(link.download_rate, "B/s")});
+  }
+  return rows;
+}
+
+Table series_table(const Comparison& comparison, const std::vector<size_t>& jobs) {
+  Table rows{{"Shape", "On", "Upload", "Device", "Download", "End to end", "Compile", "FLOP/s",
+              "B/s", "Bound", "Error"}};
+  for (const size_t job : jobs) {
+    std::string shape = format_shape(comparison.jobs[job].shape);
+    for (const Contender& contender : comparison.contenders) {
+      rows.push_back({std::exchange(shape, ""), contender.target.label});
+      for (const std::string& cell : cells_of(contender.outcomes[job])) rows.back().push_back(cell);
+    }
+    if (const auto& [seconds, is_scaled] = comparison.local[job]; seconds > 0) {
+      rows.push_back(
+          {"", "locally", "", "", "", (is_scaled ? "~" : "") + format_quantity(seconds, "s")});
+    }
+  }
+  return rows;
+}
+
+std::string series_title(const Job& job) {
+  return job.op + " in " + precision_of(job.dtype);
+}
+
+std::vector<std::string> footnotes(const Comparison& comparison) {
+  std::vector<std::string> notes{
+      "Times are medians, +- half the distance between the quartiles; ~ marks a prediction.",
+      "Shares are of the device's measured peaks. 'network' bounds the time end to end.",
+      "Locally: " + comparison.baseline + '.'};
+  for (const Contender& contender : comparison.contenders) {
+    const std::string& label = contender.target.label;
+    if (contender.target.info.is_tuning)
+      notes.push_back(label + " was still being tuned, so its figures are low.");
+    std::set<std::string> seen;
+    for (const Outcome& outcome : contender.outcomes) {
+      if (outcome.is_measured() || !seen.insert(outcome.reason).second) continue;
+      notes.push_back(label + ", " + outcome.status + " at " + outcome.job.series() + ' ' +
+                      format_shape(outcome.job.shape) + ": " + outcome.reason + '.');
+    }
+  }
+  return notes;
+}
+
+void print_comparison(const Comparison& comparison) {
+  print_table(device_table(comparison));
+  for (const std::vector<size_t>& jobs : comparison.series()) {
+    std::cout << '\n' << series_title(comparison.jobs[jobs[0]]) << '\n';
+    print_table(series_table(comparison, jobs));
+  }
+  std::cout << '\n';
+  for (const std::string& note : footnotes(comparison)) std::cout << printable(note) << '\n';
+  std::cout << '\n';
+  for (const Verdict& verdict : verdicts_of(comparison))
+    std::cout << verdict.series << ": " << printable(verdict.text) << '\n';
+}
+
+}  // namespace gpuctl

@@ -1,0 +1,118 @@
+// gpuctl compile
+
+#include <nlohmann/json.hpp>
+
+#include <cstring>
+#include <filesystem>
+#include <iostream>
+
+#include "compare/workloads.hpp"
+#include "output_file.hpp"
+#include "reference/samples.hpp"
+#include "targets.hpp"
+#include "terminal.hpp"
+
+namespace gpuctl {
+namespace {
+
+/// Stops past what the library takes, which then refuses it.
+std::string read_source(const std::string& path) {
+  std::string source(1 << 20, '\0');
+  const std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(path.c_str(), "rb"), std::fclose);
+  if (file) source.resize(std::fread(source.data(), 1, source.size(), file.get()));
+  if (!file || std::ferror(file.get()))
+    throw gpud::Error(GPUD_ERROR_INVALID, "cannot read " + path + ": " + std::strerror(errno));
+  return source;
+}
+
+std::string backend_for(const std::filesystem::path& file) {
+  const std::string extension = file.extension();
+  if (extension == ".cl") return "opencl";
+  if (extension == ".cu") return "cuda";
+  if (extension == ".comp" || extension == ".glsl") return "vulkan";
+  throw gpud::Error(GPUD_ERROR_INVALID,
+                    "give --device, or a file that ends in .cl, .cu, .comp or .glsl");
+}
+
+std::vector<gpud::Build> own_kernels(const gpud::Session& session, const CompileOptions& options) {
+  const gpud::DType dtype = options.dtype.value_or(gpud::DType::f32);
+  std::vector<gpud::Tensor> inputs;
+  if (!options.shape.empty() || has_workload(options.op)) {
+    const Workload& workload = workload_of(options.op);
+    const Job job{options.op, dtype,
+                  options.shape.empty() ? workload.sweep.at(workload.sweep.size() / 2)
+                                        : parse_shape(options.op, options.shape)};
+    for (const gpud::Shape& shape : job.input_shapes())
+      inputs.push_back(session.zeros(dtype, shape));
+    return gpud::compile_call(options.op, inputs, workload.attributes);
+  }
+  const gpud::reference::Call sample = gpud::reference::trial_calls(options.op, dtype, true).at(0);
+  for (const gpud::reference::Array& input : sample.inputs) {
+    inputs.push_back(input.is_scalar ? session.scalar(static_cast<double>(input.values[0]))
+                                     : session.zeros(input.dtype, input.shape));
+  }
+  return gpud::compile_call(options.op, inputs, sample.attributes);
+}
+
+void save_code(const std::vector<gpud::Build>& builds, const std::string& path) {
+  if (builds.size() > 1 && builds[0].format == "binary") {
+    throw gpud::Error(GPUD_ERROR_INVALID,
+                      "the op has several kernels, whose binaries cannot share one file");
+  }
+  OutputFile file(path);
+  for (const gpud::Build& build : builds) file.write(build.code.data(), build.code.size());
+  file.commit();
+}
+
+void print_build(const gpud::Build& build, const std::string& device, bool shows_code) {
+  std::cout << printable_lines(build.source) << std::flush;
+  std::cerr << printable_lines(build.log);
+  if (!build.succeeded) {
+    std::cerr << "gpuctl: " << printable(device) << " rejected the kernel\n";
+    return;
+  }
+  const bool is_text = build.format != "binary";
+  std::cerr << printable(device + ": " + format_bytes(build.code.size()) + " of " + build.format)
+            << (build.registers > 0 ? ", " + std::to_string(build.registers) + " registers" : "")
+            << (shows_code && !is_text ? "; --output saves it\n" : "\n");
+  if (shows_code && is_text) std::cout << printable_lines(build.code);
+}
+
+}  // namespace
+
+bool compile(const Common& common, const CompileOptions& options) {
+  if (common.addresses.size() > 1)
+    throw gpud::Error(GPUD_ERROR_INVALID, "compile takes one --server");
+  std::string device = options.device;
+  std::vector<gpud::Build> builds;
+  if (options.op.empty()) {
+    const std::string source = read_source(options.file);
+    const Target target =
+        find_targets(common, {device.empty() ? backend_for(options.file) : device}).at(0);
+    device = target.info.id;
+    builds = {target.server.compile(device, options.file, source)};
+  } else {
+    const gpud::Session session =
+        common.open(common.addresses[0]).connect(device.empty() ? "auto" : device);
+    device = session.device().id;
+    builds = own_kernels(session, options);
+  }
+
+  const bool succeeded = std::ranges::all_of(builds, &gpud::Build::succeeded);
+  if (succeeded && !options.output.empty()) save_code(builds, options.output);
+  Json list = Json::array();
+  for (const gpud::Build& build : builds) {
+    if (!common.json) print_build(build, device, options.output.empty());
+    list.push_back({{"succeeded", build.succeeded},
+                    {"source", build.source},
+                    {"log", build.log},
+                    {"format", build.format},
+                    {"registers", build.registers > 0 ? Json(build.registers) : Json()},
+                    {"code_bytes", build.code.size()},
+                    {"code", build.format == "binary" ? Json() : Json(build.code)}});
+  }
+  if (common.json) print_json({{"device", device}, {"builds", list}});
+  return succeeded;
+}
+
+}  // namespace gpuctl

@@ -1,0 +1,131 @@
+"""gpuctl compare. These check what it reports, and never how fast anything is."""
+
+import csv
+import json
+import os
+from html.parser import HTMLParser
+from pathlib import Path
+
+import pytest
+from programs import BACKENDS, GPUCTL, NEEDS_GPU, refusal, run
+
+HOSTILE_NAME = '=1+1,"<script>alert(1)</script>\x1b[2J\n\u009b'
+PHASES = ("upload", "device", "download", "end_to_end")
+
+
+@pytest.fixture(autouse=True)
+def with_no_daemon_installed(monkeypatch):
+    monkeypatch.setenv("GPUD_DAEMON", "/none")
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.attributes, self.text = [], set(), ""
+        self.feed(Path(path).read_text())
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.append(tag)
+        self.attributes |= dict(attrs).keys()
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_every_device_is_timed_in_phases_and_checked(daemon):
+    report = daemon.json("compare", "multiply", "--shape=30x100", "--time=3")
+    assert {f"{backend}:0" for backend in BACKENDS} <= {r["device"] for r in report["results"]}
+    for result, device in zip(report["results"], report["devices"], strict=True):
+        assert (result["status"], result["precision"]) == ("measured", "f32")
+        assert result["error"] < 1e-6
+        assert result["flops_per_second"] == pytest.approx(3000 / result["device_seconds"])
+        assert result["bytes_per_second"] == pytest.approx(36000 / result["device_seconds"])
+        share = result["bytes_per_second"] / device["peak_bytes_per_second"]
+        assert result["bytes_share"] == pytest.approx(share)
+        assert result["bound"] in ("launch", "memory")
+    assert "plain" in report["baseline"]
+
+
+@pytest.mark.parametrize("backend", BACKENDS if NEEDS_GPU else ["cpu"])
+def test_a_multiply_is_bound_by_memory_and_a_matmul_by_arithmetic(daemon, backend):
+    def result_of(op, shape):
+        return daemon.json("compare", op, "--shape", shape, "-d", f"{backend}:0")["results"][0]
+
+    multiply = result_of("multiply", "4000x4000")
+    assert multiply["bound"] == "memory"
+    assert multiply["bytes_share"] > multiply["flops_share"] > 0
+    assert all(multiply[f"{phase}_seconds"] > 0 for phase in PHASES)
+    assert result_of("matmul", "1024x1024x1024")["bound"] == "arithmetic"
+
+
+def test_a_wrong_result_is_never_ranked(start_mock):
+    daemon = start_mock("faulty", MOCK_FAULT="large")
+    shapes = "--shape=64x64x64,512x64x64"
+    result = daemon.ctl("compare", "matmul", shapes, "--time=2", "--json")
+    assert result.returncode == 1
+    report = json.loads(result.stdout)
+    assert [r["status"] for r in report["results"]] == ["measured", "measured", "wrong", "measured"]
+    assert report["results"][2]["device_seconds"] is None
+    (verdict,) = report["verdicts"]
+    assert verdict["fastest"]["device"] == verdict["fastest_on_device"]["device"] == "cpu:0"
+
+
+def test_names_stay_text_in_every_format(start_mock):
+    daemon = start_mock("faulty", MOCK_NAME=HOSTILE_NAME)
+    files = ("--csv=out.csv", "--html=out.html")
+    shown = daemon.ctl("compare", "sum", "--shape=4x64,64x64", "--time=2", *files).stdout
+    assert "sum f32: Use " in shown
+    for text in (shown, daemon.ctl("devices").stdout, Path("out.csv").read_text()):
+        assert "<script>" in text
+        assert not {"\x1b", "\u009b"} & set(text)
+
+    with Path("out.csv").open(newline="") as file:
+        rows = list(csv.DictReader(file))
+    assert [row["device"] for row in rows] == ["cuda:0", "cpu:0"] * 2
+    assert rows[0]["name"].startswith("'=1+1,\"<script>")
+    assert float(rows[0]["device_seconds"]) > 0
+
+    page = Page("out.html")
+    assert "<script>alert(1)</script>" in page.text
+    assert "script" not in page.tags
+    assert page.tags.count("svg") == 2
+    assert not page.attributes & {"src", "href"}
+
+
+def test_several_daemons_with_a_private_one_as_the_baseline(daemon):
+    env = {k: v for k, v in os.environ.items() if k != "GPUD_DAEMON"} | {"GPUD_BACKENDS": "cpu"}
+    options = ("compare", "add", "--shape=64", "-d", "cpu", "--time=1", "--json")
+    report = json.loads(run(GPUCTL, "-s", daemon.address, "-s", "local", *options, env=env).stdout)
+    assert [r["server"] for r in report["results"]] == [daemon.address, "local"]
+    assert "CPU backend on this machine" in report["baseline"]
+    assert report["results"][0]["local_seconds"] == report["results"][1]["device_seconds"]
+
+
+@pytest.mark.parametrize(
+    ("op", "shape"),
+    [
+        ("where", "77"),
+        ("argmax", "9x33"),
+        ("cumulative_sum", "9x33"),
+        ("layer_norm", "9x33"),
+        ("scaled_dot_product_attention", "2x9x16"),
+        ("conv1d", "2x7x20"),
+        ("conv2d", "2x7x12x9"),
+        ("max_pool2d", "2x7x12x9"),
+    ],
+)
+def test_each_kind_of_op_can_be_checked_from_a_sample(daemon, op, shape):
+    report = daemon.json("compare", op, "--shape", shape, "--dtype=f16", "-d", "cpu", "--time=0.1")
+    assert report["results"][0]["precision"] == "f16 storage, f32 arithmetic"
+
+
+def test_bad_requests(daemon):
+    def refused(*arguments):
+        return refusal(daemon.ctl("compare", *arguments))
+
+    assert "takes MxNxK" in refused("matmul", "--shape=4x4")
+    assert "is too large" in refused("matmul", "--shape=999999999x999999999x999999999")
+    for shape in ("0", "4x", "-4", "1e3", "99999999999999999999"):
+        assert "whole numbers" in refused("add", f"--shape={shape}")
+    assert "no standard shapes" in refused("take")
+    assert "none/out.html" in refused("--html=none/out.html")

@@ -1,0 +1,68 @@
+"""gpuctl doctor"""
+
+import json
+import os
+import socket
+import threading
+from pathlib import Path
+
+import pytest
+from programs import BACKENDS, GPUCTL, PREFIX, run
+
+
+def failed_step(address, **options):
+    result = run(GPUCTL, "--server", address, "--timeout=5", "doctor", "--json", **options)
+    (server,) = json.loads(result.stdout)["servers"]
+    assert (result.returncode, server["reached"]) == (1, False)
+    assert server["advice"][0]["command"]
+    return server["failed_step"]
+
+
+def test_a_daemon_that_cannot_be_reached_gets_the_step_that_failed():
+    assert failed_step("127.0.0.1:x") == "parse"
+    assert failed_step("local", env=os.environ | {"GPUD_DAEMON": "/none"}) == "start"
+    assert failed_step("no..name") == "resolve"  # too malformed to be sent to a name server
+    with socket.socket() as other:
+        other.bind(("127.0.0.1", 0))
+        other.settimeout(30)
+        address = f"127.0.0.1:{other.getsockname()[1]}"
+        assert failed_step(address) == "connect"
+        other.listen()
+        threading.Thread(target=lambda: other.accept()[0].sendall(b"220 ready\r\n" * 9)).start()
+        assert failed_step(address) == "greet"
+
+
+def test_each_daemon_is_examined_whatever_becomes_of_the_others(daemon):
+    result = run(GPUCTL, "--server=127.0.0.1:x", "--server", daemon.address, "doctor")
+    assert result.returncode == 1
+    assert "cannot be reached (step 'parse')" in result.stdout
+    assert f"{daemon.address}: reached; ready: " in result.stdout
+
+
+@pytest.mark.skipif("opencl" not in BACKENDS, reason="needs the opencl backend")
+def test_missing_and_broken_opencl_drivers(start, tmp_path):
+    env = {"OCL_ICD_VENDORS": str(tmp_path), "OCL_ICD_FILENAMES": ""}
+    text = start("--backends=opencl,cpu", env=env).ctl("doctor").stdout
+    assert "\n  $ sudo apt-get install pocl-opencl-icd\n" in text
+
+    library = tmp_path / "it's broken.so"
+    library.symlink_to(PREFIX / "lib/mocks/icd_broken.so")
+    Path("broken.icd").write_text(str(library))
+    ((cause, command),) = start("--backends=opencl,cpu", env=env).advice("opencl")
+    assert "symbol_of_a_missing_dependency" in cause
+    assert "symbol_of_a_missing_dependency" in run("sh", "-c", command).stdout
+
+
+def test_a_card_that_cuda_lists_and_vulkan_does_not(start_mock):
+    daemon = start_mock("card", "--backends=cuda,vulkan", MOCK_VENDOR="NVIDIA")
+    cause, command = daemon.advice("vulkan")[-1]
+    assert "does not list card, which is cuda:0" in cause
+    assert "`graphics` driver capability and the GLVND and EGL libraries" in cause
+    assert "NVIDIA_DRIVER_CAPABILITIES=compute,utility,graphics" in command
+
+
+def test_a_device_that_is_slower_than_it_should_be(start_mock):
+    daemon = start_mock("tunable:right", "--tuning-time=0", OPENBLAS_CORETYPE="Prescott")
+    assert daemon.advice("cuda:0")[0][1] == "gpud --tuning-time 600"
+    if "avx2" in Path("/proc/cpuinfo").read_text():
+        assert "OPENBLAS_CORETYPE=" in daemon.advice("cpu:0")[0][1]
