@@ -61,7 +61,7 @@ def test_a_multiply_is_bound_by_memory_and_a_matmul_by_arithmetic(daemon, backen
 def test_a_wrong_result_is_never_ranked(start_mock):
     daemon = start_mock("faulty", MOCK_FAULT="large")
     shapes = "--shape=64x64x64,512x64x64"
-    result = daemon.ctl("compare", "matmul", shapes, "--time=2", "--json")
+    result = daemon.ctl("compare", "matmul", shapes, "--json")
     assert result.returncode == 1
     report = json.loads(result.stdout)
     assert [r["status"] for r in report["results"]] == ["measured", "measured", "wrong", "measured"]
@@ -73,7 +73,7 @@ def test_a_wrong_result_is_never_ranked(start_mock):
 def test_names_stay_text_in_every_format(start_mock):
     daemon = start_mock("faulty", MOCK_NAME=HOSTILE_NAME)
     files = ("--csv=out.csv", "--html=out.html")
-    shown = daemon.ctl("compare", "sum", "--shape=4x64,64x64", "--time=2", *files).stdout
+    shown = daemon.ctl("compare", "sum", "--shape=4x64,64x64", "--time=8", *files).stdout
     assert "sum f32: Use " in shown
     for text in (shown, daemon.ctl("devices").stdout, Path("out.csv").read_text()):
         assert "<script>" in text

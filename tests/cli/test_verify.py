@@ -33,9 +33,9 @@ def test_real_devices_pass(daemon, backend):
 
 def test_a_wrong_fast_path_is_dropped_and_the_portable_kernel_serves(start_mock):
     daemon = start_mock("faulty", MOCK_FAULT="fast")
+    assert daemon.computes("cuda:0")
     assert daemon.computes("cuda:0", "f2")
-    ((cause, _),) = daemon.advice("cuda:0")
-    assert "matmul in f16 uses the slower portable kernel" in cause
+    assert "matmul in f32 uses the slower portable kernel" in daemon.advice("cuda:0")[0][0]
     status, reason = verify(daemon, "matmul")["matmul", "f16"]
     assert status == "wrong"
     assert "the portable kernel serves instead" in reason

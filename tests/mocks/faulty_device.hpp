@@ -7,7 +7,7 @@
 namespace gpud::test {
 
 /// Has the fault that $MOCK_FAULT names. A wrong task is one that is not run.
-///   fast     f16 matmuls are wrong, except in the portable kernel
+///   fast     matmuls are wrong, except in the portable kernel
 ///   large    matmuls of 512 rows or more are wrong
 ///   tanh     that op is wrong in f32
 ///   crash    it crashes on that op
@@ -31,8 +31,7 @@ class FaultyDevice final : public ForwardingDevice {
 
   bool is_wrong(const core::Task& task) const {
     const auto* matmul = std::get_if<core::Matmul>(&task.kind);
-    if (fault_ == "fast")
-      return matmul && !matmul->is_portable && task.operands[1].dtype == core::DType::f16;
+    if (fault_ == "fast") return matmul && !matmul->is_portable;
     if (fault_ == "large") return matmul && core::MatmulProblem(task).m >= 512;
     if (fault_ == "tanh") return has_f32_tanh(task);
     return fault_ == core::text(task.operands[0].dtype);

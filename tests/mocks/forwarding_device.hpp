@@ -17,7 +17,7 @@ class ForwardingDevice : public core::Device {
   void read(core::Memory& memory, uint64_t offset, core::MutableBytes bytes) override {
     real_->read(memory, offset, bytes);
   }
-  bool is_prepared(const core::Task& /*task*/) override { return false; }
+  bool is_prepared(const core::Task& task) override { return real_->is_prepared(task); }
   void run(const core::Task& task, std::span<core::Memory* const> memory) override {
     real_->run(task, memory);
   }

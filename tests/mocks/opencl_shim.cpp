@@ -66,7 +66,8 @@ cl_program clCreateProgramWithSource(cl_context context, cl_uint /*count*/, cons
     hoard.reserve(size_t{1} << 30);
   }
   if (mocks("wrong_fp64")) source.insert(0, "#define double long\n");
-  if (mocks("no_fp16") && holds("cl_khr_fp16")) source.insert(0, "#error no cl_khr_fp16\n");
+  if (mocks("no_fp16") && holds("EXTENSION cl_khr_fp16"))
+    source.insert(0, "#error no cl_khr_fp16\n");
   const char* changed = source.c_str();
   return REAL(clCreateProgramWithSource)(context, 1, &changed, nullptr, status);
 }

@@ -42,6 +42,8 @@ class TunableDevice final : public ForwardingDevice {
     ForwardingDevice::run(changed, memory);
   }
 
+  bool is_prepared(const core::Task& /*task*/) override { return false; }
+
  private:
   enum : core::KernelNumber { right = 1, sloppy, crashes, hangs };
 

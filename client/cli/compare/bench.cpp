@@ -18,7 +18,19 @@ constexpr double long_transfer = 0.04;
 constexpr double runs_per_job = 5;
 constexpr double transfers_per_job = 6;
 
-constexpr double longest_measurement = 1;
+constexpr double longest_measurement = 0.5;
+
+/// A job as short as this runs even if a slow compiler has taken all the time.
+constexpr double always_affordable = 0.02;
+
+/// A coarse clock may not tick during a short kernel, and rates divide by the time.
+gpud::Measurement time_job(const Job& job, const std::vector<gpud::Tensor>& tensors, double seconds,
+                           bool with_transfers) {
+  gpud::Measurement found =
+      gpud::measure(job.op, tensors, job.workload().attributes, seconds, with_transfers);
+  found.device.median = std::max(found.device.median, 1e-9);
+  return found;
+}
 
 class Bench {
  public:
@@ -39,7 +51,7 @@ class Bench {
     const Job& job = outcome.job;
     const double peak = peak_for(job);
     const double least = std::max(job.operations() / peak, job.bytes() / peaks_.bytes);
-    if (may_skip && runs_per_job * least > seconds_left() / 2) {
+    if (may_skip && runs_per_job * least > std::max(seconds_left() / 2, always_affordable)) {
       outcome.status = "skipped";
       outcome.reason = "it would take longer than --time allows";
       return;
@@ -47,10 +59,10 @@ class Bench {
     const std::vector<gpud::Tensor> tensors = inputs_.make(job);
     const double allowance = std::max(seconds_left(), 0.0) / static_cast<double>(jobs_left);
     const bool transfers =
-        with_transfers_ &&
-        transfers_per_job * (job.bytes() / link_.upload_rate + least) < allowance;
-    outcome.timings = gpud::measure(job.op, tensors, job.workload().attributes,
-                                    std::min(allowance / 4, longest_measurement), transfers);
+        with_transfers_ && transfers_per_job * (job.bytes() / link_.upload_rate + least) <
+                               std::max(allowance, always_affordable);
+    outcome.timings =
+        time_job(job, tensors, std::min(allowance / 4, longest_measurement), transfers);
     const Accuracy accuracy = inputs_.check(job, tensors);
     outcome.error = accuracy.error;
     outcome.reason = accuracy.difference;
@@ -85,8 +97,7 @@ class Bench {
   bool fits(const Job& job) const { return job.bytes() <= static_cast<double>(memory_) / 8; }
 
   gpud::Measurement probe(const Job& job, bool with_transfers) {
-    return gpud::measure(job.op, inputs_.make(job), {}, with_transfers ? 0.1 : 0.03,
-                         with_transfers);
+    return time_job(job, inputs_.make(job), with_transfers ? 0.1 : 0.03, with_transfers);
   }
 
   void measure_bandwidth() {

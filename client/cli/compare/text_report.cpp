@@ -85,7 +85,8 @@ std::string series_title(const Job& job) {
 std::vector<std::string> footnotes(const Comparison& comparison) {
   std::vector<std::string> notes{
       "Times are medians, +- half the distance between the quartiles; ~ marks a prediction.",
-      "Shares are of the device's measured peaks. 'network' bounds the time end to end.",
+      "Shares are of the device's measured peaks; data that fits a cache can pass 100%.",
+      "Bound is what limits the device's time, then 'network' if the link takes longer still.",
       "Locally: " + comparison.baseline + '.'};
   for (const Contender& contender : comparison.contenders) {
     const std::string& label = contender.target.label;
