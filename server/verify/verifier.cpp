@@ -66,6 +66,7 @@ void Verifier::self_test() {
       faults_[{op, dtype}] = *fault;
     }
   }
+  open_.pool.trim();
   has_passed_ = dropped_.empty();
   save();
 }

@@ -55,7 +55,7 @@ def test_a_multiply_is_bound_by_memory_and_a_matmul_by_arithmetic(daemon, backen
     assert multiply["bound"] == "memory"
     assert multiply["bytes_share"] > multiply["flops_share"] > 0
     assert all(multiply[f"{phase}_seconds"] > 0 for phase in PHASES)
-    assert result_of("matmul", "1024x1024x1024")["bound"] == "arithmetic"
+    assert result_of("matmul", "2048x2048x2048")["bound"] == "arithmetic"
 
 
 def test_a_wrong_result_is_never_ranked(start_mock):

@@ -14,7 +14,9 @@ class State {
   ~State() { fs::remove_all(folder_); }
 
   Daemon start(int cache_mib) const {
-    return Daemon(daemon_arguments(cache_mib), Daemon::Backends::real, folder_);
+    std::vector<std::string> arguments = daemon_arguments(cache_mib);
+    arguments.emplace_back("--test-skip-self-test");  // it has kernels of its own
+    return Daemon(arguments, Daemon::Backends::real, folder_);
   }
 
   fs::path kernels() const { return folder_ / "kernels"; }

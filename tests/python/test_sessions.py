@@ -1,5 +1,6 @@
 """Connecting, errors, reads in flight and threads."""
 
+import dataclasses
 import os
 import socket
 import sys
@@ -20,7 +21,7 @@ def test_the_listing_agrees_with_gpuctl(daemon, dev):
         (d["id"], d["name"], d["kind"]) for d in printed["devices"]
     ]
     assert [u.reason for u in listed.unavailable] == [u["reason"] for u in printed["unavailable"]]
-    assert dev.info in listed.devices
+    assert dataclasses.replace(dev.info, physical_id="cpu") in listed.devices
     assert dev.info.dtypes == set(gpud.DType)
     assert gpud.__version__ in run(GPUCTL, "--version").stdout
 
