@@ -64,7 +64,7 @@ void time_device(const Call& call, const Tensor& output, double seconds, gpud_me
   const double compiled_before = clock.seconds(Counter::compile_nanoseconds);
   compute_into(call, output);
   synchronise(session);
-  result.compilation = clock.seconds(Counter::compile_nanoseconds) - compiled_before;
+  result.compile_seconds = clock.seconds(Counter::compile_nanoseconds) - compiled_before;
 
   const uint64_t launches_before = read_counter(session, Counter::launches);
   double total = clock.seconds(Counter::device_nanoseconds);

@@ -52,8 +52,8 @@ Greeting get(wire::Greeting::Reader in) {
 }
 
 Error get(wire::Error::Reader in) {
-  return {std::min(static_cast<ErrorKind>(in.getKind()), ErrorKind::internal),
-          get(in.getMessage())};
+  const auto kind = static_cast<ErrorKind>(in.getKind());
+  return {kind <= ErrorKind::cancelled ? kind : ErrorKind::internal, get(in.getMessage())};
 }
 
 Withdrawal get(wire::Device::Withdrawal::Reader in) {

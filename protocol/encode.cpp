@@ -14,7 +14,7 @@ constexpr bool same_number(Ours ours, Theirs theirs) {
   return static_cast<uint16_t>(ours) == static_cast<uint16_t>(theirs);
 }
 static_assert(same_number(DType::boolean, wire::DType::BOOL));
-static_assert(same_number(ErrorKind::internal, wire::Error::Kind::INTERNAL));
+static_assert(same_number(ErrorKind::cancelled, wire::Error::Kind::CANCELLED));
 static_assert(same_number(Counter::compile_nanoseconds, wire::Counter::COMPILE_NANOSECONDS));
 static_assert(same_number(ViewChange::Kind::squeeze, wire::Node::ViewKind::SQUEEZE));
 static_assert(same_number(DeviceKind::software, wire::Device::Kind::SOFTWARE));

@@ -20,6 +20,9 @@ enum class ErrorKind : uint16_t {
   state_lost,
   protocol,
   internal,
+  wrong_result,
+  denied,
+  cancelled,
 };
 
 class Error : public std::runtime_error {

@@ -157,8 +157,8 @@ struct Command {
 
     verify :group {
       # Runs small cases of an op on inputs of one dtype, and compares them with the reference.
-      # Answered by one result, whose error is `internal` if the device got one wrong. The daemon
-      # then falls back to the portable kernel, or withdraws the op until it passes again.
+      # Answered by one result, whose error is `wrongResult` if the device got one wrong. The
+      # daemon then falls back to the portable kernel, or withdraws the op until it passes again.
       ticket @24 :UInt64;
       op @25 :UInt16;
       dtype @26 :DType;
@@ -267,6 +267,9 @@ struct Error {
     stateLost @5;    # The session's buffers are gone; reconnect and upload again.
     protocol @6;     # The two sides do not understand each other.
     internal @7;     # A fault in gpud or a driver.
+    wrongResult @8;  # Only from `verify`: the device does not agree with the reference.
+    denied @9;       # Get a key, or a right for this one.
+    cancelled @10;   # The client cancelled the work that was to produce it.
   }
 }
 

@@ -84,6 +84,8 @@ std::vector<Call> trial_calls(const std::string& op, DType dtype, bool quick) {
 
   std::vector<Call> calls = sample_calls(random, dtype);
   std::erase_if(calls, [&](const Call& call) { return call.op != op; });
+  if (op == "astype")
+    calls.push_back({op, {random_array(DType::f32, {3, 37}, random)}, {{"dtype", dtype}}});
   if (quick || !is_float(dtype)) return calls;
   if (op == "matmul") calls.push_back({op, {values({131, 136}), values({136, 260})}, {}});
   if (op == "scaled_dot_product_attention") {

@@ -115,7 +115,8 @@ class Device {
 
  private:
   [[noreturn]] static void refuse_to_build() {
-    fail(ErrorKind::unsupported, "the device compiles no kernels");
+    fail(ErrorKind::unsupported,
+         "the CPU backend compiles no kernels; choose a cuda, opencl or vulkan device");
   }
 };
 

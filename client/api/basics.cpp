@@ -8,7 +8,7 @@ using namespace gpud::core::client;
 
 namespace {
 
-static_assert(GPUD_ERROR_INTERNAL == static_cast<int>(ErrorKind::internal) + 1);
+static_assert(GPUD_ERROR_CANCELLED == static_cast<int>(ErrorKind::cancelled) + 1);
 static_assert(GPUD_BOOL == static_cast<int>(DType::boolean));
 static_assert(GPUD_FEATURE_MATRIX_UNITS == static_cast<int>(Feature::matrix_units));
 static_assert(GPUD_MAX_RANK == max_rank);
@@ -54,9 +54,10 @@ const char* gpud_last_error() {
 }
 
 const char* gpud_status_name(gpud_status status) {
-  constexpr std::array<const char*, GPUD_ERROR_INTERRUPTED + 1> names{
-      "ok",      "invalid",    "unsupported", "out_of_memory", "unavailable",
-      "timeout", "state_lost", "protocol",    "internal",      "interrupted"};
+  constexpr std::array<const char*, GPUD_ERROR_CANCELLED + 1> names{
+      "ok",         "invalid",  "unsupported", "out_of_memory", "unavailable", "timeout",
+      "state_lost", "protocol", "internal",    "wrong_result",  "denied",      "cancelled"};
+  if (status == GPUD_ERROR_INTERRUPTED) return "interrupted";
   return static_cast<size_t>(status) < names.size() ? names[status] : "unknown";
 }
 

@@ -83,20 +83,15 @@ void print_build(const gpud::Build& build, const std::string& device, bool shows
 bool compile(const Common& common, const CompileOptions& options) {
   if (common.addresses.size() > 1)
     throw gpud::Error(GPUD_ERROR_INVALID, "compile takes one --server");
-  std::string device = options.device;
-  std::vector<gpud::Build> builds;
-  if (options.op.empty()) {
-    const std::string source = read_source(options.file);
-    const Target target =
-        find_targets(common, {device.empty() ? backend_for(options.file) : device}).at(0);
-    device = target.info.id;
-    builds = {target.server.compile(device, options.file, source)};
-  } else {
-    const gpud::Session session =
-        common.open(common.addresses[0]).connect(device.empty() ? "auto" : device);
-    device = session.device().id;
-    builds = own_kernels(session, options);
-  }
+  const bool is_own = !options.op.empty();
+  const std::string source = is_own ? "" : read_source(options.file);
+  std::string choice = options.device;
+  if (choice.empty()) choice = is_own ? "auto" : backend_for(options.file);
+  const Target target = find_targets(common, {choice}).at(0);
+  const std::string& device = target.info.id;
+  const std::vector<gpud::Build> builds =
+      is_own ? own_kernels(target.server.connect(device), options)
+             : std::vector{target.server.compile(device, options.file, source)};
 
   const bool succeeded = std::ranges::all_of(builds, &gpud::Build::succeeded);
   if (succeeded && !options.output.empty()) save_code(builds, options.output);

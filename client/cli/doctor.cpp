@@ -40,7 +40,7 @@ gpud::Advice advice_for_step(const std::string& step, const gpud::Error& error) 
 }
 
 Examination examine(const Common& common, const std::string& address) {
-  Examination found{address};
+  Examination found{address.empty() ? "$GPUD_SERVER" : address.substr(address.rfind('@') + 1)};
   try {
     const gpud::Server server = common.open(address);
     found.server = server.address();

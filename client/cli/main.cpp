@@ -1,6 +1,7 @@
 #include <CLI/CLI.hpp>
 
 #include <algorithm>
+#include <cmath>
 
 #include "commands.hpp"
 #include "operands.hpp"
@@ -14,6 +15,14 @@ constexpr int usage_error = 2;
 /// An unset shell variable must not pass for a default.
 CLI::Validator not_empty() {
   return {[](const std::string& value) { return value.empty() ? "it is empty" : ""; }, ""};
+}
+
+/// CLI::Range lets NaN through.
+CLI::Validator seconds_from(double least) {
+  const auto is_number = [](const std::string& value) {
+    return std::isnan(std::strtod(value.c_str(), nullptr)) ? "it is not a number" : "";
+  };
+  return (CLI::Validator(is_number, "") & CLI::Range(least, 86400.0)).description("");
 }
 
 CLI::Option* add_dtype_option(CLI::App& command, const std::string& name,
@@ -84,7 +93,7 @@ void add_compare_options(CLI::App& compare, CompareOptions& options) {
       .add_option("--time", options.seconds,
                   "About how long it may take; larger sizes are skipped to keep to it")
       ->type_name("SECONDS")
-      ->check(CLI::Range(0.1, 86400.0).description(""))
+      ->check(seconds_from(0.1))
       ->capture_default_str();
   add_file_option(compare, "--csv", options.csv, "Also save the results as CSV");
   add_file_option(compare, "--html", options.html, "Also save a page with plots");
@@ -173,7 +182,7 @@ void add_common_options(CLI::App& app, Common& common) {
       ->allow_extra_args(false);
   app.add_option("--timeout", common.timeout, "How long the daemon may be silent")
       ->type_name("SECONDS")
-      ->check(CLI::Range(0.001, 86400.0).description(""))
+      ->check(seconds_from(0.001))
       ->capture_default_str();
   app.add_flag("--json", common.json, "Print JSON");
 }

@@ -8,6 +8,7 @@ namespace gpuctl {
 
 std::vector<Target> find_targets(const Common& common, const std::vector<std::string>& choices) {
   const auto names = [](const std::string& choice, const Target& target) {
+    if (choice == "auto") return target.info.id == target.server.connect().device().id;
     return target.info.id == choice || target.label == choice ||
            target.info.id.starts_with(choice + ':');
   };

@@ -6,6 +6,8 @@ namespace gpuctl {
 
 /// A device, and its daemon.
 struct Target {
+  bool is_local_cpu() const { return server.address() == "local" && info.kind == "cpu"; }
+
   gpud::Server server;
   gpud::DeviceInfo info;
   std::string label;  // its id, with "@ADDRESS" if there are several daemons

@@ -32,10 +32,10 @@ struct Verification {
   }
 };
 
-/// A driver may crash on each of an op's three sets of kernels, and the next worker knows of it.
+/// A driver may crash twice on each of an op's three sets of kernels before a worker skips it.
 Check check_op(const Target& target, std::optional<gpud::Session>& session, const std::string& op,
                gpud::DType dtype) {
-  constexpr int most_crashes = 3;
+  constexpr int most_crashes = 6;
   Check check{op, gpud::name_of(dtype), "passed", ""};
   for (int crashes = 0;; ++crashes) {
     try {
@@ -47,9 +47,9 @@ Check check_op(const Target& target, std::optional<gpud::Session>& session, cons
       if (status == GPUD_ERROR_STATE_LOST) session.reset();
       if (status == GPUD_ERROR_STATE_LOST && crashes < most_crashes) continue;
       const bool is_refused = status == GPUD_ERROR_UNSUPPORTED || status == GPUD_ERROR_INVALID;
-      check.status = status == GPUD_ERROR_INTERNAL ? "wrong"
-                     : is_refused                  ? "unsupported"
-                                                   : "not_run";
+      check.status = status == GPUD_ERROR_WRONG_RESULT ? "wrong"
+                     : is_refused                      ? "unsupported"
+                                                       : "not_run";
       check.reason = error.what();
     }
     return check;

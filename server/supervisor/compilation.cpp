@@ -22,7 +22,7 @@ Compilation::Compilation(Children& children, Assignment device, const Compile& r
       deadline_(children.loop()) {
   if (const auto* file = std::get_if<SourceFile>(&request.subject)) {
     if (!settings_.allows_kernels) {
-      fail(ErrorKind::unsupported,
+      fail(ErrorKind::denied,
            "this daemon does not compile clients' source; start gpud with "
            "--allow-kernels, or use the address 'local'");
     }

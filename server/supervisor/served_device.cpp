@@ -154,17 +154,32 @@ void ServedDevice::handle_exit(const std::string& how) {
   timer_.cancel();
   offered_ = 0;
   info_.is_tuning = false;
-  // The next worker goes on without the trial that ended this one.
-  const bool may_recover = info_.state == DeviceState::ready || !trial_.empty();
-  if (!trial_.empty()) assignment_.fatal_trials.push_back(std::exchange(trial_, {}));
+  const bool was_trying = !trial_.empty();
+  const bool stays_failed = was_trying && info_.state == DeviceState::failed;
+  const bool may_recover = info_.state == DeviceState::ready || (was_trying && !stays_failed);
+  blame_trial(may_recover);
   info_.state = may_recover && !stopping_ ? DeviceState::starting : DeviceState::failed;
-  info_.reason =
-      last_words_.empty() ? "its worker " + (how.empty() ? "stopped" : how) : last_words_;
+  if (!stays_failed) {
+    info_.reason =
+        last_words_.empty() ? "its worker " + (how.empty() ? "stopped" : how) : last_words_;
+  }
 
   if (!stopping_ || !how.empty()) log(LogLevel::error, info_.id, " failed: ", info_.reason);
   if (!stopping_) schedule_restart(may_recover);
   dispatch_clients();
   events_.on_state_change();
+}
+
+// One death may be chance. After a second, the next worker goes on without that trial. A device
+// that does not open even so gets a fresh chance each time.
+void ServedDevice::blame_trial(bool may_recover) {
+  if (!trial_.empty() && !suspect_trials_.insert(trial_).second) {
+    assignment_.fatal_trials.push_back(trial_);
+  } else if (trial_.empty() && !may_recover) {
+    suspect_trials_.clear();
+    assignment_.fatal_trials.clear();
+  }
+  trial_.clear();
 }
 
 void ServedDevice::schedule_restart(bool may_recover) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <set>
 
 #include "server/supervisor/tuning_queue.hpp"
 
@@ -42,6 +43,7 @@ class ServedDevice {
   void take_description(const Notice& notice);
   void expect_notice_within(Seconds time, std::string complaint);
   void handle_exit(const std::string& how);
+  void blame_trial(bool may_recover);
   void schedule_restart(bool may_recover);
   void dispatch_clients();
 
@@ -59,6 +61,7 @@ class ServedDevice {
   std::string last_words_;  // why the worker is ending, if that is known
   std::string remedy_;      // for that
   std::string trial_;       // what it is trying, if anything
+  std::set<std::string> suspect_trials_;
   Clock::time_point started_;
   int recent_failures_ = 0;
   bool stopping_ = false;

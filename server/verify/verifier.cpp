@@ -73,7 +73,7 @@ void Verifier::self_test() {
 
 std::optional<Error> Verifier::verify(Op op, DType dtype, const Limits& limits) {
   try {
-    if (dropped_.contains(dtype)) fail(ErrorKind::unsupported, dropped_[dtype]);
+    if (dropped_.contains(dtype)) fail(ErrorKind::wrong_result, dropped_[dtype]);
     const std::optional<Fault> fault = find_fault(op, dtype, limits, false);
     if (!fault && !faults_.contains({op, dtype})) return std::nullopt;
     {
@@ -87,7 +87,7 @@ std::optional<Error> Verifier::verify(Op op, DType dtype, const Limits& limits) 
     const char* outcome =
         fault->is_withdrawn ? "; it is withdrawn" : "; the portable kernel serves instead";
     log(LogLevel::warning, info(op).name, " is wrong in ", dtype, ": ", fault->error, outcome);
-    return Error(ErrorKind::internal, fault->error + outcome);
+    return Error(ErrorKind::wrong_result, fault->error + outcome);
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::state_lost) throw;
     return error;
@@ -163,7 +163,8 @@ std::vector<Advice> Verifier::advice() const {
          text(op, " in ", key.second,
               fault.is_withdrawn ? " is withdrawn: " : " uses the slower portable kernel: ",
               fault.error),
-         text("gpuctl verify ", op, " --device ", id, "  # tries it again, as a new driver does")});
+         text("gpuctl verify ", op, " --device ", id,
+              "  # tries it again; if it crashed, restart gpud first")});
   }
   return all;
 }

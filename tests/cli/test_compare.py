@@ -58,6 +58,34 @@ def test_a_multiply_is_bound_by_memory_and_a_matmul_by_arithmetic(daemon, backen
     assert result_of("matmul", "2048x2048x2048")["bound"] == "arithmetic"
 
 
+def test_the_verdict_follows_from_the_figures(daemon):
+    report = daemon.json("compare", "matmul", "--shape=2x2x2,32x32x32,768x768x768", "-d", "cpu")
+    (link,) = report["devices"]
+    wins_from = None
+    for result in report["results"]:
+        size = 4 * int(result["shape"].split("x")[0]) ** 2
+        moving = (
+            2 * size / link["upload_bytes_per_second"] + size / link["download_bytes_per_second"]
+        )
+        on_link = link["round_trip_seconds"] + moving
+        assert result["predicted_seconds"] == pytest.approx(on_link + result["device_seconds"])
+        assert (result["end_to_end_bound"] == "network") == (on_link > result["device_seconds"])
+        wins = (result["end_to_end_seconds"] or result["predicted_seconds"]) < result[
+            "local_seconds"
+        ]
+        wins_from = (wins_from or result["shape"]) if wins else None
+    (verdict,) = report["verdicts"]
+    assert verdict["offload_from"] == wins_from
+    assert verdict["text"].startswith("Use cpu:0, which" if wins_from else "Compute locally")
+
+
+def test_a_job_past_the_time_or_the_memory_is_skipped(daemon):
+    shapes = "--shape=2x2x2,8000x8000x8000,900000x900000x1"
+    report = daemon.json("compare", "matmul", shapes, "-d", "cpu", "--time=0.1")
+    assert [r["status"] for r in report["results"]] == ["measured", "skipped", "skipped"]
+    assert "memory" in report["results"][2]["reason"]
+
+
 def test_a_wrong_result_is_never_ranked(start_mock):
     daemon = start_mock("faulty", MOCK_FAULT="large")
     shapes = "--shape=64x64x64,512x64x64"
@@ -66,6 +94,7 @@ def test_a_wrong_result_is_never_ranked(start_mock):
     report = json.loads(result.stdout)
     assert [r["status"] for r in report["results"]] == ["measured", "measured", "wrong", "measured"]
     assert report["results"][2]["device_seconds"] is None
+    assert report["devices"][0]["peak_flops_per_second"]["f32"] < 1e14  # what nothing would take
     (verdict,) = report["verdicts"]
     assert verdict["fastest"]["device"] == verdict["fastest_on_device"]["device"] == "cpu:0"
 
@@ -74,7 +103,7 @@ def test_names_stay_text_in_every_format(start_mock):
     daemon = start_mock("faulty", MOCK_NAME=HOSTILE_NAME)
     files = ("--csv=out.csv", "--html=out.html")
     shown = daemon.ctl("compare", "sum", "--shape=4x64,64x64", "--time=8", *files).stdout
-    assert "sum f32: Use " in shown
+    assert "\nsum f32: " in shown
     for text in (shown, daemon.ctl("devices").stdout, Path("out.csv").read_text()):
         assert "<script>" in text
         assert not {"\x1b", "\u009b"} & set(text)
@@ -97,6 +126,7 @@ def test_several_daemons_with_a_private_one_as_the_baseline(daemon):
     options = ("compare", "add", "--shape=64", "-d", "cpu", "--time=1", "--json")
     report = json.loads(run(GPUCTL, "-s", daemon.address, "-s", "local", *options, env=env).stdout)
     assert [r["server"] for r in report["results"]] == [daemon.address, "local"]
+    assert report["verdicts"][0]["fastest"]["server"] == daemon.address
     assert "CPU backend on this machine" in report["baseline"]
     assert report["results"][0]["local_seconds"] == report["results"][1]["device_seconds"]
 
@@ -127,5 +157,7 @@ def test_bad_requests(daemon):
     assert "is too large" in refused("matmul", "--shape=999999999x999999999x999999999")
     for shape in ("0", "4x", "-4", "1e3", "99999999999999999999"):
         assert "whole numbers" in refused("add", f"--shape={shape}")
+    assert "too long to check" in refused("softmax", "--shape=5x3000000")
+    assert daemon.ctl("compare", "--time=nan").returncode == 2
     assert "no standard shapes" in refused("take")
     assert "none/out.html" in refused("--html=none/out.html")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from programs import BACKENDS, NEEDS_GPU, refusal
+from programs import BACKENDS, refusal
 
 RECORD = Path("state/verified/cuda-0.json")
 
@@ -24,10 +24,11 @@ def run_tanh(daemon, dtype="f4"):
 
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_real_devices_pass(daemon, backend):
-    some = () if backend == "cpu" or NEEDS_GPU else ("add", "matmul", "--dtype=bf16")
+    """The others take a minute or more to compile every kernel."""
+    some = () if backend == "cpu" else ("astype", "matmul", "--dtype=bf16")
     (device,) = daemon.json("verify", *some, "-d", f"{backend}:0")["devices"]
     assert (device["wrong"], device["not_run"]) == (0, 0)
-    assert device["passed"] >= (2 if some else 400)
+    assert device["passed"] >= (2 if some else 700)
     assert all(r["reason"] for r in device["results"] if r["status"] == "unsupported")
 
 
@@ -45,6 +46,18 @@ def test_a_device_that_is_wrong_in_f32_is_never_ready(start_mock):
     daemon = start_mock("faulty", MOCK_FAULT="f32")
     assert daemon.device("cuda:0")["state"] == "failed"
     assert "failed its self-test of multiply in f32" in refusal(run_tanh(daemon))
+
+
+def test_one_crash_in_the_self_test_is_forgiven(start_mock):
+    daemon = start_mock("faulty", MOCK_FAULT="once")
+    assert daemon.computes("cuda:0")
+    assert Path("crashed").exists()
+    assert daemon.advice("cuda:0") == []
+
+
+@pytest.mark.parametrize(("op", "dtype"), [("add", "f64"), ("astype", "u8")])
+def test_a_dtype_that_is_written_wrongly_is_reported_as_wrong(start_mock, op, dtype):
+    assert verify(start_mock("faulty", MOCK_FAULT=dtype), op)[op, dtype][0] == "wrong"
 
 
 def test_the_self_test_is_remembered_for_one_driver_version(start_mock):

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <csignal>
+#include <filesystem>
 
 #include "mocks/forwarding_device.hpp"
 
@@ -11,6 +12,7 @@ namespace gpud::test {
 ///   large    matmuls of 512 rows or more are wrong
 ///   tanh     that op is wrong in f32
 ///   crash    it crashes on that op
+///   once     it crashes on its first task, unless the folder "crashed" is there from before
 ///   a dtype  all that writes it is wrong
 class FaultyDevice final : public ForwardingDevice {
  public:
@@ -19,6 +21,7 @@ class FaultyDevice final : public ForwardingDevice {
 
   void run(const core::Task& task, std::span<core::Memory* const> memory) override {
     if (fault_ == "crash" && has_f32_tanh(task)) raise(SIGKILL);
+    if (fault_ == "once" && std::filesystem::create_directory("crashed")) raise(SIGKILL);
     if (!is_wrong(task)) ForwardingDevice::run(task, memory);
   }
 

@@ -15,12 +15,12 @@ def test_an_op_is_timed_in_phases_and_its_inputs_are_kept(daemon, device_id):
         for timing in (found.upload, found.device, found.download, found.end_to_end):
             assert timing.rounds == 3
             assert timing.median > 0
-        assert gpud.measure("multiply", x, 2.0, seconds=0).compilation == 0
+        assert gpud.measure("multiply", x, 2.0, seconds=0).compile_seconds == 0
         np.testing.assert_array_equal(x.numpy(), values)
 
 
 def test_attributes_and_no_transfers(dev):
-    found = gpud.measure("sum", dev.ones((4, 8)), axis=1, seconds=0, transfers=False)
+    found = gpud.measure("sum", dev.ones((4, 8)), axis=1, seconds=0, with_transfers=False)
     assert (found.output_bytes, found.upload.rounds, found.device.rounds) == (16, 0, 3)
     with pytest.raises(gpud.InvalidError, match="0 or more"):
         gpud.measure("sum", dev.ones(1), seconds=float("nan"))

@@ -50,7 +50,13 @@ class Bench {
   void run(Outcome& outcome, size_t jobs_left, bool may_skip) {
     const Job& job = outcome.job;
     const double peak = peak_for(job);
-    const double least = std::max(job.operations() / peak, job.bytes() / peaks_.bytes);
+    const double least =
+        std::max(peak > 0 ? job.operations() / peak : 0, job.bytes() / peaks_.bytes);
+    if (may_skip && !fits(job)) {
+      outcome.status = "skipped";
+      outcome.reason = "it would take too much of the device's memory";
+      return;
+    }
     if (may_skip && runs_per_job * least > std::max(seconds_left() / 2, always_affordable)) {
       outcome.status = "skipped";
       outcome.reason = "it would take longer than --time allows";
@@ -76,7 +82,7 @@ class Bench {
   void interpret(Outcome& outcome) {
     const gpud::Measurement& timings = outcome.timings;
     const double peak = peak_for(outcome.job);
-    outcome.flop_share = outcome.flop_rate() / peak;
+    outcome.flop_share = peak > 0 ? outcome.flop_rate() / peak : 0;
     outcome.byte_share = outcome.byte_rate() / peaks_.bytes;
     const double launch_share =
         peaks_.launch_seconds * static_cast<double>(timings.launches) / timings.device.median;
@@ -100,29 +106,41 @@ class Bench {
     return time_job(job, inputs_.make(job), with_transfers ? 0.1 : 0.03, with_transfers);
   }
 
+  /// On the device, or 0 if the result is wrong: such a time is no peak.
+  double checked_seconds(const Job& job) {
+    const std::vector<gpud::Tensor> tensors = inputs_.make(job);
+    if (!inputs_.check(job, tensors).difference.empty()) return 0;
+    return time_job(job, tensors, 0.03, false).device.median;
+  }
+
   void measure_bandwidth() {
     for (Job job{"multiply", DType::f32, {1 << 16}}; job.shape[0] <= 1 << 26; job.shape[0] *= 4) {
       if (peaks_.bytes > 0 && !fits(job)) break;
-      const double seconds = probe(job, false).device.median;
-      peaks_.bytes = job.bytes() / seconds;
-      if (seconds > long_kernel) break;
+      const double seconds = checked_seconds(job);
+      if (seconds > 0) peaks_.bytes = job.bytes() / seconds;
+      if (seconds == 0 || seconds > long_kernel) break;
     }
+    if (peaks_.bytes == 0)
+      throw gpud::Error(GPUD_ERROR_WRONG_RESULT, "it multiplies wrongly; see `gpuctl verify`");
   }
 
-  /// Other ops have no matrix units, and 16-bit floats are f32 to them.
+  /// Other ops have no matrix units, and 16-bit floats are f32 to them. 0 if it is unknown.
   double peak_for(const Job& job) {
     const bool has_own = job.workload().is_product || gpud::size_of(job.dtype) == 8;
     const DType dtype = has_own && job.dtype != DType::boolean ? job.dtype : DType::f32;
     if (peaks_.flops.contains(dtype)) return peaks_.flops[dtype];
-    double peak = 0;
-    for (int64_t side = 128; side <= 8192; side *= 2) {
-      const Job product{"matmul", dtype, {side, side, side}};
-      if (peak > 0 && !fits(product)) break;
-      const double seconds = probe(product, false).device.median;
-      peak = std::max(peak, product.operations() / seconds);
-      if (seconds > long_kernel) break;
+    double& peak = peaks_.flops[dtype];
+    try {
+      for (int64_t side = 128; side <= 8192; side *= 2) {
+        const Job product{"matmul", dtype, {side, side, side}};
+        const double seconds = peak == 0 || fits(product) ? checked_seconds(product) : 0;
+        if (seconds > 0) peak = std::max(peak, product.operations() / seconds);
+        if (seconds == 0 || seconds > long_kernel) break;
+      }
+    } catch (const gpud::Error&) {
+      return peak;  // the job itself may still run
     }
-    return peaks_.flops[dtype] = peak;
+    return peak;
   }
 
   void measure_link() {
@@ -186,6 +204,7 @@ Contender run_bench(const Target& target, const std::vector<Job>& jobs, Deadline
   for (Outcome& outcome : contender.outcomes) {
     if (outcome.is_measured()) bench->interpret(outcome);
   }
+  std::erase_if(contender.peaks.flops, [](const auto& entry) { return entry.second == 0; });
   return contender;
 }
 

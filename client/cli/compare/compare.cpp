@@ -7,6 +7,7 @@
 #include <iostream>
 
 #include "compare/bench.hpp"
+#include "compare/inputs.hpp"
 #include "compare/plain.hpp"
 #include "compare/reports.hpp"
 #include "output_file.hpp"
@@ -21,6 +22,7 @@ void add_series(std::vector<Job>& jobs, const std::string& op, gpud::DType dtype
   for (const gpud::Shape& shape : workload_of(op).sweep) {
     if (shapes.empty()) series.push_back({op, dtype, shape});
   }
+  std::ranges::for_each(series, require_checkable);
   std::ranges::stable_sort(series, {}, &Job::operations);
   jobs.insert(jobs.end(), series.begin(), series.end());
 }
@@ -36,10 +38,6 @@ std::vector<Job> jobs_for(const CompareOptions& options) {
       add_series(jobs, op, dtype, options.shapes);
   }
   return jobs;
-}
-
-bool is_local_cpu(const Target& target) {
-  return target.server.address() == "local" && target.info.kind == "cpu";
 }
 
 /// This machine's CPU, if the daemon is installed.
@@ -73,7 +71,7 @@ Comparison run_comparison(const Common& common, const CompareOptions& options) {
       std::chrono::steady_clock::now() + std::chrono::duration<double>(options.seconds);
   Comparison comparison{jobs_for(options)};
   const std::vector<Target> targets = find_targets(common, options.devices);
-  const bool has_local_cpu = std::ranges::any_of(targets, is_local_cpu);
+  const bool has_local_cpu = std::ranges::any_of(targets, &Target::is_local_cpu);
   const std::optional<Target> own_cpu = has_local_cpu ? std::nullopt : find_local_cpu(common);
 
   auto turns_left = static_cast<double>(targets.size() + (has_local_cpu ? 0 : 1));
@@ -91,7 +89,7 @@ Comparison run_comparison(const Common& common, const CompareOptions& options) {
   }
   for (const Target& target : targets) {
     comparison.contenders.push_back(take_turn(target, target.label, true));
-    if (is_local_cpu(target) && comparison.local.empty())
+    if (target.is_local_cpu() && comparison.local.empty())
       take_baseline(comparison, comparison.contenders.back());
   }
   return comparison;

@@ -38,9 +38,9 @@ Json result_fields(const Contender& contender, const Outcome& outcome, const Loc
     fields[phase + "_spread_seconds"] = known_if(ran && timing.rounds > 0, timing.spread);
   }
   const Json figures{{"predicted_seconds", outcome.predicted},
-                     {"compile_seconds", timings.compilation},
+                     {"compile_seconds", timings.compile_seconds},
                      {"flops_per_second", outcome.flop_rate()},
-                     {"flops_share", outcome.flop_share},
+                     {"flops_share", known_if(outcome.flop_share > 0, outcome.flop_share)},
                      {"bytes_per_second", outcome.byte_rate()},
                      {"bytes_share", outcome.byte_share},
                      {"bound", outcome.bound},

@@ -93,7 +93,7 @@ Plot roofline_plot(const Comparison& comparison, const std::vector<size_t>& jobs
     double peak = 0;
     for (const size_t job : jobs) {
       const Outcome& outcome = contender.outcomes[job];
-      if (!outcome.is_measured()) continue;
+      if (outcome.flop_share == 0) continue;
       peak = outcome.flop_rate() / outcome.flop_share;
       reached.points.push_back({outcome.job.operations() / outcome.bytes(), outcome.flop_rate(),
                                 contender.target.label + " at " + format_shape(outcome.job.shape) +

@@ -20,12 +20,28 @@ struct Positions {
   int64_t first, count, step;
 };
 
+/// The reference takes about 100 bytes for each element.
+constexpr int64_t longest_checked_run = 1 << 21;
+
+/// The input elements that one result needs.
+int64_t run_of(const Job& job) {
+  const Workload& workload = job.workload();
+  int64_t run = 1;
+  for (const char axis : workload.axes) {
+    if ((workload.sampled + workload.cropped).find(axis) == std::string::npos)
+      run *= job.extent(axis);
+  }
+  return run;
+}
+
 Positions positions_along(const Job& job, char axis) {
   const Workload& workload = job.workload();
   const int64_t extent = job.extent(axis);
   if (workload.cropped.find(axis) != std::string::npos) return {0, std::min<int64_t>(extent, 6), 1};
   if (workload.sampled.find(axis) == std::string::npos) return {0, extent, 1};
-  const int64_t count = std::min<int64_t>(extent, workload.axes.size() == 1 ? 1000 : 5);
+  const int64_t count = std::min<int64_t>(extent, workload.axes.size() == 1 ? 1000
+                                                  : run_of(job) > 1 << 17   ? 1
+                                                                            : 5);
   const int64_t step = count > 1 ? (extent - 1) / (count - 1) : 1;
   return {extent - 1 - step * (count - 1), count, step};
 }
@@ -42,6 +58,14 @@ double relative_error(const reference::Array& actual, const reference::Array& ex
 }
 
 }  // namespace
+
+void require_checkable(const Job& job) {
+  if (run_of(job) <= longest_checked_run) return;
+  throw gpud::Error(GPUD_ERROR_INVALID, "the shape '" + format_shape(job.shape) +
+                                            "' is too long to check: one result may depend on " +
+                                            std::to_string(longest_checked_run) +
+                                            " elements of an input at most");
+}
 
 const Inputs::Pattern& Inputs::pattern_of(gpud::DType dtype) {
   if (!patterns_.contains(dtype)) {

@@ -12,6 +12,9 @@ struct Accuracy {
   std::string difference;  // the first that rounding does not explain, or ""
 };
 
+/// Throws if the reference would take too long over even one of its results.
+void require_checkable(const Job& job);
+
 /// Makes the inputs of jobs on one device. They repeat a short random pattern, so that inputs of
 /// any size cost the link nothing, and the host knows each element.
 class Inputs {

@@ -34,7 +34,7 @@ std::vector<std::string> cells_of(const Outcome& outcome) {
           format_timing(timings.download, false),
           outcome.has_transfers() ? format_timing(timings.end_to_end, true)
                                   : '~' + format_quantity(outcome.predicted, "s"),
-          timings.compilation > 0 ? format_quantity(timings.compilation, "s") : "-",
+          timings.compile_seconds > 0 ? format_quantity(timings.compile_seconds, "s") : "-",
           format_quantity(outcome.flop_rate(), "") + " (" + percent(outcome.flop_share) + ')',
           format_quantity(outcome.byte_rate(), "") + " (" + percent(outcome.byte_share) + ')',
           outcome.bound + (outcome.end_to_end_bound == "network" ? ", network" : ""),

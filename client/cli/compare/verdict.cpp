@@ -8,7 +8,8 @@
 namespace gpuctl {
 namespace {
 
-/// Of those that got the job right; null if none did.
+/// Of those that got the job right; null if none did. This machine's CPU is what the others are
+/// weighed against, so it counts only if no other did.
 template <class Time>
 const Contender* quickest(const Comparison& comparison, size_t job, const Time& time) {
   const Contender* best = nullptr;
@@ -19,8 +20,10 @@ const Contender* quickest(const Comparison& comparison, size_t job, const Time& 
       return other.status == "wrong" && other.job.series() == outcome.job.series();
     });
     if (!outcome.is_measured() || was_wrong) continue;
-    if (!best || std::invoke(time, outcome) < std::invoke(time, best->outcomes[job]))
-      best = &contender;
+    const auto rank = [&](const Contender& one) {
+      return std::pair(one.target.is_local_cpu(), std::invoke(time, one.outcomes[job]));
+    };
+    if (!best || rank(contender) < rank(*best)) best = &contender;
   }
   return best;
 }
@@ -29,47 +32,61 @@ double device_time(const Outcome& outcome) {
   return outcome.timings.device.median;
 }
 
-/// `jobs` are those that some device ran.
-std::string judge_offloading(const Comparison& comparison, std::vector<size_t> jobs,
-                             Verdict& verdict) {
-  std::erase_if(jobs, [&](size_t job) { return comparison.local[job].seconds == 0; });
-  if (jobs.empty()) return "There is no local time to weigh offloading against.";
+/// The smallest job from which the contender beats computing locally, wherever both are known.
+const Job* crossover(const Comparison& comparison, const std::vector<size_t>& jobs,
+                     const Contender& contender) {
+  const Job* from = nullptr;
   for (const size_t job : std::views::reverse(jobs)) {
-    const double remote =
-        quickest(comparison, job, &Outcome::end_to_end)->outcomes[job].end_to_end();
-    if (remote >= comparison.local[job].seconds) break;
-    verdict.offload_from = &comparison.jobs[job];
+    const Outcome& outcome = contender.outcomes[job];
+    const double local = comparison.local[job].seconds;
+    if (!outcome.is_measured() || local == 0) continue;
+    if (outcome.end_to_end() >= local) break;
+    from = &comparison.jobs[job];
   }
-  const LocalTime& local = comparison.local[jobs.back()];
-  const std::string local_time =
-      (local.is_scaled ? "about " : "") + format_quantity(local.seconds, "s");
-  const std::string largest = format_shape(comparison.jobs[jobs.back()].shape);
-  if (!verdict.offload_from)
-    return "Offloading this op alone does not pay: at " + largest + " it takes " + local_time +
-           " locally.";
-  return "Offloading beats computing locally from " + format_shape(verdict.offload_from->shape) +
-         " (locally " + local_time + " at " + largest + ").";
+  return from;
+}
+
+std::string rough_time(double seconds, bool is_rough) {
+  return (is_rough ? "about " : "") + format_quantity(seconds, "s");
+}
+
+std::string verdict_text(const Verdict& verdict, size_t job, const LocalTime& local) {
+  const Outcome& best = verdict.fastest->outcomes[job];
+  const std::string& label = verdict.fastest->target.label;
+  const std::string at = " At " + format_shape(best.job.shape) + ' ';
+  const std::string locally = rough_time(local.seconds, local.is_scaled) + " locally";
+  if (verdict.fastest->target.is_local_cpu())
+    return "Compute locally: no other device ran it." + at + "it takes " + locally + '.';
+
+  std::string text = "Compute locally: offloading this op alone does not pay.";
+  if (local.seconds == 0) text = "Use " + label + ". There is no local time to weigh it against.";
+  if (verdict.offload_from)
+    text = "Use " + label + ", which beats computing locally from " +
+           format_shape(verdict.offload_from->shape) + '.';
+  text +=
+      at + label + " takes " + rough_time(best.end_to_end(), !best.has_transfers()) + " end to end";
+  if (local.seconds > 0) text += ", against " + locally;
+  return text + ". With the data already there, " + verdict.fastest_on_device->target.label +
+         " takes " + format_quantity(device_time(verdict.fastest_on_device->outcomes[job]), "s") +
+         '.';
 }
 
 Verdict verdict_for(const Comparison& comparison, std::vector<size_t> jobs) {
-  Verdict verdict{comparison.jobs[jobs[0]].series()};
-  std::erase_if(jobs,
-                [&](size_t job) { return quickest(comparison, job, device_time) == nullptr; });
-  if (jobs.empty()) {
-    verdict.text = "No device ran it correctly.";
-    return verdict;
-  }
+  Verdict verdict{.series = comparison.jobs[jobs[0]].series(),
+                  .text = "No device ran it correctly."};
+  const auto fastest_at = [&](size_t job) {
+    return quickest(comparison, job, &Outcome::end_to_end);
+  };
+  const auto was_offloaded = [&](size_t job) { return !fastest_at(job)->target.is_local_cpu(); };
+  std::erase_if(jobs, std::not_fn(fastest_at));
+  if (std::ranges::any_of(jobs, was_offloaded)) std::erase_if(jobs, std::not_fn(was_offloaded));
+  if (jobs.empty()) return verdict;
+
   const size_t largest = jobs.back();
-  verdict.fastest = quickest(comparison, largest, &Outcome::end_to_end);
+  verdict.fastest = fastest_at(largest);
   verdict.fastest_on_device = quickest(comparison, largest, device_time);
-  const Outcome& best = verdict.fastest->outcomes[largest];
-  verdict.text = "Use " + verdict.fastest->target.label + ": " +
-                 (best.has_transfers() ? "" : "about ") + format_quantity(best.end_to_end(), "s") +
-                 " end to end at " + format_shape(best.job.shape) + ". ";
-  verdict.text +=
-      "With the data already there, " + verdict.fastest_on_device->target.label + " takes " +
-      format_quantity(device_time(verdict.fastest_on_device->outcomes[largest]), "s") + ". ";
-  verdict.text += judge_offloading(comparison, jobs, verdict);
+  if (was_offloaded(largest)) verdict.offload_from = crossover(comparison, jobs, *verdict.fastest);
+  verdict.text = verdict_text(verdict, largest, comparison.local[largest]);
   return verdict;
 }
 

@@ -38,7 +38,10 @@ enum {
   GPUD_ERROR_STATE_LOST = 6,    /* The session's tensors are gone; connect and upload again. */
   GPUD_ERROR_PROTOCOL = 7,      /* The two sides do not understand each other. */
   GPUD_ERROR_INTERNAL = 8,      /* A fault in gpud or a driver. */
-  GPUD_ERROR_INTERRUPTED = 9    /* The interrupt check ended a wait; the session goes on. */
+  GPUD_ERROR_WRONG_RESULT = 9,  /* Only from gpud_verify. */
+  GPUD_ERROR_DENIED = 10,       /* Get a key, or a right for this one. */
+  GPUD_ERROR_CANCELLED = 11,    /* gpud_cancel dropped the work that was to produce it. */
+  GPUD_ERROR_INTERRUPTED = 100  /* The interrupt check ended a wait; the session goes on. */
 };
 
 /* The message of this thread's last failure, valid until its next. */
@@ -338,8 +341,8 @@ GPUD_API void gpud_program_free(gpud_program* program);
 
 /* ---- What a device gets right, how fast, and with what code ---- */
 
-/* Has the daemon compare an op on inputs of `dtype` with its reference. GPUD_ERROR_INTERNAL means a
- * wrong result: the daemon then uses its portable kernel, or refuses the op until it passes again.
+/* Has the daemon compare an op on inputs of `dtype` with its reference. After
+ * GPUD_ERROR_WRONG_RESULT it uses its portable kernel, or refuses the op until it passes again.
  * If the driver crashes, the session is lost, and the same call on a new one reports that. */
 GPUD_API gpud_status gpud_verify(gpud_session* session, const char* op, gpud_dtype dtype);
 
@@ -356,7 +359,7 @@ typedef struct gpud_measurement {
   gpud_timing device;     /* in kernels, by the device's own clock */
   gpud_timing download;   /* of the result, with one round trip */
   gpud_timing end_to_end; /* all three, with one round trip */
-  double compilation;     /* in the warm-up; 0 if the worker had the kernels */
+  double compile_seconds; /* in the warm-up; 0 if the worker had the kernels */
   uint64_t launches;      /* kernels in one call */
   uint64_t input_bytes;
   uint64_t output_bytes;

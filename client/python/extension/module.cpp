@@ -211,8 +211,8 @@ void bind_ops(nb::module_& module) {
                     {found.upload, found.device, found.download, found.end_to_end}) {
                  timings.append(nb::make_tuple(timing.median, timing.spread, timing.rounds));
                }
-               return nb::make_tuple(timings, found.compilation, found.launches, found.input_bytes,
-                                     found.output_bytes);
+               return nb::make_tuple(timings, found.compile_seconds, found.launches,
+                                     found.input_bytes, found.output_bytes);
              });
 }
 

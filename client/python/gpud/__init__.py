@@ -54,6 +54,8 @@ from ._elementwise import (
     where,
 )
 from ._errors import (
+    CancelledError,
+    DeniedError,
     Error,
     InternalError,
     InvalidError,
@@ -64,6 +66,7 @@ from ._errors import (
     TimeoutError,
     UnavailableError,
     UnsupportedError,
+    WrongResultError,
 )
 from ._images import avg_pool1d, avg_pool2d, conv1d, conv2d, interpolate, max_pool1d, max_pool2d
 from ._layers import (
@@ -125,7 +128,9 @@ bool = DType.bool
 
 __all__ = [
     "Advice",
+    "CancelledError",
     "DType",
+    "DeniedError",
     "Device",
     "DeviceInfo",
     "DeviceList",
@@ -146,6 +151,7 @@ __all__ = [
     "UnavailableBackend",
     "UnavailableError",
     "UnsupportedError",
+    "WrongResultError",
     "abs",
     "add",
     "all",

@@ -128,7 +128,7 @@ class Device:
         self._timing = bool(enabled)
 
     def verify(self, op: str, dtype: DTypeLike) -> None:
-        """Has the daemon compare an op with its reference. A wrong result raises InternalError."""
+        """Has the daemon compare an op with its reference. It may raise WrongResultError."""
         self._session.verify(op, as_dtype(dtype).value)
 
     def counter(self, name: str) -> int:

@@ -43,6 +43,18 @@ class InternalError(Error):
     """A fault in gpud or a driver. The session goes on."""
 
 
+class WrongResultError(Error):
+    """Only from Device.verify: the device does not agree with the reference."""
+
+
+class DeniedError(Error, PermissionError):
+    """Get a key, or a right for this one."""
+
+
+class CancelledError(Error):
+    """Device.cancel dropped the work that was to produce it. The session goes on."""
+
+
 # The extension looks classes up here by gpud_status_name.
 BY_KIND: dict[str, type[Error]] = {
     "invalid": InvalidError,
@@ -53,4 +65,7 @@ BY_KIND: dict[str, type[Error]] = {
     "state_lost": StateLostError,
     "protocol": ProtocolError,
     "internal": InternalError,
+    "wrong_result": WrongResultError,
+    "denied": DeniedError,
+    "cancelled": CancelledError,
 }

@@ -22,25 +22,37 @@ class Measurement:
     device: Timing  # in kernels, by the device's own clock
     download: Timing  # of the result, with one round trip
     end_to_end: Timing  # all three, with one round trip
-    compilation: float  # seconds, in the warm-up
+    compile_seconds: float  # in the warm-up
     launches: int  # kernels in one call
     input_bytes: int
     output_bytes: int
 
 
 def measure(
-    op: str, /, *inputs: Operand, seconds: float = 0.2, transfers: bool = True, **attributes: Any
+    op: str,
+    /,
+    *inputs: Operand,
+    seconds: float = 0.2,
+    with_transfers: bool = True,
+    **attributes: Any,
 ) -> Measurement:
     """Runs a call, as `apply` takes it, once to warm up and then for about `seconds`."""
     device = _calls.device_of(op, *inputs)
     handles = [_calls.handle_of(device, operand) for operand in inputs]
     try:
-        timings, compilation, launches, input_bytes, output_bytes = _native.measure(
-            op, handles, _calls.attributes_of(attributes), seconds, bool(transfers)
+        timings, compile_seconds, launches, input_bytes, output_bytes = _native.measure(
+            op, handles, _calls.attributes_of(attributes), seconds, bool(with_transfers)
         )
     finally:
         device.timing = device.timing  # the library left it off
     upload, on_device, download, end_to_end = (Timing(*timing) for timing in timings)
     return Measurement(
-        upload, on_device, download, end_to_end, compilation, launches, input_bytes, output_bytes
+        upload,
+        on_device,
+        download,
+        end_to_end,
+        compile_seconds,
+        launches,
+        input_bytes,
+        output_bytes,
     )
