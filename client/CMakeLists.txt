@@ -3,8 +3,8 @@ set(CMAKE_CXX_STANDARD 17)
 
 gpud_add_layer(gpud_client SHARED
   api/basics.cpp api/inspection.cpp api/operations.cpp api/programs.cpp api/sessions.cpp
-  api/tensors.cpp connection.cpp interruption.cpp measuring.cpp operations.cpp recording.cpp
-  server.cpp session.cpp system.cpp tensor.cpp)
+  api/tensors.cpp api/usage.cpp connection.cpp interruption.cpp measuring.cpp operations.cpp
+  recording.cpp route.cpp server.cpp session.cpp system.cpp tensor.cpp weights.cpp)
 add_library(gpud::gpud ALIAS gpud_client)
 set_target_properties(gpud_client PROPERTIES OUTPUT_NAME gpud VERSION ${PROJECT_VERSION} SOVERSION 0)
 target_include_directories(gpud_client PUBLIC include)

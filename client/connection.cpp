@@ -1,28 +1,52 @@
 #include "client/connection.hpp"
 
 #include "client/interruption.hpp"
+#include "client/steps.hpp"
 #include "protocol/codec.hpp"
 #include "protocol/polling.hpp"
 
 namespace gpud::core::client {
 namespace {
 
-void fill_end(Frame& frame, ConstBytes ending) {
-  std::copy_n(ending.data, ending.size, frame.body().data + frame.body().size - ending.size);
+using namespace std::chrono_literals;
+
+/// A socket that is silent for a quarter of the timeout, and at least this, is given up for
+/// another.
+constexpr Milliseconds least_silence = 3s;
+
+constexpr Milliseconds first_retry_delay = 10ms;
+constexpr Milliseconds longest_retry_delay = 1s;
+
+/// Long enough for a tunnel to restart. A daemon that restarts has lost the session anyway.
+constexpr Milliseconds longest_refusal = 2s;
+
+/// The daemon's own word, which no retry changes.
+class Dismissal : public Error {
+ public:
+  explicit Dismissal(const Error& error) : Error(error) {}
+};
+
+Milliseconds silence_limit(const Route& route) {
+  return std::max(route.timeout / 4, least_silence);
 }
 
 }  // namespace
 
-Connection::Connection(Socket socket, std::string peer, const std::string& device,
-                       Milliseconds timeout, OnReply on_reply)
-    : socket_(std::move(socket)),
-      peer_(std::move(peer)),
-      timeout_(timeout),
-      on_reply_(std::move(on_reply)) {
-  const PrefaceBytes preface = encode_preface(device);
-  unwritten_ = {preface.data(), preface.size()};
-  send(encode(Greeting{}));
-  wait_until([this] { return welcomed_; });
+Connection::Connection(Route route, const std::string& device, OnReply on_reply)
+    : route_(std::move(route)), on_reply_(std::move(on_reply)) {
+  check_device_name(device);
+  stream_ = Stream(in_step("connect", [&] { return route_.dial(route_.timeout); }));
+  try {
+    greet(device, Clock::now() + route_.timeout);
+  } catch (const StepError&) {
+    throw;
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::protocol)
+      throw StepError(error, error.kind() == ErrorKind::denied ? "authenticate" : "greet");
+    throw StepError({error.kind(), text("no gpud daemon that this client understands is at ",
+                                        route_.name, ": ", error.what())},
+                    "greet");
+  }
 }
 
 template <class Action>
@@ -34,146 +58,194 @@ void Connection::guarded(const Action& action) {
     throw;
   } catch (const std::exception& exception) {
     close(exception.what());
-    const Error error = to_error(exception);
-    if (error.kind() != ErrorKind::protocol || welcomed_) throw;
-    fail(error.kind(), "no gpud daemon that this client understands is at ", peer_, ": ",
-         error.what());
+    throw;
   }
 }
 
-void Connection::send(Frame frame, ConstBytes ending) {
-  guarded([&] {
-    while (!ledger_.window_is_open() && read()) continue;
-    if (queued_.empty() && unwritten_.size == 0 && ledger_.window_is_open()) {
-      write_frame(std::move(frame), ending);
-    } else {
-      fill_end(queued_.emplace_back(std::move(frame)), ending);
-    }
-  });
-  flush();
+void Connection::queue(Frame frame, size_t ops, ConstBytes lent) {
+  guarded([&] { exchange_.queue(std::move(frame), ops, lent); });
 }
 
 void Connection::flush() {
-  guarded([&] {
-    finish_writing();
-    while (!queued_.empty()) {
-      check_for_interruption();
-      handle_replies_until([this] { return ledger_.window_is_open(); });
-      Frame frame = std::move(queued_.front());
-      queued_.pop_front();
-      write_frame(std::move(frame));
-    }
-  });
+  pump_until([this] { return exchange_.is_flushed(); });
 }
 
 void Connection::wait_until(const std::function<bool()>& is_done) {
   flush();
-  guarded([&] {
-    poll_briefly([&] { return is_done() || read(); });
-    handle_replies_until(is_done);
-  });
+  guarded([&] { poll_briefly([&] { return is_done() || !is_attached_ || read(); }); });
+  pump_until(is_done);
 }
 
 void Connection::poll() {
   guarded([&] {
-    while (read()) continue;  // the daemon's window bounds this
-    acknowledge();
-    if (Clock::now() > last_progress_ + timeout_) time_out();
+    while (is_attached_ && read()) continue;  // the daemon's window bounds this
+    is_attached_ ? check_for_silence() : note_progress();
+    if (!is_attached_) resume();
+    write();
   });
 }
 
-void Connection::close(const std::string& reason) {
-  socket_.close();
-  if (end_reason_.empty()) end_reason_ = "the session has ended: " + reason;
+// It reads while it waits to write, or two sides that both write could block each other. If the
+// daemon has closed, reading also finds its goodbye.
+void Connection::pump_until(const std::function<bool()>& is_done) {
+  guarded([&] {
+    note_progress();
+    for (;;) {
+      if (!is_attached_ && is_done()) return;
+      if (!is_attached_) resume();
+      const bool has_room = write();
+      if (is_done()) return;
+      check_for_interruption();  // a long transfer may never have to wait
+      if (read() || !is_attached_) continue;
+      if (!wait_for(stream_.socket(), !has_room, Clock::now() + interrupt_check_interval))
+        check_for_silence();
+    }
+  });
+}
+
+void Connection::close(const std::string& reason) noexcept {
+  try {
+    if (end_reason_.empty()) end_reason_ = "the session has ended: " + reason;
+    if (is_attached_ && this_process() == owner_) {
+      exchange_.hold();
+      exchange_.queue_unnumbered(encode(Close{}));
+      write();
+      // Closing with input unread would throw away what is not yet sent.
+      std::array<std::byte, 4 * kibibyte> unread;
+      for (size_t count = 0;
+           count < window_size &&
+           receive_now(stream_.socket().get(), {unread.data(), unread.size()}) > 0U;)
+        count += unread.size();
+    }
+  } catch (const std::bad_alloc&) {
+    is_attached_ = false;  // the daemon frees the session after its grace period
+  }
+  is_attached_ = false;
+  stream_ = {};
 }
 
 void Connection::require_open() const {
   if (!end_reason_.empty()) fail(ErrorKind::state_lost, end_reason_);
 }
 
-void Connection::handle_replies_until(const std::function<bool()>& is_done) {
-  for (acknowledge(); !is_done(); acknowledge()) {
-    check_for_interruption();  // a long transfer may never have to wait
-    if (!read()) await(false);
+bool Connection::write() {
+  if (is_attached_ && wants_cancel_.exchange(false)) {
+    exchange_.queue_unnumbered(encode(Cancel{cancelled_ = exchange_.last_queued()}));
   }
-}
-
-// It reads while it waits, or two sides that both write could block each other. If the daemon has
-// closed, reading also finds its goodbye.
-void Connection::finish_writing() {
-  while (unwritten_.size > 0) {
-    const std::optional<size_t> count = socket_.send(unwritten_);
-    unwritten_ = {unwritten_.data + count.value_or(0), unwritten_.size - count.value_or(0)};
-    if (count > 0U) last_progress_ = Clock::now();
-    if (unwritten_.size > 0 && !read()) await(count.has_value());
-  }
-}
-
-void Connection::write_frame(Frame frame, ConstBytes ending) {
-  writing_ = std::move(frame);
-  writing_.set_header(ledger_.stamp(writing_.header()));
-  unwritten_ = writing_.bytes();
-  if (ending.size > 0) {
-    const size_t head = unwritten_.size - ending.size;
-    const size_t sent = socket_.send({unwritten_.data, head}, ending).value_or(0);
-    if (sent > 0) last_progress_ = Clock::now();
-    unwritten_ = {unwritten_.data + sent, unwritten_.size - sent};
-    const size_t left = std::min(ending.size, unwritten_.size);
-    fill_end(writing_, {ending.data + ending.size - left, left});
-  }
-  finish_writing();
-}
-
-void Connection::acknowledge() {
-  while (ledger_.owes_acknowledgement()) {
-    finish_writing();
-    write_frame(Frame());
-  }
-}
-
-void Connection::await(bool for_writing) {
-  if (!socket_.wait(for_writing, Clock::now() + timeout_)) time_out();
-}
-
-void Connection::time_out() const {
-  fail(ErrorKind::timeout, "the daemon at ", peer_, " has not answered for ",
-       std::chrono::duration<double>(timeout_).count(), " s");
+  Exchange::Progress progress = exchange_.write(stream_);
+  if (progress == Exchange::Progress::wrote) last_heard_ = Clock::now();
+  while (progress == Exchange::Progress::wrote) progress = exchange_.write(stream_);
+  return progress != Exchange::Progress::blocked;
 }
 
 bool Connection::read() {
-  const std::optional<size_t> count = socket_.receive(reader_.space());
-  if (!count) require_open();  // an interrupt check may have closed it
-  if (!count && !welcomed_) {
-    fail(ErrorKind::unavailable, peer_, " closed the connection without an answer");
-  }
-  if (!count) {
-    fail(ErrorKind::state_lost, "lost the connection to ", peer_,
-         ", and the session's tensors with it; its worker may have crashed");
-  }
-  if (*count > 0) last_progress_ = Clock::now();
-  reader_.advance(*count);
-  while (std::optional<Frame> frame = reader_.take()) handle(*frame);
-  return *count > 0;
+  require_open();  // an interrupt check may have closed it
+  const std::optional<size_t> count = stream_.receive(reader_->space());
+  if (!count && !is_attached_) throw closing_of(route_);
+  if (!count)
+    drop({ErrorKind::state_lost,
+          text("lost the connection to ", route_.name, ", and the session's tensors with it")});
+  if (count.value_or(0) == 0) return false;
+  last_heard_ = Clock::now();
+  if (is_attached_) last_progress_ = last_heard_;
+  reader_->advance(*count);
+  while (std::optional<Frame> frame = reader_->take()) handle(*frame);
+  return true;
 }
 
 void Connection::handle(Frame& frame) {
-  ledger_.receive(frame.header());
+  exchange_.receive(frame.header());
   if (!frame.header().has_message()) return;
-  ledger_.consume();
   Reply reply = decode_reply(frame);
-  if (const auto* goodbye = std::get_if<Goodbye>(&reply)) throw Error(goodbye->error);
+  check_numbering(reply, frame);
+  if (const auto* goodbye = std::get_if<Goodbye>(&reply)) throw Dismissal(goodbye->error);
 
   auto* welcome = std::get_if<Welcome>(&reply);
-  if (welcomed_ == (welcome != nullptr)) {
+  if (is_attached_ == (welcome != nullptr)) {
     fail(ErrorKind::protocol, "the daemon's first message, and no other, must be welcome");
   }
   if (welcome) {
-    check_versions(protocol_version, welcome->greeting.protocol);
-    welcome_ = std::move(*welcome);
-    welcomed_ = true;
+    take_welcome(*welcome);
+  } else if (std::holds_alternative<Draining>(reply)) {
+    is_draining_ = true;
   } else {
+    exchange_.consume();
     on_reply_(reply, {frame.payload().data, frame.payload().size});
   }
+}
+
+void Connection::take_welcome(Welcome& welcome) {
+  check_versions(protocol_version, welcome.greeting.protocol);
+  if (was_welcomed_ && welcome.session != welcome_.session)
+    fail(ErrorKind::protocol, "the daemon resumed another session");
+  exchange_.attach(welcome.received);
+  is_attached_ = true;
+  if (std::exchange(peer_received_, welcome.received) != welcome.received) note_progress();
+  if (cancelled_ > 0) exchange_.queue_unnumbered(encode(Cancel{cancelled_}));
+  if (std::exchange(was_welcomed_, true)) return;
+  exchange_.limit_ops(welcome.limits.max_ops);
+  welcome_ = std::move(welcome);
+}
+
+void Connection::note_progress() {
+  last_heard_ = last_progress_ = Clock::now();
+}
+
+void Connection::check_for_silence() {
+  const Clock::duration silence = Clock::now() - last_heard_;
+  if (silence > route_.timeout) throw silence_of(route_);
+  if (silence > silence_limit(route_) && !welcome_.session.empty()) drop(silence_of(route_));
+}
+
+void Connection::drop(const Error& cause) {
+  is_attached_ = false;
+  stream_ = {};
+  drop_cause_ = cause;
+}
+
+void Connection::greet(const std::string& device, Clock::time_point deadline) {
+  const Clock::duration patience = deadline - Clock::now();
+  open_stream(stream_, route_, device, deadline);
+  reader_.emplace();
+  exchange_.detach();
+  Hello hello;
+  hello.session = welcome_.session;
+  hello.received = exchange_.last_received();
+  exchange_.queue_unnumbered(encode(hello));
+  while (!is_attached_) {
+    const bool has_room = write();
+    if (!read() && !wait_for(stream_.socket(), !has_room, Clock::now() + patience))
+      throw silence_of(route_);
+  }
+}
+
+void Connection::resume() {
+  const Error cause = drop_cause_.value();
+  const Clock::time_point start = Clock::now();
+  for (Milliseconds delay = first_retry_delay; !welcome_.session.empty();
+       delay = std::min(2 * delay, longest_retry_delay)) {
+    const auto left =
+        std::chrono::ceil<Milliseconds>(last_progress_ + route_.timeout - Clock::now());
+    if (left <= 0ms) break;
+    try {
+      const Milliseconds patience = std::min(left, silence_limit(route_));
+      Descriptor socket = route_.dial(patience);
+      require_open();
+      stream_ = Stream(std::move(socket));
+      greet(welcome_.device.value_or(DeviceInfo{}).id, Clock::now() + patience);
+      return;
+    } catch (const Dismissal& goodbye) {
+      if (is_attached_ || goodbye.kind() == ErrorKind::denied) throw;
+      fail(ErrorKind::state_lost, "lost the connection to ", route_.name, ": ", goodbye.what());
+    } catch (const Refused&) {
+      if (Clock::now() - start > longest_refusal || is_draining_) break;
+    } catch (const Error& error) {
+      require_open();
+      if (error.kind() != ErrorKind::unavailable && error.kind() != ErrorKind::timeout) throw;
+    }
+    pause_for(std::min(delay, left));
+  }
+  throw Error(cause);
 }
 
 }  // namespace gpud::core::client

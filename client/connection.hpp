@@ -1,74 +1,90 @@
 #pragma once
 
-#include <deque>
-#include <functional>
+#include <atomic>
 
-#include "client/system.hpp"
-#include "protocol/frame_ledger.hpp"
+#include "client/route.hpp"
+#include "protocol/exchange.hpp"
 #include "protocol/messages.hpp"
 
 namespace gpud::core::client {
 
-/// Frames to and from a daemon. It has no thread: replies are handled during calls. The first
-/// failure ends it, and every call after that throws `state_lost`. Interrupted is no failure: the
-/// next call sends what was left unsent.
+/// Frames to and from a daemon, over a new socket whenever one drops or falls silent. It has no
+/// thread: replies are handled during calls. The first failure ends it, and every call after that
+/// throws `state_lost`. Interrupted is no failure: the next call goes on from there.
 class Connection {
  public:
-  /// Takes results and listings. An exception ends the connection.
+  /// Takes the numbered replies. An exception ends the connection.
   using OnReply = std::function<void(Reply& reply, ConstBytes payload)>;
 
   /// Greets the daemon and waits for its welcome. `device` is empty for a control connection.
-  Connection(Socket socket, std::string peer, const std::string& device, Milliseconds timeout,
-             OnReply on_reply);
+  Connection(Route route, const std::string& device, OnReply on_reply);
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
+  ~Connection() { close("it was closed"); }
 
   const Welcome& welcome() const { return welcome_; }
 
-  /// Returns when the socket has taken the whole frame. `ending` stands for its last bytes, and is
-  /// copied only as far as the socket does not take it at once.
-  void send(Frame frame, ConstBytes ending = {});
+  /// As Exchange::queue and copy_lent.
+  void queue(Frame frame, size_t ops = 0, ConstBytes lent = {});
+  void copy_lent() noexcept { exchange_.copy_lent(); }
 
-  /// Sends what an interrupted call left.
+  /// Returns when the socket has taken all that is queued.
   void flush();
 
-  /// Handles replies until `is_done` holds.
+  /// Flushes, and handles replies until `is_done` holds.
   void wait_until(const std::function<bool()>& is_done);
 
   /// Handles the replies that have arrived. Only for while one is awaited: silence is a timeout.
   void poll();
 
-  void close(const std::string& reason);
+  void close(const std::string& reason) noexcept;
   void require_open() const;
+
+  // Any thread may call these two.
+
+  /// Of the frames that are queued when a wait next looks, which is within 0.1 s.
+  void request_cancel() { wants_cancel_ = true; }
+  bool is_draining() const { return is_draining_; }
 
  private:
   template <class Action>
   void guarded(const Action& action);
 
-  void handle_replies_until(const std::function<bool()>& is_done);
-  void finish_writing();
+  void pump_until(const std::function<bool()>& is_done);
 
-  /// The one before must be finished.
-  void write_frame(Frame frame, ConstBytes ending = {});
-  void acknowledge();
-  void await(bool for_writing);
-  [[noreturn]] void time_out() const;
+  /// False if the socket has no room for the rest.
+  bool write();
 
   /// False if nothing had arrived.
   bool read();
   void handle(Frame& frame);
+  void take_welcome(Welcome& welcome);
 
-  Socket socket_;
-  std::string peer_;
-  Milliseconds timeout_;
-  Clock::time_point last_progress_;
+  void note_progress();
+  void check_for_silence();
+  void drop(const Error& cause);
+  void greet(const std::string& device, Clock::time_point deadline);
+  void resume();
+
+  Route route_;
   OnReply on_reply_;
-  std::deque<Frame> queued_;  // for the window to open
-  Frame writing_;
-  ConstBytes unwritten_;  // the end of writing_, or of the preface
-  FrameReader reader_;
-  FrameLedger ledger_;
-  Welcome welcome_;
-  bool welcomed_ = false;
+  pid_t owner_ = this_process();
+  Welcome welcome_;  // the first
+  bool was_welcomed_ = false;
+  Exchange exchange_;
   std::string end_reason_;
+
+  Stream stream_;
+  std::optional<FrameReader> reader_;
+  bool is_attached_ = false;         // this stream has had its welcome
+  Clock::time_point last_heard_;     // or written to
+  Clock::time_point last_progress_;  // what a new connection does by itself is none
+  uint64_t peer_received_ = 0;       // as of the last welcome
+  std::optional<Error> drop_cause_;
+
+  uint64_t cancelled_ = 0;
+  std::atomic<bool> wants_cancel_{false};
+  std::atomic<bool> is_draining_{false};
 };
 
 }  // namespace gpud::core::client

@@ -22,15 +22,6 @@ void require_size(const View& view, size_t size) {
   }
 }
 
-void require_transfer(const Tensor& tensor, size_t size) {
-  if (tensor.session->recording()) {
-    fail(ErrorKind::invalid, "tensors cannot be read or written while a program is being recorded");
-  }
-  require_not_scalar(tensor);
-  require_not_traced(tensor);
-  require_size(tensor.view, size);
-}
-
 Attribute dtype_attribute(DType dtype) {
   return {AttributeKey::dtype, {static_cast<int64_t>(dtype)}};
 }
@@ -88,6 +79,15 @@ Call widening(const Tensor& staged, DType dtype) {
 }
 
 }  // namespace
+
+void require_transfer(const Tensor& tensor, size_t size) {
+  if (tensor.session->recording()) {
+    fail(ErrorKind::invalid, "tensors cannot be read or written while a program is being recorded");
+  }
+  require_not_scalar(tensor);
+  require_not_traced(tensor);
+  require_size(tensor.view, size);
+}
 
 Signature signature_of(const Call& call) {
   return in_name_of(call.op, [&] {

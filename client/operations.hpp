@@ -19,6 +19,9 @@ Signature signature_of(const Call& call);
 Tensor compute(const Call& call);
 void compute_into(const Call& call, const Tensor& output);
 
+/// Throws unless `size` bytes can be written to the tensor, or read from it, now.
+void require_transfer(const Tensor& tensor, size_t size);
+
 Tensor zeros(const std::shared_ptr<Session>& session, DType dtype, const Dims& shape);
 Tensor upload(const std::shared_ptr<Session>& session, DType dtype, const Dims& shape,
               ConstBytes bytes, DType send_as);

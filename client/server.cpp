@@ -22,13 +22,11 @@ void Server::set_timeout(uint32_t milliseconds) {
 }
 
 Connection Server::connect(const std::string& device, Connection::OnReply on_reply) const {
-  const Milliseconds timeout{timeout_};
+  const auto dial = [this](Milliseconds timeout) {
+    return local_ ? local_->connect() : connect_to(address_, timeout);
+  };
   try {
-    Socket socket = in_step(
-        "connect", [&] { return local_ ? local_->connect() : Socket::connect(address_, timeout); });
-    return in_step("greet", [&] {
-      return Connection(std::move(socket), name_, device, timeout, std::move(on_reply));
-    });
+    return {{name_, address_.key, dial, Milliseconds(timeout_)}, device, std::move(on_reply)};
   } catch (const Error& error) {
     if (local_ && error.kind() == ErrorKind::unavailable)
       in_step("start", [&] { local_->require_running(); });
@@ -36,16 +34,25 @@ Connection Server::connect(const std::string& device, Connection::OnReply on_rep
   }
 }
 
-DeviceList Server::list_devices() const {
-  std::optional<DeviceList> list;
+template <class Answer>
+Answer Server::ask(const Request& request) const {
+  std::optional<Answer> answer;
   Connection connection = connect("", [&](Reply& reply, ConstBytes /*payload*/) {
-    auto* answer = std::get_if<DeviceList>(&reply);
-    if (!answer) fail(ErrorKind::protocol, "the daemon did not answer with its devices");
-    list = std::move(*answer);
+    if (!std::holds_alternative<Answer>(reply))
+      fail(ErrorKind::protocol, "the daemon did not answer what it was asked");
+    answer = std::get<Answer>(std::move(reply));
   });
-  connection.send(encode(ListDevices{}));
-  connection.wait_until([&] { return list.has_value(); });
-  return list.value_or(DeviceList{});
+  connection.queue(encode(request));
+  connection.wait_until([&] { return answer.has_value(); });
+  return answer.value_or(Answer{});
+}
+
+DeviceList Server::list_devices() const {
+  return ask<DeviceList>(ListDevices{});
+}
+
+UsageList Server::list_usage() const {
+  return ask<UsageList>(ListUsage{});
 }
 
 std::vector<Build> Server::compile(const Compile& request) const {
@@ -73,7 +80,7 @@ std::vector<Build> Server::compile(const Compile& request) const {
     builds.back().code += piece->code;
     builds.back().continues = piece->continues;
   });
-  connection.send(encode(request));
+  connection.queue(encode(request));
   connection.wait_until([&] { return result.has_value(); });
   if (result->error) throw Error(*result->error);
   return builds;

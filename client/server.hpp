@@ -18,9 +18,13 @@ class Server {
 
   Connection connect(const std::string& device, Connection::OnReply on_reply) const;
   DeviceList list_devices() const;
+  UsageList list_usage() const;
   std::vector<Build> compile(const Compile& request) const;
 
  private:
+  template <class Answer>
+  Answer ask(const Request& request) const;
+
   std::string name_;
   Address address_;
   std::unique_ptr<LocalDaemon> local_;

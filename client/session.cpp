@@ -11,6 +11,16 @@ using Brief = std::lock_guard<std::mutex>;
 /// Half of the limit, which leaves room for the command that crosses it.
 constexpr size_t full_message_size = max_message_size / 2;
 
+/// Copies what the connection still needs of the caller's memory, however a call ends.
+struct Loan {
+  ~Loan() {
+    if (is_made) connection.copy_lent();
+  }
+
+  Connection& connection;
+  bool is_made = false;
+};
+
 size_t encoded_size_bound(const Command& command) {
   constexpr size_t per_struct = 96;
   constexpr size_t per_list = 8 * max_rank;
@@ -50,7 +60,7 @@ std::shared_ptr<const Server> Session::server() {
 BufferId Session::allocate(uint64_t size) {
   require_allocation(device_, size);
   const Turn turn(turns_);
-  require_room_for_buffer(buffer_count_);
+  limits_.require_room_for_buffer(buffer_count_);
   add(Allocate{++last_buffer_, size});
   allocated_ += std::min<uint64_t>(size, mebibyte);
   ++buffer_count_;
@@ -64,10 +74,14 @@ void Session::release(BufferId buffer) noexcept {
 
 void Session::write(BufferId buffer, uint64_t offset, ConstBytes bytes) {
   const Turn turn(turns_);
-  for (size_t done = 0; done < bytes.size; done += transfer_chunk_size) {
-    const ConstBytes chunk{bytes.data + done, std::min(bytes.size - done, transfer_chunk_size)};
+  const auto chunk_size =
+      static_cast<size_t>(std::min<uint64_t>(transfer_chunk_size, limits_.max_frame / 4));
+  Loan loan{connection_};
+  for (size_t done = 0; done < bytes.size; done += chunk_size) {
+    const ConstBytes chunk{bytes.data + done, std::min(bytes.size - done, chunk_size)};
     add(Write{buffer, offset + done, chunk.size});
-    if (payload_.size() + chunk.size >= transfer_chunk_size) {
+    if (payload_.size() + chunk.size >= chunk_size) {
+      loan.is_made = true;
       send_batch(chunk);
     } else {
       payload_.insert(payload_.end(), chunk.data, chunk.data + chunk.size);
@@ -80,10 +94,12 @@ ProgramId Session::define(const std::vector<Node>& nodes) {
   require_room_for_nodes(node_count_ + nodes.size());
   add(Define{++last_program_, {}});
   node_count_ += nodes.size();
+  const auto nodes_at_once = static_cast<ptrdiff_t>(
+      max_nodes_per_command * std::min<uint64_t>(limits_.max_frame, max_body_size) / max_body_size);
   try {
     for (auto next = nodes.begin(); next != nodes.end();) {
       const auto first = next;
-      next += std::min<ptrdiff_t>(nodes.end() - next, max_nodes_per_command);
+      next += std::min<ptrdiff_t>(nodes.end() - next, nodes_at_once);
       add(Define{last_program_, {first, next}});
     }
   } catch (const std::exception&) {
@@ -107,6 +123,16 @@ void Session::flush() {
   const Turn turn(turns_);
   make_room();
   if (!batch_.empty()) send_batch();
+  connection_.flush();
+}
+
+// The first request is for a thread that has the turn and is waiting.
+void Session::cancel() {
+  if (!turns_.is_mine()) connection_.request_cancel();
+  const Turn turn(turns_);
+  connection_.require_open();
+  if (!batch_.empty()) queue_batch();
+  connection_.request_cancel();
   connection_.flush();
 }
 
@@ -135,6 +161,13 @@ TicketId Session::begin_count(Counter counter, uint64_t& into) {
 TicketId Session::begin_verify(Op op, DType dtype) {
   const Turn turn(turns_);
   return begin(Verify{++last_ticket_, op, dtype}, {});
+}
+
+TicketId Session::begin_load(const Weight& weight) {
+  const Turn turn(turns_);
+  add(Load{++last_ticket_, weight});
+  expect({});
+  return last_ticket_;
 }
 
 bool Session::poll(TicketId ticket) {
@@ -188,7 +221,10 @@ void Session::make_room() {
   connection_.require_open();
   for (;;) {
     const bool goes_early = batch_.size() >= early_batch_ && allocated_ < mebibyte;
-    if (goes_early || batch_.size() == max_batch_commands || message_size_ >= full_message_size) {
+    const bool is_full =
+        batch_.size() >= std::min<uint64_t>(max_batch_commands, limits_.max_ops / 2) ||
+        message_size_ >= std::min<uint64_t>(full_message_size, limits_.max_frame / 4);
+    if (goes_early || is_full) {
       early_batch_ = std::min(2 * early_batch_, max_batch_commands);
       send_batch();
     }
@@ -209,25 +245,39 @@ void Session::append(Command command) {
   batch_.push_back(std::move(command));
 }
 
-void Session::send_batch(ConstBytes last_payload) {
+void Session::queue_batch(ConstBytes lent_payload) {
+  const size_t ops = batch_.size();
   Request request = Batch{std::exchange(batch_, {})};
-  Frame frame = encode(request, payload_.size() + last_payload.size);
+  Frame frame = encode(request, payload_.size() + lent_payload.size);
   batch_ = std::move(std::get<Batch>(request).commands);  // for its capacity
   batch_.clear();
   std::copy(payload_.begin(), payload_.end(), frame.payload().data);
   payload_.clear();
   message_size_ = allocated_ = 0;
-  connection_.send(std::move(frame), last_payload);
+  connection_.queue(std::move(frame), ops, lent_payload);
+}
+
+void Session::send_batch(ConstBytes lent_payload) {
+  queue_batch(lent_payload);
+  connection_.flush();
 }
 
 TicketId Session::begin(Command command, MutableBytes into) {
   add(std::move(command));
   early_batch_ = first_early_batch;
-  send_batch();
-  // No result can come before the frame is out, and nothing is read after that.
+  expect(into);
+  try {
+    send_batch();
+  } catch (const std::exception&) {
+    forget_ticket(last_ticket_);
+    throw;
+  }
+  return last_ticket_;
+}
+
+void Session::expect(MutableBytes into) {
   const Brief brief(brief_mutex_);
   expected_[last_ticket_].room = into;
-  return last_ticket_;
 }
 
 const Session::Expected& Session::expected(TicketId ticket) {

@@ -18,6 +18,9 @@ class Session {
 
   const DeviceInfo& device() const { return device_; }
 
+  bool caches_weights() const { return connection_.welcome().caches_weights; }
+  bool is_draining() const { return connection_.is_draining(); }
+
   /// Throws once the session is closed.
   std::shared_ptr<const Server> server();
 
@@ -35,6 +38,7 @@ class Session {
   void defer(Command command) noexcept;
 
   void flush();
+  void cancel();
   void close();
 
   /// These send the batch. Each ticket ends with forget_ticket().
@@ -42,6 +46,9 @@ class Session {
   TicketId begin_sync();
   TicketId begin_count(Counter counter, uint64_t& into);
   TicketId begin_verify(Op op, DType dtype);
+
+  /// This one leaves the batch to a flush.
+  TicketId begin_load(const Weight& weight);
 
   /// These throw the ticket's error.
   bool poll(TicketId ticket);
@@ -75,8 +82,10 @@ class Session {
   /// If this throws, the command was not added.
   void add(Command command);
   void append(Command command);
-  void send_batch(ConstBytes last_payload = {});
+  void queue_batch(ConstBytes lent_payload = {});
+  void send_batch(ConstBytes lent_payload = {});
   TicketId begin(Command command, MutableBytes into);
+  void expect(MutableBytes into);
   const Expected& expected(TicketId ticket);
   void receive(Reply& reply, ConstBytes payload);
 
@@ -102,6 +111,7 @@ class Session {
 
   Connection connection_;
   DeviceInfo device_;
+  const SessionLimits& limits_ = connection_.welcome().limits;
 };
 
 }  // namespace gpud::core::client

@@ -49,12 +49,6 @@ int connect_within(const Descriptor& socket, const addrinfo& target, Millisecond
   return error;
 }
 
-std::optional<size_t> count_of(ssize_t result) {
-  if (result > 0) return static_cast<size_t>(result);
-  if (result < 0 && (errno == EAGAIN || errno == EINTR)) return 0;
-  return std::nullopt;
-}
-
 /// $GPUD_DAEMON, else the one that was installed with this library, else the one on PATH.
 std::string daemon_program() {
   if (std::string chosen = environment_variable("GPUD_DAEMON"); !chosen.empty()) return chosen;
@@ -78,7 +72,7 @@ Spawned start_daemon(const std::string& program) {
 
 }  // namespace
 
-Socket Socket::connect(const Address& address, Milliseconds timeout) {
+Descriptor connect_to(const Address& address, Milliseconds timeout) {
   addrinfo hints{};
   hints.ai_socktype = SOCK_STREAM;
   addrinfo* found = nullptr;
@@ -97,28 +91,27 @@ Socket Socket::connect(const Address& address, Milliseconds timeout) {
     if (error != 0) continue;
     const int on = 1;
     setsockopt(descriptor.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
-    return Socket(std::move(descriptor));
+    return descriptor;
   }
-  fail(ErrorKind::unavailable, "cannot connect to ", address.to_string(), ": ",
-       system_message(error),
-       error == ECONNREFUSED ? "; start gpud there, or use the address 'local'" : "");
+  const std::string failure =
+      text("cannot connect to ", address.to_string(), ": ", system_message(error));
+  if (error != ECONNREFUSED) fail(ErrorKind::unavailable, failure);
+  throw Refused(ErrorKind::unavailable, failure + "; start gpud there, or use the address 'local'");
 }
 
-std::optional<size_t> Socket::send(ConstBytes bytes, ConstBytes more) {
-  std::array<iovec, 2> parts{{{const_cast<std::byte*>(bytes.data), bytes.size},
-                              {const_cast<std::byte*>(more.data), more.size}}};
-  msghdr message{};
-  message.msg_iov = parts.data();
-  message.msg_iovlen = parts.size();
-  return count_of(sendmsg(descriptor_.get(), &message, MSG_DONTWAIT | MSG_NOSIGNAL));
+bool wait_for(const Descriptor& socket, bool for_writing, Clock::time_point deadline) {
+  return poll_until(socket, POLLIN | (for_writing ? POLLOUT : 0), deadline);
 }
 
-std::optional<size_t> Socket::receive(MutableBytes bytes) {
-  return count_of(recv(descriptor_.get(), bytes.data, bytes.size, MSG_DONTWAIT));
+void pause_for(Milliseconds time) {
+  for (; time.count() > 0; time -= interrupt_check_interval) {
+    check_for_interruption();
+    poll(nullptr, 0, static_cast<int>(std::min(time, interrupt_check_interval).count()));
+  }
 }
 
-bool Socket::wait(bool for_writing, Clock::time_point deadline) {
-  return poll_until(descriptor_, POLLIN | (for_writing ? POLLOUT : 0), deadline);
+pid_t this_process() {
+  return getpid();
 }
 
 LocalDaemon::LocalDaemon()
@@ -134,12 +127,12 @@ LocalDaemon::~LocalDaemon() {
   }
 }
 
-Socket LocalDaemon::connect() const {
+Descriptor LocalDaemon::connect() const {
   auto ends = socket_pair(SOCK_STREAM);
   if (!send_parcel(process_.channel.get(), "client", ends.second.get())) {
     fail(ErrorKind::unavailable, "cannot reach the private daemon: ", system_message(errno));
   }
-  return Socket(std::move(ends.first));
+  return std::move(ends.first);
 }
 
 void LocalDaemon::require_running() const {

@@ -6,6 +6,7 @@
 
 #include "protocol/address.hpp"
 #include "protocol/bytes.hpp"
+#include "protocol/error.hpp"
 #include "protocol/handover.hpp"
 
 namespace gpud::core::client {
@@ -13,26 +14,22 @@ namespace gpud::core::client {
 using Clock = std::chrono::steady_clock;
 using Milliseconds = std::chrono::milliseconds;
 
-/// A connected stream. Only wait() blocks.
-class Socket {
+/// Tries each of the host's addresses. Throws `unavailable`.
+Descriptor connect_to(const Address& address, Milliseconds timeout);
+
+/// What connect_to throws if the host is there, and nothing listens.
+class Refused : public Error {
  public:
-  explicit Socket(Descriptor descriptor) : descriptor_(std::move(descriptor)) {}
-
-  /// Tries each of the host's addresses. Throws `unavailable`.
-  static Socket connect(const Address& address, Milliseconds timeout);
-
-  /// These give the count of bytes, which may be 0, or nothing once the connection has ended.
-  std::optional<size_t> send(ConstBytes bytes, ConstBytes more = {});
-  std::optional<size_t> receive(MutableBytes bytes);
-
-  /// Until there is input or, if `for_writing`, room for output. False at the deadline.
-  bool wait(bool for_writing, Clock::time_point deadline);
-
-  void close() { descriptor_ = {}; }
-
- private:
-  Descriptor descriptor_;
+  using Error::Error;
 };
+
+/// Until there is input or, if `for_writing`, room for output. False at the deadline.
+bool wait_for(const Descriptor& socket, bool for_writing, Clock::time_point deadline);
+
+void pause_for(Milliseconds time);
+
+/// A fork of the host program has another.
+pid_t this_process();
 
 /// A private daemon, which has no port and lives as long as this object.
 class LocalDaemon {
@@ -42,7 +39,7 @@ class LocalDaemon {
   LocalDaemon& operator=(const LocalDaemon&) = delete;
   ~LocalDaemon();
 
-  Socket connect() const;
+  Descriptor connect() const;
 
   /// After a failure to connect: throws a better error if the daemon has ended.
   void require_running() const;

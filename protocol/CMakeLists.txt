@@ -4,6 +4,8 @@ set(CMAKE_CXX_STANDARD 17)
 # pkg-config names the shared Cap'n Proto; Debian's static one is not position-independent.
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(CAPNP REQUIRED IMPORTED_TARGET capnp)
+pkg_check_modules(XXHASH REQUIRED libxxhash>=0.8)  # only its header is used
+find_package(OpenSSL 1.1.1 REQUIRED)
 find_program(CAPNP_COMPILER capnp REQUIRED)
 
 set(generated "${CMAKE_CURRENT_BINARY_DIR}/generated")
@@ -16,10 +18,10 @@ add_custom_command(
 set_source_files_properties("${generated}/gpud.capnp.c++" PROPERTIES COMPILE_OPTIONS -w)
 
 gpud_add_layer(gpud_protocol STATIC
-  address.cpp attributes.cpp decode.cpp device_info.cpp dtype.cpp encode.cpp frame.cpp
-  frame_ledger.cpp handover.cpp model_rules.cpp number.cpp op_rules.cpp ops.cpp preface.cpp
-  shape_rules.cpp task.cpp view.cpp view_transforms.cpp
+  address.cpp attributes.cpp content_hash.cpp decode.cpp device_info.cpp dtype.cpp encode.cpp
+  exchange.cpp frame.cpp handover.cpp key.cpp model_rules.cpp number.cpp op_rules.cpp ops.cpp
+  preface.cpp shape_rules.cpp stream.cpp task.cpp tls.cpp view.cpp view_transforms.cpp
   "${generated}/gpud.capnp.c++")
-target_include_directories(gpud_protocol SYSTEM PRIVATE "${generated}")
+target_include_directories(gpud_protocol SYSTEM PRIVATE "${generated}" ${XXHASH_INCLUDE_DIRS})
 target_compile_definitions(gpud_protocol PUBLIC GPUD_VERSION="${PROJECT_VERSION}")
-target_link_libraries(gpud_protocol PRIVATE PkgConfig::CAPNP)
+target_link_libraries(gpud_protocol PRIVATE PkgConfig::CAPNP OpenSSL::SSL)

@@ -26,13 +26,14 @@ std::string Address::to_string() const {
 }
 
 Address parse_address(std::string_view address) {
-  // Checked first, so that no message repeats a key.
-  if (address.find('@') != nowhere) {
-    fail(ErrorKind::unsupported, "the address holds a key, and this version of gpud has no keys");
-  }
   constexpr std::string_view scheme = "gpud://";
   std::string_view host = address;
   if (host.substr(0, scheme.size()) == scheme) host.remove_prefix(scheme.size());
+  std::optional<Key> key;
+  if (const size_t at = host.rfind('@'); at != nowhere) {
+    key.emplace(host.substr(0, at));
+    address = host = host.substr(at + 1);
+  }
 
   std::optional<uint16_t> port = default_port;
   const size_t colon = host.rfind(':');
@@ -44,9 +45,10 @@ Address parse_address(std::string_view address) {
     host = host.substr(1, host.size() - 2);
   }
   if (!port || host.empty() || host.find_first_of("[]/ ") != nowhere) {
-    fail(ErrorKind::invalid, "'", address, "' is not an address; use HOST, HOST:PORT or [V6]:PORT");
+    fail(ErrorKind::invalid, "'", address,
+         "' is not an address; use HOST, HOST:PORT, [V6]:PORT or gpud://KEY@HOST:PORT");
   }
-  return {std::string(host), *port};
+  return {std::string(host), *port, key};
 }
 
 }  // namespace gpud::core

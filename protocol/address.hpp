@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
-#include <string_view>
+
+#include "protocol/key.hpp"
 
 namespace gpud::core {
 
@@ -12,11 +14,14 @@ constexpr uint16_t default_port = 4783;
 struct Address {
   std::string host;
   uint16_t port = default_port;
+  std::optional<Key> key;
 
+  /// Without the key.
   std::string to_string() const;
 };
 
-/// Takes HOST, HOST:PORT, V6, [V6] or [V6]:PORT, each also after "gpud://".
+/// Takes HOST, HOST:PORT, V6, [V6] or [V6]:PORT, each also after "gpud://" and "KEY@". No error
+/// repeats a key.
 Address parse_address(std::string_view address);
 
 }  // namespace gpud::core

@@ -1,6 +1,6 @@
 #pragma once
 
-// Between messages and frames. Only codec.cpp sees Cap'n Proto.
+// Between messages and frames. Only encode.cpp and decode.cpp see Cap'n Proto.
 
 #include "protocol/frame.hpp"
 #include "protocol/messages.hpp"
@@ -14,5 +14,9 @@ Frame encode(const Reply& reply, size_t payload_size = 0);
 /// Throw `protocol` errors for anything malformed.
 Request decode_request(const Frame& frame);
 Reply decode_reply(const Frame& frame);
+
+/// Throw `protocol` errors unless the frame is numbered as its message must be.
+void check_numbering(const Request& request, const Frame& frame);
+void check_numbering(const Reply& reply, const Frame& frame);
 
 }  // namespace gpud::core

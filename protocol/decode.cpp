@@ -77,6 +77,16 @@ NodeId get(NodeId in) {
   return in;
 }
 
+Weight get(wire::Weight::Reader in) {
+  return {in.getBuffer(), in.getOffset(), in.getSize(), {in.getHashLow(), in.getHashHigh()}};
+}
+
+SessionUsage get(wire::DeviceUsage::Session::Reader in) {
+  return {in.getNumber(),      get(in.getKey()), get(in.getCipher()), get(in.getPeer()),
+          in.getIsConnected(), in.getMemory(),   in.getQueuedOps(),   in.getSeconds()};
+}
+
+DeviceUsage get(wire::DeviceUsage::Reader in);
 DeviceInfo get(wire::Device::Reader in);
 Node get(wire::Node::Reader in);
 Command get(wire::Command::Reader in);
@@ -112,6 +122,31 @@ DeviceInfo get(wire::Device::Reader in) {
           {in.getAdvertised()},
           {in.getVerified()},
           get_all(in.getWithdrawn(), max_withdrawals, "withdrawn ops")};
+}
+
+DeviceUsage get(wire::DeviceUsage::Reader in) {
+  return {get(in.getId()),
+          static_cast<DeviceState>(in.getState()),
+          in.getMemory(),
+          in.getMemoryInUse(),
+          in.getLoad(),
+          in.getQueuedOps(),
+          in.getRestarts(),
+          in.getSessionCount(),
+          get_all(in.getSessions(), max_listed_sessions, "sessions")};
+}
+
+Welcome get(wire::Welcome::Reader in) {
+  const SessionLimits limits{in.getMaxFrame(), in.getMaxOps(), in.getMaxBuffers()};
+  if (limits.max_frame < SessionLimits::least_frame || limits.max_ops < SessionLimits::least_ops) {
+    fail(ErrorKind::protocol, "a welcome has limits that are too low");
+  }
+  return {get(in.getGreeting()),
+          in.hasDevice() ? std::optional(get(in.getDevice())) : std::nullopt,
+          get(in.getSession()),
+          in.getReceived(),
+          limits,
+          in.getCachesWeights()};
 }
 
 Node get(wire::Node::Reader in) {
@@ -179,6 +214,10 @@ Command get(wire::Command::Reader in) {
       return Verify{verify.getTicket(), static_cast<Op>(verify.getOp()),
                     static_cast<DType>(verify.getDtype())};
     }
+    case wire::Command::LOAD:
+      return Load{in.getLoad().getTicket(), get(in.getLoad().getWeight())};
+    case wire::Command::STORE:
+      return Store{get(in.getStore())};
   }
   fail(ErrorKind::protocol, "unknown command ", static_cast<int>(in.which()));
 }
@@ -196,24 +235,28 @@ Compile get(wire::Compile::Reader in) {
 Request get(wire::Request::Reader in) {
   switch (in.which()) {
     case wire::Request::HELLO:
-      return get(in.getHello());
+      return Hello{get(in.getHello().getGreeting()), get(in.getHello().getSession()),
+                   in.getHello().getReceived()};
     case wire::Request::BATCH:
       return Batch{get_all(in.getBatch(), max_batch_commands, "commands")};
     case wire::Request::LIST_DEVICES:
       return ListDevices{};
     case wire::Request::COMPILE:
       return get(in.getCompile());
+    case wire::Request::LIST_USAGE:
+      return ListUsage{};
+    case wire::Request::CANCEL:
+      return Cancel{in.getCancel()};
+    case wire::Request::CLOSE:
+      return Close{};
   }
   fail(ErrorKind::protocol, "unknown request ", static_cast<int>(in.which()));
 }
 
 Reply get(wire::Reply::Reader in) {
   switch (in.which()) {
-    case wire::Reply::WELCOME: {
-      Welcome welcome{get(in.getWelcome().getGreeting()), std::nullopt};
-      if (in.getWelcome().hasDevice()) welcome.device = get(in.getWelcome().getDevice());
-      return welcome;
-    }
+    case wire::Reply::WELCOME:
+      return get(in.getWelcome());
     case wire::Reply::GOODBYE:
       return Goodbye{get(in.getGoodbye())};
     case wire::Reply::RESULT: {
@@ -228,6 +271,10 @@ Reply get(wire::Reply::Reader in) {
           get_all(in.getDevices().getAdvice(), 4 * max_listed_devices, "pieces of advice")};
     case wire::Reply::BUILD:
       return get(in.getBuild());
+    case wire::Reply::USAGE:
+      return UsageList{get_all(in.getUsage(), max_listed_devices, "devices")};
+    case wire::Reply::DRAINING:
+      return Draining{};
   }
   fail(ErrorKind::protocol, "unknown reply ", static_cast<int>(in.which()));
 }
@@ -276,7 +323,23 @@ void check_payload_is_used_up(const Request& request, uint64_t payload_size) {
   }
 }
 
+template <class... Unnumbered, class Message>
+void require_numbered_unless(const Message& message, const Frame& frame) {
+  if ((std::holds_alternative<Unnumbered>(message) || ...) == frame.header().is_numbered()) {
+    fail(ErrorKind::protocol, "a message is ", frame.header().is_numbered() ? "" : "un",
+         "numbered, and must not be");
+  }
+}
+
 }  // namespace
+
+void check_numbering(const Request& request, const Frame& frame) {
+  require_numbered_unless<Hello, Cancel, Close>(request, frame);
+}
+
+void check_numbering(const Reply& reply, const Frame& frame) {
+  require_numbered_unless<Welcome, Goodbye, Draining>(reply, frame);
+}
 
 Request decode_request(const Frame& frame) {
   Request request = decode_as<wire::Request>(frame);

@@ -114,12 +114,61 @@ void put(wire::DeviceList::Unavailable::Builder out, const UnavailableBackend& e
   out.setReason(entry.reason);
 }
 
+void put(wire::Weight::Builder out, const Weight& weight) {
+  out.setBuffer(weight.buffer);
+  out.setOffset(weight.offset);
+  out.setSize(weight.size);
+  out.setHashLow(weight.hash.low);
+  out.setHashHigh(weight.hash.high);
+}
+
+void put(wire::Hello::Builder out, const Hello& hello) {
+  put(out.initGreeting(), hello.greeting);
+  out.setSession(hello.session);
+  out.setReceived(hello.received);
+}
+
+void put(wire::Welcome::Builder out, const Welcome& welcome) {
+  put(out.initGreeting(), welcome.greeting);
+  if (welcome.device) put(out.initDevice(), *welcome.device);
+  out.setSession(welcome.session);
+  out.setReceived(welcome.received);
+  out.setMaxFrame(welcome.limits.max_frame);
+  out.setMaxOps(welcome.limits.max_ops);
+  out.setMaxBuffers(welcome.limits.max_buffers);
+  out.setCachesWeights(welcome.caches_weights);
+}
+
+void put(wire::DeviceUsage::Session::Builder out, const SessionUsage& session) {
+  out.setNumber(session.number);
+  out.setKey(session.key);
+  out.setCipher(session.cipher);
+  out.setPeer(session.peer);
+  out.setIsConnected(session.is_connected);
+  out.setMemory(session.memory);
+  out.setQueuedOps(session.queued_ops);
+  out.setSeconds(session.seconds);
+}
+
+void put(wire::DeviceUsage::Builder out, const DeviceUsage& device);
 void put(wire::Node::Builder out, const Node& node);
 void put(wire::Command::Builder out, const Command& command);
 
 template <class ListBuilder, class Item>
 void put_all(ListBuilder out, const std::vector<Item>& items) {
   for (unsigned i = 0; i < items.size(); ++i) put(out[i], items[i]);
+}
+
+void put(wire::DeviceUsage::Builder out, const DeviceUsage& device) {
+  out.setId(device.id);
+  out.setState(static_cast<wire::Device::State>(device.state));
+  out.setMemory(device.memory);
+  out.setMemoryInUse(device.memory_in_use);
+  out.setLoad(device.load);
+  out.setQueuedOps(device.queued_ops);
+  out.setRestarts(device.restarts);
+  out.setSessionCount(device.session_count);
+  put_all(out.initSessions(list_size(device.sessions.size())), device.sessions);
 }
 
 void put(wire::Node::Builder out, const Node& node) {
@@ -198,7 +247,13 @@ void put(wire::Command::Builder out, const Command& command) {
                    group.setTicket(verify.ticket);
                    group.setOp(static_cast<uint16_t>(verify.op));
                    group.setDtype(static_cast<wire::DType>(verify.dtype));
-                 }},
+                 },
+                 [&](const Load& load) {
+                   auto group = out.initLoad();
+                   group.setTicket(load.ticket);
+                   put(group.initWeight(), load.weight);
+                 },
+                 [&](const Store& store) { put(out.initStore(), store.weight); }},
       command);
 }
 
@@ -214,21 +269,20 @@ void put(wire::Compile::Builder out, const Compile& compile) {
 }
 
 void put(wire::Request::Builder out, const Request& request) {
-  std::visit(Overloaded{[&](const Greeting& greeting) { put(out.initHello(), greeting); },
+  std::visit(Overloaded{[&](const Hello& hello) { put(out.initHello(), hello); },
                         [&](const Batch& batch) {
                           put_all(out.initBatch(list_size(batch.commands.size())), batch.commands);
                         },
                         [&](const ListDevices&) { out.setListDevices(); },
-                        [&](const Compile& compile) { put(out.initCompile(), compile); }},
+                        [&](const Compile& compile) { put(out.initCompile(), compile); },
+                        [&](const ListUsage&) { out.setListUsage(); },
+                        [&](const Cancel& cancel) { out.setCancel(cancel.through); },
+                        [&](const Close&) { out.setClose(); }},
              request);
 }
 
 void put(wire::Reply::Builder out, const Reply& reply) {
-  std::visit(Overloaded{[&](const Welcome& welcome) {
-                          auto body = out.initWelcome();
-                          put(body.initGreeting(), welcome.greeting);
-                          if (welcome.device) put(body.initDevice(), *welcome.device);
-                        },
+  std::visit(Overloaded{[&](const Welcome& welcome) { put(out.initWelcome(), welcome); },
                         [&](const Goodbye& goodbye) { put(out.initGoodbye(), goodbye.error); },
                         [&](const Result& result) {
                           auto body = out.initResult();
@@ -243,7 +297,11 @@ void put(wire::Reply::Builder out, const Reply& reply) {
                                   list.unavailable);
                           put_all(body.initAdvice(list_size(list.advice.size())), list.advice);
                         },
-                        [&](const Build& build) { put(out.initBuild(), build); }},
+                        [&](const Build& build) { put(out.initBuild(), build); },
+                        [&](const UsageList& list) {
+                          put_all(out.initUsage(list_size(list.devices.size())), list.devices);
+                        },
+                        [&](const Draining&) { out.setDraining(); }},
              reply);
 }
 

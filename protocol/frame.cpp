@@ -47,6 +47,10 @@ void FrameReader::advance(size_t count) {
       const auto header = load_unaligned<FrameHeader>(next);
       partial_.emplace(header.message_size, header.payload_size).set_header(header);
       missing_ = partial_->body().size;
+      if (missing_ > max_body_) {
+        fail(ErrorKind::protocol, "a frame has ", missing_, " bytes; the limit is ", max_body_,
+             " (gpud --max-frame)");
+      }
       next += sizeof header;
       left -= sizeof header;
     }

@@ -13,6 +13,7 @@ namespace gpud::core {
 
 constexpr size_t max_message_size = mebibyte;
 constexpr size_t max_payload_size = mebibyte;
+constexpr size_t max_body_size = max_message_size + max_payload_size;
 
 /// Large transfers go in payloads of this size: small enough to stay in cache, and for the device's
 /// copy of one to overlap the network's of the next.
@@ -26,6 +27,7 @@ struct FrameHeader {
   uint64_t acknowledged = 0;
 
   bool has_message() const { return message_size != 0; }
+  bool is_numbered() const { return sequence != 0; }
   size_t frame_size() const { return sizeof(FrameHeader) + message_size + payload_size; }
 };
 static_assert(sizeof(FrameHeader) == 24);
@@ -54,6 +56,8 @@ class Frame {
 /// Read into space(), call advance(), then take() frames until there is none.
 class FrameReader {
  public:
+  explicit FrameReader(uint64_t max_body = max_body_size) : max_body_(max_body) {}
+
   MutableBytes space();
 
   /// Throws a `protocol` error for a bad header.
@@ -66,6 +70,7 @@ class FrameReader {
   bool reads_in_place() const { return partial_ && missing_ >= staged_.size(); }
   void fill_partial(size_t count);
 
+  uint64_t max_body_;
   std::array<std::byte, 16 * kibibyte> staged_;
   size_t staged_size_ = 0;  // between calls, less than a header
   std::optional<Frame> partial_;

@@ -7,30 +7,44 @@
 #   A client opens a connection with 32 bytes:
 #      0  "GPUD"
 #      4  UInt16  protocol version
-#      6  UInt16  flags; must be zero
+#      6  UInt16  flags: bit 0 asks for TLS, and the rest are zero
 #      8  24 bytes: a device id such as "cuda:0", or "auto", padded with NULs. All NULs ask for a
-#         control connection, which lists devices and compiles, and computes nothing.
+#         control connection, which reports and compiles, and computes nothing.
+#
+# Keys
+#   With bit 0, a TLS 1.3 handshake follows, and the client then repeats its preface inside it.
+#   There are no certificates or tickets. A key is text; the pre-shared key is the SHA-256 of
+#   "gpud secret 1 " and that text, and its identity is the first 16 bytes, in lower-case hex, of the
+#   SHA-256 of "gpud identity 1 " and the text. The mode is psk_dhe_ke, and the suites are
+#   TLS_AES_128_GCM_SHA256 and TLS_CHACHA20_POLY1305_SHA256.
 #
 # Frames
-#   Everything after the preface, in both directions, is a frame:
+#   Everything after that, in both directions, is a frame:
 #      0  UInt32  message size: a multiple of 8, at most 1 MiB
 #      4  UInt32  payload size: at most 1 MiB
-#      8  UInt64  sequence: 1 for a side's first frame with a message, then 2, 3, ...
+#      8  UInt64  sequence: 1 for a side's first numbered frame of the session, then 2, 3, ...
 #     16  UInt64  acknowledged: the last of the peer's frames that this side is done with
 #     24  the message, unpacked, with its segment table: a Request from the client, a Reply from
 #         the daemon
 #         the payload: raw tensor bytes
-#   A frame with no message has no payload and sequence 0. It only acknowledges, and the daemon
-#   sends one every second as a heartbeat while the client waits for its work or its device.
+#   Messages that are marked "unnumbered" below have sequence 0 and no payload. They belong to one
+#   connection, and pass a closed window. So does a frame with no message, which only acknowledges;
+#   the daemon sends one every second as a heartbeat while the client sends or waits.
 #
 # Flow control
 #   A side starts a numbered frame only while less than 4 MiB of its numbered frames, headers
-#   included, are unacknowledged. It acknowledges at the latest when it is done with 256 KiB, and it
-#   keeps reading while it waits to write. Only `goodbye` may pass a closed window.
+#   included, are unacknowledged, and keeps each until it is. It acknowledges at the latest when it
+#   is done with 256 KiB, or with a quarter of `maxOps`, and it keeps reading while it waits to write.
 #
 # Conversation
-#   The client's first message is `hello`, and it need not wait for the answer. The daemon's first
-#   is `welcome` or `goodbye`. Bytes that break any rule above end the connection with `goodbye`.
+#   The client's first message is `hello`, of at most 4 KiB. The daemon's first is `welcome` or
+#   `goodbye`. Bytes that break any rule above end the session with `goodbye`.
+#
+# Resuming
+#   A connection that ends with neither `close` nor `goodbye` leaves its session paused for a grace
+#   period. The client connects to the welcome's device with the same key, and names the session in
+#   its hello. After the welcome, each side sends again the numbered frames that follow the other's
+#   `received`, so none is handled twice.
 
 @0xd6c1f3a85b7e9c42;
 
@@ -39,7 +53,7 @@ $Cxx.namespace("gpud::wire");
 
 struct Request {
   union {
-    hello @0 :Greeting;
+    hello @0 :Hello;  # Unnumbered.
 
     batch @1 :List(Command);
     # Device connections only. At most 4,096 commands, run in order.
@@ -49,19 +63,33 @@ struct Request {
 
     compile @3 :Compile;
     # Control connections only. Answered by a `build` for each kernel, and then by one `result`.
+
+    listUsage @4 :Void;
+    # Control connections only. Answered by `usage`.
+
+    cancel @5 :UInt64;
+    # Unnumbered. In the batches up to this sequence number, what is left of each `apply` and
+    # `replay`, and of each command with a ticket, fails as `cancelled`. The others still run.
+
+    close @6 :Void;
+    # Unnumbered. The client's last message, which ends the session at once.
   }
 }
 
 struct Reply {
   union {
-    welcome @0 :Welcome;
+    welcome @0 :Welcome;  # Unnumbered.
 
     goodbye @1 :Error;
-    # The daemon's last message: why it refuses or ends the connection.
+    # Unnumbered. The daemon's last message: why it refuses or ends the session.
 
     result @2 :Result;
     devices @3 :DeviceList;
     build @4 :Build;
+    usage @5 :List(DeviceUsage);
+
+    draining @6 :Void;
+    # Unnumbered. The daemon is stopping, and will end the session once it is idle, or soon anyway.
   }
 }
 
@@ -73,9 +101,23 @@ struct Greeting {
   # One bit for each optional extension that the sender understands. None is defined.
 }
 
+struct Hello {
+  greeting @0 :Greeting;
+  session @1 :Text;     # To resume one: the token from its welcome.
+  received @2 :UInt64;  # The last of that session's frames that arrived whole.
+}
+
 struct Welcome {
   greeting @0 :Greeting;
-  device @1 :Device;  # The session's device. Absent on a control connection.
+  device @1 :Device;    # The session's device. Absent on a control connection.
+  session @2 :Text;     # A secret token. Empty if the session cannot be resumed.
+  received @3 :UInt64;  # As in the hello.
+
+  maxFrame @4 :UInt64;    # Bytes of message and payload together; at least 64 KiB.
+  maxOps @5 :UInt64;      # Commands in unacknowledged batches; at least 16.
+  maxBuffers @6 :UInt64;
+
+  cachesWeights @7 :Bool;  # If not, every `load` misses.
 }
 
 struct Command {
@@ -163,7 +205,27 @@ struct Command {
       op @25 :UInt16;
       dtype @26 :DType;
     }
+
+    load :group {
+      # Fills the range from this key's cache. Answered by one result. If its error is `unavailable`,
+      # the cache lacks those bytes, and the client writes them.
+      ticket @27 :UInt64;
+      weight @28 :Weight;
+    }
+
+    store @29 :Weight;
+    # Copies the range to this key's cache, if it has that hash and there is room.
   }
+}
+
+struct Weight {
+  buffer @0 :UInt64;
+  offset @1 :UInt64;
+  size @2 :UInt64;
+
+  # XXH3's 128 bits, with no seed, of the range's bytes.
+  hashLow @3 :UInt64;
+  hashHigh @4 :UInt64;
 }
 
 enum Counter {
@@ -346,12 +408,37 @@ struct DeviceList {
   }
 }
 
+struct DeviceUsage {
+  # As of the last second.
+
+  id @0 :Text;
+  state @1 :Device.State;
+  memory @2 :UInt64;        # Bytes that the device has.
+  memoryInUse @3 :UInt64;   # By its sessions.
+  load @4 :Float64;         # The share of the time that it had work.
+  queuedOps @5 :UInt64;
+  restarts @6 :UInt64;      # Of its worker.
+  sessionCount @7 :UInt64;
+  sessions @8 :List(Session);  # The 128 that hold the most memory.
+
+  struct Session {
+    number @0 :UInt64;  # As in the daemon's log.
+    key @1 :Text;       # Its name. This and the cipher are empty without a key.
+    cipher @2 :Text;
+    peer @3 :Text;
+    isConnected @4 :Bool;
+    memory @5 :UInt64;
+    queuedOps @6 :UInt64;
+    seconds @7 :Float64;  # Since it opened.
+  }
+}
+
 struct Compile {
   device @0 :Text;
 
   union {
     file :group {
-      # In the device's own language. Refused unless the daemon allows clients' kernels.
+      # In the device's own language. Refused unless the daemon or the key allows kernels.
       name @1 :Text;    # For the log.
       source @2 :Data;  # At most 512 KiB.
     }

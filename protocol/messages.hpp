@@ -9,23 +9,20 @@
 #include <vector>
 
 #include "protocol/build.hpp"
+#include "protocol/content_hash.hpp"
 #include "protocol/counters.hpp"
 #include "protocol/device_info.hpp"
 #include "protocol/error.hpp"
 #include "protocol/preface.hpp"
 #include "protocol/program.hpp"
+#include "protocol/session_limits.hpp"
+#include "protocol/usage.hpp"
 
 namespace gpud::core {
 
 constexpr size_t max_batch_commands = 4096;
 constexpr size_t max_op_inputs = 8;
 constexpr size_t max_op_attributes = 8;
-
-/// Even an empty buffer takes host memory, so a session's are counted.
-inline void require_room_for_buffer(size_t held) {
-  constexpr size_t limit = size_t{1} << 20;
-  if (held >= limit) fail(ErrorKind::out_of_memory, "a session holds at most ", limit, " buffers");
-}
 
 using TicketId = uint64_t;
 
@@ -98,13 +95,35 @@ struct Verify {
   DType dtype;
 };
 
+struct Weight {
+  BufferId buffer;
+  uint64_t offset;
+  uint64_t size;
+  ContentHash hash;
+};
+
+struct Load {
+  TicketId ticket;
+  Weight weight;
+};
+
+struct Store {
+  Weight weight;
+};
+
 using Command = std::variant<Allocate, Release, Write, Apply, Read, Sync, Define, Replay, Forget,
-                             SetFusion, Count, SetTiming, Verify>;
+                             SetFusion, Count, SetTiming, Verify, Load, Store>;
 
 struct Greeting {
   uint16_t protocol = protocol_version;
   std::string software = GPUD_VERSION;
   uint64_t features = 0;
+};
+
+struct Hello {
+  Greeting greeting;
+  std::string session;
+  uint64_t received = 0;
 };
 
 struct Batch {
@@ -118,11 +137,23 @@ struct Compile {
   std::variant<SourceFile, Apply> subject;
 };
 
-using Request = std::variant<Greeting, Batch, ListDevices, Compile>;
+struct ListUsage {};
+
+struct Cancel {
+  uint64_t through;
+};
+
+struct Close {};
+
+using Request = std::variant<Hello, Batch, ListDevices, Compile, ListUsage, Cancel, Close>;
 
 struct Welcome {
   Greeting greeting;
   std::optional<DeviceInfo> device;
+  std::string session;
+  uint64_t received = 0;
+  SessionLimits limits;
+  bool caches_weights = false;
 };
 
 struct Goodbye {
@@ -135,6 +166,8 @@ struct Result {
   std::optional<Error> error;
 };
 
-using Reply = std::variant<Welcome, Goodbye, Result, DeviceList, Build>;
+struct Draining {};
+
+using Reply = std::variant<Welcome, Goodbye, Result, DeviceList, Build, UsageList, Draining>;
 
 }  // namespace gpud::core

@@ -10,6 +10,7 @@ namespace {
 constexpr std::string_view magic = "GPUD";
 constexpr size_t version_at = 4;
 constexpr size_t flags_at = 6;
+constexpr uint16_t tls_flag = 1;
 constexpr size_t device_at = 8;
 constexpr size_t device_size = sizeof(PrefaceBytes) - device_at;
 
@@ -28,32 +29,38 @@ void check_device_name(std::string_view device) {
   }
 }
 
-PrefaceBytes encode_preface(std::string_view device) {
+PrefaceBytes encode_preface(const Preface& preface) {
+  const std::string& device = preface.device;
   check_device_name(device);
   PrefaceBytes bytes{};
   char* out = reinterpret_cast<char*>(bytes.data());
   std::copy(magic.begin(), magic.end(), out);
   store_unaligned(out + version_at, protocol_version);
+  store_unaligned<uint16_t>(out + flags_at, preface.is_secure ? tls_flag : 0);
   std::copy(device.begin(), device.end(), out + device_at);
   return bytes;
+}
+
+bool asks_for_tls(const PrefaceBytes& bytes) {
+  return (load_unaligned<uint16_t>(&bytes[flags_at]) & tls_flag) != 0;
 }
 
 bool may_begin_preface(ConstBytes bytes) {
   return std::memcmp(bytes.data, magic.data(), std::min(bytes.size, magic.size())) == 0;
 }
 
-std::string decode_preface(const PrefaceBytes& bytes) {
+Preface decode_preface(const PrefaceBytes& bytes) {
   if (!may_begin_preface({bytes.data(), bytes.size()})) {
     fail(ErrorKind::protocol, "the peer does not speak the gpud protocol");
   }
   check_versions(load_unaligned<uint16_t>(&bytes[version_at]), protocol_version);
-  if (const auto flags = load_unaligned<uint16_t>(&bytes[flags_at]); flags != 0) {
+  if (const auto flags = load_unaligned<uint16_t>(&bytes[flags_at]); flags > tls_flag) {
     fail(ErrorKind::protocol, "the preface has flags that this daemon does not know: ", flags);
   }
   const char* name = reinterpret_cast<const char*>(&bytes[device_at]);
   std::string device(name, std::find(name, name + device_size, '\0'));
   if (!is_device_name(device)) fail(ErrorKind::protocol, "the preface's device name is malformed");
-  return device;
+  return {device, asks_for_tls(bytes)};
 }
 
 void check_versions(uint16_t client, uint16_t daemon) {

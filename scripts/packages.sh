@@ -2,8 +2,8 @@
 # The packages that gpud needs, by their Debian and Ubuntu names. Other scripts source this.
 
 client_packages=(g++ cmake ninja-build pkg-config capnproto libcapnp-dev libcli11-dev
-  nlohmann-json3-dev)
-daemon_packages=(libboost-dev libspdlog-dev libxxhash-dev libopenblas-dev ocl-icd-opencl-dev
+  nlohmann-json3-dev libssl-dev libxxhash-dev)
+daemon_packages=(libboost-dev libspdlog-dev libtomlplusplus-dev libopenblas-dev ocl-icd-opencl-dev
   opencl-clhpp-headers libvulkan-dev libvulkan-volk-dev glslang-dev glslang-tools spirv-tools)
 # These give OpenCL and Vulkan a device on a machine with no GPU.
 driver_packages=(pocl-opencl-icd mesa-vulkan-drivers)

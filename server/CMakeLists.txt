@@ -1,7 +1,6 @@
 find_package(Boost 1.74 REQUIRED CONFIG)
 find_package(spdlog REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(XXHASH REQUIRED libxxhash)  # only its header is used
+find_package(tomlplusplus REQUIRED)
 
 gpud_add_layer(gpud_planner STATIC
   planner/attention.cpp planner/attention_kernel.cpp planner/axes.cpp planner/call.cpp
@@ -17,24 +16,28 @@ target_link_libraries(gpud_planner PUBLIC gpud_backend_interface)
 gpud_add_layer(gpud_server STATIC
   device_record.cpp log.cpp state_files.cpp trials.cpp
   compile/compiler.cpp compile/dry_run.cpp compile/frame_file.cpp
-  io/channel.cpp io/connection.cpp io/event_loop.cpp io/link.cpp
+  io/activity.cpp io/channel.cpp io/event_loop.cpp io/link.cpp io/reception.cpp
+  keys/commands.cpp keys/key_files.cpp keys/key_ring.cpp
   supervisor/advice.cpp supervisor/children.cpp supervisor/compilation.cpp supervisor/controls.cpp
   supervisor/device_numbers.cpp supervisor/discovery.cpp supervisor/fleet.cpp supervisor/gateway.cpp
-  supervisor/listener.cpp supervisor/physical_ids.cpp supervisor/served_device.cpp
-  supervisor/supervisor.cpp supervisor/tuning_queue.cpp
+  supervisor/listener.cpp supervisor/metrics.cpp supervisor/monitor.cpp supervisor/physical_ids.cpp
+  supervisor/requirements.cpp supervisor/served_device.cpp supervisor/supervisor.cpp
+  supervisor/tuning_queue.cpp
   tuning/record.cpp tuning/trial.cpp tuning/tuner.cpp
   verify/comparison.cpp verify/verifier.cpp
-  worker/buffers.cpp worker/damage.cpp worker/fusion.cpp worker/kernel_files.cpp
-  worker/open_device.cpp worker/probe.cpp worker/programs.cpp worker/replay_plans.cpp
-  worker/scheduler.cpp worker/session.cpp worker/worker.cpp)
-target_include_directories(gpud_server SYSTEM PRIVATE ${XXHASH_INCLUDE_DIRS})
+  worker/buffers.cpp worker/clients.cpp worker/commands.cpp worker/damage.cpp worker/fusion.cpp
+  worker/kernel_files.cpp worker/open_device.cpp worker/probe.cpp worker/programs.cpp
+  worker/replay_plans.cpp worker/scheduler.cpp worker/session.cpp worker/weight_store.cpp
+  worker/weight_transfer.cpp worker/worker.cpp)
 # Boost 1.74's coroutine support does not compile with newer standard libraries.
 target_compile_definitions(gpud_server PRIVATE BOOST_ASIO_DISABLE_CO_AWAIT)
 target_link_libraries(gpud_server
   PUBLIC gpud_planner nlohmann_json::nlohmann_json Threads::Threads
   PRIVATE Boost::headers gpud_reference spdlog::spdlog ${CMAKE_DL_LIBS})
-set_target_properties(gpud_server PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
+set_target_properties(gpud_server PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 18)
 
-add_executable(gpud main.cpp)
-target_link_libraries(gpud PRIVATE gpud_server CLI11::CLI11)
+add_executable(gpud main.cpp options/command_line.cpp options/config_file.cpp)
+set_target_properties(gpud PROPERTIES UNITY_BUILD ON)
+target_compile_options(gpud PRIVATE $<$<CONFIG:Release>:-O1>)  # it runs once, and compiles slowly
+target_link_libraries(gpud PRIVATE gpud_server CLI11::CLI11 tomlplusplus::tomlplusplus)
 add_dependencies(gpud gpud_backends)

@@ -7,6 +7,7 @@
 
 #include "backends/interface/backend.hpp"
 #include "protocol/address.hpp"
+#include "protocol/session_limits.hpp"
 #include "server/log.hpp"
 
 namespace gpud::core::server {
@@ -20,10 +21,15 @@ constexpr std::array<const char*, 4> backend_names{"cuda", "opencl", "vulkan", "
 struct Settings {
   std::string listen = default_address;
   bool insecure = false;
+  bool keys_only = false;
+  std::string key_file;
+  std::string metrics;
   bool is_private = false;  // serve the parent process over the inherited channel, not a port
   std::string state_dir;
   uint64_t kernel_cache_mib = 128;
   std::vector<std::string> backends{backend_names.begin(), backend_names.end()};
+  std::vector<std::string> devices;   // ids or backends; none means all
+  std::vector<std::string> required;  // the same, or "gpu"
   Seconds probe_timeout{20};
   Seconds hang_timeout{60};
   Seconds tuning_time{120};
@@ -31,13 +37,22 @@ struct Settings {
   Seconds compile_timeout{30};
   uint64_t compile_memory_mib = 2048;
   LogLevel log_level = LogLevel::info;
+  LogFormat log_format = LogFormat::text;
+
+  uint64_t weight_cache_mib = 16384;
+  uint64_t max_memory_mib = 0;  // 0 leaves the device's own limit
+  uint64_t max_sessions = 1024;
+  uint64_t max_handshakes = 512;
+  SessionLimits session_limits;
+  Seconds resume_time{30};
+  Seconds drain_time{10};
 
   TestSwitches switches;
   uint64_t max_binding = UINT64_MAX;  // a test switch that lowers each device's limit
   bool tunes_software = false;        // another
   bool skips_self_test = false;       // and another, for devices that compute nothing
 
-  std::vector<std::string> command_line;
+  std::vector<std::string> command_line;  // with what the configuration file added
 };
 
 enum class Role : int { worker, tuner, compiler };

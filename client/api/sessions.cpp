@@ -126,6 +126,14 @@ gpud_status gpud_sync(gpud_session* session) {
   return guard([&] { synchronise(unwrap(session)); });
 }
 
+gpud_status gpud_cancel(gpud_session* session) {
+  return guard([&] { unwrap(session)->cancel(); });
+}
+
+int gpud_session_is_draining(const gpud_session* session) {
+  return session && session->session->is_draining() ? 1 : 0;
+}
+
 gpud_status gpud_session_set_fusion(gpud_session* session, int enabled) {
   return guard([&] { unwrap(session)->submit(SetFusion{enabled != 0}); });
 }

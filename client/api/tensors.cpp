@@ -1,6 +1,7 @@
 // Tensors, their transfers and their views.
 
 #include "client/api/boundary.hpp"
+#include "client/weights.hpp"
 
 using namespace gpud::core;
 using namespace gpud::core::client;
@@ -59,6 +60,18 @@ gpud_status gpud_write(gpud_tensor* tensor, const void* data, size_t size) {
 
 gpud_status gpud_write_as(gpud_tensor* tensor, const void* data, size_t size, gpud_dtype send_as) {
   return guard([&] { write(unwrap(tensor), source(data, size), dtype_from_number(send_as)); });
+}
+
+gpud_status gpud_write_cached(const gpud_cached_write* writes, size_t count, size_t* found) {
+  return guard([&] {
+    std::vector<CachedWrite> all;
+    for (size_t i = 0; i < count; ++i) {
+      const gpud_cached_write& one = required(writes, "writes")[i];
+      all.push_back({unwrap(one.tensor), source(one.data, one.size)});
+    }
+    const size_t had = write_cached(all);
+    if (found) *found = had;
+  });
 }
 
 gpud_status gpud_read(const gpud_tensor* tensor, void* data, size_t size) {

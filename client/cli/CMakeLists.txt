@@ -1,6 +1,6 @@
 add_executable(gpuctl
   compile.cpp devices.cpp doctor.cpp main.cpp npy.cpp operands.cpp output_file.cpp progress_bar.cpp
-  run.cpp targets.cpp terminal.cpp verify.cpp
+  run.cpp status.cpp targets.cpp terminal.cpp verify.cpp
   compare/bench.cpp compare/compare.cpp compare/data_report.cpp compare/html_report.cpp
   compare/inputs.cpp compare/plain.cpp compare/plot.cpp compare/text_report.cpp compare/verdict.cpp
   compare/workloads.cpp)

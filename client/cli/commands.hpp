@@ -64,6 +64,7 @@ struct CompileOptions {
 // Commands print their results, and throw gpud::Error. False means that what they printed is bad
 // news.
 void list_devices(const Common& common);
+void show_status(const Common& common);
 void run_op(const Common& common, const RunOptions& options);
 bool verify(const Common& common, const VerifyOptions& options);
 bool doctor(const Common& common);

@@ -32,6 +32,10 @@ gpud::Advice advice_for_step(const std::string& step, const gpud::Error& error) 
     return advice("connecting failed, so no daemon listens there, or a firewall is in the way",
                   "gpud  # on that machine; it listens only on loopback unless given --listen");
   }
+  if (step == "authenticate") {
+    return advice("authenticating failed",
+                  "gpud key add NAME  # on that machine; then use the address that it prints");
+  }
   if (step == "greet") {
     return advice("something took the connection, but greeting it failed",
                   "ss -ltnp; gpud --version  # on that machine, to see what has the port");

@@ -175,7 +175,8 @@ std::string shielded(const std::string& word) {
 void add_common_options(CLI::App& app, Common& common) {
   app.set_version_flag("--version", std::string("gpuctl ") + gpud_version());
   app.add_option("-s,--server", common.addresses,
-                 "HOST, HOST:PORT, [V6]:PORT, or local for a private daemon; by default "
+                 "HOST, HOST:PORT, [V6]:PORT, gpud://KEY@HOST:PORT, or local for a private daemon; "
+                 "by default "
                  "$GPUD_SERVER, else 127.0.0.1:4783")
       ->type_name("ADDRESS")
       ->check(not_empty())
@@ -194,6 +195,7 @@ int run_command_line(int argc, char** argv, Common& common) {
   add_common_options(app, common);
   const CLI::App* devices =
       app.add_subcommand("devices", "List devices, and why others are missing");
+  const CLI::App* status = app.add_subcommand("status", "Show sessions, memory and load");
   CLI::App* run = app.add_subcommand("run", "Apply one op to .npy files");
   RunOptions run_options;
   add_run_options(*run, run_options);
@@ -225,6 +227,8 @@ int run_command_line(int argc, char** argv, Common& common) {
   bool is_good_news = true;
   if (devices->parsed()) {
     list_devices(common);
+  } else if (status->parsed()) {
+    show_status(common);
   } else if (run->parsed()) {
     run_op(common, run_options);
   } else if (verifying->parsed()) {

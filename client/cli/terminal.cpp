@@ -23,6 +23,17 @@ std::string without_controls(std::string text, std::string_view kept) {
   return text;
 }
 
+/// An address in the wrong place of a command line is repeated in the error.
+std::string without_keys(std::string text) {
+  constexpr std::string_view scheme = "gpud://";
+  for (size_t at = 0; (at = text.find(scheme, at)) != text.npos;) {
+    at += scheme.size();
+    const size_t end = text.find_first_of("@ ", at);
+    if (end != text.npos && text[end] == '@') text.replace(at, end - at, "KEY");
+  }
+  return text;
+}
+
 }  // namespace
 
 std::string printable(std::string text) {
@@ -101,9 +112,10 @@ void print_json(const Json& value) {
 }
 
 void print_error(const gpud::Error& error, bool json) {
-  std::cerr << "gpuctl: " << printable(error.what()) << '\n';
-  if (!json) return;
-  print_json({{"error", {{"kind", gpud_status_name(error.status())}, {"message", error.what()}}}});
+  const std::string message = without_keys(error.what());
+  std::cerr << "gpuctl: " << printable(message) << '\n';
+  if (json)
+    print_json({{"error", {{"kind", gpud_status_name(error.status())}, {"message", message}}}});
 }
 
 }  // namespace gpuctl

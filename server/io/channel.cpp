@@ -13,12 +13,20 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceInfo, name, vendor, driver, kind, memor
                                    dtypes, lacks_f64_transcendentals, is_tuning, kernels, note,
                                    max_group_size, local_memory, max_binding, advertised, verified,
                                    withdrawn)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Preface, device, is_secure)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SessionUsage, number, key, cipher, peer, is_connected, memory,
+                                   queued_ops, seconds)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceUsage, memory_in_use, load, queued_ops, session_count,
+                                   sessions)
 }  // namespace gpud::core
 
 namespace gpud::core::server {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ProbedDevice, identity, info, hardware, remedy)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Notice, topic, reason, drivers, devices, remedy, advice)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Totals, sessions, resumptions, failed_handshakes, commands,
+                                   uploaded_bytes, downloaded_bytes, weight_hits, weight_misses)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Notice, topic, reason, drivers, devices, remedy, advice, preface,
+                                   usage, totals)
 
 bool send_notice(int channel, const Notice& notice, int socket) {
   const auto repair_text = nlohmann::json::error_handler_t::replace;

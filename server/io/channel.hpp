@@ -7,6 +7,8 @@
 
 #include "backends/interface/backend.hpp"
 #include "protocol/handover.hpp"
+#include "protocol/preface.hpp"
+#include "protocol/usage.hpp"
 #include "server/io/event_loop.hpp"
 
 namespace gpud::core::server {
@@ -19,12 +21,25 @@ struct ProbedDevice {
   std::string remedy;
 };
 
+/// Since a worker started.
+struct Totals {
+  uint64_t sessions = 0;
+  uint64_t resumptions = 0;
+  uint64_t failed_handshakes = 0;
+  uint64_t commands = 0;
+  uint64_t uploaded_bytes = 0;
+  uint64_t downloaded_bytes = 0;
+  uint64_t weight_hits = 0;
+  uint64_t weight_misses = 0;
+};
+
 struct Notice {
   enum class Topic : uint8_t {
     // From a child.
     probed,           // `drivers` or `devices`, whichever was asked for
     failed,           // `reason` and any `remedy`; the child is about to exit
     alive,            // the worker is idle or making progress; the first means that it is ready
+    usage,            // `usage` and `totals`
     adopted,          // the worker has the oldest socket that it was sent
     short_of_memory,  // the driver refused an allocation
     described,        // `devices` holds the worker's, which may ask for tuning; with `advice`
@@ -33,7 +48,8 @@ struct Notice {
     compiled,         // the file that came with `compile` holds the replies
     // From the supervisor.
     tuning_ended,
-    adopt,    // comes with a client's socket
+    watch,    // comes with the file of an Activity, before any client
+    adopt,    // comes with a client's socket, and its `preface`
     compile,  // comes with a file of frames, which holds the request and takes the replies
     trim,     // give unused memory back to the driver
   };
@@ -44,6 +60,9 @@ struct Notice {
   std::vector<ProbedDevice> devices;
   std::string remedy;
   std::vector<Advice> advice;
+  Preface preface;
+  DeviceUsage usage;
+  Totals totals;
 };
 
 /// Never blocks, and any thread may call it. False if the channel is full or closed.

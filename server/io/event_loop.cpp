@@ -99,6 +99,13 @@ ReadWatch::ReadWatch(EventLoop& loop, int descriptor, Callback callback)
   State::await(state_);
 }
 
+void ReadWatch::when_writable(Callback callback) {
+  state_->stream.async_wait(asio::posix::descriptor_base::wait_write,
+                            [state = state_, callback = std::move(callback)](error_code error) {
+                              if (!error && state->stream.is_open()) callback();
+                            });
+}
+
 ReadWatch::~ReadWatch() {
   state_->stream.release();
 }

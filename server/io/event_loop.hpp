@@ -61,6 +61,9 @@ class ReadWatch {
   ReadWatch(EventLoop& loop, int descriptor, Callback callback);
   ~ReadWatch();
 
+  /// Once, when the descriptor has room for output. Not while such a call is pending.
+  void when_writable(Callback callback);
+
  private:
   struct State;
   std::shared_ptr<State> state_;

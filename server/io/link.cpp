@@ -1,168 +1,216 @@
 #include "server/io/link.hpp"
 
-#include <boost/asio/generic/stream_protocol.hpp>
-#include <boost/asio/io_context.hpp>
-#include <boost/asio/write.hpp>
+#include <sys/socket.h>
 
 #include "protocol/codec.hpp"
-#include "protocol/frame_ledger.hpp"
 #include "server/log.hpp"
 
 namespace gpud::core::server {
 
-namespace asio = boost::asio;
-using boost::system::error_code;
-
 class Link::State : public std::enable_shared_from_this<State> {
  public:
-  State(EventLoop& loop, Descriptor socket, Events events)
-      : socket_(loop.context(), {AF_UNSPEC, 0}, socket.release()),
+  using Clock = std::chrono::steady_clock;
+
+  State(EventLoop& loop, const SessionLimits& limits, Events events)
+      : loop_(loop),
+        max_frame_(limits.max_frame),
+        events_(std::move(events)),
         linger_(loop),
-        events_(std::move(events)) {}
-
-  void read() {
-    const MutableBytes space = reader_.space();
-    socket_.async_read_some(
-        leaving_ ? asio::buffer(discarded_) : asio::buffer(space.data, space.size),
-        [self = shared_from_this()](error_code error, size_t count) {
-          if (error || !self->socket_.is_open()) {
-            self->close();
-            return;
-          }
-          if (!self->leaving_) self->receive(count);
-          self->read();
-        });
+        more_input_(loop) {
+    exchange.limit_ops(limits.max_ops);
   }
 
-  void send(Frame frame) {
-    if (leaving_) return;
-    waiting_.push_back(std::move(frame));
-    write();
+  void use(Stream stream) {
+    disconnect();
+    stream_ = std::move(stream);
+    reader_.emplace(max_frame_);
+    watch_.emplace(loop_, stream_.socket().get(), [this] { shared_from_this()->read(); });
+    read_soon();  // TLS may hold what came with the hello
   }
 
-  void consume() {
-    ledger_.consume();
-    write();
+  bool is_connected() const { return static_cast<bool>(stream_); }
+
+  // The owner may reply at once, and so come back here.
+  void write() {
+    if (!stream_ || is_blocked_ || std::exchange(is_writing_, true)) return;
+    Exchange::Progress progress = Exchange::Progress::wrote;
+    while (progress == Exchange::Progress::wrote) {
+      progress = exchange.write(stream_);
+      if (const size_t count = exchange.take_started_bytes(); count > 0 && !is_leaving) {
+        last_active = Clock::now();
+        events_.on_written(count);
+        if (progress == Exchange::Progress::idle) progress = Exchange::Progress::wrote;
+      }
+    }
+    is_writing_ = false;
+    // A broken stream is left to read(), which may yet find the client's last words.
+    if (progress == Exchange::Progress::idle && is_leaving)
+      shutdown(stream_.socket().get(), SHUT_WR);
+    if (progress != Exchange::Progress::blocked) return;
+    is_blocked_ = true;
+    watch_->when_writable([this] {
+      is_blocked_ = false;
+      shared_from_this()->write();
+    });
   }
 
   void heartbeat() {
-    heartbeat_due_ = ledger_.holds_frames();
+    if (std::exchange(has_heard_, false) || exchange.holds_frames()) exchange.request_heartbeat();
     write();
   }
 
   // Closing with input unread would reset the connection, and the client could lose the goodbye.
   // So input is discarded until the client closes, or time runs out.
   void say_goodbye(const Error& error) {
-    if (leaving_) return;
-    leaving_ = true;
-    waiting_.clear();
-    waiting_.push_back(encode(Goodbye{error}));
+    if (std::exchange(is_leaving, true)) return;
+    exchange.hold();
+    exchange.queue_unnumbered(encode(Goodbye{error}));
     write();
-    linger_.start(linger_time, [this] { shared_from_this()->close(); });
+    linger_.start(stream_ ? linger_time : std::chrono::seconds(0),
+                  [self = shared_from_this()] { self->end(false); });
   }
 
   void abandon() {
-    abandoned_ = true;
-    if (!leaving_) close();
+    has_ended_ = true;
+    if (!is_leaving) disconnect();
   }
 
+  Exchange exchange;
+  bool is_leaving = false;
+  Clock::time_point last_active = Clock::now();
+
  private:
-  void receive(size_t count) {
-    try {
-      reader_.advance(count);
-      while (std::optional<Frame> frame = reader_.take()) {
-        ledger_.receive(frame->header());
-        if (frame->header().has_message()) events_.on_frame(std::move(*frame));
-        if (leaving_ || abandoned_) return;
+  void read_soon() {
+    more_input_.start({}, [this] { shared_from_this()->read(); });
+  }
+
+  /// Leaves other clients a turn after about a chunk.
+  void read() {
+    for (size_t total = 0; stream_;) {
+      std::array<std::byte, 4 * kibibyte> discarded;
+      const MutableBytes space =
+          is_leaving ? MutableBytes{discarded.data(), discarded.size()} : reader_->space();
+      const std::optional<size_t> count = stream_.receive(space);
+      if (!count) {
+        end(!is_leaving);
+        return;
       }
+      if (!is_leaving && *count > 0) receive(*count);
+      if (*count < space.size) return;
+      if ((total += *count) >= transfer_chunk_size) {
+        read_soon();
+        return;
+      }
+    }
+  }
+
+  void receive(size_t count) {
+    last_active = Clock::now();
+    try {
+      reader_->advance(count);
+      bool ended_frame = false;
+      for (std::optional<Frame> frame; stream_ && !is_leaving && (frame = reader_->take());) {
+        ended_frame = true;
+        handle(std::move(*frame));
+      }
+      has_heard_ = has_heard_ || !ended_frame;
       write();
     } catch (const std::exception& exception) {
-      log(LogLevel::warning, "closing a connection: ", exception.what());
+      warn_sparingly(text("closing a connection: ", exception.what()));
       say_goodbye(to_error(exception));
     }
   }
 
-  void write() {
-    if (!writing_.empty() || !socket_.is_open()) return;
-    size_t reported = 0;
-    // A chunk at a time, so that the owner hears early that it may make the next.
-    while (!waiting_.empty() && reported < transfer_chunk_size &&
-           (leaving_ || ledger_.window_is_open())) {
-      reported += waiting_.front().bytes().size;
-      start_frame(std::move(waiting_.front()));
-      waiting_.pop_front();
-    }
-    if (writing_.empty() && !leaving_ && (heartbeat_due_ || ledger_.owes_acknowledgement())) {
-      start_frame(Frame());
-    }
-    heartbeat_due_ = false;
-    if (writing_.empty()) {
-      if (leaving_) shutdown(socket_.native_handle(), SHUT_WR);
+  void handle(Frame frame) {
+    if (!frame.header().has_message()) {
+      exchange.receive(frame.header());
       return;
     }
-
-    std::vector<asio::const_buffer> buffers;
-    buffers.reserve(writing_.size());
-    for (const Frame& frame : writing_)
-      buffers.emplace_back(frame.bytes().data, frame.bytes().size);
-    // The default condition would cut every write to 64 KiB.
-    const auto unlimited = [](error_code error, size_t /*count*/) { return error ? 0 : SIZE_MAX; };
-    asio::async_write(socket_, buffers, unlimited,
-                      [self = shared_from_this(), reported](error_code error, size_t /*count*/) {
-                        self->written(error, reported);
-                      });
-  }
-
-  void start_frame(Frame frame) {
-    frame.set_header(ledger_.stamp(frame.header()));
-    writing_.push_back(std::move(frame));
-  }
-
-  void written(error_code error, size_t reported) {
-    if (error || !socket_.is_open()) {
-      close();
-      return;
+    Request request = decode_request(frame);
+    check_numbering(request, frame);
+    const auto* batch = std::get_if<Batch>(&request);
+    exchange.receive(frame.header(), batch ? batch->commands.size() : 0);
+    if (std::holds_alternative<Hello>(request))
+      fail(ErrorKind::protocol, "only a client's first message may be hello");
+    if (std::holds_alternative<Close>(request)) {
+      end(false);
+    } else {
+      events_.on_request(request, std::move(frame));
     }
-    writing_.clear();
-    if (reported > 0 && !leaving_) events_.on_written(reported);
-    write();
   }
 
-  void close() {
-    if (!socket_.is_open()) return;
-    error_code ignored;
-    socket_.close(ignored);  // NOLINT(bugprone-unused-return-value): void in newer Boost
-    if (!abandoned_) events_.on_closed();
+  void disconnect() {
+    watch_.reset();
+    more_input_.cancel();
+    stream_ = {};
+    is_blocked_ = false;
+    exchange.detach();
   }
 
-  asio::generic::stream_protocol::socket socket_;
-  Timer linger_;
+  void end(bool may_resume) {
+    disconnect();
+    if (!std::exchange(has_ended_, has_ended_ || !may_resume)) events_.on_end(may_resume);
+  }
+
+  EventLoop& loop_;
+  uint64_t max_frame_;
   Events events_;
-  FrameReader reader_;
-  FrameLedger ledger_;
-  std::deque<Frame> waiting_;  // for the window
-  std::vector<Frame> writing_;
-  std::array<char, 4 * kibibyte> discarded_{};
-  bool heartbeat_due_ = false;
-  bool leaving_ = false;
-  bool abandoned_ = false;
+  Timer linger_;
+  Timer more_input_;
+  Stream stream_;
+  std::optional<ReadWatch> watch_;
+  std::optional<FrameReader> reader_;
+  bool is_writing_ = false;
+  bool is_blocked_ = false;
+  bool has_heard_ = false;  // part of a frame, since the last heartbeat
+  bool has_ended_ = false;  // as far as the owner is to know
 };
 
-Link::Link(EventLoop& loop, Descriptor socket, Events events)
-    : state_(std::make_shared<State>(loop, std::move(socket), std::move(events))) {
-  state_->read();
-}
+Link::Link(EventLoop& loop, const SessionLimits& limits, Events events)
+    : state_(std::make_shared<State>(loop, limits, std::move(events))) {}
 
 Link::~Link() {
   state_->abandon();
 }
 
+void Link::attach(Stream stream, const Hello& hello, Welcome welcome) {
+  Exchange& exchange = state_->exchange;
+  state_->use(std::move(stream));
+  try {
+    exchange.attach(hello.received);
+  } catch (const Error& error) {
+    say_goodbye(error);
+    return;
+  }
+  welcome.received = exchange.last_received();
+  exchange.queue_unnumbered(encode(welcome));
+  flush();
+}
+
+bool Link::is_attached() const {
+  return state_->is_connected();
+}
+
+bool Link::is_leaving() const {
+  return state_->is_leaving;
+}
+
 void Link::send(Frame frame) {
-  state_->send(std::move(frame));
+  if (!state_->is_leaving) state_->exchange.queue(std::move(frame));
 }
 
 void Link::consume() {
-  state_->consume();
+  state_->exchange.consume();
+}
+
+void Link::flush() {
+  state_->write();
+}
+
+void Link::tell_of_draining() {
+  if (state_->is_leaving) return;
+  state_->exchange.queue_unnumbered(encode(Draining{}));
+  flush();
 }
 
 void Link::heartbeat() {
@@ -171,6 +219,21 @@ void Link::heartbeat() {
 
 void Link::say_goodbye(const Error& error) {
   state_->say_goodbye(error);
+}
+
+uint64_t Link::queued_ops() const {
+  return state_->exchange.held_ops();
+}
+
+std::chrono::steady_clock::duration Link::idle_time() const {
+  const bool is_busy = state_->exchange.holds_frames() || !state_->exchange.is_flushed();
+  return is_busy ? State::Clock::duration{} : State::Clock::now() - state_->last_active;
+}
+
+void Link::refuse(EventLoop& loop, Stream stream, const Error& error) {
+  Link link(loop, {}, {});
+  link.state_->use(std::move(stream));
+  link.say_goodbye(error);
 }
 
 }  // namespace gpud::core::server

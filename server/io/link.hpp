@@ -1,8 +1,7 @@
 #pragma once
 
-#include "protocol/error.hpp"
-#include "protocol/frame.hpp"
-#include "protocol/handover.hpp"
+#include "protocol/exchange.hpp"
+#include "protocol/messages.hpp"
 #include "server/io/event_loop.hpp"
 
 namespace gpud::core::server {
@@ -12,24 +11,31 @@ constexpr std::chrono::seconds linger_time{1};
 
 constexpr std::chrono::seconds heartbeat_interval{1};
 
-/// Frames over a client's socket, with their numbering, acknowledgements and windows.
+/// A session's requests and replies, over one connection at a time.
 class Link {
  public:
   struct Events {
-    /// A frame with a message. An exception thrown here ends the link with a goodbye.
-    std::function<void(Frame)> on_frame;
+    /// Any but a hello or a close. An exception thrown here ends the link with a goodbye.
+    std::function<void(Request&, Frame)> on_request;
 
-    /// This many bytes of what send() was given have reached the socket.
+    /// This many bytes of what send() was given have left its queue.
     std::function<void(size_t)> on_written;
 
-    /// The link has ended, and no event follows. It may be destroyed from here.
-    Callback on_closed;
+    /// The connection is gone. Unless it `may_resume`, no event follows. This may destroy the link.
+    std::function<void(bool may_resume)> on_end;
   };
 
-  Link(EventLoop& loop, Descriptor socket, Events events);
+  Link(EventLoop& loop, const SessionLimits& limits, Events events);
 
   /// A goodbye that has been said is still delivered.
   ~Link();
+
+  /// Welcomes a client that has said hello, in place of any connection that there is.
+  void attach(Stream stream, const Hello& hello, Welcome welcome);
+  bool is_attached() const;
+  bool is_leaving() const;
+
+  // These two wait for flush().
 
   /// Queues without limit; the caller bounds its backlog through on_written.
   void send(Frame frame);
@@ -37,11 +43,22 @@ class Link {
   /// This side is done with the oldest frame that it still held.
   void consume();
 
-  /// Tells the client that the frames it sent are still being worked on, if any are.
+  void flush();
+  void tell_of_draining();
+
+  /// Tells a client that is sending, or whose frames are being worked on, that the daemon is there.
   void heartbeat();
 
-  /// Ends the link, dropping the frames that have not started. Only on_closed follows.
+  /// Ends the link, dropping the frames that have not started. Only on_end follows.
   void say_goodbye(const Error& error);
+
+  uint64_t queued_ops() const;
+
+  /// Since it last had anything to do.
+  std::chrono::steady_clock::duration idle_time() const;
+
+  /// Says goodbye to a client that has no link.
+  static void refuse(EventLoop& loop, Stream stream, const Error& error);
 
  private:
   class State;

@@ -25,6 +25,12 @@ MemoryPool::MemoryPool(Device& device, const DeviceInfo& info,
 
 std::shared_ptr<const Block> MemoryPool::allocate(uint64_t size) {
   const uint64_t slot_size = slot_size_for(size);
+  for (const Account* account = payer_.get(); account; account = account->parent.get()) {
+    if (slot_size <= account->limit - account->used) continue;
+    fail(ErrorKind::out_of_memory, "a key may hold ", account->limit, " bytes of ", info_.id,
+         " (gpud --max-memory); this one has ", account->used.load(), " and asks for ", slot_size,
+         " more");
+  }
   if (with_room_[slot_size].empty()) add_slab(slot_size);
 
   std::vector<Slab*>& candidates = with_room_[slot_size];
@@ -34,7 +40,11 @@ std::shared_ptr<const Block> MemoryPool::allocate(uint64_t size) {
   slab.free_offsets.pop_back();
   if (slab.free_offsets.empty()) candidates.pop_back();
 
-  return {new Block{slab.memory.get(), offset}, [this, &slab](const Block* block) {
+  for (Account* account = payer_.get(); account; account = account->parent.get())
+    account->used += slot_size;
+  return {new Block{slab.memory.get(), offset}, [this, &slab, payer = payer_](const Block* block) {
+            for (Account* account = payer.get(); account; account = account->parent.get())
+              account->used -= slab.slot_size;
             give_back(slab, block->offset);
             delete block;
           }};

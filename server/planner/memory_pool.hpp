@@ -8,6 +8,7 @@
 
 #include "backends/interface/device.hpp"
 #include "protocol/device_info.hpp"
+#include "server/planner/account.hpp"
 
 namespace gpud::core::server {
 
@@ -26,6 +27,9 @@ class MemoryPool {
 
   /// The block returns to the pool, which must outlive it. Throws `out_of_memory`.
   std::shared_ptr<const Block> allocate(uint64_t size);
+
+  /// For the blocks from now on, for as long as they live. It may be null.
+  void charge_to(std::shared_ptr<Account> account) { payer_ = std::move(account); }
 
   /// Gives the driver what is not in use. Waits for the device if there is any.
   void trim();
@@ -55,6 +59,7 @@ class MemoryPool {
   Device& device_;
   const DeviceInfo& info_;
   std::function<void()> ask_others_to_trim_;
+  std::shared_ptr<Account> payer_;
   std::list<Slab> slabs_;
   std::map<uint64_t, std::vector<Slab*>> with_room_;  // by slot size
   uint64_t held_ = 0;

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "server/supervisor/physical_ids.hpp"
+#include "server/supervisor/requirements.hpp"
 
 namespace gpud::core::server {
 namespace {
@@ -50,7 +51,7 @@ std::vector<Advice> advise_on_absences(const std::vector<DeviceInfo>& devices,
                                        const Settings& settings) {
   std::vector<Advice> advice;
   for (const std::string backend : {"opencl", "vulkan"}) {
-    if (std::ranges::count(settings.backends, backend) == 0) continue;
+    if (!looks_for(settings, backend) || !settings.devices.empty()) continue;
     std::set<std::string> seen;
     for (const DeviceInfo& device : devices) {
       if (backend_of(device.id) == backend) seen.insert(device.physical_id);

@@ -20,14 +20,7 @@ Compilation::Compilation(Children& children, Assignment device, const Compile& r
       on_done_(std::move(on_done)),
       file_(make_frame_file()),
       deadline_(children.loop()) {
-  if (const auto* file = std::get_if<SourceFile>(&request.subject)) {
-    if (!settings_.allows_kernels) {
-      fail(ErrorKind::denied,
-           "this daemon does not compile clients' source; start gpud with "
-           "--allow-kernels, or use the address 'local'");
-    }
-    check_source_file(*file);
-  }
+  if (const auto* file = std::get_if<SourceFile>(&request.subject)) check_source_file(*file);
   write_frames(file_, alone(encode(request)));
   device.role = Role::compiler;
   child_.emplace(children, device,

@@ -9,12 +9,24 @@ namespace {
 
 constexpr int max_compilations = 4;
 
+UsageList usage_of(const Fleet& fleet) {
+  UsageList list;
+  for (const ServedDevice* device : fleet.devices()) list.devices.push_back(device->usage());
+  return list;
+}
+
 }  // namespace
 
-void Controls::add(Descriptor socket) {
+void Controls::add(Guest& guest) {
+  const Settings& settings = fleet_.children().settings();
+  const auto has_its_key = [&](const Control& other) {
+    return other.identity.key_id == guest.identity.key_id;
+  };
+  require_room_for_session(std::ranges::count_if(controls_, has_its_key), settings);
   const auto control = controls_.emplace(controls_.end());
-  const auto on_request = [this, control](Request request, const Frame& /*frame*/) {
-    if (std::holds_alternative<Batch>(request))
+  control->identity = guest.identity;
+  const auto on_request = [this, control](Request& request, const Frame& /*frame*/) {
+    if (std::holds_alternative<Batch>(request) || std::holds_alternative<Cancel>(request))
       fail(ErrorKind::protocol, "a control connection computes nothing");
     control->requests.push_back(std::move(request));
     answer(*control);
@@ -23,17 +35,22 @@ void Controls::add(Descriptor socket) {
     control->unwritten -= count;
     answer(*control);
   };
-  control->connection.emplace(
-      fleet_.children().loop(), std::move(socket), std::nullopt,
-      Connection::Events{on_request, on_written, [this, control] { controls_.erase(control); }});
+  control->link.emplace(fleet_.children().loop(), SessionLimits{},
+                        Link::Events{on_request, on_written, [this, control](bool /*may_resume*/) {
+                                       controls_.erase(control);
+                                     }});
+  control->link->attach(std::move(guest.stream), guest.hello, {});
 }
 
 void Controls::update() {
   for (Control& control : controls_) answer(control);
 }
 
-void Controls::heartbeat() {
-  for (Control& control : controls_) control.connection.value().link().heartbeat();
+void Controls::tick() {
+  for (Control& control : controls_) {
+    if (keys_.is_revoked(control.identity)) control.link->say_goodbye(revocation());
+    control.link->heartbeat();
+  }
 }
 
 void Controls::answer(Control& control) {
@@ -46,7 +63,9 @@ void Controls::answer(Control& control) {
       begin_compilation(control, *compile);
       return;
     }
-    replies.push_back(encode(fleet_.list()));
+    replies.push_back(std::holds_alternative<ListUsage>(control.requests.front())
+                          ? encode(usage_of(fleet_))
+                          : encode(fleet_.list()));
   } catch (const Error& error) {
     replies.push_back(encode(Result{0, true, error}));
   }
@@ -54,6 +73,13 @@ void Controls::answer(Control& control) {
 }
 
 void Controls::begin_compilation(Control& control, const Compile& request) {
+  const Grant* grant = keys_.find(control.identity.key_id);
+  if (std::holds_alternative<SourceFile>(request.subject) &&
+      !fleet_.children().settings().allows_kernels && !(grant && grant->allows_kernels)) {
+    fail(ErrorKind::denied,
+         "compiling a client's source needs a key from `gpud key add --kernels`, a daemon with "
+         "--allow-kernels, or the address 'local'");
+  }
   const auto is_compiling = [](const Control& other) { return other.compilation.has_value(); };
   if (std::ranges::count_if(controls_, is_compiling) >= max_compilations) {
     fail(ErrorKind::unavailable, max_compilations, " compilations are running already");
@@ -68,9 +94,10 @@ void Controls::end_request(Control& control, std::vector<Frame> replies) {
   control.compilation.reset();
   control.requests.pop_front();
   for (const Frame& reply : replies) control.unwritten += reply.bytes().size;
-  Link& link = control.connection.value().link();
+  Link& link = control.link.value();
   link.consume();
   for (Frame& reply : replies) link.send(std::move(reply));
+  link.flush();
 }
 
 }  // namespace gpud::core::server

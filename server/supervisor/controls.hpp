@@ -1,6 +1,5 @@
 #pragma once
 
-#include "server/io/connection.hpp"
 #include "server/supervisor/compilation.hpp"
 #include "server/supervisor/fleet.hpp"
 
@@ -10,17 +9,21 @@ namespace gpud::core::server {
 /// does not read holds no more.
 class Controls {
  public:
-  explicit Controls(Fleet& fleet) : fleet_(fleet) {}
+  Controls(Fleet& fleet, const KeyRing& keys) : fleet_(fleet), keys_(keys) {}
 
-  void add(Descriptor socket);
+  /// As Reception::OnGuest.
+  void add(Guest& guest);
 
   /// The fleet may have settled.
   void update();
-  void heartbeat();
+
+  /// Once a second.
+  void tick();
 
  private:
   struct Control {
-    std::optional<Connection> connection;
+    Identity identity;
+    std::optional<Link> link;
     std::deque<Request> requests;
     std::optional<Compilation> compilation;  // of the first request
     size_t unwritten = 0;
@@ -31,6 +34,7 @@ class Controls {
   static void end_request(Control& control, std::vector<Frame> replies);
 
   Fleet& fleet_;
+  const KeyRing& keys_;
   std::list<Control> controls_;
 };
 

@@ -3,16 +3,19 @@
 #include <algorithm>
 #include <ranges>
 
-#include "server/io/connection.hpp"
 #include "server/supervisor/advice.hpp"
 #include "server/supervisor/physical_ids.hpp"
+#include "server/supervisor/requirements.hpp"
 
 namespace gpud::core::server {
 
-Fleet::Fleet(EventLoop& loop, const Settings& settings, Callback on_change)
-    : children_(loop, settings), numbers_(settings.state_dir), on_change_(std::move(on_change)) {
+Fleet::Fleet(EventLoop& loop, const Settings& settings, Reception& reception, Callback on_change)
+    : reception_(reception),
+      children_(loop, settings),
+      numbers_(settings.state_dir),
+      on_change_(std::move(on_change)) {
   for (size_t backend = 0; backend < backend_names.size(); ++backend) {
-    if (std::ranges::count(settings.backends, backend_names[backend]) > 0) discover(backend);
+    if (looks_for(settings, backend_names[backend])) discover(backend);
   }
 }
 
@@ -32,24 +35,43 @@ DeviceList Fleet::list() const {
   return list;
 }
 
+std::vector<const ServedDevice*> Fleet::devices() const {
+  std::vector<const ServedDevice*> all;
+  all.reserve(devices_.size());
+  for (const auto& [key, device] : devices_) all.push_back(&device);
+  return all;
+}
+
+std::optional<std::string> Fleet::unreadiness() const {
+  if (!is_settled_) return "it is starting";
+  return unmet_requirement(list(), children_.settings());
+}
+
 const Assignment& Fleet::assignment_of(const std::string& device) {
   const ServedDevice* chosen = choose(device);
   if (!chosen) throw explain_absence(device);
   return chosen->assignment();
 }
 
-void Fleet::serve(Descriptor socket, const std::string& device) {
+void Fleet::serve(Caller caller) {
+  const std::string device = caller.preface.device;
   if (ServedDevice* chosen = choose(device)) {
-    chosen->serve(std::move(socket));
+    chosen->serve(std::move(caller));
   } else if (is_settled_) {
-    refuse(children_.loop(), std::move(socket), explain_absence(device));
+    reception_.refuse(std::move(caller), explain_absence(device));
+  } else if (waiting_.size() >= children_.settings().max_handshakes) {
+    reception_.refuse(
+        std::move(caller),
+        {ErrorKind::unavailable,
+         text(waiting_.size(),
+              " clients are waiting for the daemon to start (gpud --max-handshakes)")});
   } else {
-    waiting_.emplace_back(std::move(socket), device);
+    waiting_.push_back(std::move(caller));
   }
 }
 
 void Fleet::reassure_waiting_clients() const {
-  for (const auto& [socket, device] : waiting_) send_heartbeat(socket);
+  for (const Caller& caller : waiting_) caller.reassure();
   for (const auto& [key, device] : devices_) device.reassure_waiting_clients();
 }
 
@@ -67,10 +89,11 @@ bool Fleet::has_stopped() const {
 void Fleet::discover(size_t backend) {
   const auto on_device = [this, backend](const Assignment& assignment, int number,
                                          const ProbedDevice& probed) {
+    if (!serves(children_.settings(), assignment.id)) return;
     const auto trim_all = [this] {
       for (const auto& [key, device] : devices_) device.tell_worker({Notice::Topic::trim});
     };
-    devices_.try_emplace({backend, number}, children_, tuning_, assignment, probed,
+    devices_.try_emplace({backend, number}, children_, reception_, tuning_, assignment, probed,
                          ServedDevice::Events{[this] { update(); }, trim_all});
   };
   const auto on_unavailable = [this, backend](const UnavailableBackend& entry,
@@ -93,7 +116,7 @@ void Fleet::update() {
   };
   is_settled_ = is_settled_ || (std::ranges::all_of(discoveries_, &Discovery::is_finished) &&
                                 std::ranges::none_of(std::views::values(devices_), is_starting));
-  for (auto& [socket, device] : std::exchange(waiting_, {})) serve(std::move(socket), device);
+  for (Caller& caller : std::exchange(waiting_, {})) serve(std::move(caller));
   on_change_();
 }
 

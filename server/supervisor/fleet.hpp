@@ -8,20 +8,24 @@ namespace gpud::core::server {
 /// Every device of the daemon: which there are, and which one a client gets.
 class Fleet {
  public:
-  Fleet(EventLoop& loop, const Settings& settings, Callback on_change);
+  Fleet(EventLoop& loop, const Settings& settings, Reception& reception, Callback on_change);
 
   /// Whether start-up is over: every probe has ended, and every device has opened or failed.
   bool is_settled() const { return is_settled_; }
 
   DeviceList list() const;
+  std::vector<const ServedDevice*> devices() const;
+
+  /// Why it should not be sent clients, or nothing.
+  std::optional<std::string> unreadiness() const;
 
   Children& children() { return children_; }
 
   /// For an id or "auto". Throws if there is no such device.
   const Assignment& assignment_of(const std::string& device);
 
-  /// `device` is an id or "auto". The client waits if start-up could still change the answer.
-  void serve(Descriptor socket, const std::string& device);
+  /// The client waits if start-up could still change the answer.
+  void serve(Caller caller);
 
   void reassure_waiting_clients() const;
 
@@ -35,6 +39,7 @@ class Fleet {
   ServedDevice* choose(const std::string& device);
   Error explain_absence(const std::string& device) const;
 
+  Reception& reception_;
   Children children_;
   TuningQueue tuning_{children_};
   DeviceNumbers numbers_;
@@ -43,7 +48,7 @@ class Fleet {
   std::map<std::pair<size_t, int>, ServedDevice> devices_;  // by backend, then number
   std::multimap<size_t, UnavailableBackend> unavailable_;   // by backend
   std::multimap<size_t, Advice> remedies_;                  // for those
-  std::vector<std::pair<Descriptor, std::string>> waiting_;
+  std::deque<Caller> waiting_;
   bool is_settled_ = false;
 };
 

@@ -2,14 +2,10 @@
 
 #include <sys/socket.h>
 
-#include "server/io/connection.hpp"
 #include "server/log.hpp"
 
 namespace gpud::core::server {
 namespace {
-
-/// Past this the oldest is dropped, so that silent connections cannot lock others out.
-constexpr size_t max_arrivals = 512;
 
 /// Most strangers are browsers and health checks, and this is plain enough for the rest.
 constexpr std::string_view answer_to_strangers =
@@ -19,7 +15,12 @@ constexpr std::string_view answer_to_strangers =
 }  // namespace
 
 void Gateway::admit(Descriptor socket) {
-  if (arrivals_.size() >= max_arrivals) arrivals_.pop_front();
+  // The oldest goes, so that silent connections cannot lock others out.
+  if (arrivals_.size() >= settings_.max_handshakes) {
+    warn_sparingly(text("dropping the oldest of ", arrivals_.size(),
+                        " silent connections (gpud --max-handshakes)"));
+    arrivals_.pop_front();
+  }
   const auto arrival = arrivals_.emplace(arrivals_.end(), loop_, std::move(socket));
   arrival->watch.emplace(loop_, arrival->socket.get(), [this, arrival] { read(arrival); });
   arrival->deadline.start(greeting_timeout, [this, arrival] { arrivals_.erase(arrival); });
@@ -46,7 +47,7 @@ void Gateway::read(Position arrival) {
 
 // The socket stays open a little longer, since closing it with input unread would lose the answer.
 void Gateway::turn_away(Position arrival) {
-  log(LogLevel::warning, "closing a connection: the peer does not speak the gpud protocol");
+  warn_sparingly("closing a connection: the peer does not speak the gpud protocol");
   send(arrival->socket.get(), answer_to_strangers.data(), answer_to_strangers.size(),
        MSG_DONTWAIT | MSG_NOSIGNAL);
   shutdown(arrival->socket.get(), SHUT_WR);
@@ -55,18 +56,16 @@ void Gateway::turn_away(Position arrival) {
 }
 
 void Gateway::pass_on(Position arrival) {
-  Descriptor socket = std::move(arrival->socket);
   const PrefaceBytes preface = arrival->preface;
+  Caller caller{std::move(arrival->socket), {"", asks_for_tls(preface)}};
   arrivals_.erase(arrival);
-  std::string device;
   try {
-    device = decode_preface(preface);
+    caller.preface = decode_preface(preface);
   } catch (const Error& error) {
-    log(LogLevel::warning, "closing a connection: ", error.what());
-    refuse(loop_, std::move(socket), error);
+    reception_.refuse(std::move(caller), error);
     return;
   }
-  on_preface_(std::move(socket), device);
+  on_caller_(std::move(caller));
 }
 
 }  // namespace gpud::core::server

@@ -1,21 +1,16 @@
 #pragma once
 
-#include <list>
-
-#include "protocol/handover.hpp"
-#include "protocol/preface.hpp"
-#include "server/io/event_loop.hpp"
+#include "server/io/reception.hpp"
 
 namespace gpud::core::server {
 
 /// Reads each new client's preface, and not a byte more: the rest belongs to whoever serves it.
 class Gateway {
  public:
-  /// `device` is empty for a control connection.
-  using OnPreface = std::function<void(Descriptor socket, const std::string& device)>;
+  using OnCaller = std::function<void(Caller)>;
 
-  Gateway(EventLoop& loop, OnPreface on_preface)
-      : loop_(loop), on_preface_(std::move(on_preface)) {}
+  Gateway(EventLoop& loop, const Settings& settings, Reception& reception, OnCaller on_caller)
+      : loop_(loop), settings_(settings), reception_(reception), on_caller_(std::move(on_caller)) {}
 
   void admit(Descriptor socket);
 
@@ -37,7 +32,9 @@ class Gateway {
   void pass_on(Position arrival);
 
   EventLoop& loop_;
-  OnPreface on_preface_;
+  const Settings& settings_;
+  Reception& reception_;
+  OnCaller on_caller_;
   std::list<Arrival> arrivals_;  // oldest first
 };
 

@@ -4,29 +4,32 @@
 
 #include "protocol/handover.hpp"
 #include "server/io/event_loop.hpp"
-#include "server/settings.hpp"
 
 namespace gpud::core::server {
 
 /// Where clients' sockets come from: a TCP port, or the parent of a private daemon.
 class Listener {
  public:
-  struct Events {
-    std::function<void(Descriptor)> on_client;
-    Callback on_parent_gone;
-  };
+  using OnClient = std::function<void(Descriptor)>;
 
-  /// Throws if the address is refused or cannot be bound.
-  Listener(EventLoop& loop, const Settings& settings, Events events);
+  /// Throws if the address cannot be bound.
+  Listener(EventLoop& loop, const std::string& address, OnClient on_client);
+  Listener(EventLoop& loop, OnClient on_client, Callback on_parent_gone);
+
+  /// As bound, or empty for a parent.
+  const std::string& address() const { return address_; }
+  bool is_loopback() const { return is_loopback_; }
 
  private:
+  void bind_to(const std::string& written);
   void watch_port();
   void accept_client();
-  void receive_client();
 
   EventLoop& loop_;
-  Events events_;
+  OnClient on_client_;
   Descriptor socket_;
+  std::string address_;
+  bool is_loopback_ = true;
   std::optional<ReadWatch> watch_;
   Timer pause_;
 };

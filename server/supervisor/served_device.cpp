@@ -2,8 +2,6 @@
 
 #include <cmath>
 
-#include "server/io/connection.hpp"
-
 namespace gpud::core::server {
 namespace {
 
@@ -18,14 +16,14 @@ constexpr Seconds stable_lifetime = 60s;
 
 constexpr Seconds time_to_exit = 2 * linger_time + 1s;
 
-constexpr size_t max_waiting_clients = 1024;
 constexpr size_t max_offered_clients = 8;  // a channel holds only a few messages
 
 }  // namespace
 
-ServedDevice::ServedDevice(Children& children, TuningQueue& tuning, Assignment assignment,
-                           ProbedDevice probed, Events events)
+ServedDevice::ServedDevice(Children& children, Reception& reception, TuningQueue& tuning,
+                           Assignment assignment, ProbedDevice probed, Events events)
     : children_(children),
+      reception_(reception),
       tuning_(tuning),
       assignment_(std::move(assignment)),
       info_(std::move(probed.info)),
@@ -45,19 +43,29 @@ std::vector<Advice> ServedDevice::advice() const {
   return all;
 }
 
-void ServedDevice::serve(Descriptor socket) {
-  if (clients_.size() >= max_waiting_clients) {
-    refuse(
-        children_.loop(), std::move(socket),
-        {ErrorKind::unavailable, text(max_waiting_clients, " clients are waiting for ", info_.id)});
+DeviceUsage ServedDevice::usage() const {
+  DeviceUsage usage = usage_;
+  usage.id = info_.id;
+  usage.state = info_.state;
+  usage.memory = info_.memory;
+  usage.restarts = restarts_;
+  return usage;
+}
+
+void ServedDevice::serve(Caller caller) {
+  if (const size_t waiting = clients_.size() - offered_;
+      waiting >= children_.settings().max_handshakes) {
+    reception_.refuse(std::move(caller),
+                      {ErrorKind::unavailable, text(waiting, " clients are waiting for ", info_.id,
+                                                    " (gpud --max-handshakes)")});
     return;
   }
-  clients_.push_back(std::move(socket));
+  clients_.push_back(std::move(caller));
   dispatch_clients();
 }
 
 void ServedDevice::reassure_waiting_clients() const {
-  for (size_t i = offered_; i < clients_.size(); ++i) send_heartbeat(clients_[i]);
+  for (size_t i = offered_; i < clients_.size(); ++i) clients_[i].reassure();
 }
 
 void ServedDevice::tell_worker(const Notice& notice) const {
@@ -70,7 +78,8 @@ void ServedDevice::stop() {
   if (!worker_) return;
   if (info_.state == DeviceState::ready) {
     worker_->ask_to_stop();
-    expect_notice_within(time_to_exit, "its worker did not stop when asked");
+    expect_notice_within(children_.settings().drain_time + time_to_exit,
+                         "its worker did not stop when asked");
   } else {
     worker_.reset();
   }
@@ -81,6 +90,7 @@ void ServedDevice::start() {
   last_words_.clear();
   remedy_.clear();
   try {
+    activity_.emplace();
     worker_.emplace(children_, assignment_,
                     Child::Events{[this](const Notice& notice) { hear(notice); },
                                   [this](const std::string& how) { handle_exit(how); }});
@@ -88,6 +98,7 @@ void ServedDevice::start() {
     handle_exit(text("did not run: ", error.what()));
     return;
   }
+  worker_->send({Notice::Topic::watch}, activity_->file().get());
   const Seconds timeout = children_.settings().probe_timeout;
   expect_notice_within(timeout, text("it did not open within ", timeout.count(), " s"));
 }
@@ -96,6 +107,10 @@ void ServedDevice::hear(const Notice& notice) {
   using Topic = Notice::Topic;
   if (notice.topic == Topic::short_of_memory) events_.on_short_of_memory();
   if (notice.topic == Topic::trying) trial_ = notice.reason;
+  if (notice.topic == Topic::usage) {
+    usage_ = notice.usage;
+    totals_ = notice.totals;
+  }
   if (notice.topic == Topic::adopted && offered_ > 0) {
     clients_.pop_front();
     --offered_;
@@ -153,6 +168,8 @@ void ServedDevice::handle_exit(const std::string& how) {
   worker_.reset();
   timer_.cancel();
   offered_ = 0;
+  usage_ = {};
+  totals_ = {};
   info_.is_tuning = false;
   const bool was_trying = !trial_.empty();
   const bool stays_failed = was_trying && info_.state == DeviceState::failed;
@@ -164,7 +181,10 @@ void ServedDevice::handle_exit(const std::string& how) {
         last_words_.empty() ? "its worker " + (how.empty() ? "stopped" : how) : last_words_;
   }
 
-  if (!stopping_ || !how.empty()) log(LogLevel::error, info_.id, " failed: ", info_.reason);
+  const std::string last = activity_ ? activity_->describe() : "";
+  if (!stopping_ || !how.empty())
+    log(LogLevel::error, info_.id, " failed: ", info_.reason,
+        last.empty() ? "" : "; it had last begun ", last);
   if (!stopping_) schedule_restart(may_recover);
   dispatch_clients();
   events_.on_state_change();
@@ -184,6 +204,7 @@ void ServedDevice::blame_trial(bool may_recover) {
 
 void ServedDevice::schedule_restart(bool may_recover) {
   if (may_recover && Clock::now() - started_ > stable_lifetime) recent_failures_ = 0;
+  ++restarts_;
   const Seconds delay = first_restart_delay * std::exp2(recent_failures_++);
   timer_.start(
       std::min(delay, may_recover ? longest_delay_after_crash : longest_delay_after_refusal),
@@ -192,14 +213,15 @@ void ServedDevice::schedule_restart(bool may_recover) {
 
 void ServedDevice::dispatch_clients() {
   if (info_.state == DeviceState::failed) {
-    for (Descriptor& socket : std::exchange(clients_, {})) {
-      refuse(children_.loop(), std::move(socket),
-             {ErrorKind::unavailable, text(info_.id, " is unavailable: ", info_.reason)});
+    for (Caller& caller : std::exchange(clients_, {})) {
+      reception_.refuse(std::move(caller), {ErrorKind::unavailable,
+                                            text(info_.id, " is unavailable: ", info_.reason)});
     }
   }
   while (worker_ && info_.state == DeviceState::ready &&
          offered_ < std::min(clients_.size(), max_offered_clients) &&
-         worker_->send({Notice::Topic::adopt}, clients_[offered_].get())) {
+         worker_->send({.topic = Notice::Topic::adopt, .preface = clients_[offered_].preface},
+                       clients_[offered_].socket.get())) {
     ++offered_;
   }
 }

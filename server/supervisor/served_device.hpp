@@ -3,6 +3,8 @@
 #include <deque>
 #include <set>
 
+#include "server/io/activity.hpp"
+#include "server/io/reception.hpp"
 #include "server/supervisor/tuning_queue.hpp"
 
 namespace gpud::core::server {
@@ -15,23 +17,26 @@ class ServedDevice {
     Callback on_short_of_memory;
   };
 
-  ServedDevice(Children& children, TuningQueue& tuning, Assignment assignment, ProbedDevice probed,
-               Events events);
+  ServedDevice(Children& children, Reception& reception, TuningQueue& tuning, Assignment assignment,
+               ProbedDevice probed, Events events);
 
   const DeviceInfo& info() const { return info_; }
   const Hardware& hardware() const { return hardware_; }
   const Assignment& assignment() const { return assignment_; }
   std::vector<Advice> advice() const;
+  DeviceUsage usage() const;
+  const Totals& totals() const { return totals_; }
 
   /// The client waits while a worker is starting, and is refused if none can.
-  void serve(Descriptor socket);
+  void serve(Caller caller);
 
   void reassure_waiting_clients() const;
 
   /// The notice is lost if no worker is running.
   void tell_worker(const Notice& notice) const;
 
-  /// Ends the worker for good. on_state_change follows once is_running() is false.
+  /// Ends the worker for good, once its sessions have drained. on_state_change follows once
+  /// is_running() is false.
   void stop();
   bool is_running() const { return worker_.has_value(); }
 
@@ -48,6 +53,7 @@ class ServedDevice {
   void dispatch_clients();
 
   Children& children_;
+  Reception& reception_;
   TuningQueue& tuning_;
   Assignment assignment_;
   DeviceInfo info_;
@@ -57,6 +63,10 @@ class ServedDevice {
   Events events_;
 
   std::optional<Child> worker_;
+  std::optional<Activity> activity_;
+  DeviceUsage usage_;
+  Totals totals_;
+  uint64_t restarts_ = 0;
   Timer timer_;             // the worker's deadline, or the time of the next start
   std::string last_words_;  // why the worker is ending, if that is known
   std::string remedy_;      // for that
@@ -67,7 +77,7 @@ class ServedDevice {
   bool stopping_ = false;
 
   /// A socket stays here until the worker has it, so that a dying worker loses no new client.
-  std::deque<Descriptor> clients_;
+  std::deque<Caller> clients_;
   size_t offered_ = 0;  // from the front
 };
 

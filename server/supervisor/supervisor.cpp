@@ -7,6 +7,8 @@
 #include "server/supervisor/controls.hpp"
 #include "server/supervisor/gateway.hpp"
 #include "server/supervisor/listener.hpp"
+#include "server/supervisor/metrics.hpp"
+#include "server/supervisor/monitor.hpp"
 
 namespace gpud::core::server {
 namespace {
@@ -15,13 +17,15 @@ class Supervisor {
  public:
   Supervisor(EventLoop& loop, const Settings& settings)
       : loop_(loop),
-        gateway_(loop, [this](Descriptor socket,
-                              const std::string& device) { route(std::move(socket), device); }),
-        listener_(std::in_place, loop, settings,
-                  Listener::Events{[this](Descriptor socket) { gateway_.admit(std::move(socket)); },
-                                   [this] { shut_down(); }}),
-        fleet_(loop, settings, [this] { update(); }),
+        settings_(settings),
+        reception_(loop, settings),
+        gateway_(loop, settings, reception_, [this](Caller caller) { route(std::move(caller)); }),
         timer_(loop) {
+    for (const std::string& complaint : reception_.keys().take_complaints())
+      fail(ErrorKind::invalid, complaint);
+    listen();
+    controls_.emplace(fleet_.emplace(loop, settings, reception_, [this] { update(); }),
+                      reception_.keys());
     tick();
   }
 
@@ -29,37 +33,88 @@ class Supervisor {
     if (!listener_) return;
     log(LogLevel::info, "shutting down");
     listener_.reset();
-    fleet_.stop();
+    fleet_->stop();
     update();
   }
 
  private:
-  void route(Descriptor socket, const std::string& device) {
-    if (!listener_) {
-      refuse(loop_, std::move(socket), {ErrorKind::unavailable, "the daemon is shutting down"});
-    } else if (device.empty()) {
-      controls_.add(std::move(socket));
+  void listen() {
+    const auto admit = [this](Descriptor socket) { gateway_.admit(std::move(socket)); };
+    if (settings_.is_private) {
+      listener_.emplace(loop_, admit, [this] { shut_down(); });
+      return;
+    }
+    if (!settings_.metrics.empty()) {
+      monitor_.emplace(loop_, settings_.metrics,
+                       [this](const std::string& path) { return page_at(path); });
+      log(LogLevel::info, "serving metrics on ", monitor_->address());
+    }
+    listener_.emplace(loop_, settings_.listen, admit);
+    needs_key_ = settings_.keys_only || (!listener_->is_loopback() && !settings_.insecure);
+    if (needs_key_ && reception_.keys().is_empty()) {
+      log(LogLevel::warning,
+          "clients need a key, and there is none yet; `gpud key add NAME` makes one");
+    } else if (!needs_key_ && !listener_->is_loopback()) {
+      log(LogLevel::warning, "--insecure: connections need no key and are not encrypted");
+    }
+    log(LogLevel::info, "listening on ", listener_->address());
+  }
+
+  void route(Caller caller) {
+    if (needs_key_ && !caller.preface.is_secure) {
+      reception_.refuse(std::move(caller), {ErrorKind::denied,
+                                            "this daemon needs a key; run `gpud key add NAME` on "
+                                            "its machine, and use the address that it prints"});
+    } else if (!listener_) {
+      reception_.refuse(std::move(caller), {ErrorKind::unavailable, "the daemon is shutting down"});
+    } else if (caller.preface.device.empty()) {
+      reception_.admit(std::move(caller), [this](Guest& guest) { controls_->add(guest); });
     } else {
-      fleet_.serve(std::move(socket), device);
+      fleet_->serve(std::move(caller));
     }
   }
 
+  Page page_at(const std::string& path) const {
+    const std::optional<std::string> unready =
+        listener_ ? fleet_->unreadiness() : "it is shutting down";
+    if (path == "/healthz") return {200, "alive\n"};
+    if (path == "/readyz")
+      return unready ? Page{503, "not ready: " + *unready + '\n'} : Page{200, "ready\n"};
+    if (path == "/metrics") return {200, metrics_of(*fleet_, !unready, reception_.failures())};
+    return {404, "the pages are /healthz, /readyz and /metrics\n"};
+  }
+
   void tick() {
-    fleet_.reassure_waiting_clients();
-    controls_.heartbeat();
+    reception_.keys().refresh();
+    for (const std::string& complaint : reception_.keys().take_complaints())
+      log(LogLevel::error, "taking no key from there until it is mended: ", complaint);
+    fleet_->reassure_waiting_clients();
+    controls_->tick();
     timer_.start(heartbeat_interval, [this] { tick(); });
   }
 
   void update() {
-    controls_.update();
-    if (!listener_ && fleet_.has_stopped()) loop_.stop();
+    controls_->update();
+    if (listener_ && fleet_->is_settled()) {
+      const std::optional<std::string> unready = fleet_->unreadiness();
+      if (std::exchange(was_unready_, unready.has_value()) != unready.has_value() && unready)
+        log(LogLevel::warning, "not ready: ", *unready);
+    }
+    if (!listener_ && fleet_->has_stopped()) loop_.stop();
   }
 
   EventLoop& loop_;
+  const Settings& settings_;
+  Reception reception_;
   Gateway gateway_;
+  std::optional<Monitor> monitor_;
   std::optional<Listener> listener_;  // absent while shutting down
-  Fleet fleet_;
-  Controls controls_{fleet_};
+  bool needs_key_ = false;
+  bool was_unready_ = false;
+
+  // These start processes, so they come once the ports are bound.
+  std::optional<Fleet> fleet_;
+  std::optional<Controls> controls_;
   Timer timer_;
 };
 

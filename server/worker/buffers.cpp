@@ -11,7 +11,7 @@ TensorRef bytes_of(BufferId buffer, uint64_t offset, uint64_t size) {
 }
 
 void Buffers::allocate(BufferId id, uint64_t size, bool is_deferred) {
-  require_room_for_buffer(buffers_.size());
+  limits_.require_room_for_buffer(buffers_.size());
   const auto [entry, is_new] = buffers_.try_emplace(id);
   if (!is_new) core::fail(ErrorKind::invalid, "buffer ", id, " already exists");
   allocating_ = &entry->second;

@@ -24,7 +24,8 @@ TensorRef bytes_of(BufferId buffer, uint64_t offset, uint64_t size);
 /// see bytes that none has written, so a buffer that is filled in order is never zeroed.
 class Buffers {
  public:
-  Buffers(MemoryPool& pool, Planner& planner) : pool_(pool), planner_(planner) {}
+  Buffers(MemoryPool& pool, Planner& planner, const SessionLimits& limits)
+      : pool_(pool), planner_(planner), limits_(limits) {}
 
   /// A deferred buffer gets no memory. It holds the expression that was written to it.
   void allocate(BufferId id, uint64_t size, bool is_deferred);
@@ -69,6 +70,7 @@ class Buffers {
 
   MemoryPool& pool_;
   Planner& planner_;
+  SessionLimits limits_;
   std::unordered_map<BufferId, Buffer> buffers_;
 
   // What fail() needs to know of the current command.

@@ -28,6 +28,10 @@ class Structure {
         add(Role::output, write->buffer);
       } else if (const auto* read = std::get_if<Read>(&command)) {
         add(Role::download, read->buffer);
+      } else if (const auto* load = std::get_if<Load>(&command)) {
+        add(Role::output, load->weight.buffer);
+      } else if (const auto* store = std::get_if<Store>(&command)) {
+        add(Role::download, store->weight.buffer);
       } else if (const auto* apply = std::get_if<Apply>(&command)) {
         add_apply(*apply);
       } else if (std::holds_alternative<Replay>(command)) {

@@ -1,16 +1,10 @@
 #include "server/worker/kernel_files.hpp"
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 #include <algorithm>
 #include <fstream>
-#include <iomanip>
 #include <sstream>
-#include <tuple>
-#include <vector>
 
-#include "protocol/error.hpp"
+#include "protocol/content_hash.hpp"
 #include "server/log.hpp"
 #include "server/state_files.hpp"
 
@@ -23,8 +17,7 @@ constexpr int kernel_format = 1;
 constexpr size_t digest_length = 32;
 
 std::string digest(std::string_view bytes) {
-  const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
-  return text(std::hex, std::setfill('0'), std::setw(16), hash.high64, std::setw(16), hash.low64);
+  return hash_of({reinterpret_cast<const std::byte*>(bytes.data()), bytes.size()}).to_string();
 }
 
 /// Covers the name too, so that a file copied over another is not taken for it.
@@ -82,21 +75,7 @@ void KernelFiles::write(const fs::path& path, const std::string& image) {
 /// before looking again also bounds how far processes that share the folder can overshoot.
 void KernelFiles::make_room(uint64_t size) {
   room_ = std::max(size, capacity_ / 8);
-  std::vector<std::tuple<fs::file_time_type, uint64_t, fs::path>> files;
-  uint64_t used = 0;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder_)) {
-    std::error_code gone;
-    const uint64_t file_size = entry.file_size(gone);
-    if (gone) continue;
-    files.emplace_back(entry.last_write_time(gone), file_size, entry.path());
-    used += file_size;
-  }
-  std::ranges::sort(files);
-  for (const auto& [time, file_size, path] : files) {
-    if (used <= capacity_ - room_) break;
-    fs::remove(path);
-    used -= file_size;
-  }
+  evict_files(folder_, capacity_ - room_);
 }
 
 }  // namespace gpud::core::server

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <deque>
 #include <mutex>
 #include <utility>
@@ -47,7 +48,17 @@ class Mailbox {
     closed_ = true;
   }
 
+  /// While its client is away, a session does no work.
+  void set_paused(bool is_paused) { paused_ = is_paused; }
+
+  void cancel(uint64_t through) { cancelled_ = std::max(cancelled_.load(), through); }
+
   // The session's side.
+
+  bool is_paused() const { return paused_; }
+  bool is_cancelled(const Delivery& delivery) const {
+    return delivery.frame.header().sequence <= cancelled_;
+  }
 
   std::optional<Delivery> take() {
     const std::lock_guard lock(mutex_);
@@ -87,6 +98,8 @@ class Mailbox {
   Collected outgoing_;
   size_t unwritten_ = 0;
   bool closed_ = false;
+  std::atomic<bool> paused_{false};
+  std::atomic<uint64_t> cancelled_{0};
 };
 
 }  // namespace gpud::core::server

@@ -20,11 +20,13 @@ void Scheduler::wake(const std::shared_ptr<Session>& session) {
     return;
   }
   ++steps_;
+  const Clock::time_point start = Clock::now();
   try {
     if (give_turn(*session, Turn::quick())) enqueue(session);
   } catch (const std::exception& exception) {
     lose_device(exception);
   }
+  busy_time_ += Clock::now() - start;
   loop_.set_polling(!executor_has_device_);
   lock.unlock();
   events_.after_turn(*session);
@@ -33,8 +35,7 @@ void Scheduler::wake(const std::shared_ptr<Session>& session) {
 void Scheduler::trim_pool() {
   const std::lock_guard lock(mutex_);
   trim_wanted_ = true;
-  executor_has_device_ = true;
-  work_posted_.notify_one();
+  give_device_to_executor();
 }
 
 bool Scheduler::check_progress() {
@@ -48,10 +49,23 @@ bool Scheduler::check_progress() {
   return true;
 }
 
+double Scheduler::take_load() {
+  const std::lock_guard lock(mutex_);
+  const Clock::time_point now = Clock::now();
+  if (executor_has_device_) busy_time_ += now - std::exchange(busy_since_, now);
+  const Seconds busy = std::exchange(busy_time_, {});
+  return std::min(1.0,
+                  busy / (now - std::exchange(load_taken_, now) + std::chrono::microseconds(1)));
+}
+
+void Scheduler::give_device_to_executor() {
+  if (!std::exchange(executor_has_device_, true)) busy_since_ = Clock::now();
+  work_posted_.notify_one();
+}
+
 void Scheduler::enqueue(const std::shared_ptr<Session>& session) {
   if (std::ranges::find(ready_, session) == ready_.end()) ready_.push_back(session);
-  executor_has_device_ = true;
-  work_posted_.notify_one();
+  give_device_to_executor();
 }
 
 void Scheduler::execute() {
@@ -91,6 +105,7 @@ void Scheduler::step(std::unique_lock<std::mutex>& lock) {
     lock.lock();
   } else {
     executor_has_device_ = false;
+    busy_time_ += Clock::now() - busy_since_;
   }
 }
 

@@ -36,7 +36,13 @@ class Scheduler {
   /// False if the executor has been at the same step all that time.
   bool check_progress();
 
+  /// The share of the time since the last call that the device had work.
+  double take_load();
+
  private:
+  using Clock = std::chrono::steady_clock;
+
+  void give_device_to_executor();
   void enqueue(const std::shared_ptr<Session>& session);
   void execute();
 
@@ -57,6 +63,9 @@ class Scheduler {
   bool device_is_busy_ = false;
   bool trim_wanted_ = false;
   bool stopped_ = false;
+  Clock::duration busy_time_{};
+  Clock::time_point busy_since_;  // while the executor has the device
+  Clock::time_point load_taken_ = Clock::now();
   uint64_t steps_ = 0;
   uint64_t steps_at_check_ = 0;
   uint64_t steps_at_trim_ = 0;

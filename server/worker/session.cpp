@@ -5,6 +5,7 @@
 #include "protocol/codec.hpp"
 #include "protocol/overloaded.hpp"
 #include "server/log.hpp"
+#include "server/worker/commands.hpp"
 
 namespace gpud::core::server {
 namespace {
@@ -13,52 +14,28 @@ constexpr double seconds_per_command = 1e-6;
 constexpr double seconds_per_byte = 1e-10;  // between host and device
 constexpr size_t max_unreported_failures = 256;
 
-std::optional<TensorRef> output_of(const Command& command) {
-  if (const auto* apply = std::get_if<Apply>(&command)) {
-    return apply->output.scalar ? std::nullopt : std::optional(apply->output);
-  }
-  const auto* write = std::get_if<Write>(&command);
-  if (write) return bytes_of(write->buffer, write->offset, write->size);
-  return std::nullopt;
-}
-
-std::string_view name_of(const Command& command) {
-  const auto* apply = std::get_if<Apply>(&command);
-  if (apply && static_cast<size_t>(apply->op) < op_count()) return info(apply->op).name;
-  constexpr std::array names{"allocate", "release",    "write",  "apply",  "read",
-                             "sync",     "define",     "replay", "forget", "set_fusion",
-                             "count",    "set_timing", "verify"};
-  static_assert(names.size() == std::variant_size_v<Command>);
-  return names[command.index()];
-}
-
-/// The ticket of a command that is answered.
-std::optional<TicketId> ticket_of(const Command& command) {
-  if (const auto* read = std::get_if<Read>(&command)) return read->ticket;
-  if (const auto* sync = std::get_if<Sync>(&command)) return sync->ticket;
-  if (const auto* count = std::get_if<Count>(&command)) return count->ticket;
-  if (const auto* verify = std::get_if<Verify>(&command)) return verify->ticket;
-  return std::nullopt;
-}
-
 }  // namespace
 
-Session::Session(const Workbench& bench, const Limits& limits)
+Session::Session(const Workbench& bench, const Limits& limits, Tenant tenant)
     : bench_(bench),
+      tenant_(std::move(tenant)),
       info_(bench.info),
       jobs_(limits),
       planner_(bench.device, bench.pool, jobs_),
-      buffers_(bench.pool, planner_),
+      buffers_(bench.pool, planner_, tenant_.limits),
       replay_plans_(bench.device, bench.info, bench.pool, programs_, buffers_, jobs_) {}
 
 bool Session::take_turn(Turn& turn) {
   if (mailbox_.is_closed()) {
     jobs_.clear();
+    transfer_.reset();
     replay_plans_.clear();
     buffers_.clear();
     programs_.clear();
     return false;
   }
+  if (mailbox_.is_paused()) return false;
+  bench_.pool.charge_to(tenant_.account);
   while (delivery_ || start_next_batch()) {
     while (!current_script().is_done()) {
       Script& script = current_script();
@@ -102,6 +79,10 @@ void Session::follow_verifier() {
 Session::Progress Session::advance(const Command& command, Turn& turn) {
   if (ticket_of(command) && !mailbox_.has_room()) return Progress::blocked;
   if (!turn.has_time()) return Progress::out_of_time;
+  if (mailbox_.is_cancelled(*delivery_) && can_be_cancelled(command)) {
+    cancel(command, turn);
+    return Progress::done;
+  }
   if (!begun_) follow_verifier();
   if (const auto* replay = std::get_if<Replay>(&command); replay && !begun_) {
     if (!turn.admit(seconds_to_begin(*replay))) return Progress::out_of_time;
@@ -112,6 +93,8 @@ Session::Progress Session::advance(const Command& command, Turn& turn) {
       if (!is_replaying_) ++command_number_;
       begin(command);
     }
+    if (jobs_.front() || std::holds_alternative<Verify>(command))
+      bench_.activity.note(name_of(command), tenant_.label);
     const Progress progress = run_jobs(turn) ? complete(command, turn) : Progress::out_of_time;
     if (progress == Progress::done) buffers_.commit(output_of(command));
     return progress;
@@ -123,6 +106,14 @@ Session::Progress Session::advance(const Command& command, Turn& turn) {
     fail_command(command, record(command, error));
   }
   return Progress::done;
+}
+
+void Session::cancel(const Command& command, Turn& turn) {
+  static const auto failure =
+      std::make_shared<const Error>(ErrorKind::cancelled, "the work was cancelled");
+  turn.spend(seconds_per_command);
+  if (!begun_ && !is_replaying_) ++command_number_;
+  fail_command(command, failure);
 }
 
 double Session::seconds_to_begin(const Replay& replay) {
@@ -176,15 +167,21 @@ void Session::begin(const Command& command) {
   std::visit(Overloaded{[&](const Allocate& allocate) { begin_allocate(allocate); },
                         [&](const Release& release) { buffers_.release(release.buffer); },
                         [&](const Write& write) {
-                          const TensorRef bytes = bytes_of(write.buffer, write.offset, write.size);
-                          buffers_.locate(bytes);
-                          buffers_.prepare_output(bytes);
+                          begin_writing(bytes_of(write.buffer, write.offset, write.size));
+                        },
+                        [&](const Load& load) {
+                          transfer_.emplace(WeightTransfer::Direction::load, bench_.weights,
+                                            tenant_.key_id, load.weight,
+                                            begin_writing(bytes_of(load.weight)));
+                        },
+                        [&](const Store& store) {
+                          transfer_.emplace(WeightTransfer::Direction::store, bench_.weights,
+                                            tenant_.key_id, store.weight,
+                                            begin_reading(bytes_of(store.weight)));
                         },
                         [&](const Apply& apply) { begin_apply(apply); },
                         [&](const Read& read) {
-                          const TensorRef bytes = bytes_of(read.buffer, read.offset, read.size);
-                          buffers_.locate(bytes);
-                          buffers_.prepare_input(bytes);
+                          begin_reading(bytes_of(read.buffer, read.offset, read.size));
                           bytes_sent_ = 0;
                         },
                         [&](const Define& definition) {
@@ -204,6 +201,18 @@ void Session::begin(const Command& command) {
                         },
                         [](const Count&) {}, [](const Sync&) {}},
              command);
+}
+
+Operand Session::begin_writing(const TensorRef& bytes) {
+  Operand place = buffers_.locate(bytes);
+  buffers_.prepare_output(bytes);
+  return place;
+}
+
+Operand Session::begin_reading(const TensorRef& bytes) {
+  Operand place = buffers_.locate(bytes);
+  buffers_.prepare_input(bytes);
+  return place;
 }
 
 void Session::begin_allocate(const Allocate& allocate) {
@@ -242,6 +251,12 @@ void Session::begin_replay(const Replay& replay) {
 Session::Progress Session::complete(const Command& command, Turn& turn) {
   if (const auto* write = std::get_if<Write>(&command)) return complete_write(*write, turn);
   if (const auto* read = std::get_if<Read>(&command)) return complete_read(*read, turn);
+  if (transfer_) {
+    if (!transfer_->advance(bench_.device, turn)) return Progress::out_of_time;
+    transfer_.reset();
+    if (const auto ticket = ticket_of(command))
+      mailbox_.reply(encode(Result{*ticket, true, std::nullopt}));
+  }
   if (const auto* sync = std::get_if<Sync>(&command)) {
     if (!turn.admit(0)) return Progress::out_of_time;
     complete_sync(*sync);
@@ -333,6 +348,7 @@ Failure Session::record(const Command& command, const Error& error) {
 
 void Session::fail_command(const Command& command, const Failure& failure) {
   jobs_.clear();
+  transfer_.reset();
   replay_plans_.end(false);
   buffers_.fail(output_of(command), failure);
   if (const auto* replay = std::get_if<Replay>(&command)) {

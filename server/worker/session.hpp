@@ -1,11 +1,13 @@
 #pragma once
 
+#include "server/io/activity.hpp"
 #include "server/verify/verifier.hpp"
 #include "server/worker/buffers.hpp"
 #include "server/worker/fusion.hpp"
 #include "server/worker/mailbox.hpp"
 #include "server/worker/replay_plans.hpp"
 #include "server/worker/turn.hpp"
+#include "server/worker/weight_transfer.hpp"
 
 namespace gpud::core::server {
 
@@ -16,12 +18,22 @@ struct Workbench {
   MemoryPool& pool;
   FusionPlanner& fusion;
   Verifier& verifier;
+  WeightStore& weights;
+  Activity& activity;
+};
+
+/// Who a session is for.
+struct Tenant {
+  std::string label;  // for logs
+  std::string key_id;
+  std::shared_ptr<Account> account;
+  SessionLimits limits;
 };
 
 /// Checks and runs one client's commands, a turn at a time.
 class Session {
  public:
-  Session(const Workbench& bench, const Limits& limits);
+  Session(const Workbench& bench, const Limits& limits, Tenant tenant);
 
   Mailbox& mailbox() { return mailbox_; }
 
@@ -51,12 +63,15 @@ class Session {
   }
 
   Progress advance(const Command& command, Turn& turn);
+  void cancel(const Command& command, Turn& turn);
   double seconds_to_begin(const Replay& replay);
   bool run_jobs(Turn& turn);
   void run_front(const Job& job);
 
   /// Checks a command and plans its jobs.
   void begin(const Command& command);
+  Operand begin_writing(const TensorRef& bytes);
+  Operand begin_reading(const TensorRef& bytes);
   void begin_allocate(const Allocate& allocate);
   void begin_apply(const Apply& apply);
   void begin_replay(const Replay& replay);
@@ -73,6 +88,7 @@ class Session {
   void fail_command(const Command& command, const Failure& failure);
 
   const Workbench& bench_;
+  Tenant tenant_;
   DeviceInfo info_;  // less what failed verification
   uint64_t verifier_revision_ = 0;
   Mailbox mailbox_;
@@ -90,6 +106,7 @@ class Session {
   std::vector<Failure> unreported_;  // oldest first
 
   std::optional<Delivery> delivery_;
+  std::optional<WeightTransfer> transfer_;  // of the current command
   Script batch_;
   Script replay_;
   size_t payload_used_ = 0;      // by the batch's earlier commands

@@ -6,9 +6,10 @@ namespace gpud::core::server {
 class Turn {
  public:
   static constexpr double full_seconds = 2e-3;
+  static constexpr double quick_seconds = 200e-6;
 
   /// For the network thread: only what is cheaper than handing it to another thread.
-  static Turn quick() { return {200e-6, false}; }
+  static Turn quick() { return {quick_seconds, false}; }
 
   /// Enough small work to keep the device busy; the last piece may be of any size.
   static Turn full() { return {full_seconds, true}; }

@@ -4,15 +4,17 @@
 
 #include <csignal>
 
-#include "protocol/frame_ledger.hpp"
-#include "server/io/channel.hpp"
-#include "server/io/connection.hpp"
 #include "server/tuning/record.hpp"
+#include "server/worker/clients.hpp"
 #include "server/worker/open_device.hpp"
-#include "server/worker/scheduler.hpp"
 
 namespace gpud::core::server {
 namespace {
+
+using namespace std::chrono_literals;
+
+/// While draining. A client between two steps of a job is quiet for less.
+constexpr Seconds idle_enough_to_dismiss = 1s;
 
 void tell_supervisor(Notice::Topic topic, const std::string& reason = {}) {
   send_notice(inherited_channel, {topic, reason});
@@ -22,6 +24,7 @@ class Worker {
  public:
   Worker(EventLoop& loop, const Settings& settings, const Workbench& bench, Limits limits)
       : loop_(loop),
+        settings_(settings),
         bench_(bench),
         limits_(std::move(limits)),
         info_(bench.info),
@@ -29,10 +32,16 @@ class Worker {
         is_tunable_(info_.kind != DeviceKind::software || settings.tunes_software),
         tuning_(settings.state_dir, bench.info),
         timer_(loop),
+        drain_timer_(loop),
+        reception_(loop, settings),
         supervisor_(
             loop, inherited_channel,
             [this](const Notice& notice, Descriptor socket) { obey(notice, std::move(socket)); },
             [this] { shut_down(); }),
+        clients_(loop, settings, bench, scheduler_,
+                 [this] {
+                   if (leaving_) loop_.stop();
+                 }),
         scheduler_(loop, bench,
                    {[this](Session& session) { send_replies(session); },
                     [this](const Error& cause) { give_up(cause); }}) {
@@ -45,11 +54,6 @@ class Worker {
   bool lost_device() const { return lost_device_; }
 
  private:
-  struct Client {
-    std::shared_ptr<Session> session;
-    std::unique_ptr<Connection> connection;
-  };
-
   void obey(const Notice& notice, Descriptor socket) {
     if (leaving_) return;  // the supervisor keeps an unadopted client for the next worker
     if (notice.topic == Notice::Topic::trim) scheduler_.trim_pool();
@@ -61,9 +65,12 @@ class Worker {
       info_.is_tuning = false;
       use_tuning();
     }
-    if (notice.topic != Notice::Topic::adopt) return;
-    tell_supervisor(Notice::Topic::adopted);
-    if (socket) adopt(std::move(socket));
+    if (notice.topic == Notice::Topic::watch) {
+      bench_.activity = Activity(std::move(socket));
+    } else if (notice.topic == Notice::Topic::adopt) {
+      tell_supervisor(Notice::Topic::adopted);
+      if (socket) adopt({std::move(socket), notice.preface});
+    }
   }
 
   /// For sessions from now on. Those that are open keep their kernels, and so their bits.
@@ -90,65 +97,62 @@ class Worker {
                 {.topic = Notice::Topic::described, .devices = {{{}, info_}}, .advice = advice});
   }
 
-  void adopt(Descriptor socket) {
-    const auto session = std::make_shared<Session>(bench_, limits_);
-    const auto on_request = [this, session](Request request, Frame frame) {
-      auto* batch = std::get_if<Batch>(&request);
-      if (!batch) fail(ErrorKind::protocol, "a device connection takes only batches");
-      session->mailbox().deliver({std::move(*batch), std::move(frame)});
-      scheduler_.wake(session);
-    };
-    const auto on_written = [this, session](size_t count) {
-      if (session->mailbox().note_written(count)) scheduler_.wake(session);
-    };
-    const auto on_closed = [this, session] { remove(session); };
-    clients_[session.get()] = {session, std::make_unique<Connection>(
-                                            loop_, std::move(socket), info_,
-                                            Connection::Events{on_request, on_written, on_closed})};
-    log(LogLevel::debug, "a session opened; there are ", clients_.size());
-  }
-
-  void remove(const std::shared_ptr<Session>& session) {
-    session->mailbox().close();
-    clients_.erase(session.get());
-    scheduler_.wake(session);
-    log(LogLevel::debug, "a session closed; there are ", clients_.size());
-    if (leaving_ && clients_.empty()) loop_.stop();
+  void adopt(Caller caller) {
+    reception_.admit(std::move(caller), [this](Guest& guest) {
+      if (leaving_) fail(ErrorKind::unavailable, "the worker of ", info_.id, " is stopping");
+      clients_.welcome(guest, info_, limits_);
+    });
   }
 
   void send_replies(Session& session) {
     if (described_revision_ != bench_.verifier.revision()) describe_device();
-    const auto client = clients_.find(&session);
-    if (client == clients_.end()) return;
-    Link& link = client->second.connection->link();
-    Mailbox::Collected collected = session.mailbox().collect();
-    for (size_t i = 0; i < collected.finished_batches; ++i) link.consume();
-    for (Frame& reply : collected.replies) link.send(std::move(reply));
+    clients_.send_replies(session);
   }
 
   void tick() {
     if (scheduler_.check_progress()) tell_supervisor(Notice::Topic::alive);
-    for (const auto& [key, client] : clients_) client.connection->link().heartbeat();
+    reception_.keys().refresh();
+    reception_.keys().take_complaints();  // the supervisor logs them
+    clients_.tick(reception_.keys());
+    report_usage();
     timer_.start(heartbeat_interval, [this] { tick(); });
   }
 
-  void shut_down() { leave("the daemon is shutting down"); }
-
-  void give_up(const Error& cause) {
-    lost_device_ = true;
-    tell_supervisor(Notice::Topic::failed, cause.what());
-    leave(text(bench_.info.id, " was lost: ", cause.what()));
+  void report_usage() {
+    Notice notice{Notice::Topic::usage};
+    clients_.report(notice.usage, notice.totals);
+    notice.usage.load = scheduler_.take_load();
+    notice.totals.failed_handshakes = reception_.failures();
+    notice.totals.weight_hits = bench_.weights.hits();
+    notice.totals.weight_misses = bench_.weights.misses();
+    send_notice(inherited_channel, notice);
   }
 
-  void leave(const std::string& reason) {
-    leaving_ = true;
-    for (const auto& [key, client] : clients_) {
-      client.connection->link().say_goodbye({ErrorKind::state_lost, reason});
-    }
-    if (clients_.empty()) loop_.stop();
+  void shut_down() {
+    if (std::exchange(leaving_, true)) return;
+    clients_.tell_of_draining();
+    drain(std::chrono::steady_clock::now());
+  }
+
+  void drain(std::chrono::steady_clock::time_point start) {
+    const bool is_over = std::chrono::steady_clock::now() - start >= settings_.drain_time;
+    dismiss("the daemon is shutting down", is_over ? 0s : idle_enough_to_dismiss);
+    if (!is_over) drain_timer_.start(50ms, [this, start] { drain(start); });
+  }
+
+  void give_up(const Error& cause) {
+    leaving_ = lost_device_ = true;
+    tell_supervisor(Notice::Topic::failed, cause.what());
+    dismiss(text(bench_.info.id, " was lost: ", cause.what()), 0s);
+  }
+
+  void dismiss(const std::string& reason, Seconds least_idle_time) {
+    clients_.dismiss({ErrorKind::state_lost, reason}, least_idle_time);
+    if (clients_.is_empty()) loop_.stop();
   }
 
   EventLoop& loop_;
+  const Settings& settings_;
   const Workbench& bench_;
   Limits limits_;
   DeviceInfo info_;
@@ -157,11 +161,13 @@ class Worker {
   uint64_t described_revision_ = 0;
   TuningRecord tuning_;
   Timer timer_;
+  Timer drain_timer_;
+  Reception reception_;
   ChannelReader supervisor_;
-  std::map<const Session*, Client> clients_;
   bool leaving_ = false;
   bool lost_device_ = false;
-  Scheduler scheduler_;
+  Clients clients_;
+  Scheduler scheduler_;  // last, so that its thread ends first
 };
 
 }  // namespace
@@ -174,7 +180,9 @@ void run_worker(const Settings& settings, const Assignment& assignment) {
   OpenDevice open(settings, assignment);
   FusionPlanner fusion;
   Verifier verifier(settings, assignment, open);
-  const Workbench bench{*open.device, open.info, open.pool, fusion, verifier};
+  WeightStore weights(settings.state_dir, settings.weight_cache_mib * mebibyte);
+  Activity activity;
+  const Workbench bench{*open.device, open.info, open.pool, fusion, verifier, weights, activity};
   {
     EventLoop loop;
     const Worker worker(loop, settings, bench, open.limits);

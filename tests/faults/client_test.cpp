@@ -28,7 +28,7 @@ class ScriptedDaemon {
           welcome.greeting.protocol = version;
           welcome.device = {
               .id = "cpu:0", .max_allocation = UINT32_MAX, .dtypes = core::DTypeSet::all()};
-          peer.send(core::encode(welcome));
+          peer.send_unnumbered(core::encode(welcome));
           script(peer);
         })) {}
 

@@ -43,9 +43,9 @@ Peer Peer::connect(const std::string& address) {
 
 Peer Peer::connect(const std::string& address, const std::string& device) {
   Peer peer = connect(address);
-  const PrefaceBytes preface = encode_preface(device);
+  const PrefaceBytes preface = encode_preface({device});
   peer.send_bytes({preface.data(), preface.size()});
-  peer.send(encode(Greeting{}));
+  peer.send_unnumbered(encode(Hello{}));
   return peer;
 }
 
@@ -54,7 +54,9 @@ void Peer::send_bytes(ConstBytes bytes) {
 }
 
 void Peer::send(Frame frame) {
-  frame.set_header(ledger_.stamp(frame.header()));
+  FrameHeader header = frame.header();
+  header.sequence = ++sent_;
+  frame.set_header(header);
   send_bytes(frame.bytes());
 }
 

@@ -3,7 +3,7 @@
 // One end of a connection that follows no rule unless told to.
 
 #include "protocol/codec.hpp"
-#include "protocol/frame_ledger.hpp"
+#include "protocol/exchange.hpp"
 #include "protocol/handover.hpp"
 
 namespace gpud::test {
@@ -19,6 +19,7 @@ class Peer {
   /// Errors are ignored, since the other end is entitled to close.
   void send_bytes(core::ConstBytes bytes);
   void send(core::Frame frame);
+  void send_unnumbered(const core::Frame& frame) { send_bytes(frame.bytes()); }
 
   void skip_preface();
 
@@ -32,7 +33,7 @@ class Peer {
  private:
   core::Descriptor socket_;
   core::FrameReader reader_;
-  core::FrameLedger ledger_;
+  uint64_t sent_ = 0;
 };
 
 /// A free loopback port, on which a test plays the daemon.

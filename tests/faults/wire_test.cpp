@@ -33,9 +33,11 @@ struct WithBystander {
 };
 
 TEST_CASE_METHOD(WithBystander, "a version mismatch names both versions") {
-  PrefaceBytes preface = encode_preface("cpu:0");
+  PrefaceBytes preface = encode_preface({"cpu:0"});
   Peer late = after_preface(preface);
-  late.send(encode(Greeting{.protocol = 7}));
+  Hello hello;
+  hello.greeting.protocol = 7;
+  late.send_unnumbered(encode(hello));
   CHECK_ERROR(late.await_result(), "protocol", "version 7 and the daemon version 1");
   preface[4] = std::byte{9};
   CHECK_ERROR(after_preface(preface).await_result(), "protocol",
@@ -43,7 +45,7 @@ TEST_CASE_METHOD(WithBystander, "a version mismatch names both versions") {
 }
 
 TEST_CASE_METHOD(WithBystander, "messages out of place") {
-  CHECK_ERROR(after_preface(encode_preface("cpu:0")).run({Sync{}}), "protocol", "must be hello");
+  CHECK_ERROR(after_preface(encode_preface({"cpu:0"})).run({Sync{}}), "protocol", "must be hello");
   CHECK_ERROR(greeted("").run({Sync{}}), "protocol", "computes nothing");
   CHECK_ERROR(greeted().run({Write{1, 0, 9}}, 8), "protocol", "do not add up");
   CHECK_ERROR(greeted().run(std::vector<Command>(4097, Release{})), "protocol",
@@ -51,29 +53,32 @@ TEST_CASE_METHOD(WithBystander, "messages out of place") {
 }
 
 TEST_CASE_METHOD(WithBystander, "malformed frames") {
-  const auto answer_to = [&](FrameHeader header) {
+  const auto answer_to = [&](FrameHeader header, bool is_batch = false) {
+    Frame frame = is_batch ? encode(Batch{}) : Frame(8);
+    if (is_batch) header.message_size = frame.header().message_size;
+    if (!is_batch) std::fill_n(frame.body().data, 8, std::byte{0xff});
+    frame.set_header(header);
     Peer peer = greeted();
-    std::array<std::byte, sizeof header + 8> bytes;
-    bytes.fill(std::byte{0xff});
-    store_unaligned(bytes.data(), header);
-    peer.send_bytes({bytes.data(), bytes.size()});
+    peer.send_bytes(frame.bytes());
     peer.await_result();
   };
-  CHECK_ERROR(answer_to({1U << 30, 0, 2, 0}), "protocol", "the limits are");
-  CHECK_ERROR(answer_to({7, 0, 2, 0}), "protocol", "malformed header");
-  CHECK_ERROR(answer_to({8, 0, 5, 0}), "protocol", "numbered 5 instead of 2");
-  CHECK_ERROR(answer_to({8, 0, 2, 99}), "protocol", "never sent");
-  CHECK_ERROR(answer_to({8, 0, 2, 0}), "protocol", "segment table");
+  CHECK_ERROR(answer_to({1U << 30, 0, 1, 0}), "protocol", "the limits are");
+  CHECK_ERROR(answer_to({7, 0, 1, 0}), "protocol", "malformed header");
+  CHECK_ERROR(answer_to({8, 0, 1, 0}), "protocol", "segment table");
+  CHECK_ERROR(answer_to({0, 0, 5, 0}, true), "protocol", "numbered 5 instead of 1");
+  CHECK_ERROR(answer_to({0, 0, 0, 0}, true), "protocol", "is unnumbered");
+  CHECK_ERROR(answer_to({0, 0, 1, 99}, true), "protocol", "never sent");
 }
 
 TEST_CASE_METHOD(WithBystander,
                  "a client that does not read is held back, and holds no other back") {
   Peer greedy = greeted();
   greedy.send(encode(Batch{{Allocate{1, 256 * mebibyte}, Read{1, 1, 0, 256 * mebibyte}}}));
+  greedy.receive();  // the welcome
   size_t received = 0;
   while (received < window_size) received += greedy.receive().value().bytes().size;
   CHECK(tensor.to_vector<float>().size() == 2);
-  greedy.send(encode(Greeting{}));  // earns a goodbye, and nothing else passes the window
+  greedy.send_unnumbered(encode(Hello{}));  // earns a goodbye, and nothing else passes the window
   CHECK(std::holds_alternative<Goodbye>(decode_reply(greedy.receive().value())));
 }
 
@@ -84,7 +89,7 @@ TEST_CASE_METHOD(WithBystander, "silent connections lock nobody out") {
 }
 
 TEST_CASE("batches with random damage never harm the worker") {
-  test::Daemon daemon;
+  test::Daemon daemon({"--backends=cpu", "--resume-time=0"});
   const auto matrix = [](BufferId buffer) {
     return TensorRef{buffer, {DType::f32, 64, {2, 3, 3}, {9, 3, 1}}};
   };

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <fstream>
 #include <sstream>
@@ -57,6 +58,10 @@ Daemon::Daemon(std::vector<std::string> arguments, Backends backends, const fs::
   folder_ = pattern;
   const bool mocked = backends == Backends::mock_and_cpu;
   if (mocked) arguments.insert(arguments.end(), {"--backends=cuda,cpu", "--test-skip-self-test"});
+  const auto sets_drain_time = [](const std::string& flag) {
+    return flag.starts_with("--drain-time");
+  };
+  if (std::ranges::none_of(arguments, sets_drain_time)) arguments.emplace_back("--drain-time=0");
   arguments.insert(
       arguments.begin(),
       {mocked ? install_with_mock(folder_) : prefix() / "bin/gpud", "--listen=127.0.0.1:0",

@@ -1,8 +1,10 @@
+#include <sys/socket.h>
+
 #include <random>
 
 #include "protocol/address.hpp"
 #include "protocol/codec.hpp"
-#include "protocol/frame_ledger.hpp"
+#include "protocol/exchange.hpp"
 #include "support/daemon.hpp"
 #include "support/errors.hpp"
 
@@ -30,7 +32,7 @@ TEST_CASE("a C program multiplies") {
 }
 
 TEST_CASE("the numbers on the wire never change") {
-  const PrefaceBytes preface = encode_preface("cpu:0");
+  const PrefaceBytes preface = encode_preface({"cpu:0"});
   CHECK(hex({preface.data(), 14}) == "47505544010000006370753a3000");
   std::string ops, attributes;
   for (size_t number = 0; number < op_count(); ++number)
@@ -93,19 +95,26 @@ TEST_CASE("frames are found however the stream is cut") {
 }
 
 TEST_CASE("a window closes at 4 MiB, and an acknowledgement opens it") {
-  FrameLedger sender;
-  FrameLedger receiver;
-  const FrameHeader large{8, mebibyte};
-  int sent = 0;
-  for (; sender.window_is_open(); ++sent) receiver.receive(sender.stamp(large));
-  CHECK(sent == 4);
-  CHECK_ERROR(FrameLedger(receiver).receive(FrameLedger(sender).stamp(large)), "protocol",
-              "past its window");
-  CHECK_FALSE(receiver.owes_acknowledgement());
+  auto [near, far] = socket_pair(SOCK_STREAM);
+  Stream stream(std::move(near));
+  Exchange sender;
+  sender.attach(0);
+  for (int i = 0; i < 6; ++i) sender.queue(Frame(8, mebibyte));
+  const auto frames_that_start = [&, reader = far.get()] {
+    std::vector<std::byte> sink(mebibyte);
+    while (sender.write(stream) != Exchange::Progress::idle)
+      receive_now(reader, {sink.data(), sink.size()});
+    return sender.take_started_bytes() / mebibyte;
+  };
+  CHECK(frames_that_start() == 4);
+  sender.receive({.acknowledged = 1});
+  CHECK(frames_that_start() == 1);
+
+  Exchange receiver;
+  for (uint64_t sequence = 1; sequence <= 4; ++sequence) receiver.receive({8, mebibyte, sequence});
+  CHECK_ERROR(receiver.receive({8, 0, 5}), "protocol", "past its window");
   receiver.consume();
-  CHECK(receiver.owes_acknowledgement());
-  sender.receive(receiver.stamp({}));
-  CHECK(sender.window_is_open());
+  CHECK_NOTHROW(receiver.receive({8, 0, 5}));
 }
 
 TEST_CASE("segment sizes that wrap in 32 bits are refused") {

@@ -5,6 +5,7 @@
  * Waiting    Commands collect in a batch, which is sent when it fills and at a flush, read or sync.
  *            So what only the daemon can find wrong is reported by a later read or sync. Every wait
  *            ends with GPUD_ERROR_TIMEOUT once the daemon has been silent for the timeout.
+ *            A connection that drops is resumed by the call that notices, within that time.
  * Ownership  Every handle is freed with its own gpud_*_free, in any order; null is allowed there.
  * Threads    Any thread may use any handle. Calls on one session take turns, waits included.
  *            Freeing takes no turn.
@@ -48,7 +49,7 @@ enum {
 GPUD_API const char* gpud_last_error(void);
 
 /* If that was a failure to reach a daemon, the step: "parse" (the address), "start" (a private
- * daemon), "resolve", "connect" or "greet". Otherwise "". */
+ * daemon), "resolve", "connect", "authenticate" or "greet". Otherwise "". */
 GPUD_API const char* gpud_last_error_step(void);
 
 /* "ok", "invalid", "out_of_memory", ... */
@@ -140,13 +141,13 @@ typedef struct gpud_advice {
   const char* command; /* for a shell on the daemon's machine, or "" */
 } gpud_advice;
 
-/* `address` is HOST, HOST:PORT, [V6]:PORT, or "local" for a private daemon, which this starts and
- * which stops when the server and its sessions are freed. Null means $GPUD_SERVER, else
- * 127.0.0.1:4783. Nothing is connected yet. */
+/* `address` is HOST, HOST:PORT, [V6]:PORT, gpud://KEY@HOST:PORT, or "local" for a private daemon,
+ * which this starts and which stops when the server and its sessions are freed. Null means
+ * $GPUD_SERVER, else 127.0.0.1:4783. Nothing is connected yet. */
 GPUD_API gpud_status gpud_server_open(const char* address, gpud_server** server);
 GPUD_API void gpud_server_free(gpud_server* server);
 
-/* As HOST:PORT, or "local". */
+/* As HOST:PORT, with no key, or "local". */
 GPUD_API const char* gpud_server_address(const gpud_server* server);
 
 /* For listings and sessions from now on. The default is 30 seconds. A working daemon is never
@@ -162,6 +163,42 @@ GPUD_API const gpud_device_info* gpud_device_list_device(const gpud_device_list*
 GPUD_API const gpud_unavailable* gpud_device_list_unavailable(const gpud_device_list* list,
                                                               size_t index);
 GPUD_API const gpud_advice* gpud_device_list_advice(const gpud_device_list* list, size_t index);
+
+/* ---- Who is using a daemon, as of the last second ---- */
+
+typedef struct gpud_usage_list gpud_usage_list;
+
+/* Only the library creates these structures. Later releases may add fields at their ends. */
+typedef struct gpud_device_usage {
+  const char* id;
+  const char* state;
+  uint64_t memory;
+  uint64_t memory_in_use; /* by its sessions */
+  double load;            /* the share of the time that it had work */
+  uint64_t queued_ops;
+  uint64_t restarts; /* of its worker */
+  uint64_t session_count;
+} gpud_device_usage;
+
+typedef struct gpud_session_usage {
+  const char* device;
+  uint64_t number; /* as in the daemon's log */
+  const char* key; /* its name; this and the cipher are "" without a key */
+  const char* cipher;
+  const char* peer;
+  int is_connected; /* if 0, it is waiting to be resumed */
+  uint64_t memory;
+  uint64_t queued_ops;
+  double seconds; /* since it opened */
+} gpud_session_usage;
+
+GPUD_API gpud_status gpud_list_usage(gpud_server* server, gpud_usage_list** list);
+GPUD_API void gpud_usage_list_free(gpud_usage_list* list);
+
+/* Null past the end. The sessions are each device's 128 that hold the most memory. */
+GPUD_API const gpud_device_usage* gpud_usage_list_device(const gpud_usage_list* list, size_t index);
+GPUD_API const gpud_session_usage* gpud_usage_list_session(const gpud_usage_list* list,
+                                                           size_t index);
 
 /* ---- Sessions: one connection to one device ---- */
 
@@ -188,6 +225,15 @@ GPUD_API gpud_status gpud_flush(gpud_session* session);
 
 /* Waits for all work. Fails with the first error since the last sync that no read reported. */
 GPUD_API gpud_status gpud_sync(gpud_session* session);
+
+/* Drops the ops, replays, reads and syncs that have not finished. Their results report
+ * GPUD_ERROR_CANCELLED until overwritten; uploads and other tensors stay. It may be called while
+ * another thread waits on the session, and ends that wait. */
+GPUD_API gpud_status gpud_cancel(gpud_session* session);
+
+/* 1 once a call has heard that the daemon is stopping. The session then ends when it has been idle
+ * for a second, or the daemon's drain time is over. */
+GPUD_API int gpud_session_is_draining(const gpud_session* session);
 
 /* Fusion is on at first. Off, each later op is stored by a kernel of its own. */
 GPUD_API gpud_status gpud_session_set_fusion(gpud_session* session, int enabled);
@@ -220,6 +266,18 @@ GPUD_API gpud_status gpud_upload_as(gpud_session* session, gpud_dtype dtype, con
                                     gpud_tensor** tensor);
 GPUD_API gpud_status gpud_write_as(gpud_tensor* tensor, const void* data, size_t size,
                                    gpud_dtype send_as);
+
+typedef struct gpud_cached_write {
+  gpud_tensor* tensor; /* contiguous */
+  const void* data;
+  size_t size;
+} gpud_cached_write;
+
+/* As gpud_write for each, on one session, for data such as weights that will be sent again. What
+ * the daemon has kept for this key does not travel, and it keeps the rest. One round trip finds all
+ * that it has; `found`, unless null, receives how many. The tensors must not overlap. */
+GPUD_API gpud_status gpud_write_cached(const gpud_cached_write* writes, size_t count,
+                                       size_t* found);
 
 /* Scalars travel inside their commands, and take the type of the tensors beside them. They have
  * rank 0, and can only be inputs of ops and arguments of programs. */
@@ -274,7 +332,8 @@ typedef struct gpud_ticket gpud_ticket;
 GPUD_API gpud_status gpud_read_begin(const gpud_tensor* tensor, void* data, size_t size,
                                      gpud_ticket** ticket);
 
-/* Sets `*done` to 0 or 1 without waiting. Both report the read's error. */
+/* Sets `*done` to 0 or 1, and waits only to resume a dropped connection. Both report the read's
+ * error. */
 GPUD_API gpud_status gpud_ticket_poll(gpud_ticket* ticket, int* done);
 GPUD_API gpud_status gpud_ticket_wait(gpud_ticket* ticket);
 

@@ -132,6 +132,27 @@ struct DeviceList {
   std::vector<Advice> advice;
 };
 
+struct DeviceUsage {
+  std::string id, state;
+  uint64_t memory, memory_in_use;
+  double load;
+  uint64_t queued_ops, restarts, session_count;
+};
+
+struct SessionUsage {
+  std::string device;
+  uint64_t number;
+  std::string key, cipher, peer;
+  bool is_connected;
+  uint64_t memory, queued_ops;
+  double seconds;
+};
+
+struct UsageList {
+  std::vector<DeviceUsage> devices;
+  std::vector<SessionUsage> sessions;
+};
+
 struct Build {
   bool succeeded;
   uint32_t registers;
@@ -256,6 +277,22 @@ class Tensor {
   std::shared_ptr<gpud_tensor> handle_;
 };
 
+struct CachedWrite {
+  Tensor tensor;
+  const void* data;
+  size_t size;
+};
+
+/// Gives the number that the daemon had.
+inline size_t write_cached(const std::vector<CachedWrite>& writes) {
+  std::vector<gpud_cached_write> list;
+  list.reserve(writes.size());
+  for (const CachedWrite& one : writes) list.push_back({one.tensor.get(), one.data, one.size});
+  size_t found = 0;
+  detail::check(gpud_write_cached(list.data(), list.size(), &found));
+  return found;
+}
+
 class Session {
  public:
   explicit Session(std::shared_ptr<gpud_session> handle) : handle_(std::move(handle)) {}
@@ -324,6 +361,8 @@ class Session {
 
   void flush() const { detail::check(gpud_flush(get())); }
   void sync() const { detail::check(gpud_sync(get())); }
+  void cancel() const { detail::check(gpud_cancel(get())); }
+  bool is_draining() const { return gpud_session_is_draining(get()) != 0; }
   void close() const { gpud_session_close(get()); }
 
  private:
@@ -356,6 +395,20 @@ class Server {
     }
     while (const auto* entry = gpud_device_list_advice(handle.get(), list.advice.size())) {
       list.advice.push_back({entry->subject, entry->cause, entry->command});
+    }
+    return list;
+  }
+
+  UsageList list_usage() const {
+    const auto handle = detail::create(gpud_usage_list_free, gpud_list_usage, get());
+    UsageList list;
+    while (const auto* one = gpud_usage_list_device(handle.get(), list.devices.size())) {
+      list.devices.push_back({one->id, one->state, one->memory, one->memory_in_use, one->load,
+                              one->queued_ops, one->restarts, one->session_count});
+    }
+    while (const auto* one = gpud_usage_list_session(handle.get(), list.sessions.size())) {
+      list.sessions.push_back({one->device, one->number, one->key, one->cipher, one->peer,
+                               one->is_connected != 0, one->memory, one->queued_ops, one->seconds});
     }
     return list;
   }

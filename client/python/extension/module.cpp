@@ -5,6 +5,8 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <list>
+
 #include "host_memory.hpp"
 #include "waiting.hpp"
 
@@ -158,6 +160,8 @@ void bind_session(nb::module_& module) {
           MayWait())
       .def("counter", &Session::counter, MayWait())
       .def("flush", &Session::flush, MayWait())
+      .def("cancel", &Session::cancel, MayWait())
+      .def("is_draining", &Session::is_draining)
       .def("sync", &Session::sync, MayWait())
       .def("close", [](const Session& session) {
         {
@@ -186,6 +190,17 @@ void bind_tensor(nb::module_& module) {
             return tensor.as_strided(tensor.dtype(), offset, shape, strides);
           },
           MayWait());
+
+  module.def("write_cached", [](const std::vector<Tensor>& tensors, const nb::list& sources) {
+    std::list<HostBytes> held;
+    std::vector<CachedWrite> writes;
+    for (const nb::handle source : sources) {
+      const HostBytes& bytes = held.emplace_back(source, HostBytes::readable);
+      writes.push_back({tensors.at(writes.size()), bytes.data(), bytes.size()});
+    }
+    const Waiting waiting;
+    write_cached(writes);
+  });
 
   nb::class_<Read>(module, "Read")
       .def(nb::init<const Tensor&, nb::handle>())

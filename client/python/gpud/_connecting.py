@@ -16,9 +16,9 @@ def connect(
 ) -> Device:
     """Opens a session on one device, such as "vulkan:0", or on the daemon's best.
 
-    `address` is HOST, HOST:PORT, [V6]:PORT, or "local" for a private daemon that lasts as long as
-    the session. None means $GPUD_SERVER, else 127.0.0.1:4783. A wait fails once the daemon has
-    been silent for `timeout` seconds; a busy daemon is not silent.
+    `address` is HOST, HOST:PORT, [V6]:PORT, gpud://KEY@HOST:PORT, or "local" for a private daemon
+    that lasts as long as the session. None means $GPUD_SERVER, else 127.0.0.1:4783. A wait fails
+    once the daemon has been silent for `timeout` seconds; a busy daemon is not silent.
     """
     return Device(_native.connect(address or "", _milliseconds(timeout), device))
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from . import _calls, _host, _native, _program
@@ -58,6 +58,19 @@ class Device:
         if source.device is self:
             return source.astype(wanted or source.dtype, copy=False)
         return self.asarray(source.numpy(), dtype=wanted or source.dtype, send_as=send_as)
+
+    def upload_cached(
+        self, sources: Iterable[Any], /, *, dtype: DTypeLike | None = None
+    ) -> list[Tensor]:
+        """As `asarray` for each, for data such as weights that will be sent again.
+
+        What the daemon has kept for this key does not travel; one round trip finds it all.
+        """
+        wanted = None if dtype is None else as_dtype(dtype)
+        arrays = [_host.from_any(source, wanted, self._default_integer) for source in sources]
+        handles = [self._session.zeros(kind.value, bits.shape) for bits, kind in arrays]
+        _native.write_cached(handles, [bits for bits, _ in arrays])
+        return [Tensor(self, handle) for handle in handles]
 
     def from_dlpack(self, source: Any, /) -> Tensor:
         """Uploads another library's array, which must be in host memory."""
@@ -142,6 +155,15 @@ class Device:
     def sync(self) -> None:
         """Waits for all work. Raises the first error since the last sync that no read raised."""
         self._session.sync()
+
+    def cancel(self) -> None:
+        """Drops unfinished work, whose results then raise CancelledError. Other tensors stay."""
+        self._session.cancel()
+
+    @property
+    def is_draining(self) -> bool:
+        """Whether a call has heard that the daemon is stopping, and will end the session soon."""
+        return self._session.is_draining()
 
     def close(self) -> None:
         """Ends the session, and drops its tensors and unfinished work."""

@@ -1,0 +1,162 @@
+#include "server/io/reception.hpp"
+
+#include <netdb.h>
+
+#include "protocol/codec.hpp"
+
+namespace gpud::core::server {
+namespace {
+
+constexpr size_t max_hello_size = 4 * kibibyte;
+
+/// Ends a caller that is owed no answer.
+struct Dropped : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+}  // namespace
+
+void Caller::reassure() const {
+  if (!preface.is_secure) send_now(socket.get(), Pieces(Frame().bytes()));
+}
+
+void Reception::admit(Caller caller, OnGuest on_guest) {
+  const auto pending = enter(std::move(caller));
+  pending->on_guest = std::move(on_guest);
+  advance(pending);
+}
+
+void Reception::refuse(Caller caller, const Error& error) {
+  const auto pending = enter(std::move(caller));
+  pending->refusal = error;
+  advance(pending);
+}
+
+Reception::Position Reception::enter(Caller caller) {
+  if (pending_.size() >= settings_.max_handshakes) {
+    drop(pending_.begin(),
+         text("it is the oldest of ", pending_.size(), " handshakes (gpud --max-handshakes)"));
+  }
+  const auto pending = pending_.emplace(pending_.end(), loop_);
+  const int socket = caller.socket.get();
+  Guest& guest = pending->guest;
+  guest.peer = peer_of(caller.socket);
+  guest.stream = Stream(std::move(caller.socket));
+  pending->preface = caller.preface;
+  if (caller.preface.is_secure) {
+    const auto find_key = [this, pending](const std::string& id) -> std::optional<Key> {
+      keys_.refresh();
+      const Grant* grant = keys_.find(id);
+      if (!grant) return std::nullopt;
+      pending->guest.identity = {id, grant->name};
+      return grant->key;
+    };
+    pending->tls = &guest.stream.secure(Tls::server(socket, find_key));
+    pending->stage = Pending::Stage::handshake;
+  }
+  pending->watch.emplace(loop_, socket, [this, pending] { advance(pending); });
+  pending->deadline.start(greeting_timeout,
+                          [this, pending] { drop(pending, "it did not say hello in time"); });
+  return pending;
+}
+
+void Reception::advance(Position pending) {
+  Guest& guest = pending->guest;
+  try {
+    if (!shake_hands(*pending)) return;
+    if (pending->refusal) throw Error(*pending->refusal);
+    if (!read_greeting(*pending)) return;
+    pending->watch.reset();
+    pending->on_guest(guest);
+  } catch (const Dropped& dropped) {
+    drop(pending, dropped.what());
+    return;
+  } catch (const std::exception& exception) {
+    const Error error = to_error(exception);
+    if (error.kind() == ErrorKind::denied) ++failures_;
+    if (error.kind() != ErrorKind::invalid)
+      warn_sparingly(text("refusing ", guest.peer, ": ", error.what()));
+    pending->watch.reset();
+    if (guest.stream) Link::refuse(loop_, std::move(guest.stream), error);
+  }
+  pending_.erase(pending);
+}
+
+// A new socket has room for all that a handshake writes.
+bool Reception::shake_hands(Pending& pending) {
+  if (pending.stage != Pending::Stage::handshake) return true;
+  const Tls::Handshake state = pending.tls->shake_hands();
+  if (state == Tls::Handshake::needs_input) return false;
+  if (state == Tls::Handshake::refused) throw Dropped("it has no key of this daemon's");
+  if (state != Tls::Handshake::done) throw Dropped("it left during the handshake");
+  pending.guest.cipher = pending.tls->cipher();
+  pending.stage = Pending::Stage::preface;
+  return true;
+}
+
+bool Reception::fill(Pending& pending, MutableBytes space) {
+  const std::optional<size_t> count =
+      pending.guest.stream.receive({space.data + pending.received, space.size - pending.received});
+  if (!count) throw Dropped("it left before its hello");
+  pending.received += *count;
+  if (pending.received < space.size) return false;
+  pending.received = 0;
+  return true;
+}
+
+// It reads not a byte more, since the rest is the link's.
+bool Reception::read_greeting(Pending& pending) {
+  using Stage = Pending::Stage;
+  if (pending.stage == Stage::preface) {
+    if (!fill(pending, {pending.repeated.data(), pending.repeated.size()})) return false;
+    if (pending.repeated != encode_preface(pending.preface))
+      fail(ErrorKind::protocol, "the preface was changed on its way");
+    pending.stage = Stage::header;
+  }
+  const FrameHeader& header = pending.header;
+  const auto refuse_message = [] {
+    fail(ErrorKind::protocol, "a client's first message must be hello");
+  };
+  if (pending.stage == Stage::header) {
+    if (!fill(pending, {reinterpret_cast<std::byte*>(&pending.header), sizeof header}))
+      return false;
+    if (!header.has_message() || header.message_size > max_hello_size || header.payload_size > 0 ||
+        header.is_numbered())
+      refuse_message();
+    pending.hello = Frame(header.message_size);
+    pending.stage = Stage::hello;
+  }
+  if (!fill(pending, pending.hello.body())) return false;
+  const Request request = decode_request(pending.hello);
+  if (!std::holds_alternative<Hello>(request)) refuse_message();
+  pending.guest.hello = std::get<Hello>(request);
+  check_versions(pending.guest.hello.greeting.protocol, protocol_version);
+  return true;
+}
+
+void Reception::drop(Position pending, const std::string& why) {
+  ++failures_;
+  warn_sparingly(text("dropping ", pending->guest.peer, ": ", why));
+  pending_.erase(pending);
+}
+
+void require_room_for_session(size_t held, const Settings& settings) {
+  if (held < settings.max_sessions) return;
+  fail(ErrorKind::unavailable, "a key may have ", settings.max_sessions,
+       " sessions on a device (gpud --max-sessions)");
+}
+
+std::string peer_of(const Descriptor& socket) {
+  sockaddr_storage peer{};
+  socklen_t size = sizeof peer;
+  auto* address = reinterpret_cast<sockaddr*>(&peer);
+  std::array<char, NI_MAXHOST> host{};
+  std::array<char, NI_MAXSERV> port{};
+  if (getpeername(socket.get(), address, &size) != 0) return "a client that has left";
+  if (peer.ss_family == AF_UNIX || getnameinfo(address, size, host.data(), host.size(), port.data(),
+                                               port.size(), NI_NUMERICHOST | NI_NUMERICSERV) != 0)
+    return "local";
+  return Address{host.data(), static_cast<uint16_t>(std::stoi(port.data()))}.to_string();
+}
+
+}  // namespace gpud::core::server

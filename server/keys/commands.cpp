@@ -1,0 +1,83 @@
+#include "server/keys/commands.hpp"
+
+#include <fcntl.h>
+#include <nlohmann/json.hpp>
+#include <unistd.h>
+
+#include <iomanip>
+#include <iostream>
+
+#include "server/keys/key_files.hpp"
+#include "server/state_files.hpp"
+
+namespace gpud::core::server {
+namespace {
+
+using Verb = KeyCommand::Verb;
+
+/// The daemon's own default is loopback, but a key is for another machine.
+std::string address_for_clients(const KeyCommand& command, const Settings& settings) {
+  Address address = parse_address(settings.listen);
+  if (!command.host.empty()) {
+    const Address given = parse_address(command.host);
+    address = {given.host,
+               command.host.ends_with(text(':', given.port)) ? given.port : address.port};
+  } else if (settings.listen == default_address || address.host == "0.0.0.0" ||
+             address.host == "::") {
+    std::array<char, 256> name{};
+    gethostname(name.data(), name.size() - 1);
+    address.host = name.data();
+  }
+  return address.to_string();
+}
+
+void list_keys(const KeyCommand& command, const Settings& settings) {
+  auto all = nlohmann::json::array();
+  for (const KeySource& source : key_sources(settings)) {
+    for (const Grant& grant : source.read()) {
+      all.push_back(
+          {{"name", grant.name}, {"kernels", grant.allows_kernels}, {"source", source.name}});
+      if (command.json) continue;
+      std::cout << std::left << std::setw(32) << grant.name << std::setw(9)
+                << (grant.allows_kernels ? "kernels" : "-") << source.name << '\n';
+    }
+  }
+  if (command.json)
+    std::cout << nlohmann::json{{"keys", all}}.dump(2, ' ', false,
+                                                    nlohmann::json::error_handler_t::replace)
+              << '\n';
+}
+
+void change_keys(const KeyCommand& command, const Settings& settings) {
+  const std::string& name = command.name;
+  check_key_name(name);
+  const std::string address = address_for_clients(command, settings);
+  std::filesystem::create_directories(settings.state_dir);
+  const Descriptor lock = lock_file(settings.state_dir, O_RDONLY);
+  nlohmann::json stored = read_stored_keys(settings);
+  nlohmann::json& keys = stored["keys"];
+
+  const bool exists = keys.contains(name);
+  if (command.verb == Verb::add && exists) {
+    fail(ErrorKind::invalid, "there is a key '", name,
+         "' already; revoke it first, or choose another name");
+  }
+  if (command.verb == Verb::revoke && keys.erase(name) == 0) {
+    fail(ErrorKind::invalid, stored_keys_path(settings).string(), " has no key '", name,
+         "'; one from a key file is revoked by taking it out of that file");
+  }
+  if (!exists) keys[name] = {{"key", random_token()}, {"kernels", command.allows_kernels}};
+  if (!exists || command.verb == Verb::revoke)
+    replace_file_durably(stored_keys_path(settings), stored.dump(2) + '\n');
+  if (command.verb != Verb::revoke)
+    std::cout << "gpud://" << keys[name]["key"].get<std::string>() << '@' << address << '\n';
+}
+
+}  // namespace
+
+void run_key_command(const KeyCommand& command, const Settings& settings) {
+  command.verb == Verb::list ? list_keys(command, settings) : change_keys(command, settings);
+  if (!std::cout.flush()) fail(ErrorKind::unavailable, "cannot write to standard output");
+}
+
+}  // namespace gpud::core::server

@@ -1,0 +1,53 @@
+#include "server/keys/key_ring.hpp"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+
+namespace gpud::core::server {
+namespace {
+
+/// It changes when the file does. A file that changed within the clock's last tick may change again
+/// unseen, so it gets another stamp once it has settled.
+std::string stamp_of(const std::filesystem::path& file) {
+  struct stat state{};
+  if (stat(file.c_str(), &state) != 0) return "absent";
+  return text(state.st_ino, ' ', state.st_size, ' ', state.st_ctim.tv_sec, ' ',
+              state.st_ctim.tv_nsec, std::time(nullptr) - state.st_ctim.tv_sec < 2 ? " new" : "");
+}
+
+}  // namespace
+
+KeyRing::KeyRing(const Settings& settings) {
+  if (settings.is_private) return;
+  for (KeySource& source : key_sources(settings)) followed_.push_back({std::move(source)});
+  refresh();
+}
+
+void KeyRing::refresh() {
+  for (auto& [source, stamp, grants] : followed_) {
+    const std::string now = stamp_of(source.file);
+    if (std::exchange(stamp, now) == now) continue;
+    try {
+      grants = source.read();
+    } catch (const Error& error) {
+      grants.clear();
+      complaints_.emplace_back(error.what());
+    }
+  }
+}
+
+const Grant* KeyRing::find(const std::string& key_id) const {
+  for (const Followed& one : followed_) {
+    for (const Grant& grant : one.grants) {
+      if (grant.key.id == key_id) return &grant;
+    }
+  }
+  return nullptr;
+}
+
+bool KeyRing::is_empty() const {
+  return std::ranges::all_of(followed_, [](const Followed& one) { return one.grants.empty(); });
+}
+
+}  // namespace gpud::core::server

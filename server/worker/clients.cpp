@@ -1,0 +1,159 @@
+#include "server/worker/clients.hpp"
+
+#include <ranges>
+
+namespace gpud::core::server {
+
+void Clients::welcome(Guest& guest, const DeviceInfo& device, const Limits& limits) {
+  Client& client = guest.hello.session.empty() ? open(guest, device, limits) : find_resumed(guest);
+  client.grace.cancel();
+  client.usage.peer = guest.peer;
+  client.usage.cipher = guest.cipher;
+  client.session->mailbox().set_paused(false);
+  client.link->attach(std::move(guest.stream), guest.hello, client.welcome);
+  if (!guest.hello.session.empty()) scheduler_.wake(client.session);
+}
+
+Clients::Client& Clients::open(const Guest& guest, const DeviceInfo& device, const Limits& limits) {
+  const std::string& key_id = guest.identity.key_id;
+  const auto has_its_key = [&](const Client& other) { return other.identity.key_id == key_id; };
+  require_room_for_session(std::ranges::count_if(std::views::values(clients_), has_its_key),
+                           settings_);
+  std::shared_ptr<Account>& of_key = accounts_[key_id];
+  if (!of_key) {
+    of_key = std::make_shared<Account>();
+    if (settings_.max_memory_mib > 0) of_key->limit = settings_.max_memory_mib * mebibyte;
+  }
+
+  const uint64_t number = ++totals_.sessions;
+  const Tenant tenant{text("session ", number, " (", guest.identity.to_string(), ")"), key_id,
+                      std::make_shared<Account>(), settings_.session_limits};
+  tenant.account->parent = of_key;
+  const std::string token = settings_.resume_time.count() > 0 ? random_token() : "";
+  const auto session = std::make_shared<Session>(bench_, limits, tenant);
+  Client& client = clients_.try_emplace(session.get(), loop_).first->second;
+  client.session = session;
+  client.account = tenant.account;
+  client.identity = guest.identity;
+  client.welcome.device = device;
+  client.welcome.session = token;
+  client.welcome.limits = tenant.limits;
+  client.welcome.caches_weights = bench_.weights.is_enabled();
+  client.usage = {.number = number, .key = guest.identity.name};
+  client.link.emplace(
+      loop_, tenant.limits,
+      Link::Events{[this, &client](Request& request, Frame frame) {
+                     receive(client, request, std::move(frame));
+                   },
+                   [this, session](size_t count) {
+                     if (session->mailbox().note_written(count)) scheduler_.wake(session);
+                   },
+                   [this, &client](bool may_resume) { handle_end(client, may_resume); }});
+  log(LogLevel::debug, tenant.label, " opened from ", guest.peer, ", release ",
+      guest.hello.greeting.software.substr(0, 64));
+  return client;
+}
+
+// Another key is told no more than if the session had ended.
+Clients::Client& Clients::find_resumed(const Guest& guest) {
+  for (auto& [session, client] : clients_) {
+    if (client.identity.key_id != guest.identity.key_id || client.link->is_leaving() ||
+        client.welcome.session != guest.hello.session)
+      continue;
+    ++totals_.resumptions;
+    log(LogLevel::debug, "session ", client.usage.number, " resumed from ", guest.peer);
+    return client;
+  }
+  fail(ErrorKind::state_lost,
+       "the session and its tensors are gone; its worker was replaced, or it waited longer than "
+       "gpud --resume-time");
+}
+
+void Clients::receive(Client& client, Request& request, Frame frame) {
+  Mailbox& mailbox = client.session->mailbox();
+  if (auto* batch = std::get_if<Batch>(&request)) {
+    totals_.commands += batch->commands.size();
+    totals_.uploaded_bytes += frame.header().payload_size;
+    mailbox.deliver({std::move(*batch), std::move(frame)});
+  } else if (const auto* cancel = std::get_if<Cancel>(&request)) {
+    mailbox.cancel(cancel->through);
+  } else {
+    fail(ErrorKind::protocol, "a device connection takes only batches");
+  }
+  scheduler_.wake(client.session);
+}
+
+void Clients::handle_end(Client& client, bool may_resume) {
+  if (!may_resume || client.welcome.session.empty()) {
+    remove(client, " closed");
+    return;
+  }
+  client.session->mailbox().set_paused(true);
+  client.grace.start(settings_.resume_time,
+                     [this, &client] { remove(client, " was not resumed"); });
+}
+
+void Clients::remove(Client& client, const char* why) {
+  log(LogLevel::debug, "session ", client.usage.number, why);
+  const std::shared_ptr<Session> session = client.session;
+  session->mailbox().close();
+  clients_.erase(session.get());
+  scheduler_.wake(session);
+  if (clients_.empty()) on_last_gone_();
+}
+
+void Clients::send_replies(Session& session) {
+  const auto client = clients_.find(&session);
+  if (client == clients_.end()) return;
+  Link& link = client->second.link.value();
+  Mailbox::Collected collected = session.mailbox().collect();
+  for (size_t i = 0; i < collected.finished_batches; ++i) link.consume();
+  for (Frame& reply : collected.replies) {
+    totals_.downloaded_bytes += reply.header().payload_size;
+    link.send(std::move(reply));
+  }
+  link.flush();
+}
+
+void Clients::tick(const KeyRing& keys) {
+  for (auto& [session, client] : clients_) {
+    if (keys.is_revoked(client.identity) && !client.link->is_leaving()) {
+      log(LogLevel::info, "ending session ", client.usage.number, ", since ",
+          client.identity.to_string(), " was revoked");
+      client.session->mailbox().set_paused(true);
+      client.link->say_goodbye(revocation());
+    }
+    client.link->heartbeat();
+  }
+}
+
+void Clients::tell_of_draining() {
+  for (auto& [session, client] : clients_) client.link->tell_of_draining();
+}
+
+void Clients::dismiss(const Error& reason, Seconds least_idle_time) {
+  for (auto& [session, client] : clients_) {
+    if (client.link->is_attached() && client.link->idle_time() < least_idle_time) continue;
+    client.session->mailbox().set_paused(true);
+    client.link->say_goodbye(reason);
+  }
+}
+
+void Clients::report(DeviceUsage& usage, Totals& totals) const {
+  totals = totals_;
+  usage.session_count = clients_.size();
+  for (const auto& [key, account] : accounts_) usage.memory_in_use += account->used;
+  for (const auto& [session, client] : clients_) {
+    SessionUsage& one = usage.sessions.emplace_back(client.usage);
+    one.is_connected = client.link->is_attached();
+    one.memory = client.account->used;
+    one.queued_ops = client.link->queued_ops();
+    one.seconds = Seconds(std::chrono::steady_clock::now() - client.opened).count();
+    usage.queued_ops += one.queued_ops;
+  }
+  std::ranges::sort(usage.sessions, {},
+                    [](const SessionUsage& one) { return std::pair(~one.memory, one.number); });
+  usage.sessions.resize(std::min(usage.sessions.size(), max_listed_sessions));
+}
+
+}  // namespace gpud::core::server

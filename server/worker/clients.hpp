@@ -1,0 +1,69 @@
+#pragma once
+
+#include "server/io/channel.hpp"
+#include "server/io/reception.hpp"
+#include "server/worker/scheduler.hpp"
+
+namespace gpud::core::server {
+
+/// A worker's sessions and their links, from hello until their memory is given back. It belongs to
+/// the network thread.
+class Clients {
+ public:
+  Clients(EventLoop& loop, const Settings& settings, const Workbench& bench, Scheduler& scheduler,
+          Callback on_last_gone)
+      : loop_(loop),
+        settings_(settings),
+        bench_(bench),
+        scheduler_(scheduler),
+        on_last_gone_(std::move(on_last_gone)) {}
+
+  bool is_empty() const { return clients_.empty(); }
+
+  /// As Reception::OnGuest. A new session is told of this device, and keeps these kernels.
+  void welcome(Guest& guest, const DeviceInfo& device, const Limits& limits);
+
+  void send_replies(Session& session);
+
+  /// Once a second.
+  void tick(const KeyRing& keys);
+
+  void tell_of_draining();
+
+  /// Ends the sessions that have lost their connection, or been idle for at least this long.
+  void dismiss(const Error& reason, Seconds least_idle_time);
+
+  /// Sets what it knows of.
+  void report(DeviceUsage& usage, Totals& totals) const;
+
+ private:
+  struct Client {
+    explicit Client(EventLoop& loop) : grace(loop) {}
+
+    std::shared_ptr<Session> session;
+    std::shared_ptr<Account> account;
+    Identity identity;
+    Welcome welcome;
+    SessionUsage usage;
+    std::chrono::steady_clock::time_point opened = std::chrono::steady_clock::now();
+    std::optional<Link> link;
+    Timer grace;
+  };
+
+  Client& open(const Guest& guest, const DeviceInfo& device, const Limits& limits);
+  Client& find_resumed(const Guest& guest);
+  void receive(Client& client, Request& request, Frame frame);
+  void handle_end(Client& client, bool may_resume);
+  void remove(Client& client, const char* why);
+
+  EventLoop& loop_;
+  const Settings& settings_;
+  const Workbench& bench_;
+  Scheduler& scheduler_;
+  Callback on_last_gone_;
+  std::map<const Session*, Client> clients_;
+  std::map<std::string, std::shared_ptr<Account>> accounts_;  // by key
+  Totals totals_;
+};
+
+}  // namespace gpud::core::server

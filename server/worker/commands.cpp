@@ -1,0 +1,45 @@
+#include "server/worker/commands.hpp"
+
+#include "server/worker/buffers.hpp"
+
+namespace gpud::core::server {
+
+std::optional<TensorRef> output_of(const Command& command) {
+  if (const auto* apply = std::get_if<Apply>(&command)) {
+    return apply->output.scalar ? std::nullopt : std::optional(apply->output);
+  }
+  if (const auto* load = std::get_if<Load>(&command)) return bytes_of(load->weight);
+  const auto* write = std::get_if<Write>(&command);
+  if (write) return bytes_of(write->buffer, write->offset, write->size);
+  return std::nullopt;
+}
+
+std::string_view name_of(const Command& command) {
+  const auto* apply = std::get_if<Apply>(&command);
+  if (apply && static_cast<size_t>(apply->op) < op_count()) return info(apply->op).name;
+  constexpr std::array names{"allocate", "release",    "write",  "apply",  "read",
+                             "sync",     "define",     "replay", "forget", "set_fusion",
+                             "count",    "set_timing", "verify", "load",   "store"};
+  static_assert(names.size() == std::variant_size_v<Command>);
+  return names[command.index()];
+}
+
+std::optional<TicketId> ticket_of(const Command& command) {
+  if (const auto* read = std::get_if<Read>(&command)) return read->ticket;
+  if (const auto* sync = std::get_if<Sync>(&command)) return sync->ticket;
+  if (const auto* count = std::get_if<Count>(&command)) return count->ticket;
+  if (const auto* verify = std::get_if<Verify>(&command)) return verify->ticket;
+  if (const auto* load = std::get_if<Load>(&command)) return load->ticket;
+  return std::nullopt;
+}
+
+bool can_be_cancelled(const Command& command) {
+  return std::holds_alternative<Apply>(command) || std::holds_alternative<Replay>(command) ||
+         ticket_of(command);
+}
+
+TensorRef bytes_of(const Weight& weight) {
+  return bytes_of(weight.buffer, weight.offset, weight.size);
+}
+
+}  // namespace gpud::core::server

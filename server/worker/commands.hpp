@@ -1,0 +1,22 @@
+#pragma once
+
+// What a session needs to know of any command.
+
+#include "protocol/messages.hpp"
+
+namespace gpud::core::server {
+
+std::string_view name_of(const Command& command);
+
+/// Of a command that is answered.
+std::optional<TicketId> ticket_of(const Command& command);
+
+/// What it writes, which need not be valid.
+std::optional<TensorRef> output_of(const Command& command);
+
+/// Whether it is work or a question. The others only change what the session holds.
+bool can_be_cancelled(const Command& command);
+
+TensorRef bytes_of(const Weight& weight);
+
+}  // namespace gpud::core::server
