@@ -5,6 +5,7 @@ option(GPUD_DAEMON "Build the daemon; off leaves libgpud and gpuctl, which need 
 option(GPUD_PYTHON "Build the Python package; needs nanobind" OFF)
 option(GPUD_TESTS "Build the tests and benchmarks" OFF)
 option(GPUD_WERROR "Treat warnings as errors" OFF)
+option(GPUD_LIBFUZZER "Build the fuzz targets for libFuzzer; needs Clang" OFF)
 set(GPUD_SANITIZE "" CACHE STRING "Sanitizers, as -fsanitize takes them")
 set(GPUD_BACKENDS "cuda;opencl;vulkan;cpu" CACHE STRING "Backends to build; cuda only if found")
 
@@ -39,6 +40,9 @@ endif()
 if(GPUD_SANITIZE)
   add_compile_options(-fsanitize=${GPUD_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${GPUD_SANITIZE})
+endif()
+if(GPUD_LIBFUZZER)
+  add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 
 include(cmake/Layers.cmake)

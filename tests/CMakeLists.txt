@@ -8,7 +8,7 @@ else()
   add_library(gpud_test_main ALIAS Catch2::Catch2WithMain)
 endif()
 
-add_library(gpud_test_support STATIC support/daemon.cpp)
+add_library(gpud_test_support STATIC support/daemon.cpp support/sockets.cpp)
 target_include_directories(gpud_test_support PUBLIC .)
 target_link_libraries(gpud_test_support PUBLIC gpud::gpud gpud_protocol Threads::Threads)
 add_dependencies(gpud_test_support gpud)
@@ -20,7 +20,7 @@ function(gpud_add_suite name)
   target_link_libraries(gpud_${name}_tests PRIVATE gpud_test_support gpud_test_main)
   # Test cases are slow to optimise and quick to run, and most of the rest is Catch2's header.
   target_compile_options(gpud_${name}_tests PRIVATE -O0)
-  set_target_properties(gpud_${name}_tests PROPERTIES UNITY_BUILD ON)
+  set_target_properties(gpud_${name}_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 11)
   if(CMAKE_BUILD_TYPE STREQUAL "Release")
     list(FILTER ARGN EXCLUDE REGEX "_test.cpp$")
     set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS -O1)
@@ -34,7 +34,9 @@ gpud_add_suite(conformance
   statistics_test.cpp sum_test.cpp tuning_test.cpp
   checks.cpp placement.cpp rig.cpp)
 target_link_libraries(gpud_conformance_tests PRIVATE gpud_reference nlohmann_json::nlohmann_json)
-gpud_add_suite(faults client_test.cpp commands_test.cpp wire_test.cpp workers_test.cpp peer.cpp)
+gpud_add_suite(faults
+  client_test.cpp commands_test.cpp keys_test.cpp resume_test.cpp sharing_test.cpp weights_test.cpp
+  wire_test.cpp workers_test.cpp peer.cpp proxy.cpp)
 gpud_add_suite(unit kernel_cache_test.cpp planner_test.cpp protocol_test.cpp views_test.cpp c_program.c)
 target_link_libraries(gpud_unit_tests PRIVATE gpud_server gpud_backend_common)
 
@@ -70,3 +72,4 @@ if(TARGET gpud_backend_cuda)
 endif()
 
 add_subdirectory(bench)
+add_subdirectory(fuzz)

@@ -36,6 +36,7 @@ run_suite() {
     conformance) GPUD_TEST_BACKEND=$2 GPUD_TEST_PROFILE=$3 "$bin/gpud_conformance_tests" ;;
     sample) GPUD_TEST_SAMPLE=1 GPUD_TEST_BACKEND=$2 GPUD_TEST_PROFILE=$3 "$bin/gpud_conformance_tests" "${@:4}" ;;
     large | tuning) GPUD_TEST_BACKEND=$2 "$bin/gpud_conformance_tests" "[$1]" ;;
+    fuzz) "$bin/gpud_fuzz_$2" ;;
     *) "$bin/gpud_$1_tests" ;;
   esac
 }
@@ -66,6 +67,7 @@ list_suites() {
   done
   if [[ -d $GPUD_TEST_PREFIX/python/gpud ]]; then echo python; fi
   printf '%s\n' cli faults unit
+  printf 'fuzz %s\n' commands frame_reader npy_reader replies
 }
 
 export -f run_suite report_suite

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
-namespace gpud::bench {
+namespace gpud::test {
 namespace {
 
 struct Request {
@@ -41,4 +41,4 @@ void BareClient::download(std::span<uint8_t> bytes) const {
   exchange(socket_, {}, bytes);
 }
 
-}  // namespace gpud::bench
+}  // namespace gpud::test

@@ -3,9 +3,9 @@
 #include <span>
 #include <thread>
 
-#include "sockets.hpp"
+#include "support/sockets.hpp"
 
-namespace gpud::bench {
+namespace gpud::test {
 
 /// The plainest peer, for one connection: it keeps what it is sent, and sends that back on request.
 class BareServer {
@@ -32,4 +32,4 @@ class BareClient {
   Descriptor socket_;
 };
 
-}  // namespace gpud::bench
+}  // namespace gpud::test

@@ -6,7 +6,7 @@
 #include <deque>
 #include <mutex>
 
-namespace gpud::bench {
+namespace gpud::test {
 namespace {
 
 using Clock = std::chrono::steady_clock;
@@ -59,4 +59,4 @@ Relay::Relay(uint16_t target, std::chrono::milliseconds round_trip)
         carry(near, far, delay);
       }) {}
 
-}  // namespace gpud::bench
+}  // namespace gpud::test

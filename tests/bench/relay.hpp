@@ -3,9 +3,9 @@
 #include <chrono>
 #include <thread>
 
-#include "sockets.hpp"
+#include "support/sockets.hpp"
 
-namespace gpud::bench {
+namespace gpud::test {
 
 /// A link of 1 Gbit/s each way, for one connection, which must be made and then closed.
 class Relay {
@@ -19,4 +19,4 @@ class Relay {
   std::jthread thread_;
 };
 
-}  // namespace gpud::bench
+}  // namespace gpud::test

@@ -6,7 +6,7 @@
 #include <fstream>
 #include <thread>
 
-namespace gpud::bench {
+namespace gpud::test {
 namespace {
 
 double resident_bytes(pid_t process) {
@@ -49,4 +49,4 @@ std::vector<double> growth_during(const std::vector<pid_t>& processes,
   return growth;
 }
 
-}  // namespace gpud::bench
+}  // namespace gpud::test

@@ -7,7 +7,7 @@
 #include <functional>
 #include <vector>
 
-namespace gpud::bench {
+namespace gpud::test {
 
 /// Of all its threads so far.
 double processor_seconds(pid_t process);
@@ -16,4 +16,4 @@ double processor_seconds(pid_t process);
 std::vector<double> growth_during(const std::vector<pid_t>& processes,
                                   const std::function<void()>& work);
 
-}  // namespace gpud::bench
+}  // namespace gpud::test

@@ -16,7 +16,7 @@
 #include "support/daemon.hpp"
 #include "usage.hpp"
 
-namespace gpud::bench {
+namespace gpud::test {
 namespace {
 
 using namespace std::chrono_literals;
@@ -204,12 +204,12 @@ void run(const std::string& device, const std::vector<std::string>& parts) {
 }
 
 }  // namespace
-}  // namespace gpud::bench
+}  // namespace gpud::test
 
 int main(int argc, char** argv) {
   try {
     if (argc < 3) throw std::runtime_error("give a device and the parts to run");
-    gpud::bench::run(argv[1], {argv + 2, argv + argc});
+    gpud::test::run(argv[1], {argv + 2, argv + argc});
   } catch (const std::exception& exception) {
     std::cerr << "gpud_bench_wire: " << exception.what() << '\n';
     return 1;

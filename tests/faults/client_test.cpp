@@ -21,7 +21,7 @@ class ScriptedDaemon {
   explicit ScriptedDaemon(const std::function<void(Peer&)>& script,
                           uint16_t version = core::protocol_version)
       : player_(std::async(std::launch::async, [this, script, version] {
-          Peer peer = port_.accept();
+          Peer peer(port_.accept());
           peer.skip_preface();
           peer.receive();
           core::Welcome welcome;
@@ -39,7 +39,7 @@ class ScriptedDaemon {
   }
 
  private:
-  Port port_;
+  Listener port_;
   std::future<void> player_;
 };
 
@@ -86,7 +86,7 @@ TEST_CASE("a daemon that stops answering is a timeout, in every wait") {
     eventually([&] { return ticket.poll(); });
   };
   CHECK_ERROR(poll_forever(ScriptedDaemon(ignore_everything).connect(500ms)), "timeout", "0.5 s");
-  const Port mute;
+  const Listener mute;
   const Server server(mute.address());
   server.set_timeout(100ms);
   CHECK_ERROR(server.list_devices(), "timeout", mute.address());
@@ -116,9 +116,9 @@ TEST_CASE("an answer of the wrong size never reaches the caller's memory") {
 TEST_CASE("another version or another protocol is named as such") {
   CHECK_ERROR(ScriptedDaemon(ignore_everything, 2).connect(), "protocol",
               "version 1 and the daemon version 2");
-  const Port port;
+  const Listener port;
   const auto web_server = std::async(std::launch::async, [&] {
-    Peer peer = port.accept();
+    Peer peer(port.accept());
     const auto page = std::as_bytes(std::span("HTTP/1.1 400 Bad Request\r\n\r\n"));
     peer.skip_preface();
     peer.send_bytes({page.data(), page.size()});

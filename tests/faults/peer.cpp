@@ -1,56 +1,49 @@
 #include "faults/peer.hpp"
 
-#include <netinet/in.h>
-#include <sys/socket.h>
+#include <poll.h>
 
 #include "protocol/address.hpp"
 
 namespace gpud::test {
-namespace {
 
 using namespace core;
 
-sockaddr_in loopback(uint16_t port) {
-  return {AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}, {}};
-}
-
-Descriptor bounded(Descriptor socket) {
-  const timeval patience{60, 0};
-  for (const int option : {SO_RCVTIMEO, SO_SNDTIMEO}) {
-    setsockopt(socket.get(), SOL_SOCKET, option, &patience, sizeof patience);
-  }
-  return socket;
-}
-
-Descriptor tcp_socket() {
-  return bounded(Descriptor(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)));
-}
-
-void check(bool succeeded) {
-  if (!succeeded) throw std::runtime_error("a test's socket failed: " + system_message(errno));
-}
-
-}  // namespace
-
-Peer::Peer(Descriptor socket) : socket_(bounded(std::move(socket))) {}
-
 Peer Peer::connect(const std::string& address) {
-  Descriptor socket = tcp_socket();
-  const sockaddr_in target = loopback(parse_address(address).port);
-  check(::connect(socket.get(), reinterpret_cast<const sockaddr*>(&target), sizeof target) == 0);
-  return Peer(std::move(socket));
+  return Peer(connect_to(parse_address(address).port));
 }
 
-Peer Peer::connect(const std::string& address, const std::string& device) {
+Peer Peer::connect(const std::string& address, const std::string& device, const Hello& hello) {
   Peer peer = connect(address);
-  const PrefaceBytes preface = encode_preface({device});
+  const std::optional<Key> key = parse_address(address).key;
+  const PrefaceBytes preface = encode_preface({device, key.has_value()});
   peer.send_bytes({preface.data(), preface.size()});
-  peer.send_unnumbered(encode(Hello{}));
+  if (key) {
+    peer.secure(*key);
+    peer.send_bytes({preface.data(), preface.size()});
+  }
+  peer.send_unnumbered(encode(hello));
   return peer;
 }
 
+void Peer::secure(const Key& key) {
+  Tls& tls = stream_.secure(Tls::client(stream_.socket().get(), key));
+  Tls::Handshake state{};
+  while ((state = tls.shake_hands()) == Tls::Handshake::needs_input) wait_for(POLLIN);
+  if (state != Tls::Handshake::done) fail(ErrorKind::denied, "the handshake failed");
+}
+
+void Peer::wait_for(short events) const {
+  pollfd state{stream_.socket().get(), events, 0};
+  if (poll(&state, 1, 60000) == 0)
+    throw std::runtime_error("a test's socket was silent for a minute");
+}
+
 void Peer::send_bytes(ConstBytes bytes) {
-  ::send(socket_.get(), bytes.data, bytes.size, MSG_NOSIGNAL);
+  while (bytes.size > 0) {
+    wait_for(POLLOUT);
+    const size_t count = stream_.send(Pieces(bytes)).value_or(bytes.size);
+    bytes = {bytes.data + count, bytes.size - count};
+  }
 }
 
 void Peer::send(Frame frame) {
@@ -62,7 +55,8 @@ void Peer::send(Frame frame) {
 
 void Peer::skip_preface() {
   PrefaceBytes preface;
-  check(recv(socket_.get(), preface.data(), preface.size(), MSG_WAITALL) > 0);
+  wait_for(POLLIN);
+  receive_all(stream_.socket(), preface.data(), preface.size());
 }
 
 std::optional<Frame> Peer::receive() {
@@ -70,11 +64,10 @@ std::optional<Frame> Peer::receive() {
     while (std::optional<Frame> frame = reader_.take()) {
       if (frame->header().has_message()) return frame;
     }
-    const MutableBytes space = reader_.space();
-    const ssize_t count = recv(socket_.get(), space.data, space.size, 0);
-    check(count >= 0 || errno == ECONNRESET);
-    if (count <= 0) return std::nullopt;
-    reader_.advance(count);
+    const std::optional<size_t> count = stream_.receive(reader_.space());
+    if (!count) return std::nullopt;
+    if (*count == 0) wait_for(POLLIN);
+    reader_.advance(*count);
   }
 }
 
@@ -96,17 +89,10 @@ void Peer::await_result() {
   fail(ErrorKind::state_lost, "closed without a goodbye");
 }
 
-Port::Port() : socket_(tcp_socket()) {
-  sockaddr_in local = loopback(0);
-  socklen_t size = sizeof local;
-  auto* address = reinterpret_cast<sockaddr*>(&local);
-  check(bind(socket_.get(), address, size) == 0 && listen(socket_.get(), 8) == 0 &&
-        getsockname(socket_.get(), address, &size) == 0);
-  address_ = text("127.0.0.1:", ntohs(local.sin_port));
-}
-
-Peer Port::accept() const {
-  return Peer(Descriptor(accept4(socket_.get(), nullptr, nullptr, SOCK_CLOEXEC)));
+Welcome Peer::await_welcome() {
+  const Reply reply = decode_reply(receive().value());
+  if (const auto* goodbye = std::get_if<Goodbye>(&reply)) throw core::Error(goodbye->error);
+  return std::get<Welcome>(reply);
 }
 
 }  // namespace gpud::test

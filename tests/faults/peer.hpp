@@ -4,17 +4,18 @@
 
 #include "protocol/codec.hpp"
 #include "protocol/exchange.hpp"
-#include "protocol/handover.hpp"
+#include "support/sockets.hpp"
 
 namespace gpud::test {
 
 class Peer {
  public:
-  explicit Peer(core::Descriptor socket);
+  explicit Peer(core::Descriptor socket) : stream_(std::move(socket)) {}
 
-  /// To a loopback address. A `device` gets a proper preface and hello first.
+  /// To a loopback address. A `device` gets a proper preface, handshake and hello first.
   static Peer connect(const std::string& address);
-  static Peer connect(const std::string& address, const std::string& device);
+  static Peer connect(const std::string& address, const std::string& device,
+                      const core::Hello& hello = {});
 
   /// Errors are ignored, since the other end is entitled to close.
   void send_bytes(core::ConstBytes bytes);
@@ -26,26 +27,20 @@ class Peer {
   /// The next frame with a message. Nothing once the other end has closed.
   std::optional<core::Frame> receive();
 
+  /// Proves the key, and has the other end prove it.
+  void secure(const core::Key& key);
+
   /// These throw the error of a result or a goodbye.
   void run(std::vector<core::Command> commands, size_t payload_size = 0);
   void await_result();
+  core::Welcome await_welcome();
 
  private:
-  core::Descriptor socket_;
+  void wait_for(short events) const;
+
+  core::Stream stream_;
   core::FrameReader reader_;
   uint64_t sent_ = 0;
-};
-
-/// A free loopback port, on which a test plays the daemon.
-class Port {
- public:
-  Port();
-  const std::string& address() const { return address_; }
-  Peer accept() const;
-
- private:
-  core::Descriptor socket_;
-  std::string address_;
 };
 
 }  // namespace gpud::test

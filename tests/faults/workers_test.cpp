@@ -70,11 +70,13 @@ TEST_CASE("a lost, crashed or hung device gets a new worker") {
        {trigger::hang, "lost the connection", "no progress for 3 s"}}));
   const Daemon daemon({"--hang-timeout=3"}, Daemon::Backends::mock_and_cpu);
   const Session other = daemon.connect("cpu:0");
-  const Tensor doomed = run_trigger(daemon.connect("cuda:0"), fault);
+  const Tensor doomed =
+      run_trigger(connect(with_key(daemon.add_key("pi"), daemon.address()), "cuda:0"), fault);
   CHECK_ERROR(doomed.to_vector<uint8_t>(), "state_lost", told);
   CHECK(stores(daemon.connect("cuda:0")));
   CHECK(adds(other));
   CHECK(daemon.log().find(logged) != std::string::npos);
+  CHECK(daemon.log().find("last begun copy for session 1 (key pi)") != std::string::npos);
 }
 
 TEST_CASE("a daemon that was paused keeps its workers") {

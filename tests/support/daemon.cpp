@@ -12,6 +12,9 @@
 #include <thread>
 #include <utility>
 
+#include "protocol/address.hpp"
+#include "protocol/error.hpp"
+
 namespace gpud::test {
 namespace {
 
@@ -96,6 +99,30 @@ std::string Daemon::log() const {
   std::ostringstream contents;
   contents << std::ifstream(folder_ / "log").rdbuf();
   return contents.str();
+}
+
+uint16_t Daemon::port() const {
+  return core::parse_address(address_).port;
+}
+
+std::string Daemon::add_key(const std::string& name) const {
+  const std::string address = run_key_command("add " + name);
+  const size_t start = address.find("//") + 2;
+  return address.substr(start, address.find('@') - start);
+}
+
+void Daemon::revoke_key(const std::string& name) const {
+  run_key_command("revoke " + name);
+}
+
+std::string Daemon::run_key_command(const std::string& words) const {
+  const std::string command =
+      core::text(prefix() / "bin/gpud", " key ", words, " --state-dir ", folder_);
+  FILE* output = popen(command.c_str(), "r");
+  std::string printed(512, '\0');
+  if (output) printed.resize(std::fread(printed.data(), 1, printed.size(), output));
+  if (!output || pclose(output) != 0) throw std::runtime_error(command + " failed");
+  return printed;
 }
 
 pid_t Daemon::worker(const std::string& device) const {

@@ -14,6 +14,10 @@ std::filesystem::path prefix();
 /// Polls for up to a minute.
 bool eventually(const std::function<bool()>& condition);
 
+inline std::string with_key(const std::string& key, const std::string& address) {
+  return key.empty() ? address : "gpud://" + key + '@' + address;
+}
+
 /// A daemon on a free loopback port, with a state folder of its own unless it is given one.
 class Daemon {
  public:
@@ -30,6 +34,15 @@ class Daemon {
   Server server() const { return Server(address_); }
   Session connect(const std::string& device = "cpu:0") const { return server().connect(device); }
 
+  uint16_t port() const;
+
+  /// Gives the key's text. These take the state folder to be the daemon's own.
+  std::string add_key(const std::string& name) const;
+  void revoke_key(const std::string& name) const;
+
+  /// Of the first device.
+  DeviceUsage usage() const { return server().list_usage().devices.at(0); }
+
   const std::filesystem::path& folder() const { return folder_; }
   std::string log() const;
 
@@ -42,6 +55,7 @@ class Daemon {
 
  private:
   void wait_for_address();
+  std::string run_key_command(const std::string& words) const;
 
   std::filesystem::path folder_;
   pid_t pid_ = 0;

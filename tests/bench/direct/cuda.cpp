@@ -4,7 +4,7 @@
 
 #include "direct.hpp"
 
-namespace gpud::bench {
+namespace gpud::test {
 namespace {
 
 constexpr const char* add_one = R"(
@@ -61,8 +61,8 @@ class DirectCuda final : public Direct {
 };
 
 }  // namespace
-}  // namespace gpud::bench
+}  // namespace gpud::test
 
-gpud::bench::Direct* gpud_open_direct(const char* name) {
-  return new gpud::bench::DirectCuda(name);
+gpud::test::Direct* gpud_open_direct(const char* name) {
+  return new gpud::test::DirectCuda(name);
 }

@@ -4,7 +4,7 @@
 #include <stdexcept>
 #include <string>
 
-namespace gpud::bench {
+namespace gpud::test {
 
 using Sixteen = std::array<float, 16>;
 
@@ -30,7 +30,7 @@ class Direct {
   }
 };
 
-}  // namespace gpud::bench
+}  // namespace gpud::test
 
 /// Opens the first device of that name, for the caller to delete. Throws if there is none.
-extern "C" [[gnu::visibility("default")]] gpud::bench::Direct* gpud_open_direct(const char* name);
+extern "C" [[gnu::visibility("default")]] gpud::test::Direct* gpud_open_direct(const char* name);

@@ -4,7 +4,7 @@
 
 #include "direct.hpp"
 
-namespace gpud::bench {
+namespace gpud::test {
 namespace {
 
 constexpr const char* add_one = R"(
@@ -59,8 +59,8 @@ class DirectOpenCl final : public Direct {
 };
 
 }  // namespace
-}  // namespace gpud::bench
+}  // namespace gpud::test
 
-gpud::bench::Direct* gpud_open_direct(const char* name) {
-  return new gpud::bench::DirectOpenCl(gpud::bench::device_named(name));
+gpud::test::Direct* gpud_open_direct(const char* name) {
+  return new gpud::test::DirectOpenCl(gpud::test::device_named(name));
 }

@@ -4,7 +4,7 @@
 #include "backends/vulkan/compiler.hpp"
 #include "direct.hpp"
 
-namespace gpud::bench {
+namespace gpud::test {
 namespace {
 
 using namespace core::vulkan;
@@ -68,8 +68,8 @@ class DirectVulkan final : public Direct {
 };
 
 }  // namespace
-}  // namespace gpud::bench
+}  // namespace gpud::test
 
-gpud::bench::Direct* gpud_open_direct(const char* name) {
-  return new gpud::bench::DirectVulkan(name);
+gpud::test::Direct* gpud_open_direct(const char* name) {
+  return new gpud::test::DirectVulkan(name);
 }

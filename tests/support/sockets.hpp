@@ -6,7 +6,7 @@
 
 #include "protocol/handover.hpp"
 
-namespace gpud::bench {
+namespace gpud::test {
 
 using core::Descriptor;
 
@@ -15,6 +15,8 @@ class Listener {
   Listener();
 
   uint16_t port() const { return port_; }
+  std::string address() const { return "127.0.0.1:" + std::to_string(port_); }
+  const Descriptor& socket() const { return socket_; }
   Descriptor accept() const;
 
  private:
@@ -28,4 +30,4 @@ Descriptor connect_to(uint16_t port);
 bool send_all(const Descriptor& socket, const void* data, size_t size);
 bool receive_all(const Descriptor& socket, void* data, size_t size);
 
-}  // namespace gpud::bench
+}  // namespace gpud::test

@@ -1,13 +1,14 @@
-#include "sockets.hpp"
+#include "support/sockets.hpp"
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <poll.h>
 #include <sys/socket.h>
 
 #include <system_error>
 #include <utility>
 
-namespace gpud::bench {
+namespace gpud::test {
 namespace {
 
 int checked(int result) {
@@ -35,12 +36,14 @@ Listener::Listener() : socket_(new_socket()) {
   sockaddr_in address = loopback(0);
   socklen_t size = sizeof address;
   checked(bind(socket_.get(), reinterpret_cast<sockaddr*>(&address), size));
-  checked(listen(socket_.get(), 1));
+  checked(listen(socket_.get(), 8));
   checked(getsockname(socket_.get(), reinterpret_cast<sockaddr*>(&address), &size));
   port_ = ntohs(address.sin_port);
 }
 
 Descriptor Listener::accept() const {
+  pollfd state{socket_.get(), POLLIN, 0};
+  if (poll(&state, 1, 60000) == 0) throw std::runtime_error("nobody connected for a minute");
   return without_delay(accept4(socket_.get(), nullptr, nullptr, SOCK_CLOEXEC));
 }
 
@@ -59,4 +62,4 @@ bool receive_all(const Descriptor& socket, void* data, size_t size) {
   return std::cmp_equal(recv(socket.get(), data, size, MSG_WAITALL), size);
 }
 
-}  // namespace gpud::bench
+}  // namespace gpud::test

@@ -1,0 +1,102 @@
+// Keys, and what a client without the right one can learn.
+
+#include <sys/socket.h>
+
+#include "faults/peer.hpp"
+#include "support/daemon.hpp"
+#include "support/errors.hpp"
+
+namespace gpud::test {
+namespace {
+
+const std::string unknown_key(40, 'a');
+
+struct WithKey {
+  ~WithKey() { CHECK(daemon.log().find(key) == std::string::npos); }
+
+  Daemon daemon{{"--backends=cpu", "--keys-only", "--log-level=debug"}};
+  std::string key = daemon.add_key("pi");
+  std::string address = with_key(key, daemon.address());
+};
+
+TEST_CASE_METHOD(WithKey, "a key works as soon as it is added, and nothing else does") {
+  const std::vector<int> values(1 << 20, 7);
+  CHECK((connect(address).upload({1 << 20}, values).to_vector<int>() == values));
+  CHECK(Server(address).address() == daemon.address());
+  CHECK_ERROR(daemon.connect(), "denied", "needs a key");
+  CHECK_ERROR(daemon.server().list_devices(), "denied", "needs a key");
+  CHECK_ERROR(connect(with_key(unknown_key, daemon.address())), "denied", "does not hold this key");
+  CHECK(std::string(gpud_last_error_step()) == "authenticate");
+}
+
+TEST_CASE_METHOD(WithKey, "a key's identity is no use without its secret") {
+  core::Key forged(unknown_key);
+  forged.id = core::Key(key).id;
+  Peer peer = Peer::connect(daemon.address());
+  const core::PrefaceBytes preface = core::encode_preface({"cpu:0", true});
+  peer.send_bytes({preface.data(), preface.size()});
+  CHECK_ERROR(peer.secure(forged), "denied", "handshake failed");
+}
+
+TEST_CASE_METHOD(WithKey, "which devices there are is told only after the handshake") {
+  CHECK_ERROR(connect(address, "cuda:7"), "invalid", "the devices are cpu:0");
+  CHECK_ERROR(connect(with_key(unknown_key, daemon.address()), "cuda:7"), "denied",
+              "does not hold");
+  CHECK_ERROR(daemon.connect("cuda:7"), "denied", "needs a key");
+}
+
+TEST_CASE_METHOD(WithKey, "a preface that was changed on its way is found out") {
+  Peer peer = Peer::connect(daemon.address());
+  const core::PrefaceBytes outer = core::encode_preface({"auto", true});
+  const core::PrefaceBytes inner = core::encode_preface({"cpu:0", true});
+  peer.send_bytes({outer.data(), outer.size()});
+  peer.secure(core::Key(key));
+  peer.send_bytes({inner.data(), inner.size()});
+  CHECK_ERROR(peer.await_welcome(), "protocol", "was changed");
+}
+
+TEST_CASE_METHOD(WithKey, "revoking a key ends its sessions, and no other's") {
+  const Session revoked = connect(address);
+  const Session other = connect(with_key(daemon.add_key("other"), daemon.address()));
+  daemon.revoke_key("pi");
+  CHECK_ERROR(connect(address), "denied", "revoked");
+  std::string outcome;
+  CHECK(eventually([&] { return (outcome = error_of([&] { revoked.sync(); })) != "no error"; }));
+  CHECK(is_error(outcome, "denied", "revoked"));
+  CHECK_NOTHROW(other.sync());
+}
+
+TEST_CASE("a daemon with no keys is no match for a client with one") {
+  const Daemon daemon;
+  CHECK_ERROR(connect(with_key(unknown_key, daemon.address())), "denied", "does not hold this key");
+}
+
+TEST_CASE("no error repeats a key") {
+  for (const std::string& address :
+       {with_key(unknown_key, "a b"), with_key(unknown_key + '!', "host"),
+        unknown_key + "@host:x"}) {
+    const std::string error = error_of([&] { Server{address}; });
+    CHECK(error.starts_with("invalid"));
+    CHECK(error.find(unknown_key) == std::string::npos);
+  }
+}
+
+TEST_CASE("ChaCha20 is chosen unless both sides have AES instructions") {
+  using core::Tls;
+  const bool client_has_aes = GENERATE(false, true);
+  const bool server_has_aes = GENERATE(false, true);
+  const auto ends = core::socket_pair(SOCK_STREAM);
+  const core::Key key(unknown_key);
+  const auto client = Tls::client(ends.first.get(), key, client_has_aes);
+  const auto server =
+      Tls::server(ends.second.get(), [&](const std::string&) { return key; }, server_has_aes);
+  client->shake_hands();
+  server->shake_hands();
+  REQUIRE(client->shake_hands() == Tls::Handshake::done);
+  REQUIRE(server->shake_hands() == Tls::Handshake::done);
+  CHECK(client->cipher() == (client_has_aes && server_has_aes ? "TLS_AES_128_GCM_SHA256"
+                                                              : "TLS_CHACHA20_POLY1305_SHA256"));
+}
+
+}  // namespace
+}  // namespace gpud::test

@@ -1,0 +1,48 @@
+#include "faults/proxy.hpp"
+
+#include <poll.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+namespace gpud::test {
+
+Proxy::Proxy(uint16_t target, std::function<size_t()> budget)
+    : target_(target),
+      budget_(std::move(budget)),
+      thread_([this](const std::stop_token& stop) { run(stop); }) {}
+
+// Its writes block, which is safe because both ends of gpud read while they write.
+void Proxy::run(const std::stop_token& stop) {
+  std::array<Descriptor, 2> ends;
+  std::vector<Descriptor> stalled;
+  std::vector<char> buffer(size_t{64} << 10);
+  size_t left = 0;
+  while (!stop.stop_requested()) {
+    std::array<pollfd, 3> states{{{ends[0].get(), POLLIN, 0},
+                                  {ends[1].get(), POLLIN, 0},
+                                  {listener_.socket().get(), POLLIN, 0}}};
+    poll(states.data(), states.size(), 5);
+    if (is_stalled_.exchange(false)) std::ranges::move(ends, std::back_inserter(stalled));
+    bool is_over = is_down_;
+    for (size_t from = 0; from < 2 && ends[0] && !is_over; ++from) {
+      if (states[from].revents == 0) continue;
+      const ssize_t count = recv(ends[from].get(), buffer.data(), std::min(buffer.size(), left), 0);
+      carried_ += std::max<ssize_t>(count, 0);
+      is_over =
+          count <= 0 || !send_all(ends[1 - from], buffer.data(), count) || (left -= count) == 0;
+    }
+    if (is_over && ends[0]) {
+      cuts_ += left == 0 || is_down_ ? 1 : 0;
+      ends = {};
+    }
+    if (states[2].revents != 0) {
+      ends = {listener_.accept(), connect_to(target_)};
+      left = budget_();
+    }
+  }
+}
+
+}  // namespace gpud::test
