@@ -8,7 +8,8 @@ daemon_packages=(libboost-dev libspdlog-dev libtomlplusplus-dev libopenblas-dev 
 # These give OpenCL and Vulkan a device on a machine with no GPU.
 driver_packages=(pocl-opencl-icd mesa-vulkan-drivers)
 python_packages=(python3-dev python3-venv)
-test_packages=(catch2 ccache vulkan-validationlayers python3-numpy python3-pytest python3-sklearn)
+test_packages=(catch2 ccache vulkan-validationlayers iproute2 openssl python3-numpy
+  python3-pytest python3-sklearn)
 
 # What CMake needs to build the Python package, once `ensure_venv build/venv tools` has run.
 python_options=(-DGPUD_PYTHON=ON "-DPython_EXECUTABLE=$PWD/build/venv/bin/python")

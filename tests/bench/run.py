@@ -11,13 +11,16 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "support"))
 import plot
+import sharing
 import wire
 from programs import Daemon
 
 import gpud
 import kernels
 
-PARTS = sorted({*kernels.GPU_PARTS, *kernels.CPU_PARTS, *wire.GPU_PARTS, *wire.CPU_PARTS})
+PARTS = sorted(
+    {*kernels.GPU_PARTS, *kernels.CPU_PARTS, *wire.GPU_PARTS, *wire.CPU_PARTS, "sharing"}
+)
 
 
 def list_nvidia_opencl(folder):
@@ -41,6 +44,8 @@ def measure(address, info, parts):
                 yield from part(device)
     if chosen := [name for name in (wire.CPU_PARTS if is_cpu else wire.GPU_PARTS) if name in parts]:
         yield from wire.measure(info.id, chosen)
+    if "sharing" in parts:
+        yield from sharing.measure(address, info)
 
 
 def show(row):

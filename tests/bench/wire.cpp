@@ -1,12 +1,13 @@
 // Usage: gpud_bench_wire DEVICE PART...
 // Times the wire for wire.py, and prints a line of JSON for each kind of work. The parts are
-// latency, bulk, links, memory and idle.
+// latency, bulk, links, keys, memory and idle.
 
 #include <dlfcn.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <iostream>
+#include <list>
 #include <map>
 #include <random>
 
@@ -143,9 +144,7 @@ void time_link(const test::Daemon& daemon, const std::string& device,
                std::chrono::milliseconds round_trip) {
   const BareServer server;
   const Relay to_bare(server.port(), round_trip);
-  const Relay to_daemon(
-      static_cast<uint16_t>(std::stoi(daemon.address().substr(daemon.address().rfind(':') + 1))),
-      round_trip);
+  const Relay to_daemon(daemon.port(), round_trip);
   const BareClient bare(to_bare.port());
   const Session session = connect("127.0.0.1:" + std::to_string(to_daemon.port()), device);
   const std::string link = round_trip > 0ms ? ", far" : ", shaped";
@@ -154,6 +153,37 @@ void time_link(const test::Daemon& daemon, const std::string& device,
          {{"gpud", [&] { small_job(session); }}, {"bare", [&] { bare.round_trip(); }}});
   }
   time_bulk(session, bare, link, 1);
+}
+
+void time_keys(const test::Daemon& daemon, const std::string& device) {
+  const std::string key = daemon.add_key("bench");
+  const auto connect_through = [&](const Relay& relay) {
+    return connect(with_key(key, "127.0.0.1:" + std::to_string(relay.port())), device);
+  };
+  {
+    const BareServer server;
+    const Relay to_bare(server.port(), 0ms);
+    const Relay to_daemon(daemon.port(), 0ms);
+    time_bulk(connect_through(to_daemon), BareClient(to_bare.port()), ", tls", 1);
+  }
+
+  const BareServer server;
+  const Relay to_bare(server.port(), 30ms);
+  const BareClient bare(to_bare.port());
+  const Relay to_daemon(daemon.port(), 30ms);
+  const Session session = connect_through(to_daemon);
+  const std::vector<uint8_t> bytes = noise(1000 * 4096);
+  std::vector<CachedWrite> weights;
+  for (size_t at = 0; at < bytes.size(); at += 4096)
+    weights.push_back({session.zeros(DType::u8, {4096}), &bytes[at], 4096});
+  write_cached(weights);
+  std::list<Relay> relays;
+  race("connecting", 5, 1,
+       {{"gpud", [&] { connect_through(relays.emplace_back(daemon.port(), 30ms)); }},
+        {"bare", [&] { bare.round_trip(); }}});
+  race("cached weights", 5, 1,
+       {{"gpud", [&] { require(write_cached(weights) == 1000); }},
+        {"bare", [&] { bare.round_trip(); }}});
 }
 
 void measure_memory(const test::Daemon& daemon, const Session& session) {
@@ -198,6 +228,7 @@ void run(const std::string& device, const std::vector<std::string>& parts) {
                           for (const auto round_trip : {0ms, 30ms})
                             time_link(daemon, device, round_trip);
                         }},
+                       {"keys", [&] { time_keys(daemon, device); }},
                        {"memory", [&] { measure_memory(daemon, daemon.connect(device)); }},
                        {"idle", [&] { measure_idling(daemon, device); }}};
   for (const std::string& part : parts) all.at(part)();

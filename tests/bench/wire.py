@@ -7,10 +7,15 @@ from measuring import Row
 from programs import PREFIX
 
 GPU_PARTS = ("latency", "bulk", "memory", "idle")
-CPU_PARTS = ("latency", "bulk", "links", "idle")
+CPU_PARTS = ("latency", "bulk", "links", "keys", "idle")
 
 BULK_BYTES = 2**28
-LINKS = {"": ("", 0.9), "shaped": (" at 1 Gbit/s", 0.97), "far": (" at 1 Gbit/s and 30 ms", 0.9)}
+LINKS = {
+    "": ("", 0.9),
+    "shaped": (" at 1 Gbit/s", 0.97),
+    "far": (" at 1 Gbit/s and 30 ms", 0.9),
+    "tls": (" with TLS at 1 Gbit/s", 0.95),
+}
 
 
 def microseconds(seconds):
@@ -29,6 +34,21 @@ def latency_row(device, work, gpud, bare, direct=None):
     if work == "small job, far":
         return Row(
             "the same at 30 ms", device, microseconds(gpud), bare_text, gpud / bare, 1.1, "×", True
+        )
+    if work == "connecting":  # the relay does not delay TCP's own handshake
+        return Row(
+            "connecting with a key",
+            device,
+            microseconds(gpud),
+            bare_text,
+            gpud / bare + 1,
+            4,
+            "×",
+            True,
+        )
+    if work == "cached weights":
+        return Row(
+            "1,000 cached weights", device, microseconds(gpud), bare_text, gpud / bare, 2, "×", True
         )
     work = f"1,000 adds, {work}"
     if direct is not None:

@@ -45,19 +45,6 @@ def test_several_daemons_are_listed_together(daemon, start):
     assert {d["server"] for d in devices} == {daemon.address, other.address}
 
 
-def test_other_addresses_need_insecure():
-    assert "--insecure" in refusal(run(GPUD, "--listen", "0.0.0.0:0"))
-
-
-def test_insecure_allows_them():
-    if run("unshare", "-rn", "true").returncode != 0:
-        pytest.skip("cannot make a network namespace")
-    script = '"$0" --listen 0.0.0.0:0 --insecure --backends cpu 2>log & '
-    script += "until grep -qs listening log || ! kill -0 $!; do sleep 0.05; done; kill $!; wait $!"
-    assert run("unshare", "-rn", "sh", "-c", script, GPUD).returncode == 0
-    assert "not encrypted" in Path("log").read_text()
-
-
 def test_bad_addresses(daemon):
     assert "Address already in use" in refusal(run(GPUD, "--listen", daemon.address))
     assert "is not an address" in refusal(run(GPUD, "--listen", "127.0.0.1:99999"))

@@ -73,7 +73,7 @@ TEST_CASE("a damaged or half-written weight is fetched again") {
   load_weights(session, {1, 2});
   const std::vector<fs::path> files = weight_files(daemon.folder());
   REQUIRE(files.size() == 2);
-  std::fstream(files[0]).seekp(2000000).put('!');
+  std::fstream(files[0]).seekp(2000000).put('?');
   fs::resize_file(files[1], 1500000);
   CHECK(load_weights(session, {1, 2}) == 0);
   CHECK(load_weights(session, {1, 2}) == 2);

@@ -46,7 +46,7 @@ class Daemon:
                 stderr=log,
                 env=os.environ | (env or {}),
             )
-        self.address = self.wait_for(r"listening on (\S+)\n")
+        self.address = self.wait_for(r"listening on ([0-9.:]+)\"?}?\n")
 
     def log(self):
         return self.log_file.read_text()

@@ -58,6 +58,7 @@ class Relay:
     def _serve(self):
         with contextlib.suppress(OSError):
             client, _ = self._listener.accept()
+            self._listener.shutdown(socket.SHUT_RDWR)
             self._sockets.append(client)
             daemon = socket.create_connection(self._daemon_address)
             self._sockets.append(daemon)
@@ -72,8 +73,8 @@ class Relay:
         with contextlib.suppress(OSError, struct.error), client.makefile("rb") as stream:
             daemon.sendall(stream.read(PREFACE_SIZE))
             while header := stream.read(FRAME_HEADER.size):
-                message_size, payload_size, _, acknowledged = FRAME_HEADER.unpack(header)
-                if message_size > 0:
+                message_size, payload_size, sequence, acknowledged = FRAME_HEADER.unpack(header)
+                if sequence > 0:
                     self._answers_seen.add(acknowledged)
                 self.bytes_uploaded += payload_size
                 self._flowing.wait()
