@@ -220,6 +220,7 @@ void Connection::greet(const std::string& device, Clock::time_point deadline) {
 }
 
 void Connection::resume() {
+  require_open();
   const Error cause = drop_cause_.value();
   const Clock::time_point start = Clock::now();
   for (Milliseconds delay = first_retry_delay; !welcome_.session.empty();

@@ -3,13 +3,13 @@
 namespace gpud::core::server {
 
 bool WeightTransfer::advance(Device& device, Turn& turn) {
-  constexpr double seconds_per_byte = 1e-9;
+  constexpr double disk_seconds_per_byte = 1e-9;
   const bool loads = direction_ == Direction::load;
   bool is_sound = true;
   do {
     const size_t size = std::min<uint64_t>(weight_.size - moved_, max_payload_size);
     // A disk may stall, so this is never quick work.
-    if (!turn.admit(1.25 * Turn::quick_seconds + static_cast<double>(size) * seconds_per_byte))
+    if (!turn.admit(1.25 * Turn::quick_seconds + static_cast<double>(size) * disk_seconds_per_byte))
       return false;
     if (!entry_) entry_ = loads ? store_.find(owner_, weight_) : store_.add(owner_, weight_);
     is_sound = entry_ && move_piece(device, size);

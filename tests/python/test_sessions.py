@@ -28,7 +28,8 @@ def test_the_listing_agrees_with_gpuctl(daemon, dev):
 
 def test_the_default_address_is_in_the_environment(relay, monkeypatch):
     monkeypatch.setenv("GPUD_SERVER", relay.address)
-    with gpud.connect(device="cpu:0"):
+    with gpud.connect(device="cpu:0") as dev:
+        dev.sync()
         assert relay.take_round_trips() == 1
 
 
