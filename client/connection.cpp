@@ -17,10 +17,14 @@ constexpr Milliseconds least_silence = 3s;
 constexpr Milliseconds first_retry_delay = 10ms;
 constexpr Milliseconds longest_retry_delay = 1s;
 
-/// Long enough for a tunnel to restart. A daemon that restarts has lost the session anyway.
+/// Long enough for a tunnel to restart, or a crowd to pass. A daemon that restarts has lost the
+/// session anyway.
 constexpr Milliseconds longest_refusal = 2s;
 
-/// The daemon's own word, which no retry changes.
+constexpr size_t quickly_sent = 64 * kibibyte;
+constexpr Milliseconds longest_close = 2s;
+
+/// The daemon's own word.
 class Dismissal : public Error {
  public:
   explicit Dismissal(const Error& error) : Error(error) {}
@@ -28,6 +32,15 @@ class Dismissal : public Error {
 
 Milliseconds silence_limit(const Route& route) {
   return std::max(route.timeout / 4, least_silence);
+}
+
+/// False once the daemon has closed.
+bool discard_input(const Descriptor& socket) {
+  std::array<std::byte, 4 * kibibyte> unread;
+  std::optional<size_t> count = unread.size();
+  for (size_t total = 0; count > 0U && total < window_size; total += unread.size())
+    count = receive_now(socket.get(), {unread.data(), unread.size()});
+  return count.has_value();
 }
 
 }  // namespace
@@ -57,7 +70,7 @@ void Connection::guarded(const Action& action) {
   } catch (const Interrupted&) {
     throw;
   } catch (const std::exception& exception) {
-    close(exception.what());
+    end(exception.what(), {});
     throw;
   }
 }
@@ -103,19 +116,21 @@ void Connection::pump_until(const std::function<bool()>& is_done) {
   });
 }
 
-void Connection::close(const std::string& reason) noexcept {
+void Connection::close() noexcept {
+  end("it was closed", exchange_.bytes_in_flight() > quickly_sent ? longest_close : 0ms);
+}
+
+// A socket that is closed with input unread, or gets more, throws away what it has not yet sent.
+void Connection::end(const std::string& reason, Milliseconds patience) noexcept {
   try {
     if (end_reason_.empty()) end_reason_ = "the session has ended: " + reason;
     if (is_attached_ && this_process() == owner_) {
       exchange_.hold();
       exchange_.queue_unnumbered(encode(Close{}));
-      write();
-      // Closing with input unread would throw away what is not yet sent.
-      std::array<std::byte, 4 * kibibyte> unread;
-      for (size_t count = 0;
-           count < window_size &&
-           receive_now(stream_.socket().get(), {unread.data(), unread.size()}) > 0U;)
-        count += unread.size();
+      const Clock::time_point deadline = Clock::now() + patience;
+      for (bool has_room = write(); discard_input(stream_.socket()); has_room = write()) {
+        if (!wait_without_interruption(stream_.socket(), !has_room, deadline)) break;
+      }
     }
   } catch (const std::bad_alloc&) {
     is_attached_ = false;  // the daemon frees the session after its grace period
@@ -128,10 +143,14 @@ void Connection::require_open() const {
   if (!end_reason_.empty()) fail(ErrorKind::state_lost, end_reason_);
 }
 
+void Connection::cancel() {
+  wants_cancel_ = false;
+  cancelled_ = exchange_.last_queued();
+  if (is_attached_) exchange_.queue_unnumbered(encode(Cancel{cancelled_}));
+}
+
 bool Connection::write() {
-  if (is_attached_ && wants_cancel_.exchange(false)) {
-    exchange_.queue_unnumbered(encode(Cancel{cancelled_ = exchange_.last_queued()}));
-  }
+  if (wants_cancel_) cancel();
   Exchange::Progress progress = exchange_.write(stream_);
   if (progress == Exchange::Progress::wrote) last_heard_ = Clock::now();
   while (progress == Exchange::Progress::wrote) progress = exchange_.write(stream_);
@@ -222,7 +241,9 @@ void Connection::greet(const std::string& device, Clock::time_point deadline) {
 void Connection::resume() {
   require_open();
   const Error cause = drop_cause_.value();
-  const Clock::time_point start = Clock::now();
+  const auto is_refused_for_good = [this, start = Clock::now()] {
+    return Clock::now() - start > longest_refusal || is_draining_;
+  };
   for (Milliseconds delay = first_retry_delay; !welcome_.session.empty();
        delay = std::min(2 * delay, longest_retry_delay)) {
     const auto left =
@@ -237,9 +258,10 @@ void Connection::resume() {
       return;
     } catch (const Dismissal& goodbye) {
       if (is_attached_ || goodbye.kind() == ErrorKind::denied) throw;
-      fail(ErrorKind::state_lost, "lost the connection to ", route_.name, ": ", goodbye.what());
+      if (goodbye.kind() != ErrorKind::unavailable || is_refused_for_good())
+        fail(ErrorKind::state_lost, "lost the connection to ", route_.name, ": ", goodbye.what());
     } catch (const Refused&) {
-      if (Clock::now() - start > longest_refusal || is_draining_) break;
+      if (is_refused_for_good()) break;
     } catch (const Error& error) {
       require_open();
       if (error.kind() != ErrorKind::unavailable && error.kind() != ErrorKind::timeout) throw;

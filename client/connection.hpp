@@ -20,7 +20,7 @@ class Connection {
   Connection(Route route, const std::string& device, OnReply on_reply);
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
-  ~Connection() { close("it was closed"); }
+  ~Connection() { close(); }
 
   const Welcome& welcome() const { return welcome_; }
 
@@ -37,8 +37,12 @@ class Connection {
   /// Handles the replies that have arrived. Only for while one is awaited: silence is a timeout.
   void poll();
 
-  void close(const std::string& reason) noexcept;
+  /// Waits a little for the daemon to hear of it, if much is still on its way there.
+  void close() noexcept;
   void require_open() const;
+
+  /// Of the frames that are queued now. The next write tells the daemon.
+  void cancel();
 
   // Any thread may call these two.
 
@@ -51,6 +55,8 @@ class Connection {
   void guarded(const Action& action);
 
   void pump_until(const std::function<bool()>& is_done);
+
+  void end(const std::string& reason, Milliseconds patience) noexcept;
 
   /// False if the socket has no room for the rest.
   bool write();

@@ -132,14 +132,14 @@ void Session::cancel() {
   const Turn turn(turns_);
   connection_.require_open();
   if (!batch_.empty()) queue_batch();
-  connection_.request_cancel();
+  connection_.cancel();
   connection_.flush();
 }
 
 void Session::close() {
   std::unique_lock<Turns> turn(turns_, std::defer_lock);
   if (!turns_.is_mine()) turn.lock();
-  connection_.close("it was closed");
+  connection_.close();
   server_.reset();
 }
 

@@ -103,6 +103,13 @@ bool wait_for(const Descriptor& socket, bool for_writing, Clock::time_point dead
   return poll_until(socket, POLLIN | (for_writing ? POLLOUT : 0), deadline);
 }
 
+bool wait_without_interruption(const Descriptor& socket, bool for_writing,
+                               Clock::time_point deadline) {
+  const auto left = std::chrono::ceil<Milliseconds>(deadline - Clock::now()).count();
+  pollfd state{socket.get(), static_cast<short>(POLLIN | (for_writing ? POLLOUT : 0)), 0};
+  return left > 0 && poll(&state, 1, static_cast<int>(left)) != 0;
+}
+
 void pause_for(Milliseconds time) {
   for (; time.count() > 0; time -= interrupt_check_interval) {
     check_for_interruption();

@@ -25,6 +25,8 @@ class Refused : public Error {
 
 /// Until there is input or, if `for_writing`, room for output. False at the deadline.
 bool wait_for(const Descriptor& socket, bool for_writing, Clock::time_point deadline);
+bool wait_without_interruption(const Descriptor& socket, bool for_writing,
+                               Clock::time_point deadline);
 
 void pause_for(Milliseconds time);
 

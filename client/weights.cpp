@@ -46,14 +46,18 @@ size_t write_cached(const std::vector<CachedWrite>& writes) {
 
   size_t found = 0;
   for (size_t i = 0; i < writes.size(); ++i, tickets.pop_front()) {
-    if (was_found(tickets.front())) {
+    if (was_found(tickets.front()) || writes[i].bytes.size == 0) {
       ++found;
     } else {
       session->write(weights[i].buffer, weights[i].offset, writes[i].bytes);
       session->submit(Store{weights[i]});
     }
   }
-  session->flush();
+  if (found < writes.size()) {
+    // Closing would drop the stores. A sync would also wait, but use up an earlier error.
+    uint64_t unused = 0;
+    Ticket(session, session->begin_count(Counter::launches, unused)).wait();
+  }
   return found;
 }
 

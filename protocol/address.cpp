@@ -44,8 +44,10 @@ Address parse_address(std::string_view address) {
   if (host.size() >= 2 && host.front() == '[' && host.back() == ']') {
     host = host.substr(1, host.size() - 2);
   }
-  if (!port || host.empty() || host.find_first_of("[]/ ") != nowhere) {
-    fail(ErrorKind::invalid, "'", address,
+  const bool is_key =
+      host != without_keys(host) && host.find_first_not_of("0123456789abcdef") == nowhere;
+  if (!port || host.empty() || is_key || host.find_first_of("[]/ ") != nowhere) {
+    fail(ErrorKind::invalid, "'", without_keys(address),
          "' is not an address; use HOST, HOST:PORT, [V6]:PORT or gpud://KEY@HOST:PORT");
   }
   return {std::string(host), *port, key};

@@ -118,12 +118,17 @@ void Exchange::detach() {
   written_ = 0;
 }
 
-void Exchange::attach(uint64_t peer_received) {
+void Exchange::require_resumable(uint64_t peer_received) const {
   if (peer_received < acknowledged_ || peer_received > started_) {
     fail(ErrorKind::protocol, "a session cannot resume after frame ", peer_received);
   }
+}
+
+void Exchange::attach(uint64_t peer_received) {
+  require_resumable(peer_received);
   cursor_ = peer_received;
   is_attached_ = true;
+  owes_frame_ = consumed_ > 0;  // the last acknowledgement may have been lost
 }
 
 }  // namespace gpud::core

@@ -44,6 +44,7 @@ class Exchange {
 
   /// The peer is there, and has the frames up to this one. Throws if that cannot be.
   void attach(uint64_t peer_received);
+  void require_resumable(uint64_t peer_received) const;
 
   /// Nothing starts from now on, except unnumbered frames.
   void hold() { is_attached_ = false; }
@@ -52,6 +53,7 @@ class Exchange {
   uint64_t last_received() const { return consumed_ + held_.size(); }
   bool holds_frames() const { return !held_.empty(); }
   uint64_t held_ops() const { return held_load_.ops; }
+  size_t bytes_in_flight() const { return in_flight_.bytes; }
   bool is_flushed() const {
     return writing_.empty() && unnumbered_.empty() && cursor_ == last_queued();
   }

@@ -8,6 +8,10 @@
 namespace gpud::core {
 namespace {
 
+constexpr std::string_view alphabet =
+    "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ-_";
+constexpr size_t least_length = 32;
+
 std::array<unsigned char, SHA256_DIGEST_LENGTH> sha256(const std::string& input) {
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
   if (!SHA256(reinterpret_cast<const unsigned char*>(input.data()), input.size(), digest.data())) {
@@ -25,15 +29,24 @@ std::string hex_of(const unsigned char* bytes, size_t count) {
 }  // namespace
 
 Key::Key(std::string_view written) {
-  constexpr std::string_view alphabet =
-      "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ-_";
-  if (written.size() < 32 || written.size() > 256 ||
+  if (written.size() < least_length || written.size() > 256 ||
       written.find_first_not_of(alphabet) != std::string_view::npos) {
     fail(ErrorKind::invalid,
          "a key is 32 to 256 letters, digits, - and _; `gpud key add NAME` makes one");
   }
   secret = sha256(text("gpud secret 1 ", written));
   id = hex_of(sha256(text("gpud identity 1 ", written)).data(), 16);
+}
+
+std::string without_keys(std::string_view words) {
+  std::string shown;
+  while (!words.empty()) {
+    const std::string_view run =
+        words.substr(0, std::max<size_t>(words.find_first_not_of(alphabet), 1));
+    shown += run.size() < least_length ? run : "KEY";
+    words.remove_prefix(run.size());
+  }
+  return shown;
 }
 
 std::string random_token() {

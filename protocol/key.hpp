@@ -15,6 +15,9 @@ struct Key {
   std::string id;  // it travels in the clear, and tells nothing of the secret
 };
 
+/// For quoting what may hold a key in the wrong place.
+std::string without_keys(std::string_view words);
+
 /// 160 random bits as text, for a key or a session.
 std::string random_token();
 

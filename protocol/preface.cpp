@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "protocol/error.hpp"
+#include "protocol/key.hpp"
 
 namespace gpud::core {
 namespace {
@@ -24,7 +25,7 @@ bool is_device_name(std::string_view name) {
 
 void check_device_name(std::string_view device) {
   if (!is_device_name(device)) {
-    fail(ErrorKind::invalid, "'", device,
+    fail(ErrorKind::invalid, "'", without_keys(device),
          "' is not a device; use cuda:N, opencl:N, vulkan:N, cpu:0 or auto");
   }
 }

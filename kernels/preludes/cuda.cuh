@@ -35,10 +35,16 @@ FUNCTION uint native_encode_f16(float value) {
 #define NATIVE_DECODE_F16(bits) native_decode_f16(bits)
 #define NATIVE_ENCODE_F16(value) native_encode_f16(value)
 
-FUNCTION float multiply_add(float a, float b, float c) { return fmaf(a, b, c); }
-FUNCTION double multiply_add(double a, double b, double c) { return fma(a, b, c); }
+FUNCTION float multiply_add(float a, float b, float c) {
+  return fmaf(a, b, c);
+}
+FUNCTION double multiply_add(double a, double b, double c) {
+  return fma(a, b, c);
+}
 template <class Integer>
-FUNCTION Integer multiply_add(Integer a, Integer b, Integer c) { return a * b + c; }
+FUNCTION Integer multiply_add(Integer a, Integer b, Integer c) {
+  return a * b + c;
+}
 
 // CUDA's own vector types have no arithmetic.
 template <class Lane>
@@ -83,8 +89,8 @@ typedef unsigned long long Address;
 #define INLINE FUNCTION
 #define HOPPER_ONLY
 #define ADDRESS_OF(slot, index) ((Address)(operand##slot + (index)))
-#define ARENA                                        \
-  extern __shared__ __align__(1024) char memory[];   \
+#define ARENA                                      \
+  extern __shared__ __align__(1024) char memory[]; \
   uint arena = (uint)__cvta_generic_to_shared(memory);
 
 // Left to itself, NVRTC spends so many registers on a row that too few rows are in flight.
@@ -94,8 +100,9 @@ typedef unsigned long long Address;
 #define BOUNDS GROUP_SIZE
 #endif
 
-#define ARGUMENT(slot, width) bits##width* operand##slot,
-#define KERNEL(shared_arrays) \
-  extern "C" __global__ void __launch_bounds__(BOUNDS) run(OPERANDS(ARGUMENT) Parameters parameters) { \
+#define ARGUMENT(slot, width) bits##width *operand##slot,
+#define KERNEL(shared_arrays)                          \
+  extern "C" __global__ void __launch_bounds__(BOUNDS) \
+      run(OPERANDS(ARGUMENT) Parameters parameters) {  \
     shared_arrays
 #define END_KERNEL }

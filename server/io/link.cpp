@@ -1,5 +1,7 @@
 #include "server/io/link.hpp"
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sys/socket.h>
 
 #include "protocol/codec.hpp"
@@ -54,7 +56,11 @@ class Link::State : public std::enable_shared_from_this<State> {
     });
   }
 
-  void heartbeat() {
+  void heartbeat(std::chrono::duration<double> patience) {
+    if (stream_ && is_unanswered(patience)) {
+      shutdown(stream_.socket().get(), SHUT_RDWR);  // read() ends the link
+      return;
+    }
     if (std::exchange(has_heard_, false) || exchange.holds_frames()) exchange.request_heartbeat();
     write();
   }
@@ -80,6 +86,15 @@ class Link::State : public std::enable_shared_from_this<State> {
   Clock::time_point last_active = Clock::now();
 
  private:
+  /// The machine of a client that does not read still acknowledges TCP's probes.
+  bool is_unanswered(std::chrono::duration<double> time) const {
+    tcp_info state{};
+    socklen_t size = sizeof state;
+    return getsockopt(stream_.socket().get(), IPPROTO_TCP, TCP_INFO, &state, &size) == 0 &&
+           state.tcpi_retransmits + state.tcpi_probes >= 2 &&
+           std::chrono::milliseconds(state.tcpi_last_ack_recv) > time;
+  }
+
   void read_soon() {
     more_input_.start({}, [this] { shared_from_this()->read(); });
   }
@@ -173,15 +188,11 @@ Link::~Link() {
   state_->abandon();
 }
 
-void Link::attach(Stream stream, const Hello& hello, Welcome welcome) {
+void Link::attach(Stream& stream, const Hello& hello, Welcome welcome) {
   Exchange& exchange = state_->exchange;
+  exchange.require_resumable(hello.received);
   state_->use(std::move(stream));
-  try {
-    exchange.attach(hello.received);
-  } catch (const Error& error) {
-    say_goodbye(error);
-    return;
-  }
+  exchange.attach(hello.received);
   welcome.received = exchange.last_received();
   exchange.queue_unnumbered(encode(welcome));
   flush();
@@ -213,8 +224,8 @@ void Link::tell_of_draining() {
   flush();
 }
 
-void Link::heartbeat() {
-  state_->heartbeat();
+void Link::heartbeat(std::chrono::duration<double> patience) {
+  state_->heartbeat(std::max<decltype(patience)>(patience, least_patience));
 }
 
 void Link::say_goodbye(const Error& error) {

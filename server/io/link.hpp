@@ -10,6 +10,7 @@ namespace gpud::core::server {
 constexpr std::chrono::seconds linger_time{1};
 
 constexpr std::chrono::seconds heartbeat_interval{1};
+constexpr std::chrono::seconds least_patience{5};
 
 /// A session's requests and replies, over one connection at a time.
 class Link {
@@ -30,8 +31,10 @@ class Link {
   /// A goodbye that has been said is still delivered.
   ~Link();
 
-  /// Welcomes a client that has said hello, in place of any connection that there is.
-  void attach(Stream stream, const Hello& hello, Welcome welcome);
+  /// Welcomes a client that has said hello, in place of any connection that there is, and
+  /// takes its stream. For a hello that does not fit, as a late one of an abandoned connection may
+  /// not, it throws and changes nothing.
+  void attach(Stream& stream, const Hello& hello, Welcome welcome);
   bool is_attached() const;
   bool is_leaving() const;
 
@@ -47,7 +50,8 @@ class Link {
   void tell_of_draining();
 
   /// Tells a client that is sending, or whose frames are being worked on, that the daemon is there.
-  void heartbeat();
+  /// Drops the connection if the client's machine has answered none of that for so long.
+  void heartbeat(std::chrono::duration<double> patience);
 
   /// Ends the link, dropping the frames that have not started. Only on_end follows.
   void say_goodbye(const Error& error);

@@ -131,6 +131,8 @@ bool Reception::read_greeting(Pending& pending) {
   if (!std::holds_alternative<Hello>(request)) refuse_message();
   pending.guest.hello = std::get<Hello>(request);
   check_versions(pending.guest.hello.greeting.protocol, protocol_version);
+  if (pending.guest.hello.session.empty() || pending.preface.device.empty())
+    Exchange().require_resumable(pending.guest.hello.received);
   return true;
 }
 

@@ -25,20 +25,21 @@ KeyRing::KeyRing(const Settings& settings) {
 }
 
 void KeyRing::refresh() {
-  for (auto& [source, stamp, grants] : followed_) {
+  for (auto& [source, stamp, grants, complaint] : followed_) {
     const std::string now = stamp_of(source.file);
-    if (std::exchange(stamp, now) == now) continue;
+    if (std::exchange(stamp, now) == now && complaint.empty()) continue;
     try {
       grants = source.read();
+      complaint.clear();
     } catch (const Error& error) {
-      grants.clear();
-      complaints_.emplace_back(error.what());
+      if (std::exchange(complaint, error.what()) != error.what()) complaints_.push_back(complaint);
     }
   }
 }
 
-const Grant* KeyRing::find(const std::string& key_id) const {
+const Grant* KeyRing::find(const std::string& key_id, bool trusts_unusable) const {
   for (const Followed& one : followed_) {
+    if (!one.complaint.empty() && !trusts_unusable) continue;
     for (const Grant& grant : one.grants) {
       if (grant.key.id == key_id) return &grant;
     }

@@ -16,17 +16,17 @@ struct Identity {
 /// The keys that hold now. Each of the daemon's processes follows the files by itself.
 class KeyRing {
  public:
-  /// A source that cannot be used grants nothing until it is mended.
+  /// A source that cannot be used admits nobody until it is mended, and revokes nothing.
   explicit KeyRing(const Settings& settings);
 
   /// Reads the files that have changed.
   void refresh();
 
   /// Null if there is none. It lives until the next refresh.
-  const Grant* find(const std::string& key_id) const;
+  const Grant* find(const std::string& key_id) const { return find(key_id, false); }
 
   bool is_revoked(const Identity& client) const {
-    return !client.key_id.empty() && !find(client.key_id);
+    return !client.key_id.empty() && !find(client.key_id, true);
   }
   bool is_empty() const;
 
@@ -37,8 +37,11 @@ class KeyRing {
   struct Followed {
     KeySource source;
     std::string stamp;
-    std::vector<Grant> grants;
+    std::vector<Grant> grants;  // as last read
+    std::string complaint;      // if it cannot be used
   };
+
+  const Grant* find(const std::string& key_id, bool trusts_unusable) const;
 
   std::vector<Followed> followed_;
   std::vector<std::string> complaints_;

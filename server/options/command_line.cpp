@@ -78,6 +78,11 @@ void add_access_options(CLI::App& app, Settings& settings) {
       ->excludes(insecure);
   app.add_option("--key-file", settings.key_file,
                  "More keys, each as NAME:KEY or NAME:KEY:kernels; $GPUD_KEYS may hold the same")
+      ->check([](const std::string& name) {
+        return name.find('/') == std::string::npos && name != without_keys(name)
+                   ? "it takes a file's name; put a key itself in $GPUD_KEYS"
+                   : "";
+      })
       ->type_name("FILE");
   app.add_flag("--allow-kernels", settings.allows_kernels,
                "Compile any client's source, which lets it read any file that this daemon can");
@@ -266,7 +271,10 @@ Invocation read_command_line(const std::vector<std::string>& arguments) {
   try {
     parser->parse(arguments);
   } catch (const CLI::ParseError& error) {
-    return {.exit_status = parser->app.exit(error)};
+    std::ostringstream complaint;
+    const int status = parser->app.exit(error, std::cout, complaint);
+    std::cerr << without_keys(complaint.str());
+    return {.exit_status = status};
   }
   // A child's arguments hold what the file said when the daemon started.
   if (!parser->config.empty() && parser->invocation.assignment.backend.empty()) {

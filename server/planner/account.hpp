@@ -2,14 +2,18 @@
 
 #include <atomic>
 #include <memory>
+#include <optional>
 
 namespace gpud::core::server {
 
 /// The device memory of a session, which counts towards its key's too. Any thread may read it.
 struct Account {
   std::shared_ptr<Account> parent;
-  uint64_t limit = UINT64_MAX;
   std::atomic<uint64_t> used{0};
+
+  // Only a key has these, and only its pool reads them.
+  std::optional<uint64_t> limit;
+  uint64_t reserved = 0;  // the whole allocations that its blocks keep from others
 };
 
 }  // namespace gpud::core::server

@@ -10,6 +10,9 @@ namespace {
 /// Smaller blocks share an allocation of about this size.
 constexpr uint64_t shared_slab_size = mebibyte;
 
+/// So that the slabs which a key has begun, one for each size, leave it most of its limit.
+constexpr uint64_t least_slabs_per_key = 256;
+
 /// The pool keeps at most about this share of the device's memory unused.
 constexpr uint64_t unused_share = 8;
 
@@ -25,27 +28,37 @@ MemoryPool::MemoryPool(Device& device, const DeviceInfo& info,
 
 std::shared_ptr<const Block> MemoryPool::allocate(uint64_t size) {
   const uint64_t slot_size = slot_size_for(size);
-  for (const Account* account = payer_.get(); account; account = account->parent.get()) {
-    if (slot_size <= account->limit - account->used) continue;
-    fail(ErrorKind::out_of_memory, "a key may hold ", account->limit, " bytes of ", info_.id,
-         " (gpud --max-memory); this one has ", account->used.load(), " and asks for ", slot_size,
+  Account* key = payer_ ? payer_->parent.get() : nullptr;
+  if (key && !key->limit) key = nullptr;
+
+  // One block keeps its whole slab from others, so a key with a limit pays for slabs of its own.
+  const uint64_t limit = key ? key->limit.value_or(0) : UINT64_MAX;
+  const uint64_t slots = std::min(shared_slab_size, limit / least_slabs_per_key) / slot_size;
+  const uint64_t slab_size = std::max<uint64_t>(slots, 1) * slot_size;
+  Shelf& shelf = with_room_[{slots > 1 ? key : nullptr, slot_size, slab_size}];
+  const bool takes_slab = shelf.empty() || shelf.back()->is_unused();
+  if (key && takes_slab && slab_size > limit - key->reserved) {
+    fail(ErrorKind::out_of_memory, "a key may hold ", limit, " bytes of ", info_.id,
+         " (gpud --max-memory); this one has ", key->reserved, " and asks for ", slab_size,
          " more");
   }
-  if (with_room_[slot_size].empty()) add_slab(slot_size);
+  if (shelf.empty()) add_slab(shelf, slab_size, slot_size);
 
-  std::vector<Slab*>& candidates = with_room_[slot_size];
-  Slab& slab = *candidates.back();
-  if (slab.is_unused()) unused_ -= slab.size;
+  Slab& slab = *shelf.back();
+  if (takes_slab) unused_ -= slab.size;
+  if (takes_slab && key) key->reserved += slab.size;
   const uint64_t offset = slab.free_offsets.back();
   slab.free_offsets.pop_back();
-  if (slab.free_offsets.empty()) candidates.pop_back();
+  if (slab.free_offsets.empty()) shelf.pop_back();
 
   for (Account* account = payer_.get(); account; account = account->parent.get())
     account->used += slot_size;
-  return {new Block{slab.memory.get(), offset}, [this, &slab, payer = payer_](const Block* block) {
+  return {new Block{slab.memory.get(), offset},
+          [this, &slab, key, payer = payer_](const Block* block) {
             for (Account* account = payer.get(); account; account = account->parent.get())
               account->used -= slab.slot_size;
             give_back(slab, block->offset);
+            if (key && slab.is_unused()) key->reserved -= slab.size;
             delete block;
           }};
 }
@@ -53,7 +66,7 @@ std::shared_ptr<const Block> MemoryPool::allocate(uint64_t size) {
 void MemoryPool::trim() {
   if (unused_ == 0) return;
   device_.finish();
-  for (auto& [slot_size, slabs] : with_room_) std::erase_if(slabs, std::mem_fn(&Slab::is_unused));
+  for (auto& [kind, shelf] : with_room_) std::erase_if(shelf, std::mem_fn(&Slab::is_unused));
   slabs_.remove_if(std::mem_fn(&Slab::is_unused));
   held_ -= std::exchange(unused_, 0);
   ++trims_;
@@ -66,16 +79,15 @@ uint64_t MemoryPool::slot_size_for(uint64_t size) const {
   return std::min(round_up(std::max<uint64_t>(size, 1), step), info_.max_allocation);
 }
 
-void MemoryPool::add_slab(uint64_t slot_size) {
-  const uint64_t size = std::max<uint64_t>(shared_slab_size / slot_size, 1) * slot_size;
+void MemoryPool::add_slab(Shelf& shelf, uint64_t size, uint64_t slot_size) {
   if (unused_ > info_.memory / unused_share || held_ + size > info_.memory) trim();
   if (held_ + size > info_.memory) {
     fail(ErrorKind::out_of_memory, info_.id, " has no room for ", slot_size, " bytes: ", held_,
          " of its ", info_.memory, " are in use");
   }
-  Slab& slab = slabs_.emplace_back(Slab{allocate_from_driver(size), size, slot_size, {}});
+  Slab& slab = slabs_.emplace_back(Slab{allocate_from_driver(size), size, slot_size, &shelf, {}});
   for (uint64_t end = size; end > 0; end -= slot_size) slab.free_offsets.push_back(end - slot_size);
-  with_room_[slot_size].push_back(&slab);
+  shelf.push_back(&slab);
   held_ += size;
   unused_ += size;
 }
@@ -97,7 +109,7 @@ std::unique_ptr<Memory> MemoryPool::allocate_from_driver(uint64_t size) {
 }
 
 void MemoryPool::give_back(Slab& slab, uint64_t offset) {
-  if (slab.free_offsets.empty()) with_room_[slab.slot_size].push_back(&slab);
+  if (slab.free_offsets.empty()) slab.shelf->push_back(&slab);
   slab.free_offsets.push_back(offset);
   if (slab.is_unused()) unused_ += slab.size;
 }

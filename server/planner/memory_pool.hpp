@@ -41,18 +41,22 @@ class MemoryPool {
   uint64_t trims() const { return trims_; }
 
  private:
+  struct Slab;
+  using Shelf = std::vector<Slab*>;
+
   /// One allocation, cut into slots of one size.
   struct Slab {
     std::unique_ptr<Memory> memory;
     uint64_t size;
     uint64_t slot_size;
+    Shelf* shelf;
     std::vector<uint64_t> free_offsets;
 
     bool is_unused() const { return free_offsets.size() * slot_size == size; }
   };
 
   uint64_t slot_size_for(uint64_t size) const;
-  void add_slab(uint64_t slot_size);
+  void add_slab(Shelf& shelf, uint64_t size, uint64_t slot_size);
   std::unique_ptr<Memory> allocate_from_driver(uint64_t size);
   void give_back(Slab& slab, uint64_t offset);
 
@@ -61,7 +65,8 @@ class MemoryPool {
   std::function<void()> ask_others_to_trim_;
   std::shared_ptr<Account> payer_;
   std::list<Slab> slabs_;
-  std::map<uint64_t, std::vector<Slab*>> with_room_;  // by slot size
+  // By the key that they are kept for, if any, the slot size and the slab size.
+  std::map<std::tuple<const Account*, uint64_t, uint64_t>, Shelf> with_room_;
   uint64_t held_ = 0;
   uint64_t trims_ = 0;
   uint64_t unused_ = 0;  // in slabs that trim() would free

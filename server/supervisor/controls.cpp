@@ -39,7 +39,7 @@ void Controls::add(Guest& guest) {
                         Link::Events{on_request, on_written, [this, control](bool /*may_resume*/) {
                                        controls_.erase(control);
                                      }});
-  control->link->attach(std::move(guest.stream), guest.hello, {});
+  control->link->attach(guest.stream, guest.hello, {});
 }
 
 void Controls::update() {
@@ -49,7 +49,7 @@ void Controls::update() {
 void Controls::tick() {
   for (Control& control : controls_) {
     if (keys_.is_revoked(control.identity)) control.link->say_goodbye(revocation());
-    control.link->heartbeat();
+    control.link->heartbeat(greeting_timeout);
   }
 }
 

@@ -87,7 +87,7 @@ class Supervisor {
   void tick() {
     reception_.keys().refresh();
     for (const std::string& complaint : reception_.keys().take_complaints())
-      log(LogLevel::error, "taking no key from there until it is mended: ", complaint);
+      log(LogLevel::error, "admitting no key from there until it is mended: ", complaint);
     fleet_->reassure_waiting_clients();
     controls_->tick();
     timer_.start(heartbeat_interval, [this] { tick(); });

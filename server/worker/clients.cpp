@@ -6,12 +6,13 @@ namespace gpud::core::server {
 
 void Clients::welcome(Guest& guest, const DeviceInfo& device, const Limits& limits) {
   Client& client = guest.hello.session.empty() ? open(guest, device, limits) : find_resumed(guest);
+  client.link->attach(guest.stream, guest.hello, client.welcome);
   client.grace.cancel();
   client.usage.peer = guest.peer;
   client.usage.cipher = guest.cipher;
+  if (guest.hello.session.empty()) return;
   client.session->mailbox().set_paused(false);
-  client.link->attach(std::move(guest.stream), guest.hello, client.welcome);
-  if (!guest.hello.session.empty()) scheduler_.wake(client.session);
+  scheduler_.wake(client.session);
 }
 
 Clients::Client& Clients::open(const Guest& guest, const DeviceInfo& device, const Limits& limits) {
@@ -123,7 +124,7 @@ void Clients::tick(const KeyRing& keys) {
       client.session->mailbox().set_paused(true);
       client.link->say_goodbye(revocation());
     }
-    client.link->heartbeat();
+    client.link->heartbeat(settings_.resume_time);
   }
 }
 

@@ -45,6 +45,23 @@ def test_one_command_on_each_side_makes_an_encrypted_link():
     assert Path("out").read_text() == address
 
 
+def test_a_slow_reader_stays_and_a_machine_that_vanishes_is_dropped():
+    client = """status() { "$1" status | grep -c 192.0.2.1; }
+        "$1" -s 192.0.2.1 run arange 0 8000000 1 --dtype i32 -o /dev/stdout | sleep 60 >out 2>&1 &
+        reader=$!; sleep 7; status "$1"; ip address del 192.0.2.1/32 dev lo
+        for _ in $(seq 300); do status "$1" >count || break; sleep 0.1; done
+        cat count; kill $reader"""
+    result = in_namespace("--insecure --resume-time=0", f"({client}) 2>err")
+    assert result.stdout.split() == ["1", "0"]
+
+
+def test_a_key_in_the_wrong_place_is_not_repeated():
+    for argument in (f"gpud://{KEY}@host", f"--key-file=pi:{KEY}", f"--listen={KEY}"):
+        result = run(GPUD, "--state-dir=state", argument)
+        assert result.returncode != 0
+        assert KEY not in result.stdout + result.stderr
+
+
 def test_insecure_needs_no_key():
     assert "cpu:0" in in_namespace("--insecure", '"$1" -s 192.0.2.1 devices').stdout
     assert "not encrypted" in Path("log").read_text()

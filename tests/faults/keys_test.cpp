@@ -2,6 +2,9 @@
 
 #include <sys/socket.h>
 
+#include <fstream>
+#include <thread>
+
 #include "faults/peer.hpp"
 #include "support/daemon.hpp"
 #include "support/errors.hpp"
@@ -66,6 +69,16 @@ TEST_CASE_METHOD(WithKey, "revoking a key ends its sessions, and no other's") {
   CHECK_NOTHROW(other.sync());
 }
 
+TEST_CASE("a typo in a key file ends no session") {
+  const Daemon daemon;
+  const std::string address = with_key(daemon.add_key("pi"), daemon.address());
+  const Session session = connect(address);
+  std::ofstream(daemon.folder() / "keys.json", std::ios::app) << "typo";
+  CHECK_ERROR(connect(address), "denied", "");
+  std::this_thread::sleep_for(std::chrono::milliseconds(1500));
+  CHECK_NOTHROW(session.sync());
+}
+
 TEST_CASE("a daemon with no keys is no match for a client with one") {
   const Daemon daemon;
   CHECK_ERROR(connect(with_key(unknown_key, daemon.address())), "denied", "does not hold this key");
@@ -73,12 +86,13 @@ TEST_CASE("a daemon with no keys is no match for a client with one") {
 
 TEST_CASE("no error repeats a key") {
   for (const std::string& address :
-       {with_key(unknown_key, "a b"), with_key(unknown_key + '!', "host"),
-        unknown_key + "@host:x"}) {
+       {with_key(unknown_key, "a b"), with_key(unknown_key + '!', "host"), unknown_key + "@host:x",
+        "gpud://" + unknown_key + "/host", "gpud://" + std::string(40, 'a')}) {
     const std::string error = error_of([&] { Server{address}; });
     CHECK(error.starts_with("invalid"));
     CHECK(error.find(unknown_key) == std::string::npos);
   }
+  CHECK_ERROR(Daemon().server().connect(with_key(unknown_key, "host")), "invalid", "//KEY@host");
 }
 
 TEST_CASE("ChaCha20 is chosen unless both sides have AES instructions") {

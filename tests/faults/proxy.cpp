@@ -31,12 +31,14 @@ void Proxy::run(const std::stop_token& stop) {
       if (states[from].revents == 0) continue;
       const ssize_t count = recv(ends[from].get(), buffer.data(), std::min(buffer.size(), left), 0);
       carried_ += std::max<ssize_t>(count, 0);
+      if (count > 0 && from == 0 && loses_uplink_) continue;
       is_over =
           count <= 0 || !send_all(ends[1 - from], buffer.data(), count) || (left -= count) == 0;
     }
     if (is_over && ends[0]) {
       cuts_ += left == 0 || is_down_ ? 1 : 0;
       ends = {};
+      loses_uplink_ = false;
     }
     if (states[2].revents != 0) {
       ends = {listener_.accept(), connect_to(target_)};

@@ -19,6 +19,9 @@ class Proxy {
   /// The connection that there is carries nothing more, and neither end is told.
   void stall() { is_stalled_ = true; }
 
+  /// Until the next cut, what the client sends is lost.
+  void lose_uplink() { loses_uplink_ = true; }
+
   /// While it is down, every connection is cut at once.
   void set_down(bool is_down) { is_down_ = is_down; }
 
@@ -32,6 +35,7 @@ class Proxy {
   std::function<size_t()> budget_;
   Listener listener_;
   std::atomic<bool> is_stalled_{false};
+  std::atomic<bool> loses_uplink_{false};
   std::atomic<bool> is_down_{false};
   std::atomic<int> cuts_{0};
   std::atomic<size_t> carried_{0};

@@ -81,6 +81,40 @@ TEST_CASE("a connection that falls silent is replaced, though the daemon still h
   CHECK((x + x).to_vector<int>() == std::vector{14});
 }
 
+TEST_CASE("a download goes on though the acknowledgements of a whole window were lost") {
+  const Daemon daemon;
+  Proxy proxy(daemon.port());
+  const Tensor x = connect(proxy.address()).zeros(DType::u8, {4 * core::window_size});
+  std::vector<char> bytes(x.count(), 1);
+  const Ticket ticket = x.read_begin(bytes.data(), bytes.size());
+  REQUIRE(eventually([&] { return proxy.carried() > core::mebibyte; }));
+  proxy.lose_uplink();
+  REQUIRE(eventually([&] { return ticket.poll() || bytes[core::window_size - 1] == 0; }));
+  proxy.set_down(true);
+  REQUIRE(eventually([&] { return proxy.cuts() > 0; }));
+  proxy.set_down(false);
+  CHECK(eventually([&] { return ticket.poll(); }));
+  CHECK(std::ranges::count(bytes, 1) == 0);
+}
+
+TEST_CASE("cancelling while the network is down spares later work") {
+  const Daemon daemon;
+  Proxy proxy(daemon.port());
+  const Session session = connect(proxy.address());
+  const Tensor x = session.upload({1}, std::vector{7});
+  session.sync();
+  proxy.set_down(true);
+  const gpud_interrupt_check before = gpud_set_interrupt_check([] {
+    static int calls = 0;
+    return ++calls > 5 ? 1 : 0;
+  });
+  CHECK_ERROR(session.sync(), "interrupted", "");
+  gpud_set_interrupt_check(before);
+  proxy.set_down(false);
+  session.cancel();
+  CHECK((x + x).to_vector<int>() == std::vector{14});
+}
+
 TEST_CASE("a client that vanishes keeps its memory for the grace period, and no longer") {
   const Daemon daemon({"--backends=cpu", "--resume-time=2.5"});
   Proxy proxy(daemon.port());
@@ -119,6 +153,15 @@ TEST_CASE("a clean close gives memory back at once") {
   CHECK(eventually([&] { return error_of(fill_quota) == "no error"; }));
 }
 
+TEST_CASE("a close reaches the daemon from behind an upload") {
+  const Daemon daemon({"--backends=cpu", "--resume-time=600"});
+  const Proxy proxy(daemon.port());
+  for (int i = 0; i < 5; ++i)
+    connect(proxy.address()).upload({8 << 20}, std::vector<uint8_t>(8 << 20));
+  std::this_thread::sleep_for(1500ms);  // usage is as of the last second
+  CHECK(eventually([&] { return daemon.usage().session_count == 0; }));
+}
+
 TEST_CASE("only a session's own key can resume it") {
   const Daemon daemon;
   const std::string own = with_key(daemon.add_key("own"), daemon.address());
@@ -134,6 +177,8 @@ TEST_CASE("only a session's own key can resume it") {
   hello.received = 9;
   CHECK_ERROR(Peer::connect(own, "cpu:0", hello).await_welcome(), "protocol",
               "cannot resume after frame 9");
+  hello.received = 1;
+  CHECK(Peer::connect(own, "cpu:0", hello).await_welcome().received == 1);
 }
 
 }  // namespace

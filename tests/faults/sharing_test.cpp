@@ -41,6 +41,22 @@ TEST_CASE("a key's sessions share its memory limit, and other keys have their ow
   CHECK_NOTHROW(allocated(second, 8 << 20));
 }
 
+TEST_CASE("the gaps between small tensors count towards the memory limit") {
+  const Daemon daemon({"--backends=cpu", "--max-memory=4"});
+  const Session session = daemon.connect();
+  std::vector<Tensor> kept;
+  const auto keep_a_few_of_each_size = [&] {
+    for (int64_t size = 256; size < 1 << 16; size += std::max<int64_t>(size / 8, 256)) {
+      std::vector<Tensor> all;
+      while (std::ssize(all) * size < 1 << 20) all.push_back(session.zeros(DType::u8, {size}));
+      for (size_t i = 0; i < all.size(); i += 16) kept.push_back(all[i]);
+      session.sync();
+    }
+  };
+  CHECK_ERROR(keep_a_few_of_each_size(), "out_of_memory", "--max-memory");
+  CHECK(session.counter("memory") <= 5 << 20);
+}
+
 TEST_CASE("past the limits on sessions and tensors, the refusal names them") {
   const Daemon daemon({"--backends=cpu", "--max-sessions=2", "--max-tensors=1"});
   const Session first = daemon.connect();

@@ -57,6 +57,17 @@ TEST_CASE("the same weights are found again by the same key, after a restart too
   CHECK(load_weights(connect(with_key(key, second.address())), {3, 2}) == 1);
 }
 
+TEST_CASE("weights are kept though the session closes at once") {
+  const Daemon daemon;
+  const std::vector<uint8_t> bytes(16 << 20, 1);
+  const auto send = [&] {
+    return write_cached(
+        {{daemon.connect().zeros(DType::u8, {16 << 20}), bytes.data(), bytes.size()}});
+  };
+  CHECK(send() == 0);
+  CHECK(send() == 1);
+}
+
 TEST_CASE("an upload that is not marked goes nowhere near the cache") {
   const Daemon daemon;
   const Session session = daemon.connect();

@@ -31,8 +31,8 @@ def test_weights_come_back_from_every_device(daemon, device_id):
 
 def test_a_long_op_lets_others_in_and_can_be_cancelled(daemon, device_id):
     with gpud.connect(daemon.address, device_id) as dev:
-        endless = gpud.sum(gpud.broadcast_to(dev.ones(1 << 20), (1 << 23, 1 << 20)))
-        ticket = endless.read_begin()
+        vast = gpud.broadcast_to(dev.ones(1 << 20), (1 << 18, 1 << 20))
+        ticket = sum(gpud.sum(vast) for _ in range(500)).read_begin()  # a GPU needs so many
         with gpud.connect(daemon.address, device_id) as other:
             assert (other.ones(2) + 1).tolist() == [2, 2]
         assert not ticket.poll()

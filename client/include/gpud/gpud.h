@@ -214,7 +214,8 @@ GPUD_API gpud_status gpud_connect(const char* address, const char* device, gpud_
 /* The connection lasts until its tensors and tickets are freed too. */
 GPUD_API void gpud_session_free(gpud_session* session);
 
-/* Ends the connection now, and drops unfinished work. Its handles still need freeing. */
+/* Ends the connection, and drops unfinished work. Behind an upload that is still on its way, it
+ * takes up to 2 s to tell the daemon. Its handles still need freeing. */
 GPUD_API void gpud_session_close(gpud_session* session);
 
 /* Lives as long as the handle. */
@@ -275,7 +276,8 @@ typedef struct gpud_cached_write {
 
 /* As gpud_write for each, on one session, for data such as weights that will be sent again. What
  * the daemon has kept for this key does not travel, and it keeps the rest. One round trip finds all
- * that it has; `found`, unless null, receives how many. The tensors must not overlap. */
+ * that it has, and one more waits for the rest to be kept. `found`, unless null, receives how many
+ * it had. The tensors must not overlap. */
 GPUD_API gpud_status gpud_write_cached(const gpud_cached_write* writes, size_t count,
                                        size_t* found);
 
