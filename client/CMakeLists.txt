@@ -14,6 +14,7 @@ target_link_options(gpud_client PRIVATE
 
 if(NOT SKBUILD)
   add_subdirectory(cli)
+  add_subdirectory(ggml)
 endif()
 if(GPUD_PYTHON)
   add_subdirectory(python)

@@ -19,7 +19,9 @@ class Turns {
     if (is_mine())
       fail(ErrorKind::invalid, "this thread is in the middle of a call on the session");
     if (!mutex_.try_lock()) {
-      while (!mutex_.try_lock_for(interrupt_check_interval)) check_for_interruption();
+      // GCC 12's ThreadSanitizer does not see a lock that is timed by the steady clock.
+      while (!mutex_.try_lock_until(std::chrono::system_clock::now() + interrupt_check_interval))
+        check_for_interruption();
     }
     holder_ = std::this_thread::get_id();
   }

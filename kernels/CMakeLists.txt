@@ -1,6 +1,7 @@
 set(sources
   preludes/cuda.cuh preludes/opencl.cl preludes/vulkan.glsl preludes/vulkan_math.glsl
   ../protocol/scalars.inc ../protocol/float_functions.inc ../protocol/integer_functions.inc
+  ../protocol/blocks.inc skeletons/block_product.cl skeletons/codes.cl skeletons/decode.cl
   skeletons/heads.cl skeletons/indexing.cl skeletons/lanes.cl skeletons/map.cl skeletons/matmul.cl
   skeletons/matvec.cl skeletons/pick.cl skeletons/products.cl skeletons/realign.cl
   skeletons/reduce.cl skeletons/rows.cl

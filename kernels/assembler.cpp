@@ -49,6 +49,15 @@ class Assembler : SourceWriter {
         line(embedded::heads);
         add_engine(embedded::ptx_attention, embedded::group_attention);
         break;
+      case Skeleton::decode:
+        add_blocks();
+        line(embedded::decode);
+        break;
+      case Skeleton::block_product:
+        add_blocks();
+        define("WORDS ", variant.pack);
+        line(embedded::block_product);
+        break;
     }
     return source;
   }
@@ -170,6 +179,16 @@ class Assembler : SourceWriter {
     define("PACK ", variant.pack);
     define("DECODE decode_", variant.dtypes[1]);
     line(embedded::matvec);
+  }
+
+  /// Operand 1 is quantized.
+  void add_blocks() {
+    const DType dtype = variant.dtypes[1];
+    define("BLOCK_LENGTH ", info(dtype).block_length);
+    define("BLOCK_UNITS ", size_of(dtype) / unit_of(dtype));
+    define("FORMAT(part) ", dtype, "_##part");
+    define("STORE(index, value) ", store("index", convert(DType::f32, output(), "value")));
+    line(embedded::blocks, embedded::codes);
   }
 
   /// Adds whichever kernel the tile's engine runs, after what that builds on.

@@ -95,6 +95,30 @@ struct GridPlanner {
              std::clamp(attention.causal_offset.value_or(keys), -queries, keys)}};
   }
 
+  Grid operator()(const Decode& /*decode*/) const {
+    variant.skeleton = Skeleton::decode;
+    const int64_t threads = element_count(task.shape()) / 8;
+    return {divide_up(threads, int64_t{variant.group_size}), {threads}};
+  }
+
+  Grid operator()(const BlockProduct& /*product*/) const {
+    constexpr int64_t enough_threads = 1 << 18;
+    const Dims& shape = task.shape();
+    variant.skeleton = Skeleton::block_product;
+    variant.items = target.is_software ? 1 : 4;
+    variant.pack = target.is_software ? 1 : 2;
+    int64_t most = 64;
+    if (const char* t = getenv("GPUD_T"))
+      sscanf(t, "%d,%d,%ld", &variant.items, &variant.pack, &most);
+    const int64_t vectors = element_count(shape.without_last(3));
+    const int64_t teams = divide_up<int64_t>(shape[shape.size() - 3], variant.items);
+    const int64_t pieces = shape[shape.size() - 2] * shape.back() / (int64_t{8} * variant.pack);
+    const int64_t lanes = threads_for(
+        pieces, std::min<int64_t>(vectors * teams * warp_size < enough_threads ? most : warp_size,
+                                  variant.group_size));
+    return {vectors * divide_up(teams, variant.group_size / lanes), {vectors, lanes}};
+  }
+
   Grid in_lanes(int64_t lanes) const {
     const int64_t lines = element_count(task.shape().without_last(1));
     return {divide_up(lines, variant.group_size / lanes), {lines, lanes}};

@@ -50,9 +50,11 @@ Launch plan_launch(const Task& task, const Target& target) {
       variant.dtypes.push_back(view.dtype);
       offset -= launch.bindings.emplace_back(binding_of(view)).begin;
     }
-    add(static_cast<int64_t>(offset) / size_of(view.dtype));
+    const int64_t unit = unit_of(view.dtype);
+    const int64_t units = size_of(view.dtype) / unit;
+    add(static_cast<int64_t>(offset) / unit);
     for (size_t axis = 0; axis < view.rank(); ++axis) {
-      add(view.shape[axis] > 1 ? view.strides[axis] : 0);
+      add(view.shape[axis] > 1 ? view.strides[axis] * units : 0);
     }
   }
 

@@ -45,7 +45,7 @@ inline std::string_view value_type(DType dtype) {
 
 /// In bits.
 inline int64_t width(DType dtype) {
-  return 8 * size_of(dtype);
+  return 8 * unit_of(dtype);
 }
 
 std::string convert(DType from, DType to, const std::string& value);

@@ -34,7 +34,18 @@ struct Target {
   Target minimal(uint64_t group_size) const { return {api, group_size, 16384, false, is_software}; }
 };
 
-enum class Skeleton : uint8_t { map, realign, rows, reduce, pick, matmul, matvec, attention };
+enum class Skeleton : uint8_t {
+  map,
+  realign,
+  rows,
+  reduce,
+  pick,
+  matmul,
+  matvec,
+  attention,
+  decode,
+  block_product
+};
 
 /// What does the multiplying in a matmul or attention.
 enum class Engine : uint8_t { portable, mma, wgmma, subgroup_matrices, group_matrices };
@@ -71,7 +82,7 @@ struct Variant {
   /// Whether the stored rows of A, and of B, run along k. A matvec has its matrix's in both.
   std::optional<std::array<bool, 2>> along_k;
   size_t matrix_slot = 0;  // matvec
-  int pack = 0;            // matvec
+  int pack = 0;            // matvec, block_product
 
   bool copies_bits() const {
     return skeleton == Skeleton::pick || skeleton == Skeleton::realign ||

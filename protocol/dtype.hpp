@@ -21,22 +21,33 @@
   ROW(u8, u8, integer, uint8_t, int)         \
   ROW(boolean, bool, boolean, uint8_t, int)
 
+/// The quantized dtypes come next on the wire: name, values in a block, bytes in a block. An
+/// element of such a tensor is a whole block, so views need know nothing of them.
+#define GPUD_QUANTIZED_DTYPES(ROW) \
+  ROW(q4_0, 32, 18)                \
+  ROW(q5_0, 32, 22)                \
+  ROW(q5_1, 32, 24)                \
+  ROW(q8_0, 32, 34)                \
+  ROW(q4_k, 256, 144)              \
+  ROW(q5_k, 256, 176)              \
+  ROW(q6_k, 256, 210)
+
 namespace gpud::core {
 
 enum class DType : uint16_t {
 #define GPUD_ROW(id, ...) id,
-  GPUD_DTYPES(GPUD_ROW)
+  GPUD_DTYPES(GPUD_ROW) GPUD_QUANTIZED_DTYPES(GPUD_ROW)
 #undef GPUD_ROW
 };
 
 /// In promotion order.
-enum class Category : uint8_t { boolean, integer, floating };
+enum class Category : uint8_t { boolean, integer, floating, quantized };
 
 struct DTypeInfo {
   std::string_view name;
   Category category;
-  int64_t block_length;         // elements stored together; 1 until there are quantized types
-  int64_t block_size;           // bytes in a block
+  int64_t block_length;         // values in an element
+  int64_t block_size;           // bytes in an element
   std::string_view value_type;  // in the kernel dialect
 };
 
@@ -44,6 +55,9 @@ inline constexpr std::array dtype_table{
 #define GPUD_ROW(id, name, category, Bits, Value) \
   DTypeInfo{#name, Category::category, 1, sizeof(Bits), #Value},
     GPUD_DTYPES(GPUD_ROW)
+#undef GPUD_ROW
+#define GPUD_ROW(name, length, size) DTypeInfo{#name, Category::quantized, length, size, "float"},
+        GPUD_QUANTIZED_DTYPES(GPUD_ROW)
 #undef GPUD_ROW
 };
 
@@ -64,6 +78,20 @@ std::ostream& operator<<(std::ostream& out, DType dtype);
 
 inline int64_t size_of(DType dtype) {
   return info(dtype).block_size;
+}
+
+inline bool is_quantized(DType dtype) {
+  return info(dtype).category == Category::quantized;
+}
+
+/// The bytes that kernels address an operand by.
+inline int64_t unit_of(DType dtype) {
+  return is_quantized(dtype) ? 2 : size_of(dtype);
+}
+
+/// A view's offset is a multiple of this.
+inline int64_t alignment_of(DType dtype) {
+  return is_quantized(dtype) && size_of(dtype) % 4 == 0 ? 4 : unit_of(dtype);
 }
 
 /// The type of a result computed from `a` and `b`: the Array API's within a category, and the

@@ -284,7 +284,7 @@ struct Tensor {
 
   buffer @0 :UInt64;
   dtype @1 :DType;
-  offset @2 :UInt64;        # A multiple of the dtype's size.
+  offset @2 :UInt64;        # A multiple of the dtype's size; for blocks, of 4 if their size is, or 2.
   shape @3 :List(Int64);    # At most 8 extents.
   strides @4 :List(Int64);  # As many as `shape`; may be zero or negative.
 
@@ -307,6 +307,15 @@ enum DType {
   i8 @6;
   u8 @7;
   bool @8;  # One byte; anything but 0 is true.
+
+  # An element of these is a block of 32 values, or for the last three 256, as in blocks.inc.
+  q40 @9;
+  q50 @10;
+  q51 @11;
+  q80 @12;
+  q4k @13;
+  q5k @14;
+  q6k @15;
 }
 
 struct Attribute {

@@ -11,6 +11,7 @@ enum class Role : uint8_t {
   converted,  // is converted to the type that the others decide
   condition,
   index,
+  blocks,  // quantized, and decoded
 };
 
 Role role_of(const OpInfo& op, size_t input) {
@@ -27,8 +28,47 @@ Role role_of(const OpInfo& op, size_t input) {
       return input == 0 ? Role::value : Role::converted;
     case Family::attention:
       return input < 3 ? Role::value : Role::converted;
+    case Family::dequantize:
+      return Role::blocks;
+    case Family::quantized_matmul:
+      return input == 0 ? Role::converted : Role::blocks;
     default:
       return Role::value;
+  }
+}
+
+bool moves_blocks(const OpInfo& op) {
+  return op.op == Op::copy || op.family == Family::take || op.family == Family::take_along_axis ||
+         op.family == Family::index_copy;
+}
+
+/// Tasks give a block's contents an axis.
+void require_spare_axis(const Dims& shape) {
+  if (shape.size() < max_rank) return;
+  fail(ErrorKind::invalid, "takes at most ", max_rank - 1, " dimensions with quantized tensors");
+}
+
+void require_single_or_half(DType dtype) {
+  if (info(dtype).category == Category::floating && dtype != DType::f64) return;
+  fail(ErrorKind::invalid, "works with f32, f16 or bf16, not ", dtype);
+}
+
+void check_quantized(const OpInfo& op, const Inputs& inputs, std::optional<DType> requested) {
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const View& view = inputs[i].view;
+    const bool has_blocks = !inputs[i].scalar && is_quantized(view.dtype);
+    if (role_of(op, i) == Role::blocks && !has_blocks) {
+      fail(ErrorKind::invalid, "input ", i + 1, " must be quantized, not ", view.dtype);
+    }
+    if (has_blocks && role_of(op, i) != Role::blocks && !moves_blocks(op)) {
+      fail(ErrorKind::invalid, "input ", i + 1, " cannot be ", view.dtype, "; dequantize it first");
+    }
+    if (has_blocks || op.family == Family::quantized_matmul) require_spare_axis(view.shape);
+  }
+  if (op.family == Family::quantized_matmul) require_single_or_half(inputs[0].view.dtype);
+  if (op.family == Family::dequantize) require_single_or_half(requested.value_or(DType::f32));
+  if (requested && is_quantized(*requested)) {
+    fail(ErrorKind::invalid, "cannot make ", *requested, "; quantized tensors are uploaded");
   }
 }
 
@@ -147,12 +187,17 @@ Signature infer(Op op, const Inputs& inputs, const Attributes& attributes,
   attributes.check_keys(row.attributes);
 
   const auto requested = attributes.dtype();
+  check_quantized(row, inputs, requested);
+  if (!attributes.flag(AttributeKey::check_indices, true) && inputs[1].view.dtype != DType::i32) {
+    fail(ErrorKind::invalid, "unchecked indices must be i32, not ", inputs[1].view.dtype);
+  }
   const DType operand =
       operand_dtype(row.type_rule, promoted_dtype(row, inputs, device), requested);
   Signature signature{operand, requested.value_or(operand), result_shape(row, inputs, attributes)};
   if (row.type_rule == TypeRule::compared) signature.result_dtype = DType::boolean;
   if (row.type_rule == TypeRule::ranked) signature.result_dtype = DType::i64;
   byte_count(signature.result_dtype, signature.result_shape);
+  if (is_quantized(operand)) require_spare_axis(signature.result_shape);
 
   check_scalars(row, inputs, signature);
   check_device(row, inputs, signature, device);

@@ -36,6 +36,8 @@ enum class Family : uint8_t {
   convolution,
   pool,
   resize,
+  dequantize,
+  quantized_matmul,
 };
 
 /// The type that an op's inputs are converted to.

@@ -76,8 +76,9 @@ auto visit_dtype(DType dtype, const Visitor& visitor) {
     return visitor(Scalar<DType::id>{});
     GPUD_DTYPES(GPUD_ROW)
 #undef GPUD_ROW
+    default:
+      fail(ErrorKind::invalid, dtype, " is quantized, and only `dequantize` converts it");
   }
-  fail(ErrorKind::invalid, "unknown dtype ", static_cast<int>(dtype));
 }
 
 }  // namespace gpud::core

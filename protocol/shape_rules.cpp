@@ -65,6 +65,19 @@ Dims matmul_shape(const Dims& a, const Dims& b) {
   return shape;
 }
 
+Dims decoded_shape(const View& blocks) {
+  if (blocks.rank() == 0) return {info(blocks.dtype).block_length};
+  return with_extent(blocks.shape, blocks.rank() - 1,
+                     blocks.shape.back() * info(blocks.dtype).block_length);
+}
+
+Dims quantized_matmul_shape(const Dims& x, const View& weight) {
+  if (weight.rank() < 2) fail(ErrorKind::invalid, "the weight needs at least two dimensions");
+  Dims factor = decoded_shape(weight);
+  std::swap(factor[factor.size() - 2], factor[factor.size() - 1]);
+  return matmul_shape(x, factor);
+}
+
 bool are_integers(const Inputs& scalars) {
   return std::all_of(scalars.begin(), scalars.end(), [](const TensorRef& input) {
     return category_of(*input.scalar) != Category::floating;
@@ -203,6 +216,10 @@ Dims result_shape(const OpInfo& op, const Inputs& inputs, const Attributes& attr
       return pool_shape(op.op, first.shape, attributes);
     case Family::resize:
       return resize_shape(first.shape, attributes);
+    case Family::dequantize:
+      return decoded_shape(first);
+    case Family::quantized_matmul:
+      return quantized_matmul_shape(first.shape, inputs[1].view);
   }
   fail(ErrorKind::internal, "an op family has no shape rule");
 }

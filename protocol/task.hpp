@@ -85,8 +85,16 @@ struct Attention {
   std::optional<int64_t> causal_offset;  // query i sees the keys up to i + this
 };
 
+/// Writes the values of the one input's quantized blocks, along the last axis.
+struct Decode {};
+
+/// Dot products of quantized rows with a few vectors, in f32. The last axes are the rows, the
+/// blocks and their values, and there is another. The operands are the output, the rows, whose
+/// blocks are neighbours, and the vectors, which are aligned and contiguous.
+struct BlockProduct {};
+
 struct Task {
-  std::variant<Map, Reduce, Pick, Matmul, Attention> kind;
+  std::variant<Map, Reduce, Pick, Matmul, Attention, Decode, BlockProduct> kind;
 
   /// The output, then the inputs. All have the task's shape, which is not empty, with stride 0
   /// along any axis that they do not depend on. An input overlaps the output only in a Map without

@@ -72,7 +72,7 @@ void check_view(const View& view, uint64_t buffer_size) {
     fail(ErrorKind::invalid, "shape ", view.shape, " and strides ", view.strides,
          " differ in length");
   }
-  if (view.offset % size_of(view.dtype) != 0) {
+  if (view.offset % alignment_of(view.dtype) != 0) {
     fail(ErrorKind::invalid, "byte offset ", view.offset, " is not aligned for ", view.dtype);
   }
   const Reach reach = reach_of(view);

@@ -1,6 +1,6 @@
 gpud_add_layer(gpud_reference STATIC
-  array.cpp call.cpp functions.cpp images.cpp models.cpp movement.cpp reductions.cpp samples.cpp
-  table.cpp)
+  array.cpp call.cpp functions.cpp images.cpp models.cpp movement.cpp quantized.cpp reductions.cpp
+  samples.cpp table.cpp)
 set_target_properties(gpud_reference PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 # It names libgpud's plain types, and links nothing.
 target_include_directories(gpud_reference PUBLIC "${PROJECT_SOURCE_DIR}/client/include")

@@ -8,6 +8,8 @@
 #include <numeric>
 #include <sstream>
 
+#include "reference/quantized.hpp"
+
 namespace gpud::reference {
 namespace {
 
@@ -89,12 +91,14 @@ size_t position(const Shape& shape, const Shape& index) {
 }
 
 size_t bytes_of(DType dtype) {
-  return std::array<size_t, 9>{4, 2, 2, 8, 4, 8, 1, 1, 1}.at(static_cast<size_t>(dtype));
+  return std::array<size_t, 16>{4, 2, 2, 8, 4, 8, 1, 1, 1, 18, 22, 24, 34, 144, 176, 210}.at(
+      static_cast<size_t>(dtype));
 }
 
 const char* label_of(DType dtype) {
-  return std::array{"f32", "f16", "bf16", "f64", "i32", "i64", "i8", "u8", "bool"}.at(
-      static_cast<size_t>(dtype));
+  return std::array{"f32",  "f16",  "bf16", "f64",  "i32",  "i64",  "i8",   "u8",
+                    "bool", "q4_0", "q5_0", "q5_1", "q8_0", "q4_k", "q5_k", "q6_k"}
+      .at(static_cast<size_t>(dtype));
 }
 
 bool is_float(DType dtype) {
@@ -163,6 +167,7 @@ Real decode(DType dtype, const char* bytes) {
 }
 
 std::vector<char> encode(const Array& array) {
+  if (has_blocks(array.dtype)) return encode({DType::u8, {}, array.values});
   const size_t size = bytes_of(array.dtype);
   std::vector<char> bytes(array.values.size() * size);
   for (size_t i = 0; i < array.values.size(); ++i)
@@ -171,6 +176,7 @@ std::vector<char> encode(const Array& array) {
 }
 
 Array decode(DType dtype, const Shape& shape, const std::vector<char>& bytes) {
+  if (has_blocks(dtype)) return {dtype, shape, decode(DType::u8, {}, bytes).values};
   Array array{dtype, shape, {}};
   for (size_t at = 0; at < bytes.size(); at += bytes_of(dtype))
     array.values.push_back(decode(dtype, &bytes[at]));
@@ -178,6 +184,7 @@ Array decode(DType dtype, const Shape& shape, const std::vector<char>& bytes) {
 }
 
 Array random_array(DType dtype, const Shape& shape, std::mt19937& random) {
+  if (has_blocks(dtype)) return random_blocks(dtype, shape, random);
   Array array{dtype, shape, std::vector<Real>(count_of(shape))};
   for (Real& value : array.values) {
     const double unit = std::uniform_real_distribution(-1.0, 1.0)(random);

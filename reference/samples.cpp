@@ -1,6 +1,7 @@
 #include "reference/samples.hpp"
 
 #include "reference/functions.hpp"
+#include "reference/quantized.hpp"
 
 namespace gpud::reference {
 namespace {
@@ -31,6 +32,11 @@ std::vector<Call> sample_calls(std::mt19937& random, DType dtype, int64_t batch)
   // Integers would make scores so large that one weight is 1 and the rest are 0.
   const Attribute scale{"scale", is_float(dtype) ? 0.9 : 1e-4};
   const Array step = is_float(dtype) ? float_scalar(0.3) : integer_scalar(3);
+  if (has_blocks(dtype)) {
+    const Array x = random_array(DType::f32, {batch, 3 * values_in_block(dtype)}, random);
+    return {{"dequantize", {values({batch, 3})}, {}},
+            {"quantized_matmul", {x, values({37, 3})}, {}}};
+  }
   return {
       {"copy", {rows}, {}},
       {"astype", {rows}, {{"dtype", DType::f32}}},
@@ -77,14 +83,15 @@ std::vector<Call> sample_calls(std::mt19937& random, DType dtype, int64_t batch)
 std::vector<Call> trial_calls(const std::string& op, DType dtype, bool quick) {
   std::mt19937 random(1);
   for (const Function& function : all_functions()) {
-    if (function.name == op) return {elementwise_call(function, dtype, random)};
+    if (function.name == op && !has_blocks(dtype))
+      return {elementwise_call(function, dtype, random)};
   }
   const auto values = [&](const Shape& shape) { return random_array(dtype, shape, random); };
   if (op == "matmul" && quick) return {{op, {values({48, 64}), values({64, 40})}, {}}};
 
   std::vector<Call> calls = sample_calls(random, dtype);
   std::erase_if(calls, [&](const Call& call) { return call.op != op; });
-  if (op == "astype")
+  if (op == "astype" && !has_blocks(dtype))
     calls.push_back({op, {random_array(DType::f32, {3, 37}, random)}, {{"dtype", dtype}}});
   if (quick || !is_float(dtype)) return calls;
   if (op == "matmul") calls.push_back({op, {values({131, 136}), values({136, 260})}, {}});

@@ -48,6 +48,7 @@ const References& all_references() {
     References all = image_references();
     all.merge(model_references());
     all.merge(movement_references());
+    all.merge(quantized_references());
     all.merge(reduction_references());
     for (const Function& function : all_functions()) {
       all[function.name] = [&](const Call& call) { return elementwise(function, call.inputs); };

@@ -21,6 +21,7 @@ inline Expected result_of(const Call& call) {
 References image_references();
 References model_references();
 References movement_references();
+References quantized_references();
 References reduction_references();
 
 /// The common type of the inputs, scalars included.

@@ -9,7 +9,7 @@ daemon_packages=(libboost-dev libspdlog-dev libtomlplusplus-dev libopenblas-dev 
 driver_packages=(pocl-opencl-icd mesa-vulkan-drivers)
 python_packages=(python3-dev python3-venv)
 test_packages=(catch2 ccache vulkan-validationlayers iproute2 openssl python3-numpy
-  python3-pytest python3-sklearn)
+  python3-pytest python3-sklearn python3-tqdm python3-yaml)
 
 # What CMake needs to build the Python package, once `ensure_venv build/venv tools` has run.
 python_options=(-DGPUD_PYTHON=ON "-DPython_EXECUTABLE=$PWD/build/venv/bin/python")
@@ -65,6 +65,20 @@ ensure_vulkan_tools() {
   if [[ -d $folder/lib/cmake/glslang ]] || printf '%s\n' 15.1 "$version" | sort -CV; then return; fi
   conda_create "$folder" glslang=16 libvulkan-headers=1.4 ||
     echo "So Vulkan will not use matrix units." >&2
+}
+
+# The plugin's tests compare with the ggml in this package. tests/CMakeLists.txt looks in this folder.
+ensure_ggml() {
+  if [[ -e build/ggml/include/ggml.h ]]; then return; fi
+  conda_create "$PWD/build/ggml" --no-deps whisper.cpp=1.8.3 ||
+    echo "So the ggml plugin will not be tested." >&2
+}
+
+# The decoders of quantized blocks are compared with this package's.
+ensure_gguf() {
+  if [[ -d build/python/gguf ]]; then return; fi
+  build/venv/bin/python -m pip install --quiet --no-compile --no-deps --target build/python \
+    --requirement scripts/requirements/gguf.txt
 }
 
 # The distribution's Python has the packages above, even if another comes first on PATH.

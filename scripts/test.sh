@@ -10,6 +10,8 @@ ensure_packages "${client_packages[@]}" "${daemon_packages[@]}" "${driver_packag
   "${test_packages[@]}" "${python_packages[@]}"
 ensure_vulkan_tools
 ensure_venv build/venv tools
+ensure_ggml
+ensure_gguf
 
 cmake --preset test --log-level=WARNING "${python_options[@]}" "$@" >/dev/null
 cmake --build build --parallel "$(nproc)"

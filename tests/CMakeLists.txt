@@ -30,8 +30,8 @@ endfunction()
 gpud_add_suite(conformance
   attention_test.cpp caches_test.cpp elementwise_test.cpp every_op_test.cpp functions_test.cpp
   fusion_test.cpp images_test.cpp indexing_test.cpp matmul_test.cpp memory_test.cpp
-  movement_test.cpp normalising_test.cpp programs_test.cpp reductions_test.cpp scalars_test.cpp
-  statistics_test.cpp sum_test.cpp tuning_test.cpp
+  movement_test.cpp normalising_test.cpp programs_test.cpp quantized_test.cpp reductions_test.cpp
+  scalars_test.cpp statistics_test.cpp sum_test.cpp tuning_test.cpp
   checks.cpp placement.cpp rig.cpp)
 target_link_libraries(gpud_conformance_tests PRIVATE gpud_reference nlohmann_json::nlohmann_json)
 gpud_add_suite(faults
@@ -39,6 +39,17 @@ gpud_add_suite(faults
   wire_test.cpp workers_test.cpp peer.cpp proxy.cpp)
 gpud_add_suite(unit kernel_cache_test.cpp planner_test.cpp protocol_test.cpp views_test.cpp c_program.c)
 target_link_libraries(gpud_unit_tests PRIVATE gpud_server gpud_backend_common)
+
+# The plugin's translation needs only what a ggml package installs. scripts/packages.sh puts one here.
+find_library(GPUD_GGML_CPU ggml-cpu HINTS "${PROJECT_SOURCE_DIR}/build/ggml/lib")
+if(GPUD_GGML_CPU)
+  cmake_path(GET GPUD_GGML_CPU PARENT_PATH ggml_libraries)
+  gpud_add_ggml_translation(gpud_ggml_tested "${ggml_libraries}/../include")
+  target_compile_options(gpud_ggml_tested PRIVATE -O0)
+  gpud_add_suite(ggml ops_test.cpp remote_test.cpp graphs.cpp ../faults/proxy.cpp)
+  target_link_libraries(gpud_ggml_tests PRIVATE
+    gpud_ggml_tested "${GPUD_GGML_CPU}" "${ggml_libraries}/libggml-base.so")
+endif()
 
 add_test(NAME all COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/run.sh" "${PROJECT_BINARY_DIR}")
 

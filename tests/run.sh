@@ -36,6 +36,7 @@ run_suite() {
     conformance) GPUD_TEST_BACKEND=$2 GPUD_TEST_PROFILE=$3 "$bin/gpud_conformance_tests" ;;
     sample) GPUD_TEST_SAMPLE=1 GPUD_TEST_BACKEND=$2 GPUD_TEST_PROFILE=$3 "$bin/gpud_conformance_tests" "${@:4}" ;;
     large | tuning) GPUD_TEST_BACKEND=$2 "$bin/gpud_conformance_tests" "[$1]" ;;
+    ggml) GPUD_TEST_BACKEND=$2 "$bin/gpud_ggml_tests" ;;
     fuzz) "$bin/gpud_fuzz_$2" ;;
     *) "$bin/gpud_$1_tests" ;;
   esac
@@ -64,6 +65,9 @@ list_suites() {
       echo "sample $backend actual [kernels]"
     fi
     if [[ -n ${GPUD_TEST_NEEDS_GPU:-} ]]; then echo "large $backend"; fi
+    if [[ -e $GPUD_TEST_PREFIX/bin/gpud_ggml_tests ]]; then
+      if [[ $backend == cpu || -n ${GPUD_TEST_FULL:-}${GPUD_TEST_NEEDS_GPU:-} ]]; then echo "ggml $backend"; fi
+    fi
   done
   if [[ -d $GPUD_TEST_PREFIX/python/gpud ]]; then echo python; fi
   printf '%s\n' cli faults unit

@@ -84,6 +84,8 @@ class CpuDevice final : public Device {
             [&](const Reduce&) { run_reduce(task, starts_, threads_); },
             [&](const Pick&) { run_pick(with_long_lines(task, 1), starts_, threads_); },
             [&](const Matmul&) { run_matmul(task, starts_, threads_); },
+            [&](const Decode&) { run_decode(task, starts_, threads_); },
+            [&](const BlockProduct&) { run_block_product(task, starts_, threads_); },
             [](const Attention&) { fail(ErrorKind::internal, "the CPU has no attention kernel"); }},
         task.kind);
   }

@@ -17,6 +17,8 @@ constexpr int64_t short_line = 16;
 void run_map(const Task& task, HostMemory memory, ThreadPool& threads);
 void run_reduce(const Task& task, HostMemory memory, ThreadPool& threads);
 void run_pick(const Task& task, HostMemory memory, ThreadPool& threads);
+void run_decode(const Task& task, HostMemory memory, ThreadPool& threads);
+void run_block_product(const Task& task, HostMemory memory, ThreadPool& threads);
 
 /// Floats go to OpenBLAS, and must be f32 or f64.
 void run_matmul(const Task& task, HostMemory memory, ThreadPool& threads);

@@ -9,7 +9,7 @@ using namespace gpud::core::client;
 namespace {
 
 static_assert(GPUD_ERROR_CANCELLED == static_cast<int>(ErrorKind::cancelled) + 1);
-static_assert(GPUD_BOOL == static_cast<int>(DType::boolean));
+static_assert(GPUD_Q6_K == static_cast<int>(DType::q6_k));
 static_assert(GPUD_FEATURE_MATRIX_UNITS == static_cast<int>(Feature::matrix_units));
 static_assert(GPUD_MAX_RANK == max_rank);
 
@@ -71,6 +71,10 @@ const char* gpud_dtype_name(gpud_dtype dtype) {
 
 size_t gpud_dtype_size(gpud_dtype dtype) {
   return is_dtype(dtype) ? static_cast<size_t>(size_of(static_cast<DType>(dtype))) : 0;
+}
+
+size_t gpud_dtype_block_length(gpud_dtype dtype) {
+  return is_dtype(dtype) ? static_cast<size_t>(info(static_cast<DType>(dtype)).block_length) : 0;
 }
 
 gpud_status gpud_convert(gpud_dtype from_dtype, const void* from, gpud_dtype to_dtype, void* to,

@@ -28,7 +28,7 @@ CLI::Validator seconds_from(double least) {
 CLI::Option* add_dtype_option(CLI::App& command, const std::string& name,
                               const std::function<void(gpud::DType)>& take,
                               const std::string& description,
-                              const std::vector<gpud::DType>& choices = gpud::all_dtypes()) {
+                              const std::vector<gpud::DType>& choices = gpud::plain_dtypes()) {
   std::vector<std::string> names;
   names.reserve(choices.size());
   for (const gpud::DType dtype : choices) names.emplace_back(gpud::name_of(dtype));
@@ -52,11 +52,11 @@ CLI::Option* as_list(CLI::Option* option) {
 }
 
 void add_selection(CLI::App& command, std::vector<gpud::DType>& dtypes,
-                   std::vector<std::string>& devices) {
+                   const std::vector<gpud::DType>& choices, std::vector<std::string>& devices) {
   const auto add_once = [&dtypes](gpud::DType dtype) {
     if (std::ranges::count(dtypes, dtype) == 0) dtypes.push_back(dtype);
   };
-  as_list(add_dtype_option(command, "--dtype", add_once, "Only these"));
+  as_list(add_dtype_option(command, "--dtype", add_once, "Only these", choices));
   as_list(command.add_option("-d,--device", devices, "Only these devices, or backends"))
       ->check(not_empty());
 }
@@ -77,7 +77,7 @@ CLI::Validator is_op() {
 
 void add_verify_options(CLI::App& verify, VerifyOptions& options) {
   verify.add_option("ops", options.ops, "Only these ops")->check(is_op());
-  add_selection(verify, options.dtypes, options.devices);
+  add_selection(verify, options.dtypes, gpud::all_dtypes(), options.devices);
   verify.add_flag("--markdown", options.markdown, "Print Markdown");
 }
 
@@ -88,7 +88,7 @@ void add_compare_options(CLI::App& compare, CompareOptions& options) {
   as_list(compare.add_option("--shape", options.shapes,
                              "Such as 4096x4096x4096; without one, a sweep of sizes"))
       ->needs(op);
-  add_selection(compare, options.dtypes, options.devices);
+  add_selection(compare, options.dtypes, gpud::plain_dtypes(), options.devices);
   compare
       .add_option("--time", options.seconds,
                   "About how long it may take; larger sizes are skipped to keep to it")
@@ -118,7 +118,8 @@ void add_compile_options(CLI::App& compile, CompileOptions& options) {
 
 bool is_flag(const std::string& attribute) {
   return attribute == "keepdims" || attribute == "include_initial" || attribute == "largest" ||
-         attribute == "interleaved" || attribute == "is_causal" || attribute == "align_corners";
+         attribute == "interleaved" || attribute == "is_causal" || attribute == "align_corners" ||
+         attribute == "check_indices";
 }
 
 CLI::Option* add_attribute_option(CLI::App& run, const std::string& name, bool is_real,

@@ -60,8 +60,11 @@ Verification verify_device(const Target& target, const VerifyOptions& options) {
   Verification result{target, {}};
   std::optional<gpud::Session> session;
   for (const std::string& op : options.ops) {
-    for (const gpud::DType dtype : options.dtypes)
-      result.checks.push_back(check_op(target, session, op, dtype));
+    const bool decodes = op == "dequantize" || op == "quantized_matmul";
+    for (const gpud::DType dtype : options.dtypes) {
+      if (gpud::is_quantized(dtype) == decodes)
+        result.checks.push_back(check_op(target, session, op, dtype));
+    }
   }
   return result;
 }
@@ -122,11 +125,9 @@ Json report_of(const std::vector<Verification>& all) {
   Json devices = Json::array();
   for (const Verification& one : all) {
     const gpud::DeviceInfo& info = one.target.info;
-    Json device{{"id", info.id},
-                {"server", one.target.server.address()},
-                {"name", info.name},
-                {"driver", info.driver},
-                {"kind", info.kind}};
+    Json device{{"id", info.id},     {"server", one.target.server.address()},
+                {"name", info.name}, {"driver", info.driver},
+                {"kind", info.kind}, {"results", Json::array()}};
     for (const char* status : check_statuses) device[status] = one.count(status);
     for (const auto& [op, dtype, status, reason] : one.checks) {
       device["results"].push_back(

@@ -50,23 +50,25 @@ FUNCTION Integer multiply_add(Integer a, Integer b, Integer c) {
 template <class Lane>
 struct __align__(16) Quad {
   Lane x, y, z, w;
-  FUNCTION Quad plus_product(Quad quad, Lane factor) const {
-    return {multiply_add(quad.x, factor, x), multiply_add(quad.y, factor, y),
-            multiply_add(quad.z, factor, z), multiply_add(quad.w, factor, w)};
-  }
 };
+template <class Lane>
+FUNCTION Quad<Lane> multiply_add(Quad<Lane> a, Lane b, Quad<Lane> c) {
+  return {multiply_add(a.x, b, c.x), multiply_add(a.y, b, c.y), multiply_add(a.z, b, c.z),
+          multiply_add(a.w, b, c.w)};
+}
 typedef Quad<float> quad_float;
 typedef Quad<double> quad_double;
 typedef Quad<int> quad_int;
 typedef uint4 quad_uint;
 typedef Quad<int64_t> quad_int64_t;
 #define MAKE_QUAD(Type, x, y, z, w) (Type{x, y, z, w})
-#define ADD_PRODUCT(sum, quad, factor) sum = sum.plus_product(quad, factor);
+#define ADD_PRODUCT(sum, quad, factor) sum = multiply_add(quad, factor, sum);
 
 #define LOAD8(slot, index) ((uint)operand##slot[index])
 #define LOAD16(slot, index) ((uint)operand##slot[index])
 #define LOAD32(slot, index) (operand##slot[index])
 #define LOAD64(slot, index) (operand##slot[index])
+#define LOAD_WORD(slot, index) (((const uint*)operand##slot)[index])
 #define LOAD128(slot, index) (((const quad_uint*)operand##slot)[index])
 #define STORE8(index, bits) operand0[index] = (bits8)(bits)
 #define STORE16(index, bits) operand0[index] = (bits16)(bits)

@@ -54,6 +54,7 @@ uint native_encode_f16(float value) {
 #define LOAD16(slot, index) ((uint)operand##slot[index])
 #define LOAD32(slot, index) (operand##slot[index])
 #define LOAD64(slot, index) (operand##slot[index])
+#define LOAD_WORD(slot, index) (((__global const uint*)operand##slot)[index])
 #define LOAD128(slot, index) (((__global const quad_uint*)operand##slot)[index])
 #define STORE8(index, bits) operand0[index] = (bits8)(bits)
 #define STORE16(index, bits) operand0[index] = (bits16)(bits)

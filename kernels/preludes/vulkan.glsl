@@ -48,6 +48,7 @@
 
 #define LOAD32(slot, index) (operand##slot[index])
 #define LOAD64(slot, index) (operand##slot[index])
+#define LOAD_WORD(slot, index) (words##slot[index])
 #define LOAD128(slot, index) (packs##slot[index])
 #define STORE32(index, bits) operand0[index] = (bits)
 #define STORE64(index, bits) operand0[index] = (bits)
@@ -89,6 +90,7 @@ layout(std140, binding = 0) uniform Parameters { ivec4 parameters[(PARAMETER_COU
 
 #define BIND(slot, width)                                                                    \
   layout(std430, binding = 1 + slot) buffer Operand##slot { bits##width operand##slot[]; };  \
+  layout(std430, binding = 1 + slot) buffer Words##slot { uint words##slot[]; };             \
   layout(std430, binding = 1 + slot) buffer Packs##slot { uvec4 packs##slot[]; };
 OPERANDS(BIND)
 

@@ -60,9 +60,26 @@ Operand checked_indices(Planner& planner, const Operand& indices, int64_t extent
   return planner.reshaped(checked, distinct.shape()).broadcast(indices.shape());
 }
 
+/// The call's indices, for an axis of `extent`. Unchecked ones stay on the device.
+Operand indices_of(Planner& planner, const Call& call, int64_t extent, bool scatters) {
+  const Operand& given = call.tensor(1);
+  if (call.attributes.flag(AttributeKey::check_indices, true) || extent == 0)
+    return checked_indices(planner, given, extent, scatters);
+  if (scatters) return given;
+  // A gather must write every element, or its output would show what the memory held before.
+  const Expression distinct = given.with(without_repeats(given.view));
+  return planner.store({Op::clip, {distinct, distinct.like(int64_t{0}), distinct.like(extent - 1)}})
+      .broadcast(given.shape());
+}
+
 /// The operands have one shape, except that `indices` lacks the last axis.
 void pick(Planner& planner, const Operand& output, const Operand& source, const Operand& indices) {
   const size_t last = indices.rank();
+  if (is_quantized(output.dtype())) {
+    const Operand units = output.as_units(last);
+    pick(planner, units, source.as_units(last), indices.expanded(last, units.shape()[last]));
+    return;
+  }
   Task task{Pick{},
             {output.view, source.view, insert_axis(indices.view, last, source.shape()[last])}};
   if (source.view.empty()) return;
@@ -94,22 +111,21 @@ void take_into(Planner& planner, const Operand& output, const Operand& x, size_t
 void plan_take(Planner& planner, const Call& call) {
   const Operand& x = call.tensor(0);
   const size_t axis = call.attributes.sole_axis(x.rank());
-  take_into(planner, call.output, x, axis,
-            checked_indices(planner, call.tensor(1), x.shape()[axis], false));
+  take_into(planner, call.output, x, axis, indices_of(planner, call, x.shape()[axis], false));
 }
 
 void plan_take_along_axis(Planner& planner, const Call& call) {
   const Operand& x = call.tensor(0);
   const size_t axis = call.attributes.axis(x.rank(), -1);
   gather(planner, call.output, x.with_axis_last(axis).expanded(axis),
-         checked_indices(planner, call.tensor(1), x.shape()[axis], false));
+         indices_of(planner, call, x.shape()[axis], false));
 }
 
 void plan_index_copy(Planner& planner, const Call& call) {
   const Operand& x = call.tensor(0);
   const size_t axis = call.attributes.axis(x.rank(), 0);
   const int64_t extent = x.shape()[axis];
-  Operand indices = checked_indices(planner, call.tensor(1), extent, true);
+  Operand indices = indices_of(planner, call, extent, true);
   const int64_t count = indices.shape()[0];
   if (!x.coincides_with(call.output)) planner.assign(call.output, x);
 

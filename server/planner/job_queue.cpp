@@ -39,6 +39,12 @@ bool is_pick(const Task& task) {
   return std::holds_alternative<Pick>(task.kind);
 }
 
+/// How many of the last axes one thread or group must have whole, since they run through blocks.
+size_t block_axes(const Task& task) {
+  if (std::holds_alternative<BlockProduct>(task.kind)) return 2;
+  return std::holds_alternative<Decode>(task.kind) ? 1 : 0;
+}
+
 /// The number of different elements in the view.
 double distinct_elements(const View& view) {
   double count = 1;
@@ -57,11 +63,12 @@ double volume(const Task& task) {
 }
 
 uint64_t max_span(DType dtype, const Limits& limits) {
-  return std::min<uint64_t>(limits.max_binding, max_elements * size_of(dtype));
+  return std::min<uint64_t>(limits.max_binding, max_elements * unit_of(dtype));
 }
 
 bool may_cut(const Task& task, size_t axis) {
   if (task.shape()[axis] == 1) return false;
+  if (block_axes(task) > 0) return axis + block_axes(task) < task.shape().size();
   if (is_attention(task)) return axis <= Attention::query_axis;
   if (axis + 1 < task.shape().size() || is_pick(task)) return true;
   if (const auto* map = std::get_if<Map>(&task.kind)) return !map->folds();
@@ -160,14 +167,14 @@ double estimate_seconds(const Task& task, const Limits& limits) {
   // An epilogue is left out, so that it does not change where the sums are cut.
   const size_t counted = is_matmul(task) ? Matmul::own_operands : task.operands.size();
   for (const View& view : std::span(task.operands).first(counted)) {
-    const bool reused =
-        is_matmul(task) || is_attention(task) || (&view == task.operands.data() && !is_pick(task));
+    const bool reused = is_matmul(task) || is_attention(task) || block_axes(task) > 0 ||
+                        (&view == task.operands.data() && !is_pick(task));
     bytes += (reused ? distinct_elements(view) : points) * static_cast<double>(size_of(view.dtype));
   }
   if (const auto* map = std::get_if<Map>(&task.kind)) {
     bytes = std::max(bytes, points * static_cast<double>(map->steps.size()) * bytes_per_step);
   }
-  double flops = is_attention(task) ? 4 * points : 0;
+  double flops = is_attention(task) || block_axes(task) > 0 ? 4 * points : 0;
   if (is_matmul(task)) {
     // The nominal rate is f32's, which devices are built for.
     flops = 2 * points * (accumulator_of(task.operands[0].dtype) == DType::f32 ? 1 : 4);

@@ -9,7 +9,8 @@
 #define GPUD_LOWERED_FAMILIES(EACH)                                                            \
   EACH(reduction) EACH(moment) EACH(extremum) EACH(scan) EACH(ranking) EACH(arange)            \
   EACH(concat) EACH(pad) EACH(take) EACH(take_along_axis) EACH(index_copy) EACH(softmax)       \
-  EACH(norm) EACH(rotary) EACH(attention) EACH(convolution) EACH(pool) EACH(resize)
+  EACH(norm) EACH(rotary) EACH(attention) EACH(convolution) EACH(pool) EACH(resize)            \
+  EACH(dequantize) EACH(quantized_matmul)
 // clang-format on
 
 namespace gpud::core::server {

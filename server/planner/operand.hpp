@@ -38,6 +38,16 @@ struct Operand {
     return result;
   }
 
+  /// For moving quantized blocks: the 16-bit units of each, along a new axis.
+  Operand as_units(size_t axis) const {
+    const int64_t units = size_of(dtype()) / unit_of(dtype());
+    Operand result = expanded(axis, units);
+    result.view.dtype = DType::f16;
+    for (size_t other = 0; other <= rank(); ++other) result.view.strides[other] *= units;
+    result.view.strides[axis] = 1;
+    return result;
+  }
+
   Operand with_axis_last(size_t axis) const {
     Operand result = with(remove_axis(view, axis));
     result.view.shape.push_back(view.shape[axis]);

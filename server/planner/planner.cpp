@@ -42,6 +42,11 @@ Operand Planner::aligned_temporary(DType dtype, Dims shape) {
 
 void Planner::assign(const Operand& output, const Expression& value) {
   if (output.view.empty()) return;
+  if (is_quantized(output.dtype())) {
+    const size_t last = output.rank();
+    assign(output.as_units(last), value.operand()->broadcast(output.shape()).as_units(last));
+    return;
+  }
   const Expression whole = fitted(value.to(output.dtype()));
   Listing listing = whole.list();
   if (!listing.products.empty()) {

@@ -56,8 +56,9 @@ reference::Array compute(Runner& runner, const DeviceInfo& device, Op op,
 void compare_with_reference(Runner& runner, const DeviceInfo& device, Op op, DType dtype,
                             bool quick) {
   const std::string name(info(op).name);
-  for (const reference::Call& call :
-       reference::trial_calls(name, static_cast<gpud::DType>(dtype), quick)) {
+  const auto calls = reference::trial_calls(name, static_cast<gpud::DType>(dtype), quick);
+  if (calls.empty()) fail(ErrorKind::unsupported, "there is no check of ", name, " in ", dtype);
+  for (const reference::Call& call : calls) {
     const reference::Array actual = compute(runner, device, op, call);
     const std::string found = difference(actual, result_of(call));
     if (found != "none") fail(ErrorKind::internal, "in ", describe(call), ", ", found);

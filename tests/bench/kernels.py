@@ -97,6 +97,19 @@ def streaming(device):
         yield beside_copy(f"{name}, 1 GiB", ours, passes * gibibyte, 0.85, 0.85, 0.80)
 
 
+def quantized(device):
+    side, shape = 32768, (65536, 4096)
+    copy = in_torch(lambda _, a, b: a.copy_(b), shape, shape)
+    for dtype in gpud.DType:
+        if dtype.block_length > 1:
+            seconds, copying = timed(workloads.quantized_matvec(device, side, dtype), copy)
+            size = side * side // dtype.block_length * dtype.itemsize
+            rates = 1e-12 * size / seconds, 1e-12 * 2**31 / copying
+            yield ratio(
+                f"{dtype} times vector, 32768²", device, "copy", 0.6, *rates, "TB/s"
+            )
+
+
 def attention(device):
     shape = (4, 32, 4096, 128)
     flops = 4e-12 * math.prod(shape) * shape[2]
@@ -138,6 +151,7 @@ GPU_PARTS = {
     "matmul": square_matmuls,
     "odd": odd_matmuls,
     "streaming": streaming,
+    "quantized": quantized,
     "attention": attention,
 }
 CPU_PARTS = {"cpu": on_cpu}

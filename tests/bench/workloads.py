@@ -64,6 +64,19 @@ def matmul(device, side, dtype, transposed=""):
     )
 
 
+def quantized_matvec(device, side, dtype):
+    """Every 16 bits of the weight are a small f16, so its factors are finite wherever they lie."""
+    units = side // dtype.block_length * dtype.itemsize // 2
+    rows = numpy.random.default_rng(1).integers(0x1000, 0x3000, (1024, units), "u2").view("u1")
+    weight = gpud.take(device.asarray(rows, dtype=dtype), numpy.arange(side) % 1024, axis=0)
+    x, some = random(device, (side,)), sample(side)
+
+    def verify(y):
+        check(y[some], exact(gpud.dequantize(weight[some])) @ exact(x), gpud.float32)
+
+    return contender(lambda: gpud.quantized_matmul(x, weight), verify, device)
+
+
 def matvec(device, side, transposed):
     a, x = random(device, (side, side), gpud.float16), random(device, (side,), gpud.float16, 1)
     a, some = a.mT if transposed else a, sample(side)

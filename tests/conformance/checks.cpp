@@ -5,7 +5,9 @@ namespace gpud::test {
 std::vector<Tensor> place_inputs(Rig& rig, const Call& call, Layout layout) {
   std::vector<Tensor> tensors;
   for (const Array& input : call.inputs) {
-    if (!input.is_scalar) {
+    if (is_quantized(input.dtype)) {
+      tensors.push_back(rig.upload(input));
+    } else if (!input.is_scalar) {
       tensors.push_back(rig.place(input, layout).tensor());
     } else if (input.dtype == DType::boolean) {
       tensors.push_back(rig.session.scalar(input.values[0] != 0));

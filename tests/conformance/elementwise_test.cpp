@@ -120,9 +120,9 @@ TEST_CASE("a dtype that the device lacks is refused before anything is sent", "[
   FOR_EACH_DEVICE();
   if (is_minimal_profile() &&
       (rig.device.id.starts_with("opencl") || rig.device.id.starts_with("vulkan"))) {
-    REQUIRE(rig.dtypes().size() == all_dtypes().size() - 2);
+    REQUIRE(rig.dtypes().size() == plain_dtypes().size() - 2);
   }
-  for (const DType dtype : all_dtypes()) {
+  for (const DType dtype : plain_dtypes()) {
     const std::string outcome =
         error_of([&] { astype(rig.session.zeros(DType::f32, {1}), dtype); });
     CHECK(is_error(outcome, "unsupported", name_of(dtype)) == !rig.device.supports(dtype));

@@ -23,7 +23,9 @@ TEST_CASE("every op has a reference, and a case that runs it") {
   Rig rig(device_ids().front());
   std::set<std::string> tested;
   for (const Function& function : all_functions()) tested.insert(function.name);
-  for (const Call& call : sample_calls(rig.random, DType::f32)) tested.insert(call.op);
+  for (const DType dtype : {DType::f32, DType::q4_0}) {
+    for (const Call& call : sample_calls(rig.random, dtype)) tested.insert(call.op);
+  }
   CHECK(tested == offered);
 }
 

@@ -157,5 +157,21 @@ TEST_CASE("indexing ops refuse operands that do not match") {
                 "the source must be f32[2, 3], not f16[2, 3]");
 }
 
+TEST_CASE("unchecked indices are clipped in a gather, and dropped in a scatter") {
+  FOR_EACH_DEVICE();
+  const Tensor x = rig.session.upload({3}, std::vector<float>{1, 2, 3});
+  const Tensor indices = rig.session.upload({4}, std::vector{INT32_MAX, 1, -1, INT32_MIN});
+  const Tensor source = rig.session.upload({4}, std::vector<float>{5, 6, 7, 8});
+  const Attribute unchecked{"check_indices", false};
+  for (const char* op : {"take", "take_along_axis"})
+    CHECK(gpud::apply(op, {x, indices}, {unchecked}).to_vector<int>() == std::vector{3, 2, 1, 1});
+  CHECK(gpud::apply("index_copy", {x, indices, source}, {unchecked}).to_vector<int>() ==
+        std::vector{1, 6, 3});
+  CHECK_ERROR(gpud::apply("take", {x.slice(0, 0, 0), indices}, {unchecked}).to_vector<int>(),
+              "invalid", "out of range");
+  CHECK_ERROR(gpud::apply("take", {x, rig.session.zeros(DType::i64, {1})}, {unchecked}), "invalid",
+              "must be i32");
+}
+
 }  // namespace
 }  // namespace gpud::test

@@ -67,6 +67,10 @@ int64_t Placed::element_at(const Shape& index) const {
 }
 
 Tensor upload(const Session& session, const Array& array) {
+  if (is_quantized(array.dtype)) {
+    const std::vector<char> bytes = encode(array);
+    return session.upload(array.dtype, array.shape, bytes.data(), bytes.size());
+  }
   std::mt19937 unused;
   return Placed(session, array, Layout::contiguous, unused).tensor();
 }

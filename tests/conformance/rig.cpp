@@ -33,7 +33,7 @@ struct CheckedDaemon : Daemon {
 Rig::Rig(const std::string& id) : Rig(shared_daemon().connect(id)) {}
 
 std::vector<DType> Rig::dtypes(bool with_bool) const {
-  std::vector<DType> present = all_dtypes();
+  std::vector<DType> present = plain_dtypes();
   std::erase_if(present, [&](DType dtype) {
     return !device.supports(dtype) || (dtype == DType::boolean && !with_bool);
   });

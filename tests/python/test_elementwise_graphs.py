@@ -90,7 +90,7 @@ def expected_value(node, values):
 class ElementwiseGraph(Graph):
     def __init__(self, seed, device):
         super().__init__(seed)
-        self.dtypes = sorted(dtype.name for dtype in device.info.dtypes)
+        self.dtypes = sorted(dtype.name for dtype in device.info.dtypes if dtype.block_length == 1)
         self.has_float64_functions = not device.info.id.startswith("vulkan")
         shape = [self.random.choice([1, 2, 3, 17, 40]) for _ in range(self.random.randint(1, 3))]
         for _ in range(self.random.randint(1, 4)):

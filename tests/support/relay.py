@@ -4,13 +4,16 @@ import contextlib
 import socket
 import struct
 import threading
+from collections import Counter
 
 PREFACE_SIZE = 32
 FRAME_HEADER = struct.Struct("<IIQQ")  # as in protocol/gpud.capnp
 
 
 class Relay:
-    def __init__(self, daemon_address):
+    def __init__(self, daemon_address, passes_others=False):
+        """Later connections are refused, or else passed on without being counted."""
+        self._passes_others = passes_others
         host, port = daemon_address.rsplit(":", 1)
         self._daemon_address = (host, int(port))
         self._listener = socket.create_server(("127.0.0.1", 0))
@@ -21,6 +24,7 @@ class Relay:
         self._flowing.set()
         self._answers_seen = set()
         self.bytes_uploaded = 0
+        self.other_bytes = Counter()  # all that went up but tensors, by round trip
         self._thread = threading.Thread(target=self._serve)
         self._thread.start()
 
@@ -58,7 +62,10 @@ class Relay:
     def _serve(self):
         with contextlib.suppress(OSError):
             client, _ = self._listener.accept()
-            self._listener.shutdown(socket.SHUT_RDWR)
+            if self._passes_others:
+                threading.Thread(target=self._pass_others, daemon=True).start()
+            else:
+                self._listener.shutdown(socket.SHUT_RDWR)
             self._sockets.append(client)
             daemon = socket.create_connection(self._daemon_address)
             self._sockets.append(daemon)
@@ -69,6 +76,14 @@ class Relay:
             self._forward_requests(client, daemon)
             answers.join()
 
+    def _pass_others(self):
+        with contextlib.suppress(OSError):
+            while True:
+                ends = self._listener.accept()[0], socket.create_connection(self._daemon_address)
+                self._sockets += ends
+                for pair in (ends, ends[::-1]):
+                    threading.Thread(target=self._forward, args=pair, daemon=True).start()
+
     def _forward_requests(self, client, daemon):
         with contextlib.suppress(OSError, struct.error), client.makefile("rb") as stream:
             daemon.sendall(stream.read(PREFACE_SIZE))
@@ -76,14 +91,18 @@ class Relay:
                 message_size, payload_size, sequence, acknowledged = FRAME_HEADER.unpack(header)
                 if sequence > 0:
                     self._answers_seen.add(acknowledged)
+                    self.other_bytes[acknowledged] += FRAME_HEADER.size + message_size
                 self.bytes_uploaded += payload_size
                 self._flowing.wait()
                 daemon.sendall(header + stream.read(message_size + payload_size))
         self.cut()
 
     def _forward_answers(self, daemon, client):
-        with contextlib.suppress(OSError):
-            while data := daemon.recv(1 << 16):
-                self._flowing.wait()
-                client.sendall(data)
+        self._forward(daemon, client)
         self.cut()
+
+    def _forward(self, source, target):
+        with contextlib.suppress(OSError):
+            while data := source.recv(1 << 16):
+                self._flowing.wait()
+                target.sendall(data)

@@ -74,7 +74,16 @@ enum {
   GPUD_I64 = 5,
   GPUD_I8 = 6,
   GPUD_U8 = 7,
-  GPUD_BOOL = 8 /* One byte; anything but 0 is true. */
+  GPUD_BOOL = 8, /* One byte; anything but 0 is true. */
+
+  /* Quantized, as in GGUF files. An element is a whole block, so the last extent counts blocks. */
+  GPUD_Q4_0 = 9,
+  GPUD_Q5_0 = 10,
+  GPUD_Q5_1 = 11,
+  GPUD_Q8_0 = 12,
+  GPUD_Q4_K = 13,
+  GPUD_Q5_K = 14,
+  GPUD_Q6_K = 15
 };
 
 /* "f32", "bool", ...; null for a number that is no dtype. */
@@ -82,6 +91,9 @@ GPUD_API const char* gpud_dtype_name(gpud_dtype dtype);
 
 /* In bytes; 0 for a number that is no dtype. */
 GPUD_API size_t gpud_dtype_size(gpud_dtype dtype);
+
+/* The values in an element: 1 unless the dtype is quantized, and 0 for a number that is none. */
+GPUD_API size_t gpud_dtype_block_length(gpud_dtype dtype);
 
 /* Converts `count` elements on the host, exactly as a device's astype does. */
 GPUD_API gpud_status gpud_convert(gpud_dtype from_dtype, const void* from, gpud_dtype to_dtype,

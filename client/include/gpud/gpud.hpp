@@ -4,6 +4,7 @@
 
 #include <gpud/gpud.h>
 
+#include <algorithm>
 #include <chrono>
 #include <memory>
 #include <stdexcept>
@@ -24,7 +25,24 @@ class Error : public std::runtime_error {
   gpud_status status_;
 };
 
-enum class DType : gpud_dtype { f32, f16, bf16, f64, i32, i64, i8, u8, boolean };
+enum class DType : gpud_dtype {
+  f32,
+  f16,
+  bf16,
+  f64,
+  i32,
+  i64,
+  i8,
+  u8,
+  boolean,
+  q4_0,
+  q5_0,
+  q5_1,
+  q8_0,
+  q4_k,
+  q5_k,
+  q6_k
+};
 
 using Shape = std::vector<int64_t>;
 
@@ -78,6 +96,21 @@ inline size_t size_of(DType dtype) {
 inline std::vector<DType> all_dtypes() {
   std::vector<DType> dtypes;
   for (gpud_dtype number = 0; gpud_dtype_name(number); ++number) dtypes.push_back(DType{number});
+  return dtypes;
+}
+
+inline size_t block_length_of(DType dtype) {
+  return gpud_dtype_block_length(detail::number(dtype));
+}
+
+inline bool is_quantized(DType dtype) {
+  return block_length_of(dtype) > 1;
+}
+
+/// Those that are not quantized.
+inline std::vector<DType> plain_dtypes() {
+  std::vector<DType> dtypes = all_dtypes();
+  dtypes.erase(std::remove_if(dtypes.begin(), dtypes.end(), is_quantized), dtypes.end());
   return dtypes;
 }
 

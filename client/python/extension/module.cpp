@@ -86,6 +86,8 @@ void bind_basics(nb::module_& module) {
     }
     return names;
   });
+  module.def("dtype_size", gpud_dtype_size);
+  module.def("dtype_block_length", gpud_dtype_block_length);
   module.def("convert", [](gpud_dtype from, nb::handle source, gpud_dtype to, nb::handle target) {
     const HostBytes in(source, HostBytes::readable);
     const HostBytes out(target, HostBytes::writable);

@@ -70,9 +70,11 @@ from ._errors import (
 )
 from ._images import avg_pool1d, avg_pool2d, conv1d, conv2d, interpolate, max_pool1d, max_pool2d
 from ._layers import (
+    dequantize,
     layer_norm,
     log_softmax,
     matmul,
+    quantized_matmul,
     rms_norm,
     rotary_embedding,
     scaled_dot_product_attention,
@@ -119,6 +121,13 @@ __version__ = _native.version()
 float32 = DType.float32
 float16 = DType.float16
 bfloat16 = DType.bfloat16
+q4_0 = DType.q4_0
+q5_0 = DType.q5_0
+q5_1 = DType.q5_1
+q8_0 = DType.q8_0
+q4_k = DType.q4_k
+q5_k = DType.q5_k
+q6_k = DType.q6_k
 float64 = DType.float64
 int32 = DType.int32
 int64 = DType.int64
@@ -176,6 +185,7 @@ __all__ = [
     "copy",
     "cos",
     "cumulative_sum",
+    "dequantize",
     "divide",
     "equal",
     "erf",
@@ -226,6 +236,14 @@ __all__ = [
     "permute_dims",
     "pow",
     "prod",
+    "q4_0",
+    "q4_k",
+    "q5_0",
+    "q5_1",
+    "q5_k",
+    "q6_k",
+    "q8_0",
+    "quantized_matmul",
     "relu",
     "remainder",
     "reshape",

@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy
 
+from . import _native
 from ._errors import UnsupportedError
 
 
@@ -20,6 +21,14 @@ class DType(enum.Enum):
     int8 = 6
     uint8 = 7
     bool = 8
+    # An element of these is a block of values, as in GGUF files.
+    q4_0 = 9
+    q5_0 = 10
+    q5_1 = 11
+    q8_0 = 12
+    q4_k = 13
+    q5_k = 14
+    q6_k = 15
 
     def __repr__(self) -> str:
         return f"gpud.{self.name}"
@@ -30,15 +39,25 @@ class DType(enum.Enum):
     @property
     def itemsize(self) -> int:
         """In bytes."""
-        return STORAGE[self].itemsize
+        return _native.dtype_size(self.value)
+
+    @property
+    def block_length(self) -> int:
+        """The values in an element, which is 1 unless the type is quantized."""
+        return _native.dtype_block_length(self.value)
 
 
 DTypeLike: TypeAlias = DType | str | type[Any] | numpy.dtype[Any]
 
+
+def _storage_of(dtype: DType) -> numpy.dtype[Any]:
+    if dtype.block_length > 1:
+        return numpy.dtype((numpy.void, dtype.itemsize))
+    return numpy.dtype("uint16" if dtype is DType.bfloat16 else dtype.name)
+
+
 # How NumPy holds each type's bits.
-STORAGE: dict[DType, numpy.dtype[Any]] = {
-    dtype: numpy.dtype("uint16" if dtype is DType.bfloat16 else dtype.name) for dtype in DType
-}
+STORAGE = {dtype: _storage_of(dtype) for dtype in DType}
 
 INTEGERS = frozenset({DType.int32, DType.int64, DType.int8, DType.uint8})
 

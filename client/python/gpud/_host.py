@@ -31,7 +31,9 @@ class HostArray(NamedTuple):
         return result
 
     def numpy(self) -> NDArray[Any]:
-        """NumPy has no bfloat16, and float32 holds it exactly."""
+        """NumPy has no bfloat16, and float32 holds it exactly. Blocks are given as bytes."""
+        if self.dtype.block_length > 1:
+            return numpy.atleast_1d(self.bits).view(numpy.uint8)
         return (self.astype(DType.float32) if self.dtype is DType.bfloat16 else self).bits
 
 
@@ -83,7 +85,19 @@ def from_python(values: Any, dtype: DType | None, default_integer: DType) -> Hos
     return result
 
 
+def from_blocks(source: Any, dtype: DType) -> HostArray:
+    array = numpy.ascontiguousarray(source)
+    if array.dtype != numpy.uint8 or array.shape[-1] % dtype.itemsize != 0:
+        raise InvalidError(
+            f"{dtype} is uploaded as uint8, in rows of whole blocks of {dtype.itemsize} bytes;"
+            f" this is {array.dtype} of shape {array.shape}"
+        )
+    return HostArray(array.view(STORAGE[dtype]), dtype)
+
+
 def from_any(source: Any, dtype: DType | None, default_integer: DType) -> HostArray:
+    if dtype is not None and dtype.block_length > 1:
+        return from_blocks(source, dtype)
     if isinstance(source, numpy.ndarray | numpy.generic):
         array = from_numpy(numpy.asarray(source))
     elif hasattr(source, "__dlpack__"):

@@ -12,6 +12,16 @@ def matmul(x1: Operand, x2: Operand, /, *, dtype: DTypeLike | None = None) -> Te
     return apply("matmul", x1, x2, dtype=dtype)
 
 
+def quantized_matmul(x: Operand, weight: Tensor, /) -> Tensor:
+    """`x @ dequantize(weight).mT`, in float32."""
+    return apply("quantized_matmul", x, weight)
+
+
+def dequantize(x: Tensor, /, *, dtype: DTypeLike | None = None) -> Tensor:
+    """The values of the blocks along the last axis, as float32 unless told otherwise."""
+    return apply("dequantize", x, dtype=dtype)
+
+
 def softmax(x: Tensor, /, axis: Integers = -1) -> Tensor:
     return apply("softmax", x, axis=axis)
 

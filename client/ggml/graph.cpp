@@ -1,0 +1,57 @@
+#include "graph.hpp"
+
+#include "nodes.hpp"
+
+namespace gpud::ggml {
+namespace {
+
+const ggml_tensor* root_of(const ggml_tensor* tensor) {
+  return tensor->view_src ? tensor->view_src : tensor;
+}
+
+/// Whether it can be made of its source without knowing how that lies in memory.
+bool is_plain_view(const ggml_tensor* view) {
+  const ggml_op op = view->op;
+  if (op == GGML_OP_RESHAPE || op == GGML_OP_PERMUTE || op == GGML_OP_TRANSPOSE) return true;
+  const ggml_tensor* source = view->src[0];
+  return op == GGML_OP_VIEW && view->data == source->data && ggml_is_contiguous(view) &&
+         ggml_is_contiguous(source) && ggml_nelements(view) == ggml_nelements(source);
+}
+
+/// The results that nothing but these nodes will look at. They are left to the daemon, which can
+/// then fuse them away, and a script need not say where ggml's allocator put them this time.
+TensorSet find_transient(const std::vector<GraphNode>& nodes) {
+  TensorSet transient;
+  std::unordered_map<const ggml_tensor*, int> uses;
+  for (const GraphNode& node : nodes) {
+    const ggml_tensor* tensor = node.tensor;
+    uses[tensor] = 0;
+    if (!tensor->view_src && !is_idle(tensor) && !ggml_is_quantized(tensor->type) &&
+        ggml_backend_buffer_get_usage(tensor->buffer) == GGML_BACKEND_BUFFER_USAGE_COMPUTE) {
+      transient.insert(tensor);
+    }
+    for (const ggml_tensor* source : tensor->src) {
+      if (!source) continue;
+      const auto count = uses.find(source);
+      if (count != uses.end()) ++count->second;
+      // A scheduler's callback stops at a node, and may read its sources too.
+      if (count == uses.end() || &node == &nodes.back()) transient.erase(root_of(source));
+    }
+  }
+  for (const auto& [tensor, all_uses] : nodes) {
+    const bool is_result = (tensor->flags & GGML_TENSOR_FLAG_OUTPUT) != 0 ||
+                           all_uses == (tensor->src[1] == tensor ? 1 : 0);
+    if (is_result || uses[tensor] != all_uses || (tensor->view_src && !is_plain_view(tensor)))
+      transient.erase(root_of(tensor));
+  }
+  return transient;
+}
+
+}  // namespace
+
+void translate_graph(const std::vector<GraphNode>& nodes, const Buffers& buffers, Script& script) {
+  Tensors tensors(script, &buffers, find_transient(nodes));
+  for (const GraphNode& node : nodes) translate_node(tensors, node.tensor);
+}
+
+}  // namespace gpud::ggml

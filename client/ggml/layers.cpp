@@ -1,0 +1,115 @@
+// The ops of transformers.
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "nodes.hpp"
+
+namespace gpud::ggml {
+namespace {
+
+/// A mask may have spare rows.
+Value mask_for(const Node& node, size_t which, int64_t rows) {
+  const Value mask = node.input(which);
+  return node.source(which)->ne[1] == rows ? mask : mask.slice(2, 0, rows);
+}
+
+bool broadcasts_batches(const ggml_tensor* from, const ggml_tensor* to) {
+  return (from->ne[2] == 1 || from->ne[2] == to->ne[2]) &&
+         (from->ne[3] == 1 || from->ne[3] == to->ne[3]);
+}
+
+/// The angle of each pair at position 1. With YaRN, slow pairs are scaled and fast ones are not.
+std::vector<float> frequencies_of(const Node& node) {
+  const int turned = node.integer(1);
+  const double base = node.real(5);
+  const double scale = node.real(6);
+  const double extrapolation = node.real(7);
+  std::array<float, 2> ramp{};
+  if (extrapolation != 0) {
+    ggml_rope_yarn_corr_dims(turned, node.integer(4), node.real(5), node.real(9), node.real(10),
+                             ramp.data());
+  }
+  std::vector<float> frequencies;
+  for (int pair = 0; pair < turned / 2; ++pair) {
+    const double along = (pair - double{ramp[0]}) / std::max(ramp[1] - ramp[0], 0.001F);
+    const double unscaled = extrapolation * (1 - std::clamp(along, 0.0, 1.0));
+    frequencies.push_back(static_cast<float>(std::pow(base, -2.0 * pair / turned) *
+                                             (scale + (1 - scale) * unscaled)));
+  }
+  return frequencies;
+}
+
+}  // namespace
+
+Value product(const Node& node) {
+  const ggml_tensor* weight = node.source(0);
+  const ggml_tensor* vectors = node.source(1);
+  require(weight->type != GGML_TYPE_I32 && !ggml_is_quantized(vectors->type), "such factors");
+  Value a = node.input(0);
+  // As on ggml's CPU, the vectors are rounded to the weight's type.
+  Value b = node.input(1).as(is_quantized(a.dtype) ? DType::f32 : a.dtype);
+
+  // Each of the weight's matrices serves a run of the others.
+  const bool has_runs = !broadcasts_batches(weight, vectors);
+  if (has_runs) {
+    a = a.expand_dims(2).expand_dims(1);
+    b = b.reshape({weight->ne[3], vectors->ne[3] / weight->ne[3], weight->ne[2],
+                   vectors->ne[2] / weight->ne[2], vectors->ne[1], vectors->ne[0]});
+  }
+  const Value result =
+      is_quantized(a.dtype)
+          ? call("quantized_matmul", {b, a})
+          : call("matmul", {b, a.permute(has_runs ? Shape{0, 1, 2, 3, 5, 4} : Shape{0, 1, 3, 2})},
+                 {{"dtype", DType::f32}});
+  return has_runs ? result.reshape(shape_of(node.self)) : result;
+}
+
+Value softmax(const Node& node) {
+  require(node.real(1) == 0 && !node.source(2), "softmax with ALiBi or sinks");
+  Value scores = node.single(0) * node.real(0);
+  if (node.source(1)) {
+    Shape mask_shape = shape_of(node.source(1));
+    mask_shape[2] = node.self->ne[1];
+    scores = with_tiled("add", scores, shape_of(node.self),
+                        mask_for(node, 1, mask_shape[2]).as(DType::f32), mask_shape);
+  }
+  return call("softmax", {scores});
+}
+
+Value attention(const Node& node) {
+  require(node.real(1) == 0 && node.real(2) == 0 && !node.source(4),
+          "attention with ALiBi, a soft cap or sinks");
+  require(node.source(1)->ne[2] == node.source(2)->ne[2], "keys and values of unlike heads");
+  const Value keys = node.input(1);
+  const DType dtype = is_quantized(keys.dtype) ? DType::f16 : keys.dtype;
+  std::vector inputs{node.input(0).as(dtype), keys.as(dtype), node.input(2).as(dtype)};
+  if (node.source(3)) {
+    require(broadcasts_batches(node.source(3), node.source(0)), "a mask that is tiled");
+    inputs.push_back(mask_for(node, 3, node.source(0)->ne[1]));
+  }
+  return call("scaled_dot_product_attention", inputs, {{"scale", node.real(0)}})
+      .permute({0, 2, 1, 3});
+}
+
+Value rotation(const Node& node) {
+  const int turned = node.integer(1);
+  const int mode = node.integer(2);
+  require(turned > 0 && (mode == 0 || mode == GGML_ROPE_TYPE_NEOX), "this kind of rope");
+  Script& script = node.tensors.script;
+  Value frequencies = script.table(frequencies_of(node));
+  if (node.source(2))
+    frequencies = frequencies / node.single(2).reshape({-1}).slice(0, 0, turned / 2);
+  const Value positions = node.input(1).squeeze(0).permute({0, 2, 1});
+  const Value result = call("rotary_embedding", {node.single(0), positions, frequencies},
+                            {{"interleaved", mode == 0}, {"rotary_dim", turned}});
+
+  const float gain = node.real(8) * (node.real(7) == 0 ? 1 : 1 - 0.1F * std::log(node.real(6)));
+  if (gain == 1) return result;
+  std::vector<float> gains(static_cast<size_t>(node.self->ne[0]), 1);
+  std::fill_n(gains.begin(), turned, gain);
+  return result * script.table(std::move(gains));
+}
+
+}  // namespace gpud::ggml

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "script.hpp"
+
+namespace gpud::ggml {
+
+/// A part of every block.
+struct Field {
+  size_t byte;
+  int64_t count;
+  Value values;  // the blocks' shape, and then `count`
+};
+
+/// The blocks for f32 values of four axes, as a KV cache is written. Throws Unsupported for the
+/// dtypes with longer blocks, which take a search to make.
+std::vector<Field> quantize(const Value& values, const Shape& shape, DType dtype);
+
+}  // namespace gpud::ggml

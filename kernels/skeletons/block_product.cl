@@ -1,0 +1,72 @@
+// Dot products of quantized rows (operand 1) with a vector (operand 2). A team of LANES threads
+// takes ITEMS rows, which share each load of the vector. A step takes WORDS words of each row's codes,
+// with neighbours taking neighbouring ones.
+
+#define VECTOR_COUNT PARAMETER(0)
+#define LANES PARAMETER(1)
+#define ROW_AXIS (RANK - 3)
+#define STEPS_PER_BLOCK (BLOCK_LENGTH / (8 * WORDS))
+
+KERNEL(SHARED(float, partial, GROUP_SIZE * ITEMS))
+  // Groups that run together take the same rows, and so find them in the cache.
+  int group_rows = GROUP_SIZE / LANES * ITEMS;
+  int first_row = GROUP_ID / VECTOR_COUNT * group_rows;
+  int rows = min(group_rows, EXTENT(ROW_AXIS) - first_row);
+  LOCATE(GROUP_ID % VECTOR_COUNT, ROW_AXIS)
+
+  int lane = LOCAL_ID % LANES;
+  int own_row = LOCAL_ID / LANES * ITEMS;
+  int steps = own_row < rows ? EXTENT(RANK - 2) * STEPS_PER_BLOCK : 0;
+  int starts[ITEMS];
+  float sums[ITEMS];
+  UNROLL for (int item = 0; item < ITEMS; ++item) {
+    int row = min(first_row + own_row + item, EXTENT(ROW_AXIS) - 1);
+    starts[item] = at[1] + row * STRIDE(1, ROW_AXIS);
+    sums[item] = 0.0f;
+  }
+
+  // LANES covers whole blocks, so a thread keeps its place in each.
+  int j = (lane & (STEPS_PER_BLOCK - 1)) * 4 * WORDS;
+  int blocks_at_once = LANES / STEPS_PER_BLOCK;
+  for (int block = lane / STEPS_PER_BLOCK; block * STEPS_PER_BLOCK < steps; block += blocks_at_once) {
+    float x[2][4 * WORDS];
+    float totals[2];
+    UNROLL for (int high = 0; high < 2; ++high) {
+      int first = at[2] + block * BLOCK_LENGTH + FIRST_VALUE(FORMAT(apart), j, high);
+      totals[high] = 0.0f;
+      UNROLL for (int word = 0; word < WORDS; ++word) {
+        quad_uint pack = LOAD128(2, (first >> 2) + word);
+        x[high][4 * word] = decode_f32(pack.x);
+        x[high][4 * word + 1] = decode_f32(pack.y);
+        x[high][4 * word + 2] = decode_f32(pack.z);
+        x[high][4 * word + 3] = decode_f32(pack.w);
+        UNROLL for (int e = 0; e < 4; ++e) totals[high] += x[high][4 * word + e];
+      }
+    }
+    UNROLL for (int item = 0; item < ITEMS; ++item) {
+      int start = starts[item] + block * BLOCK_UNITS;
+      UNROLL for (int high = 0; high < 2; ++high) {
+        float product = 0.0f;
+        UNROLL for (int word = 0; word < WORDS; ++word) {
+          uint codes = FORMAT(codes)(start, j + 4 * word, high);
+          UNROLL for (int e = 0; e < 4; ++e) {
+            float code = centred_code(codes, e);
+            ADD_PRODUCT(product, code, x[high][4 * word + e])
+          }
+        }
+        float scale = FORMAT(scale)(start, j, high);
+        float bias = FORMAT(bias)(start, j, high);
+        ADD_PRODUCT(sums[item], scale, product)
+        if (FORMAT(zero) == 0) ADD_PRODUCT(sums[item], bias, totals[high])
+      }
+    }
+  }
+
+  UNROLL for (int item = 0; item < ITEMS; ++item) partial[lane * group_rows + own_row + item] = sums[item];
+  BARRIER();
+  for (int row = LOCAL_ID; row < rows; row += GROUP_SIZE) {
+    float sum = partial[row];
+    for (int other = 1; other < LANES; ++other) sum += partial[other * group_rows + row];
+    STORE(at[0] + (first_row + row) * STRIDE(0, ROW_AXIS), sum);
+  }
+END_KERNEL

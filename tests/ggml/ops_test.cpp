@@ -1,0 +1,147 @@
+// Each translated op, against ggml's CPU.
+
+#include "ggml/graphs.hpp"
+#include "support/errors.hpp"
+
+namespace gpud::test {
+namespace {
+
+constexpr double single = 1e-5;
+constexpr double half = 2e-3;       // ggml's CPU has f16 tables and sums
+constexpr double quantized = 2e-2;  // and rounds the vectors to 8 bits
+
+constexpr std::array block_types{GGML_TYPE_Q4_0, GGML_TYPE_Q5_0, GGML_TYPE_Q5_1, GGML_TYPE_Q8_0,
+                                 GGML_TYPE_Q4_K, GGML_TYPE_Q5_K, GGML_TYPE_Q6_K};
+
+struct Ops : Graphs {
+  ggml_context* c = context();
+};
+
+TEST_CASE_METHOD(Ops, "element-wise ops are tiled, strided and in place") {
+  ggml_tensor* x = floats({6, 4, 3, 2});
+  for (const auto op : {ggml_add, ggml_sub, ggml_mul, ggml_div}) {
+    CHECK(compare({op(c, x, floats({6, 1, 3}))}) < single);
+    CHECK(compare({op(c, x, floats({3, 2}))}) < single);
+  }
+  CHECK(compare({ggml_add(c, ggml_permute(c, x, 0, 2, 1, 3), floats({6}))}) < single);
+  CHECK(compare({ggml_add_inplace(c, ggml_scale_bias(c, x, 3, 0.5), floats({6}))}) < single);
+  CHECK(compare({ggml_mul(c, tensor(GGML_TYPE_F16, {6, 4}), floats({6}))}) < half);
+  CHECK(compare({ggml_clamp(c, ggml_neg(c, x), -0.5, 0.25)}) < single);
+  CHECK(compare({ggml_log(c, ggml_sqrt(c, ggml_sqr(c, x)))}) < single);
+  for (const auto op :
+       {ggml_abs, ggml_sgn, ggml_tanh, ggml_relu, ggml_sigmoid, ggml_gelu_erf, ggml_silu, ggml_exp,
+        ggml_floor, ggml_ceil, ggml_sin, ggml_cos, ggml_swiglu, ggml_swiglu_swapped, ggml_reglu,
+        ggml_geglu_erf, ggml_sum_rows, ggml_mean}) {
+    CHECK(compare({op(c, x)}) < single);
+  }
+  CHECK(compare({ggml_gelu(c, x)}) < half);
+  CHECK(compare({ggml_geglu(c, x)}) < half);
+  CHECK(compare({ggml_swiglu_split(c, x, floats({6, 4, 3, 2}))}) < single);
+}
+
+TEST_CASE_METHOD(Ops, "norms, and softmax with a mask") {
+  ggml_tensor* x = floats({37, 3, 4, 2});
+  CHECK(compare({ggml_norm(c, x, 0.1F)}) < single);
+  CHECK(compare({ggml_rms_norm(c, x, 0.1F)}) < single);
+  CHECK(compare({ggml_soft_max(c, x)}) < single);
+  CHECK(compare({ggml_soft_max_ext(c, x, floats({37, 8}), 2, 0)}) < single);
+  CHECK(compare({ggml_soft_max_ext(c, x, tensor(GGML_TYPE_F16, {37, 3, 2}), 2, 0)}) < single);
+}
+
+TEST_CASE_METHOD(Ops, "views, of results too, and copies between them") {
+  ggml_tensor* x = floats({6, 4, 3, 2});
+  const auto through = [&](const auto& view) {
+    return compare({ggml_neg(c, ggml_neg(c, ggml_cont(c, view(ggml_neg(c, x)))))});
+  };
+  CHECK(through([&](ggml_tensor* y) { return ggml_permute(c, y, 2, 0, 3, 1); }) == 0);
+  CHECK(through([&](ggml_tensor* y) { return ggml_transpose(c, ggml_reshape_2d(c, y, 8, 18)); }) ==
+        0);
+  CHECK(through([&](ggml_tensor* y) { return ggml_view_2d(c, y, 16, 9, 64, 0); }) == 0);
+  CHECK(through([&](ggml_tensor* y) { return ggml_view_2d(c, y, 5, 3, 28, 8); }) == 0);
+  CHECK(compare({ggml_cont_2d(c, ggml_permute(c, x, 0, 2, 1, 3), 18, 8)}) == 0);
+  CHECK(compare({ggml_neg(c, ggml_neg(c, ggml_cast(c, x, GGML_TYPE_F16)))}) == 0);
+  ggml_tensor* cache = tensor(GGML_TYPE_F16, {50, 12});
+  CHECK(compare({ggml_cpy(c, x, ggml_view_2d(c, cache, 12, 12, 100, 6))}) == 0);
+  CHECK(compare({ggml_concat(c, x, floats({6, 1, 3, 2}), 1)}) == 0);
+}
+
+TEST_CASE_METHOD(Ops, "products with every type of weight") {
+  for (const ggml_type type : block_types) {
+    CAPTURE(type);
+    ggml_tensor* weight = tensor(type, {512, 7, 2});
+    CHECK(compare({ggml_mul_mat(c, weight, floats({512, 1, 2}))}) < quantized);
+    CHECK(compare({ggml_mul_mat(c, weight, floats({512, 20, 6, 2}))}) < quantized);
+    CHECK(compare({ggml_get_rows(c, weight, indices({3, 2}, {6, 0, 6, 1, 2, 3}))}) < 1e-7);
+  }
+  for (const ggml_type type : {GGML_TYPE_F32, GGML_TYPE_F16, GGML_TYPE_BF16}) {
+    CAPTURE(type);
+    ggml_tensor* keys = ggml_permute(c, tensor(type, {33, 2, 9}), 0, 2, 1, 3);
+    for (const int64_t count : {1, 5, 40})
+      CHECK(compare({ggml_mul_mat(c, keys, floats({33, count, 6}))}) < single);
+    CHECK(compare({ggml_get_rows(c, tensor(type, {33, 5}), indices({2}, {4, 1}))}) == 0);
+  }
+}
+
+TEST_CASE_METHOD(Ops, "rows are written to every type of KV cache that the plugin takes") {
+  for (const ggml_type type : {GGML_TYPE_F32, GGML_TYPE_F16, GGML_TYPE_BF16, GGML_TYPE_Q4_0,
+                               GGML_TYPE_Q5_0, GGML_TYPE_Q5_1, GGML_TYPE_Q8_0}) {
+    CAPTURE(type);
+    ggml_tensor* cache = tensor(type, {64, 9, 4});
+    ggml_tensor* places = indices({2}, {8, 3}, GGML_TYPE_I64);
+    CHECK(compare({ggml_set_rows(c, cache, floats({64, 2, 4}), places)}) < half);
+    CHECK(compare({ggml_set_rows(c, cache, floats({64, 1, 4}), indices({1, 2}, {0, 5}))}) < half);
+    CHECK(compare({ggml_set_rows(c, cache, ggml_scale(c, floats({64, 2, 4}), 0), places)}) < half);
+    CHECK(compare({ggml_cpy(c, floats({128}), ggml_view_1d(c, cache, 128, cache->nb[1]))}) < half);
+    CHECK(compare({ggml_cast(c, cache, GGML_TYPE_F32)}) < half);
+  }
+}
+
+TEST_CASE_METHOD(Ops, "rope, with YaRN and in place") {
+  ggml_tensor* positions = indices({3}, {0, 7, 100});
+  for (const int mode : {0, GGML_ROPE_TYPE_NEOX}) {
+    CHECK(compare({ggml_rope(c, floats({16, 2, 3, 2}), positions, 16, mode)}) < single);
+    CHECK(compare({ggml_rope_inplace(c, tensor(GGML_TYPE_F16, {16, 2, 3}), positions, 8, mode)}) <
+          half);
+    ggml_tensor* factors = ggml_exp(c, floats({8}));
+    CHECK(compare({ggml_rope_ext(c, floats({20, 2, 3}), positions, factors, 16, mode, 512, 1e4,
+                                 0.25, 0.75, 1.5, 32, 1)}) < single);
+  }
+}
+
+TEST_CASE_METHOD(Ops, "attention with shared heads, masks and quantized caches") {
+  for (const ggml_type type : {GGML_TYPE_F16, GGML_TYPE_Q8_0}) {
+    const auto cache = [&] { return ggml_permute(c, tensor(type, {64, 2, 40}), 0, 2, 1, 3); };
+    for (const int64_t queries : {1, 20}) {
+      ggml_tensor* query = floats({64, queries, 6});
+      for (ggml_tensor* mask :
+           {tensor(GGML_TYPE_F16, {40, 64}), static_cast<ggml_tensor*>(nullptr)}) {
+        CHECK(compare({ggml_flash_attn_ext(c, query, cache(), cache(), mask, 0.3F, 0, 0)}) <
+              quantized);
+      }
+    }
+  }
+}
+
+TEST_CASE_METHOD(Ops, "windows for convolutions") {
+  ggml_tensor* taps = tensor(GGML_TYPE_F16, {3, 4, 5});
+  CHECK(compare({ggml_conv_1d_ph(c, taps, floats({21, 4}), 2, 1)}) < single);
+  CHECK(compare({ggml_im2col(c, taps, floats({21, 4, 2}), 3, 0, 0, 0, 2, 0, false,
+                             GGML_TYPE_F16)}) == 0);
+  CHECK(compare({ggml_im2col(c, taps, floats({11, 9, 5, 2}), 2, 3, 1, 2, 2, 1, true,
+                             GGML_TYPE_F32)}) == 0);
+}
+
+TEST_CASE_METHOD(Ops, "what has no translation is declined") {
+  ggml_tensor* x = floats({256, 2});
+  ggml_tensor* long_blocks = ggml_new_tensor_2d(c, GGML_TYPE_Q4_K, 256, 2);
+  CHECK(remote.supports(ggml_mul_mat(c, long_blocks, x)));
+  CHECK(!remote.supports(ggml_cpy(c, x, long_blocks)));
+  CHECK(!remote.supports(ggml_mul_mat(c, ggml_new_tensor_2d(c, GGML_TYPE_Q2_K, 256, 2), x)));
+  CHECK(!remote.supports(ggml_soft_max_ext(c, x, x, 1, 8)));
+  CHECK(!remote.supports(ggml_elu(c, x)));
+  CHECK(remote.compute(nodes_of(plan({ggml_elu(c, x)}))) == GGML_STATUS_FAILED);
+  CHECK(compare({ggml_neg(c, x)}) == 0);
+}
+
+}  // namespace
+}  // namespace gpud::test
