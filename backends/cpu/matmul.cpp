@@ -1,7 +1,10 @@
 #include <cblas.h>
 
+#include "backends/cpu/dot_product.hpp"
 #include "backends/cpu/tasks.hpp"
-#include "protocol/bytes.hpp"
+#include "backends/cpu/vectorised.hpp"
+#include "backends/interface/device.hpp"
+#include "protocol/scalar.hpp"
 
 namespace gpud::core::cpu {
 namespace {
@@ -63,6 +66,54 @@ void multiply_integers(const MatmulProblem& problem, HostMemory memory, ThreadPo
   });
 }
 
+VECTORISED void widen(DType dtype, const uint16_t* bits, int64_t count, float* values) {
+  if (dtype == DType::f16) {
+    for (int64_t i = 0; i < count; ++i) values[i] = dialect::decode_f16(bits[i]);
+  } else {
+    for (int64_t i = 0; i < count; ++i) values[i] = dialect::decode_bf16(bits[i]);
+  }
+}
+
+/// A few rows of 16-bit A, with B's columns along k. Widening B for BLAS would take far longer.
+void multiply_thin(const Task& task, HostMemory memory, ThreadPool& threads) {
+  const MatmulProblem problem(task);
+  const int64_t depth = problem.k;
+  const int64_t a_step = task.operands[1].strides[MatmulProblem::m_axis];
+  const int64_t b_step = task.operands[2].strides[MatmulProblem::n_axis];
+  const int64_t rows = std::min(problem.m, Limits::most_thin_rows);
+  const int64_t bands = divide_up(problem.m, rows);
+  const auto multiply_columns = [&](int64_t band, int64_t begin, int64_t end) {
+    const int64_t batch = band / bands;
+    const int64_t first_row = band % bands * rows;
+    const int64_t count = std::min(rows, problem.m - first_row);
+    const auto* a = first_element<uint16_t>(problem.a, memory[1], batch) + first_row * a_step;
+    const auto* b = first_element<uint16_t>(problem.b, memory[2], batch);
+    float* c =
+        first_element<float>(problem.c, memory[0], batch) + first_row * problem.c.layout.leading;
+    std::array<Chunk, Limits::most_thin_rows> vectors;
+    Chunk column;
+    for (int64_t k = 0; k < depth; k += chunk_length) {
+      const int64_t length = std::min(chunk_length, depth - k);
+      for (int64_t i = 0; i < count; ++i)
+        widen(problem.a.dtype, a + i * a_step + k, length, vectors[i].data());
+      for (int64_t j = begin; j < end; ++j) {
+        widen(problem.a.dtype, b + j * b_step + k, length, column.data());
+        for (int64_t i = 0; i < count; ++i) {
+          DotProduct product;
+          product.add(vectors[i].data(), column.data(), length);
+          float& sum = c[i * problem.c.layout.leading + j];
+          sum = k > 0 || problem.accumulate ? sum + product.total() : product.total();
+        }
+      }
+    }
+  };
+  const int64_t n = problem.n;
+  threads.for_ranges(problem.batch * bands * n, depth, [&](int64_t begin, int64_t end) {
+    for (int64_t band = begin / n; band * n < end; ++band)
+      multiply_columns(band, std::max<int64_t>(begin - band * n, 0), std::min(end - band * n, n));
+  });
+}
+
 }  // namespace
 
 void run_matmul(const Task& task, HostMemory memory, ThreadPool& threads) {
@@ -73,6 +124,10 @@ void run_matmul(const Task& task, HostMemory memory, ThreadPool& threads) {
       break;
     case DType::f64:
       multiply_floats<double>(cblas_dgemm, problem, memory);
+      break;
+    case DType::f16:
+    case DType::bf16:
+      multiply_thin(task, memory, threads);
       break;
     case DType::i32:
       multiply_integers<int32_t>(problem, memory, threads);

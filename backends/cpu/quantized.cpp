@@ -1,5 +1,4 @@
-#include <numeric>
-
+#include "backends/cpu/dot_product.hpp"
 #include "backends/cpu/tasks.hpp"
 #include "backends/cpu/vectorised.hpp"
 #include "protocol/scalar.hpp"
@@ -19,36 +18,43 @@ using dialect::decode_f16;
 
 constexpr int run_length = 16;  // values that share a scale
 
-/// Whole blocks of any format, which stay in the first cache.
-constexpr int64_t chunk_length = 1024;
-using Chunk = std::array<float, chunk_length>;
+/// Blocks taken apart. Unpacking is scalar work and scaling is not, so each has a loop of its own.
+struct Unpacked {
+  std::array<uint8_t, chunk_length> codes;
+  std::array<float, chunk_length / run_length> scales, biases;
+};
 
 template <int zero>
-inline void decode_run(const std::array<uint32_t, 4>& words, float scale, float bias,
-                       float* values) {
-  const auto codes = load_unaligned<std::array<uint8_t, run_length>>(words.data());
-#pragma GCC unroll 1  // or it is not vectorised
-  for (int e = 0; e < run_length; ++e) {
-    const float value = scale * static_cast<float>(codes[e] - zero);
-    values[e] = zero == 0 ? value + bias : value;
+[[gnu::always_inline]] inline void scale_codes(const Unpacked& parts, int64_t count,
+                                               float* values) {
+  for (int64_t run = 0; run < count / run_length; ++run) {
+    std::array<float, run_length> scaled;
+    for (int e = 0; e < run_length; ++e)
+      scaled[e] = parts.scales[run] * static_cast<float>(parts.codes[run * run_length + e] - zero);
+    for (int e = 0; e < run_length; ++e)
+      values[run * run_length + e] = zero == 0 ? scaled[e] + parts.biases[run] : scaled[e];
   }
 }
 
+/// For at most a chunk.
 using Decoder = void (*)(const std::byte* block, int64_t count, float* values);
 
 // clang-format off
-#define GPUD_ROW(name, length, size)                                                            \
-  VECTORISED void decode_##name(const std::byte* block, int64_t count, float* values) {         \
-    for (; count > 0; --count, block += (size), values += (length)) {                           \
-      for (int j = 0; j < (length) / 2; j += run_length) {                                      \
-        for (int high = 0; high < 2; ++high) {                                                  \
-          decode_run<name##_zero>({name##_codes(0, j, high), name##_codes(0, j + 4, high),      \
-                                   name##_codes(0, j + 8, high), name##_codes(0, j + 12, high)}, \
-                                  name##_scale(0, j, high), name##_bias(0, j, high),            \
-                                  values + FIRST_VALUE(name##_apart, j, high));                 \
-        }                                                                                       \
-      }                                                                                         \
-    }                                                                                           \
+#define GPUD_ROW(name, length, size)                                                      \
+  VECTORISED void decode_##name(const std::byte* __restrict block, int64_t count, float* values) { \
+    Unpacked parts;                                                                       \
+    for (int64_t start = 0; start < count * (length); start += (length), block += (size)) { \
+      _Pragma("GCC unroll 64") for (int step = 0; step < (length) / 4; ++step) {          \
+        const int j = step / 2 * 4;                                                       \
+        const int high = step % 2;                                                        \
+        const int64_t first = start + FIRST_VALUE(name##_apart, j, high);                 \
+        store_unaligned<uint32_t>(&parts.codes[first], name##_codes(0, j, high));         \
+        if (j % run_length != 0) continue;                                                \
+        parts.scales[static_cast<size_t>(first) / run_length] = name##_scale(0, j, high); \
+        parts.biases[static_cast<size_t>(first) / run_length] = name##_bias(0, j, high);  \
+      }                                                                                   \
+    }                                                                                     \
+    scale_codes<name##_zero>(parts, count * (length), values);                            \
   }
 // clang-format on
 GPUD_QUANTIZED_DTYPES(GPUD_ROW)
@@ -59,17 +65,6 @@ Decoder decoder_of(DType dtype) {
   constexpr std::array decoders{GPUD_QUANTIZED_DTYPES(GPUD_ROW)};
 #undef GPUD_ROW
   return decoders.at(static_cast<size_t>(dtype) - static_cast<size_t>(DType::q4_0));
-}
-
-/// So many running sums, whatever the processor's vectors hold, so that the bits are the same.
-using Sums = std::array<float, 32>;
-
-VECTORISED void add_products(Sums& sums, const float* a, const float* b, int64_t count) {
-  Sums own = sums;
-  for (int64_t i = 0; i < count; i += std::ssize(own)) {
-    for (size_t e = 0; e < own.size(); ++e) own[e] += a[i + e] * b[i + e];
-  }
-  sums = own;
 }
 
 /// The operand's element at the `position`th place of its first `axes` axes.
@@ -88,25 +83,33 @@ void run_decode(const Task& task, HostMemory memory, ThreadPool& threads) {
   const size_t outer = shape.size() - 2;
   const View& output = task.operands[0];
   const int64_t length = shape.back();
-  const int64_t block_step = task.operands[1].strides[outer] * size_of(task.operands[1].dtype);
+  const int64_t block_step = task.operands[1].strides[outer];
+  const int64_t block_size = size_of(task.operands[1].dtype);
+  const bool are_neighbours =
+      block_step == 1 && output.strides[outer] == length * output.strides.back();
+  const int64_t at_once = are_neighbours ? chunk_length / length : 1;
+  const int64_t chunks = divide_up(shape[outer], at_once);
   const Decoder decode = decoder_of(task.operands[1].dtype);
-  const auto decode_rows = [&]<class S>(S, int64_t begin, int64_t end) {
+  const auto decode_chunks = [&]<class S>(S, int64_t begin, int64_t end) {
     constexpr int64_t size = sizeof(typename S::Bits);
     const int64_t step = output.strides.back() * size;
+    const bool is_direct = output.dtype == DType::f32 && step == size;
     Chunk values;
-    for (int64_t row = begin; row < end; ++row) {
-      const std::byte* from = locate(task, memory, 1, row, outer);
-      std::byte* to = locate(task, memory, 0, row, outer);
-      for (int64_t block = 0; block < shape[outer]; ++block) {
-        decode(from + block * block_step, 1, values.data());
-        std::byte* first = to + block * output.strides[outer] * size;
-        for (int64_t e = 0; e < length; ++e) S::store(first + e * step, S::from(values[e]));
-      }
+    for (int64_t chunk = begin; chunk < end; ++chunk) {
+      const int64_t block = chunk % chunks * at_once;
+      const int64_t count = std::min(at_once, shape[outer] - block);
+      std::byte* to =
+          locate(task, memory, 0, chunk / chunks, outer) + block * output.strides[outer] * size;
+      decode(locate(task, memory, 1, chunk / chunks, outer) + block * block_step * block_size,
+             count, is_direct ? reinterpret_cast<float*>(to) : values.data());
+      for (int64_t e = 0; !is_direct && e < count * length; ++e)
+        S::store(to + e * step, S::from(values[e]));
     }
   };
-  threads.for_ranges(element_count(shape.without_last(2)), shape[outer] * length,
-                     [&](int64_t begin, int64_t end) {
-                       visit_dtype(output.dtype, [&](auto type) { decode_rows(type, begin, end); });
+  threads.for_ranges(element_count(shape.without_last(2)) * chunks,
+                     std::min(at_once, shape[outer]) * length, [&](int64_t begin, int64_t end) {
+                       visit_dtype(output.dtype,
+                                   [&](auto type) { decode_chunks(type, begin, end); });
                      });
 }
 
@@ -123,14 +126,13 @@ void run_block_product(const Task& task, HostMemory memory, ThreadPool& threads)
     for (int64_t row = begin; row < end; ++row) {
       const std::byte* blocks = locate(task, memory, 1, row, outer);
       const auto* x = reinterpret_cast<const float*>(locate(task, memory, 2, row, outer));
-      Sums sums{};
+      DotProduct product;
       for (int64_t k = 0; k < depth; k += chunk_length, blocks += chunk_size) {
         const int64_t count = std::min(chunk_length, depth - k);
         decode(blocks, count / length, values.data());
-        add_products(sums, values.data(), x + k, count);
+        product.add(values.data(), x + k, count);
       }
-      store_unaligned(locate(task, memory, 0, row, outer),
-                      std::accumulate(sums.begin(), sums.end(), 0.0F));
+      store_unaligned(locate(task, memory, 0, row, outer), product.total());
     }
   });
 }

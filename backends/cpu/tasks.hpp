@@ -20,7 +20,7 @@ void run_pick(const Task& task, HostMemory memory, ThreadPool& threads);
 void run_decode(const Task& task, HostMemory memory, ThreadPool& threads);
 void run_block_product(const Task& task, HostMemory memory, ThreadPool& threads);
 
-/// Floats go to OpenBLAS, and must be f32 or f64.
+/// f32 and f64 go to OpenBLAS. 16-bit floats must be thin, as Limits has it.
 void run_matmul(const Task& task, HostMemory memory, ThreadPool& threads);
 
 }  // namespace gpud::core::cpu

@@ -30,6 +30,10 @@ struct Limits {
   /// Matmul operands of other dtypes are converted to their accumulator type first.
   DTypeSet matmul_dtypes = DTypeSet::all();
 
+  /// Except 16-bit floats in a thin product: A has at most so many rows, both factors run along k,
+  /// and C is f32.
+  static constexpr int64_t most_thin_rows = 8;
+
   Tuning tuning;
 
   /// Products of these dtypes get the portable kernel, since a faster one gave wrong results.

@@ -16,7 +16,7 @@ KERNEL(SHARED(float, partial, GROUP_SIZE * ITEMS))
 
   int lane = LOCAL_ID % LANES;
   int own_row = LOCAL_ID / LANES * ITEMS;
-  int steps = own_row < rows ? EXTENT(RANK - 2) * STEPS_PER_BLOCK : 0;
+  int blocks = own_row < rows ? EXTENT(RANK - 2) : 0;
   int starts[ITEMS];
   float sums[ITEMS];
   UNROLL for (int item = 0; item < ITEMS; ++item) {
@@ -25,10 +25,11 @@ KERNEL(SHARED(float, partial, GROUP_SIZE * ITEMS))
     sums[item] = 0.0f;
   }
 
-  // LANES covers whole blocks, so a thread keeps its place in each.
-  int j = (lane & (STEPS_PER_BLOCK - 1)) * 4 * WORDS;
-  int blocks_at_once = LANES / STEPS_PER_BLOCK;
-  for (int block = lane / STEPS_PER_BLOCK; block * STEPS_PER_BLOCK < steps; block += blocks_at_once) {
+  // A thread keeps its place in each block. It has several places only in a tiny group.
+  int blocks_at_once = max(LANES / STEPS_PER_BLOCK, 1);
+  UNROLL for (int skipped = 0; skipped < STEPS_PER_BLOCK; skipped += GROUP_SIZE)
+  for (int block = lane / STEPS_PER_BLOCK; block < blocks; block += blocks_at_once) {
+    int j = ((lane & (STEPS_PER_BLOCK - 1)) + skipped) * 4 * WORDS;
     float x[2][4 * WORDS];
     float totals[2];
     UNROLL for (int high = 0; high < 2; ++high) {

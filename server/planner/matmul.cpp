@@ -82,6 +82,16 @@ Operand as_factor(Planner& planner, const Operand& input, DType dtype, const Dim
   return copy.with(broadcast_to(as_stored(copy.view), shape));
 }
 
+/// Whether a device with no kernel for 16-bit floats takes these factors all the same.
+bool is_thin(const Operand& a, const Operand& b, DType dtype, const Limits& limits) {
+  const auto runs_along_k = [&](const View& factor) {
+    return factor.dtype == dtype && factor.strides.back() == 1 && matrix_layout(factor);
+  };
+  return !limits.matmul_dtypes.contains(dtype) && accumulator_of(dtype) == DType::f32 &&
+         a.shape()[a.rank() - 2] <= Limits::most_thin_rows && runs_along_k(a.view) &&
+         runs_along_k(transposed(b.view));
+}
+
 /// Whether the product can be computed in `c` itself.
 bool can_hold_product(const Operand& c, const Operand& a, const Operand& b, const Limits& limits) {
   if (!matrix_layout(c.view)) return false;
@@ -90,7 +100,8 @@ bool can_hold_product(const Operand& c, const Operand& a, const Operand& b, cons
   const int64_t uncut_depth =
       std::min({limits.max_depth, longest_run(dtype, a.view.strides.back(), limits),
                 longest_run(dtype, transposed(b.view).strides.back(), limits)});
-  return c.view.dtype == dtype && a.view.shape.back() <= uncut_depth;
+  return c.view.dtype == dtype && limits.matmul_dtypes.contains(dtype) &&
+         a.view.shape.back() <= uncut_depth;
 }
 
 /// Rows that share one B make one tall matrix, which is much faster than many short ones.
@@ -178,8 +189,10 @@ bool multiply(Planner& planner, const Operand& output, const Product& product,
   const int64_t n = round_up(c.shape().back(), unit);
   const int64_t k = round_up(a.shape().back(), unit);
   const bool aligns = kernel.alignment != Alignment::none;
-  a = as_factor(planner, a, product.operand_dtype, with_matrix(c.shape(), m, k), aligns);
-  b = as_factor(planner, b, product.operand_dtype, with_matrix(c.shape(), k, n), aligns);
+  if (!is_thin(a, b, product.operand_dtype, planner.limits())) {
+    a = as_factor(planner, a, product.operand_dtype, with_matrix(c.shape(), m, k), aligns);
+    b = as_factor(planner, b, product.operand_dtype, with_matrix(c.shape(), k, n), aligns);
+  }
 
   const Dims wide = with_matrix(c.shape(), m, n);
   const bool aligns_output = kernel.alignment >= Alignment::all;

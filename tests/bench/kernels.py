@@ -105,9 +105,7 @@ def quantized(device):
             seconds, copying = timed(workloads.quantized_matvec(device, side, dtype), copy)
             size = side * side // dtype.block_length * dtype.itemsize
             rates = 1e-12 * size / seconds, 1e-12 * 2**31 / copying
-            yield ratio(
-                f"{dtype} times vector, 32768²", device, "copy", 0.6, *rates, "TB/s"
-            )
+            yield ratio(f"{dtype} times vector, 32768²", device, "copy", 0.6, *rates, "TB/s")
 
 
 def attention(device):

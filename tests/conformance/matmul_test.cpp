@@ -151,5 +151,16 @@ TEST_CASE("the same matmul gives the same bits", "[long]") {
   CHECK_MATCHES(download(matmul(a, a.matrix_transpose())), (Expected{first, {}}));
 }
 
+TEST_CASE("a few 16-bit vectors times a weight whose rows run along k") {
+  FOR_EACH_DEVICE();
+  for (const DType dtype : {DType::f16, DType::bf16}) {
+    const Array x = rig.random_array(dtype, {3, 5, 1100});
+    const Array weight = rig.random_array(dtype, {1100, 7});
+    const Tensor stored = gpud::apply("copy", {rig.upload(weight).matrix_transpose()});
+    CHECK_MATCHES(download(gpud::matmul(rig.upload(x), stored.matrix_transpose())),
+                  reference::matmul(x, weight, dtype, dtype));
+  }
+}
+
 }  // namespace
 }  // namespace gpud::test
