@@ -102,21 +102,25 @@ struct GridPlanner {
   }
 
   Grid operator()(const BlockProduct& /*product*/) const {
-    constexpr int64_t enough_threads = 1 << 18;
     const Dims& shape = task.shape();
     variant.skeleton = Skeleton::block_product;
+    variant.group_size = std::min(variant.group_size, 128);
     variant.items = target.is_software ? 1 : 4;
-    variant.pack = target.is_software ? 1 : 2;
-    int64_t most = 64;
-    if (const char* t = getenv("GPUD_T"))
-      sscanf(t, "%d,%d,%ld", &variant.items, &variant.pack, &most);
+    variant.pack = words_per_step(task.operands[1].dtype);
     const int64_t vectors = element_count(shape.without_last(3));
     const int64_t teams = divide_up<int64_t>(shape[shape.size() - 3], variant.items);
-    const int64_t pieces = shape[shape.size() - 2] * shape.back() / (int64_t{8} * variant.pack);
-    const int64_t lanes = threads_for(
-        pieces, std::min<int64_t>(vectors * teams * warp_size < enough_threads ? most : warp_size,
-                                  variant.group_size));
+    const int64_t steps = shape[shape.size() - 2] * shape.back() / (int64_t{8} * variant.pack);
+    // A lane should take a few steps, since the lanes' sums are added one by one.
+    const int64_t lanes =
+        threads_for(std::max(steps / 4, std::min(steps, warp_size)), variant.group_size);
     return {vectors * divide_up(teams, variant.group_size / lanes), {vectors, lanes}};
+  }
+
+  /// More share the cost of a block's scales, and fewer keep a warp's loads together. These were
+  /// the fastest on an H100.
+  int words_per_step(DType dtype) const {
+    if (target.is_software || (dtype == DType::q4_0 && target.api == Api::cuda)) return 1;
+    return info(dtype).block_length > 32 ? 4 : 2;
   }
 
   Grid in_lanes(int64_t lanes) const {

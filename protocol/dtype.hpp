@@ -91,7 +91,8 @@ inline int64_t unit_of(DType dtype) {
 
 /// A view's offset is a multiple of this.
 inline int64_t alignment_of(DType dtype) {
-  return is_quantized(dtype) && size_of(dtype) % 4 == 0 ? 4 : unit_of(dtype);
+  const int64_t size = size_of(dtype);
+  return !is_quantized(dtype) ? size : size % 16 == 0 ? 16 : size % 4 == 0 ? 4 : 2;
 }
 
 /// The type of a result computed from `a` and `b`: the Array API's within a category, and the

@@ -284,7 +284,8 @@ struct Tensor {
 
   buffer @0 :UInt64;
   dtype @1 :DType;
-  offset @2 :UInt64;        # A multiple of the dtype's size; for blocks, of 4 if their size is, or 2.
+  offset @2 :UInt64;        # A multiple of the dtype's size; for blocks, of the largest of 16, 4
+                            # and 2 that divides it.
   shape @3 :List(Int64);    # At most 8 extents.
   strides @4 :List(Int64);  # As many as `shape`; may be zero or negative.
 

@@ -6,14 +6,15 @@
 namespace gpud::core::cpu {
 namespace {
 
-using dialect::decode_f16;
+using dialect::decode_f16, dialect::uint;
 
-#define UNIT(at)                                          \
-  uint32_t {                                              \
-    load_unaligned<uint16_t>(block + ptrdiff_t{2} * (at)) \
+#define UNIT(at, i)                                      \
+  uint32_t {                                             \
+    load_unaligned<uint16_t>(block + ptrdiff_t{2} * (i)) \
   }
-#define WORD(at) load_unaligned<uint32_t>(block + ptrdiff_t{2} * (at))
+#define WORD(at, i) load_unaligned<uint32_t>(block + ptrdiff_t{2} * (i))
 #define ALIGNED_WORD WORD
+#define PACKED_WORD WORD
 #include "protocol/blocks.inc"
 
 constexpr int run_length = 16;  // values that share a scale

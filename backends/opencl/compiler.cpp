@@ -21,6 +21,20 @@ bool needs_hopper(const kernels::Variant& variant) {
   return variant.tile.engine == kernels::Engine::wgmma;
 }
 
+/// NVIDIA's compiler ignores `#line`, and counts that line too.
+std::string with_own_places(const std::string& log, const std::string& file_name) {
+  constexpr std::string_view unnamed = "<kernel>:";
+  std::string mended;
+  std::istringstream lines(log);
+  for (std::string line; std::getline(lines, line);) {
+    char* rest = nullptr;
+    const long number =
+        line.starts_with(unnamed) ? std::strtol(&line[unnamed.size()], &rest, 10) : 0;
+    mended += (number > 1 ? text(file_name, ':', number - 1, rest) : line) + '\n';
+  }
+  return mended;
+}
+
 }  // namespace
 
 cl::Program Compiler::compile(const std::string& source, const kernels::Variant& variant) const {
@@ -42,7 +56,7 @@ Build Compiler::inspect(const SourceFile& file, const kernels::Variant* variant)
   const std::string options = text(variant ? own_options : "", gives_ptx ? " -cl-nv-verbose" : "");
   Build build{.format = gives_ptx ? "ptx" : "binary"};
   build.succeeded = program.build({device_}, options.c_str()) == CL_SUCCESS;
-  build.log = program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device_);
+  build.log = with_own_places(program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device_), file.name);
   build.registers = registers_in(build.log);
   if (build.succeeded) build.code = image_of(program);
   return build;

@@ -1,5 +1,7 @@
 #include "quantize.hpp"
 
+#include <numeric>
+
 #include "tensors.hpp"
 
 namespace gpud::ggml {
@@ -16,6 +18,19 @@ Value in_steps(const Value& x, const Value& step) {
   const Value one = step.scalar(1);
   const Value inverse = one / step;
   return x * call("where", {step, inverse, step});
+}
+
+/// Of each block's values of the greatest magnitude.
+Value first_extreme(const Value& x) {
+  std::vector<float> earliness(length);
+  std::iota(earliness.rbegin(), earliness.rend(), 1);
+  const Value magnitudes = call("abs", {x});
+  const Value top = over_block("max", magnitudes);
+  const Value signs = call("sign", {x});
+  const Value ranks = signs * x.script->table(std::move(earliness));
+  const Value rivals = ranks * call("equal", {magnitudes, top});
+  const Value positive = over_block("max", rivals);
+  return top * call("sign", {positive + over_block("min", rivals)});
 }
 
 Field nibbles_of(const Value& codes, size_t byte) {
@@ -47,20 +62,17 @@ std::vector<Field> quantize(const Value& values, const Shape& shape, DType dtype
     return {factor(0, step), {2, length, call("round", {in_steps(x, step)}).as(DType::i8)}};
   }
 
-  const Value most = over_block("max", x);
-  const Value least = over_block("min", x);
   if (dtype == DType::q5_1) {
-    const Value range = most - least;
+    const Value least = over_block("min", x);
+    const Value range = over_block("max", x) - least;
     const Value step = range / x.scalar(31);
     const Value codes = call("floor", {in_steps(x - least, step) + 0.5F});
     return {factor(0, step), factor(2, least), fifth_bits_of(codes, blocks, 4),
             nibbles_of(codes, 8)};
   }
 
-  // The value of the greatest magnitude gets the code 0.
   const float zero = dtype == DType::q4_0 ? 8 : 16;
-  const Value is_positive = call("relu", {most + least});
-  const Value step = call("where", {is_positive, most, least}) * (-1 / zero);
+  const Value step = first_extreme(x) * (-1 / zero);
   const Value codes =
       call("minimum", {call("floor", {in_steps(x, step) + (zero + 0.5F)}), x.scalar(2 * zero - 1)});
   if (dtype == DType::q4_0) return {factor(0, step), nibbles_of(codes, 2)};

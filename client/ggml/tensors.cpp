@@ -74,8 +74,7 @@ Place Tensors::place_of(const ggml_tensor* tensor, DType dtype) const {
     require(stride % size == 0, "a stride that splits elements");
     place.strides[axis] = static_cast<int64_t>(stride / size);
   }
-  require(tensor->view_offs % (is_quantized(dtype) ? (size % 4 == 0 ? 4 : 2) : size) == 0,
-          "an unaligned view");
+  require(tensor->view_offs % size == 0, "a view that starts within an element");
   if (!buffers_) return place;
   const auto found = buffers_->find(buffer_of(tensor));
   require(found != buffers_->end(), "a tensor of another backend");

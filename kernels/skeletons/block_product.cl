@@ -51,12 +51,14 @@ KERNEL(SHARED(float, partial, GROUP_SIZE * ITEMS))
         UNROLL for (int word = 0; word < WORDS; ++word) {
           uint codes = FORMAT(codes)(start, j + 4 * word, high);
           UNROLL for (int e = 0; e < 4; ++e) {
-            float code = centred_code(codes, e);
+            float code = tiny_code(codes, e);
             ADD_PRODUCT(product, code, x[high][4 * word + e])
           }
         }
-        float scale = FORMAT(scale)(start, j, high);
+        float scale = FORMAT(scale)(start, j, high) * CODE_FACTOR;
         float bias = FORMAT(bias)(start, j, high);
+        float shift = -CAST(float, FORMAT(zero)) / CODE_FACTOR;
+        if (FORMAT(zero) != 0) ADD_PRODUCT(product, shift, totals[high])
         ADD_PRODUCT(sums[item], scale, product)
         if (FORMAT(zero) == 0) ADD_PRODUCT(sums[item], bias, totals[high])
       }

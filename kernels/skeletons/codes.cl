@@ -1,15 +1,24 @@
 // What blocks.inc needs to read operand 1, whose format is FORMAT.
 
-#define UNIT(at) LOAD16(1, at)
-#define WORD(at) (UNIT(at) | UNIT((at) + 1) << 16)
-#define ALIGNED_WORD(at) LOAD_WORD(1, (at) >> 1)
+#define UNIT(at, i) LOAD16(1, (at) + (i))
+#define WORD(at, i) (UNIT(at, i) | UNIT(at, (i) + 1) << 16)
+#define ALIGNED_WORD(at, i) LOAD_WORD(1, ((at) >> 1) + ((i) >> 1))
+#define PACKED_WORD(at, i) word_of(LOAD128(1, ((at) >> 3) + ((i) >> 3)), (i) >> 1 & 3)
 
-// Code `e` of four, less the format's zero. A GPU is slow to convert integers, so the byte is set
-// into the fraction of a float in which it has the weight 1.
-FUNCTION float centred_code(uint codes, int e) {
-  uint pair = e < 2 ? codes : codes >> 16;
-  PRECISE float value = e % 2 == 0
-      ? FLOAT_OF_BITS((pair & 0xffu) | 0x4b000000u) - CAST(float, 8388608 + FORMAT(zero))
-      : FLOAT_OF_BITS((pair & 0xff00u) | 0x47000000u) - CAST(float, 32768 + FORMAT(zero));
-  return value;
+FUNCTION uint word_of(quad_uint pack, int index) {
+  uint even = (index & 2) == 0 ? pack.x : pack.z;
+  uint odd = (index & 2) == 0 ? pack.y : pack.w;
+  return (index & 1) == 0 ? even : odd;
+}
+
+#ifndef DECODE_HIGH_F16
+#define DECODE_HIGH_F16(bits) decode_f16((bits) >> 16)
+#endif
+
+// Code `e` of four, over CODE_FACTOR. A GPU is slow to convert integers, and quick to convert an
+// f16, so each byte is taken for a subnormal one.
+#define CODE_FACTOR 16777216.0f
+FUNCTION float tiny_code(uint codes, int e) {
+  uint pair = (e % 2 == 0 ? codes : codes >> 8) & 0x00ff00ffu;
+  return e < 2 ? decode_f16(pair) : DECODE_HIGH_F16(pair);
 }

@@ -66,9 +66,22 @@ void Verifier::self_test() {
       faults_[{op, dtype}] = *fault;
     }
   }
+  test_decoding();
   open_.pool.trim();
   has_passed_ = dropped_.empty();
   save();
+}
+
+// The decoders rely on f16 subnormals, which Vulkan lets a GPU flush to zero.
+void Verifier::test_decoding() {
+  if (assignment_.backend != "vulkan" || open_.info.kind == DeviceKind::software) return;
+  const std::optional<Fault> fault = find_fault(Op::dequantize, DType::q4_0, open_.limits, true);
+  if (!fault) return;
+  const std::string cause = "it failed its self-test of decoding blocks: " + fault->error;
+  log(LogLevel::warning, cause);
+#define GPUD_ROW(name, ...) dropped_[DType::name] = cause;
+  GPUD_QUANTIZED_DTYPES(GPUD_ROW)
+#undef GPUD_ROW
 }
 
 std::optional<Error> Verifier::verify(Op op, DType dtype, const Limits& limits) {

@@ -37,6 +37,7 @@ class Verifier {
   using Faults = std::map<std::pair<Op, DType>, Fault>;
 
   void self_test();
+  void test_decoding();
 
   /// Throws for an error that is no fault of the device's.
   std::optional<Fault> find_fault(Op op, DType dtype, Limits limits, bool quick);

@@ -42,7 +42,7 @@ def test_every_device_is_timed_in_phases_and_checked(daemon):
         assert result["bytes_per_second"] == pytest.approx(36000 / result["device_seconds"])
         share = result["bytes_per_second"] / device["peak_bytes_per_second"]
         assert result["bytes_share"] == pytest.approx(share)
-        assert result["bound"] in ("launch", "memory")
+        assert result["bound"] != "arithmetic" or result["flops_share"] >= share
     assert "plain" in report["baseline"]
 
 

@@ -76,7 +76,7 @@ CASES = {
     "arange 5 -6 -3": np.arange(5, -6, -3),
     "concat x p x --axis 1": np.hstack([X, P, X]),
     "pad x -7 --before 1,0 --after 2": np.pad(X, [(1, 0), (0, 2)], constant_values=-7),
-    "take x rows --axis 1": X[:, ROWS],
+    "take x rows --axis 1 --check-indices": X[:, ROWS],
     "take_along_axis x column": np.take_along_axis(X, ROWS[:, None], -1),
     "index_copy x rows p": P[ROWS.argsort()],
     "matmul rows x": ROWS @ X,
@@ -123,7 +123,8 @@ def compute(daemon):
 def test_the_cases_cover_every_op_and_attribute():
     usage = run(GPUCTL, "run", "--help").stdout
     ops = re.search(r"One of: ((?:\w+,\s+)+\w+)", usage)[1]
-    assert {command.split()[0] for command in CASES} == set(re.split(r",\s+", ops))
+    of_blocks = {"dequantize", "quantized_matmul"}  # which a .npy file cannot hold
+    assert {command.split()[0] for command in CASES} | of_blocks == set(re.split(r",\s+", ops))
     attributes = set(re.findall(r"--[a-z-]+", usage.split("Attributes")[1]))
     assert set(re.findall(r"--[a-z-]+", " ".join(CASES))) == attributes | {"--result-dtype"}
 
