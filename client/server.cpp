@@ -67,7 +67,8 @@ std::vector<Build> Server::compile(const Compile& request) const {
       return;
     }
     auto* piece = std::get_if<Build>(&reply);
-    if (!piece || (received += std::max<size_t>(piece->size(), 1)) > max_builds_size) {
+    if (piece) received += std::max<size_t>(piece->size(), 1);
+    if (!piece || received > max_builds_size) {
       fail(ErrorKind::protocol, "the daemon did not answer with builds of at most ",
            max_builds_size, " bytes");
     }

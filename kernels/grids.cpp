@@ -105,14 +105,15 @@ struct GridPlanner {
     const Dims& shape = task.shape();
     variant.skeleton = Skeleton::block_product;
     variant.group_size = std::min(variant.group_size, 128);
-    variant.items = target.is_software ? 1 : 4;
+    variant.items = target.is_software ? 1 : std::min(4, variant.group_size);
     variant.pack = words_per_step(task.operands[1].dtype);
     const int64_t vectors = element_count(shape.without_last(3));
     const int64_t teams = divide_up<int64_t>(shape[shape.size() - 3], variant.items);
     const int64_t steps = shape[shape.size() - 2] * shape.back() / (int64_t{8} * variant.pack);
     // A lane should take a few steps, since the lanes' sums are added one by one.
     const int64_t lanes =
-        threads_for(std::max(steps / 4, std::min(steps, warp_size)), variant.group_size);
+        threads_for(std::max({steps / 4, std::min(steps, warp_size), int64_t{variant.items}}),
+                    variant.group_size);
     return {vectors * divide_up(teams, variant.group_size / lanes), {vectors, lanes}};
   }
 
@@ -160,7 +161,8 @@ struct GridPlanner {
            (std::min({problem.m, problem.n, problem.k}) > 1 &&
             is_aligned(task.operands[1], problem.a, m, k) &&
             is_aligned(task.operands[2], problem.b, k, n) &&
-            (tile.engine != Engine::group_matrices || has_aligned_rows(task.operands[0], n)));
+            (tile.engine != Engine::group_matrices ||
+             has_aligned_rows(task.operands[0], n, result_alignment(problem.c.dtype))));
   }
 
   Grid plan_matvec(const MatmulProblem& problem) const {

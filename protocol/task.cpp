@@ -44,13 +44,12 @@ bool is_like_new(const View& view) {
   return view.offset % binding_alignment == 0 && is_contiguous(view);
 }
 
-bool has_aligned_rows(const View& view, size_t axis) {
+bool has_aligned_rows(const View& view, size_t axis, int64_t alignment) {
   for (size_t other = 0; other < view.rank(); ++other) {
     const int64_t step = view.strides[other] * size_of(view.dtype);
-    if (other != axis && view.shape[other] > 1 && (step < 0 || step % row_alignment != 0))
-      return false;
+    if (other != axis && view.shape[other] > 1 && (step < 0 || step % alignment != 0)) return false;
   }
-  return view.offset % row_alignment == 0 && view.strides[axis] == 1;
+  return view.offset % alignment == 0 && view.strides[axis] == 1;
 }
 
 bool last_axis_is_innermost(const View& view) {

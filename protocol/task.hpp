@@ -125,7 +125,12 @@ constexpr int64_t row_alignment = 16;
 
 /// Whether the elements along `axis` are neighbours, and each such row starts at a multiple of
 /// that.
-bool has_aligned_rows(const View& view, size_t axis);
+bool has_aligned_rows(const View& view, size_t axis, int64_t alignment = row_alignment);
+
+/// Where matrix units store a result themselves, its rows start at multiples of eight elements.
+inline int64_t result_alignment(DType dtype) {
+  return 8 * size_of(dtype);
+}
 
 /// Whether no other axis has elements closer together than the last one's.
 bool last_axis_is_innermost(const View& view);

@@ -20,7 +20,10 @@ std::string escaped(const std::string& line) {
   if (log_format == LogFormat::json) return quoted;
   std::string bare;
   for (size_t i = 1; i + 1 < quoted.size(); ++i) {
-    if (quoted[i] == '\\' && quoted[++i] != '"') bare += '\\';
+    if (quoted[i] == '\\') {
+      ++i;
+      if (quoted[i] != '"') bare += '\\';
+    }
     bare += quoted[i];
   }
   return bare;

@@ -3,6 +3,7 @@
 # Runs every suite of a finished build, or of the bundle that this script is in. Every backend that
 # was built must have a working device, except cuda on a machine with no NVIDIA driver.
 # Software drivers take long to compile, so with no GPU they get a sample unless all is asked for.
+# GPUD_TEST_QUICK=1 samples the CPU too, for a sanitized build.
 set -euo pipefail
 tests=$(cd "$(dirname "$0")" && pwd)
 GPUD_TEST_PREFIX=$(realpath "${1:-$tests/..}")
@@ -54,7 +55,9 @@ report_suite() {
 
 list_suites() {
   for backend in $GPUD_TEST_BACKENDS; do
-    if [[ $backend == cpu ]]; then
+    if [[ $backend == cpu && -n ${GPUD_TEST_QUICK:-} ]]; then
+      printf 'sample cpu %s\n' actual 'minimal [kernels]'
+    elif [[ $backend == cpu ]]; then
       printf 'conformance cpu %s\n' actual minimal
     elif [[ -n ${GPUD_TEST_FULL:-}${GPUD_TEST_NEEDS_GPU:-} ]]; then
       if [[ -n ${GPUD_TEST_NEEDS_GPU:-} ]]; then echo "tuning $backend"; fi

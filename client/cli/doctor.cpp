@@ -70,7 +70,7 @@ void print_examination(const Examination& found) {
   }
   if (found.advice.empty()) std::cout << "Nothing is missing or known to be slow.\n";
   for (const auto& [subject, cause, command] : found.advice) {
-    std::cout << '\n' << printable(subject + ": " + cause) << '\n';
+    std::cout << '\n' << printable(subject) << ": " << printable(cause) << '\n';
     if (!command.empty()) std::cout << "  $ " << printable(command) << '\n';
   }
 }

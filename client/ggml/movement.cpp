@@ -32,6 +32,9 @@ void copy(const Node& node) {
   const ggml_tensor* source = node.source(0);
   require(source->type != GGML_TYPE_I64, "i64");
   const bool converts = source->type != node.self->type;
+  // Few bits make ties, which a device's division may break otherwise than ggml's.
+  require(!converts || !ggml_is_quantized(node.self->type) || source->type == GGML_TYPE_F32,
+          "quantizing anything but f32");
   Value values = node.input(0);
   if (converts && is_quantized(values.dtype)) values = values.as(DType::f32);
   Shape shape = shape_of(node.self);

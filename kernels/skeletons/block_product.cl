@@ -20,8 +20,7 @@ KERNEL(SHARED(float, partial, GROUP_SIZE * ITEMS))
   int starts[ITEMS];
   float sums[ITEMS];
   UNROLL for (int item = 0; item < ITEMS; ++item) {
-    int row = min(first_row + own_row + item, EXTENT(ROW_AXIS) - 1);
-    starts[item] = at[1] + row * STRIDE(1, ROW_AXIS);
+    starts[item] = at[1] + min(first_row + own_row + item, EXTENT(ROW_AXIS) - 1) * STRIDE(1, ROW_AXIS);
     sums[item] = 0.0f;
   }
 
@@ -67,7 +66,8 @@ KERNEL(SHARED(float, partial, GROUP_SIZE * ITEMS))
 
   UNROLL for (int item = 0; item < ITEMS; ++item) partial[lane * group_rows + own_row + item] = sums[item];
   BARRIER();
-  for (int row = LOCAL_ID; row < rows; row += GROUP_SIZE) {
+  int row = LOCAL_ID;  // LANES is at least ITEMS. PoCL 5 would miscompile a loop here.
+  if (row < rows) {
     float sum = partial[row];
     for (int other = 1; other < LANES; ++other) sum += partial[other * group_rows + row];
     STORE(at[0] + (first_row + row) * STRIDE(0, ROW_AXIS), sum);

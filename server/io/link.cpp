@@ -112,7 +112,8 @@ class Link::State : public std::enable_shared_from_this<State> {
       }
       if (!is_leaving && *count > 0) receive(*count);
       if (*count < space.size) return;
-      if ((total += *count) >= transfer_chunk_size) {
+      total += *count;
+      if (total >= transfer_chunk_size) {
         read_soon();
         return;
       }

@@ -14,9 +14,9 @@ std::optional<BlasLayout> matrix_layout(const View& view) {
   return blas_layout(view, view.rank() - 2, view.rank() - 1);
 }
 
-bool has_aligned_matrices(const View& view) {
+bool has_aligned_matrices(const View& view, int64_t alignment = row_alignment) {
   const std::optional<BlasLayout> layout = matrix_layout(view);
-  return layout && has_aligned_rows(view, view.rank() - (layout->transposed ? 2 : 1));
+  return layout && has_aligned_rows(view, view.rank() - (layout->transposed ? 2 : 1), alignment);
 }
 
 /// The default, unless the product is large enough in every direction to fill a tuned kernel's
@@ -198,7 +198,8 @@ bool multiply(Planner& planner, const Operand& output, const Product& product,
   const bool aligns_output = kernel.alignment >= Alignment::all;
   const bool holds = can_hold_product(c, a, b, planner.limits());
   const bool in_place =
-      holds && wide == c.shape() && (!aligns_output || has_aligned_matrices(c.view));
+      holds && wide == c.shape() &&
+      (!aligns_output || has_aligned_matrices(c.view, result_alignment(c.dtype())));
   std::vector operands{c, a, b};
   if (!in_place) {
     const DType dtype = holds ? c.dtype() : accumulator_of(a.dtype());

@@ -165,11 +165,12 @@ DTypeSet Verifier::portable_dtypes() const {
 
 std::vector<Advice> Verifier::advice() const {
   std::vector<Advice> all;
+  all.reserve(dropped_.size());
   const std::string& id = open_.info.id;
   for (const auto& [dtype, why] : dropped_) all.push_back({id, why, remedy::upgrade_drivers});
   const std::lock_guard lock(mutex_);
   for (const auto& [key, fault] : faults_) {
-    if (all.size() == max_faults_in_advice) break;
+    if (all.size() >= max_faults_in_advice) break;
     const std::string_view op = info(key.first).name;
     all.push_back(
         {id,

@@ -117,7 +117,7 @@ void WeightStore::reserve(const fs::path& draft, uint64_t size) {
   used += needed;
   if (pwrite(tally.get(), &used, sizeof used, 0) != sizeof used)
     fail(ErrorKind::unavailable, system_message(errno));
-  std::ofstream{draft};
+  std::ofstream(draft).close();
   fs::resize_file(draft, size);
 }
 

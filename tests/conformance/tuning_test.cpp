@@ -34,6 +34,11 @@ void check_matmuls(Rig& rig, DType dtype) {
   spoiled.attributes = {{"dtype", DType::f32}};
   check_call(rig, spoiled, Layout::padded);
 
+  // Its rows are 16-byte aligned, and yet not a multiple of 8 elements long.
+  Call widened = product({136, 136}, {136, 140});
+  widened.attributes = spoiled.attributes;
+  check_call(rig, widened);
+
   // Too large for the reference. Its factors repeat a short list, so its result does too.
   constexpr int64_t side = 2051;
   const Array values = rig.random_array(dtype, {7, 40});

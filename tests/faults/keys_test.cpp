@@ -102,8 +102,8 @@ TEST_CASE("ChaCha20 is chosen unless both sides have AES instructions") {
   const auto ends = core::socket_pair(SOCK_STREAM);
   const core::Key key(unknown_key);
   const auto client = Tls::client(ends.first.get(), key, client_has_aes);
-  const auto server =
-      Tls::server(ends.second.get(), [&](const std::string&) { return key; }, server_has_aes);
+  const auto server = Tls::server(
+      ends.second.get(), [&](const std::string&) { return std::optional(key); }, server_has_aes);
   client->shake_hands();
   server->shake_hands();
   REQUIRE(client->shake_hands() == Tls::Handshake::done);

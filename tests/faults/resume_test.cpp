@@ -135,8 +135,9 @@ TEST_CASE("a client that vanishes keeps its memory for the grace period, and no 
 TEST_CASE("a network that stays down is an error within the timeout") {
   const Daemon daemon;
   Proxy proxy(daemon.port());
+  daemon.connect();  // its worker may take longer than this timeout to start
   const Server server(proxy.address());
-  server.set_timeout(1s);
+  server.set_timeout(2s);
   const Session session = server.connect();
   proxy.set_down(true);
   CHECK_ERROR(session.sync(), "state_lost", "lost the connection");

@@ -49,7 +49,8 @@ void play(const test::Descriptor& client, std::string_view input) {
 void run(std::string_view input) {
   if (input.empty()) return;
   const test::Listener port;
-  const auto daemon = std::async(std::launch::async, [&] { play(port.accept(), input.substr(1)); });
+  [[maybe_unused]] const auto daemon =
+      std::async(std::launch::async, [&] { play(port.accept(), input.substr(1)); });
   const Server server(port.address());
   server.set_timeout(std::chrono::milliseconds(250));
   ask(server, input[0]);

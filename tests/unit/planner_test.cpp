@@ -90,6 +90,17 @@ TEST_CASE_METHOD(Bench, "matrices that BLAS can take are not copied") {
   CHECK(MatmulProblem(tasks[0]).b.layout.transposed);
 }
 
+TEST_CASE_METHOD(Bench, "matrix units get f32 results whose rows are multiples of eight apart") {
+  jobs.limits().tuning[{Workload::Kind::small_matmul, DType::f16}] = {.number = 1,
+                                                                      .alignment = Alignment::all};
+  const Operand windows = tensor(DType::f16, {1500, 64});
+  const std::vector<Task> tasks =
+      plan(Op::matmul, {tensor(DType::f16, {384, 64}), windows.with(transposed(windows.view))},
+           {{{AttributeKey::dtype, {static_cast<int64_t>(DType::f32)}}}});
+  REQUIRE(std::get<Matmul>(tasks.at(0).kind).kernel == 1);
+  CHECK(MatmulProblem(tasks[0]).c.layout.leading % 8 == 0);
+}
+
 TEST_CASE_METHOD(Bench, "the pool reuses memory, shares allocations, and gives back what is idle") {
   std::vector<std::shared_ptr<const Block>> small;
   while (small.size() < 4000) small.push_back(pool.allocate(100));

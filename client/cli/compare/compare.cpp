@@ -18,6 +18,7 @@ namespace {
 void add_series(std::vector<Job>& jobs, const std::string& op, gpud::DType dtype,
                 const std::vector<std::string>& shapes) {
   std::vector<Job> series;
+  series.reserve(shapes.size());
   for (const std::string& shape : shapes) series.push_back({op, dtype, parse_shape(op, shape)});
   for (const gpud::Shape& shape : workload_of(op).sweep) {
     if (shapes.empty()) series.push_back({op, dtype, shape});

@@ -47,6 +47,7 @@ Table device_table(const Comparison& comparison) {
   Table rows{{"Device", "Name", "Peak FLOP/s", "Memory", "Launch", "Round trip", "Up", "Down"}};
   for (const auto& [target, peaks, link, outcomes] : comparison.contenders) {
     std::vector<std::string> flops;
+    flops.reserve(peaks.flops.size());
     for (const auto& [dtype, rate] : peaks.flops)
       flops.push_back(gpud::name_of(dtype) + (' ' + format_quantity(rate, "")));
     rows.push_back(
