@@ -31,8 +31,8 @@ FUNCTION uint encode_f16(float value) {
 #else
   uint sign_bit = (BITS_OF_FLOAT(value) >> 16) & 0x8000u;
   uint magnitude = BITS_OF_FLOAT(value) & 0x7fffffffu;
-  if (magnitude > 0x7f800000u) return sign_bit | 0x7e00u;   // NaN
-  if (magnitude >= 0x47800000u) return sign_bit | 0x7c00u;  // 2^16 and above
+  // NaN, or 2^16 and above. They share a return, since GCC vectorises no function with five.
+  if (magnitude >= 0x47800000u) return sign_bit | 0x7c00u | CAST(uint, magnitude > 0x7f800000u) << 9;
   if (magnitude >= 0x38800000u) return sign_bit | shift_to_nearest(magnitude - 0x38000000u, 13u);
   if (magnitude < 0x33000000u) return sign_bit;  // below half the least subnormal
   return sign_bit | shift_to_nearest((magnitude & 0x7fffffu) | 0x800000u, 126u - (magnitude >> 23));

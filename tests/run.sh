@@ -3,7 +3,7 @@
 # Runs every suite of a finished build, or of the bundle that this script is in. Every backend that
 # was built must have a working device, except cuda on a machine with no NVIDIA driver.
 # Software drivers take long to compile, so with no GPU they get a sample unless all is asked for.
-# GPUD_TEST_QUICK=1 samples the CPU too, for a sanitized build.
+# With GPUD_TEST_SANITIZED=1, for a build that is slow to run, so does the CPU.
 set -euo pipefail
 tests=$(cd "$(dirname "$0")" && pwd)
 GPUD_TEST_PREFIX=$(realpath "${1:-$tests/..}")
@@ -55,7 +55,7 @@ report_suite() {
 
 list_suites() {
   for backend in $GPUD_TEST_BACKENDS; do
-    if [[ $backend == cpu && -n ${GPUD_TEST_QUICK:-} ]]; then
+    if [[ $backend == cpu && -n ${GPUD_TEST_SANITIZED:-} ]]; then
       printf 'sample cpu %s\n' actual 'minimal [kernels]'
     elif [[ $backend == cpu ]]; then
       printf 'conformance cpu %s\n' actual minimal

@@ -7,7 +7,7 @@ from html.parser import HTMLParser
 from pathlib import Path
 
 import pytest
-from programs import BACKENDS, GPUCTL, NEEDS_GPU, refusal, run
+from programs import BACKENDS, GPUCTL, IS_SANITIZED, NEEDS_GPU, refusal, run
 
 HOSTILE_NAME = '=1+1,"<script>alert(1)</script>\x1b[2J\n\u009b'
 PHASES = ("upload", "device", "download", "end_to_end")
@@ -55,7 +55,8 @@ def test_a_multiply_is_bound_by_memory_and_a_matmul_by_arithmetic(daemon, backen
     assert multiply["bound"] == "memory"
     assert multiply["bytes_share"] > multiply["flops_share"] > 0
     assert all(multiply[f"{phase}_seconds"] > 0 for phase in PHASES)
-    assert result_of("matmul", "2048x2048x2048")["bound"] == "arithmetic"
+    if not IS_SANITIZED:  # which slows all but OpenBLAS, and so lowers only the peak of memory
+        assert result_of("matmul", "2048x2048x2048")["bound"] == "arithmetic"
 
 
 def test_the_verdict_follows_from_the_figures(daemon):

@@ -12,6 +12,7 @@ import numpy as np
 PREFIX = Path(os.environ.get("GPUD_TEST_PREFIX", Path(__file__).parents[2] / "build"))
 BACKENDS = os.environ.get("GPUD_TEST_BACKENDS", "opencl vulkan cpu").split()
 NEEDS_GPU = bool(os.environ.get("GPUD_TEST_NEEDS_GPU"))
+IS_SANITIZED = bool(os.environ.get("GPUD_TEST_SANITIZED"))
 GPUD = PREFIX / "bin/gpud"
 GPUCTL = PREFIX / "bin/gpuctl"
 

@@ -91,8 +91,9 @@ TEST_CASE_METHOD(Bench, "matrices that BLAS can take are not copied") {
 }
 
 TEST_CASE_METHOD(Bench, "matrix units get f32 results whose rows are multiples of eight apart") {
-  jobs.limits().tuning[{Workload::Kind::small_matmul, DType::f16}] = {.number = 1,
-                                                                      .alignment = Alignment::all};
+  limits.tuning[{Workload::Kind::small_matmul, DType::f16}] = {.number = 1,
+                                                               .alignment = Alignment::all};
+  jobs = JobQueue(limits);
   const Operand windows = tensor(DType::f16, {1500, 64});
   const std::vector<Task> tasks =
       plan(Op::matmul, {tensor(DType::f16, {384, 64}), windows.with(transposed(windows.view))},

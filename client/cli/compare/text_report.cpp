@@ -16,7 +16,7 @@ std::string with_digits(double value, int digits) {
 }
 
 std::string percent(double share) {
-  return with_digits(100 * share, share < 0.1 ? 1 : share < 0.995 ? 2 : 3) + '%';
+  return with_digits(100 * share, share < 0.095 ? 1 : share < 0.995 ? 2 : 3) + '%';
 }
 
 std::string format_timing(const gpud_timing& timing, bool with_spread) {
