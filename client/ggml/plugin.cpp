@@ -68,10 +68,13 @@ ggml_backend_t make_backend(ggml_backend_dev_t owner, const char* /*parameters*/
   backend->device = owner;
   ggml_backend_i& calls = backend->iface;
   calls.get_name = [](auto) { return device_name; };
-  calls.free = [](auto freed) { delete freed; };
+  calls.free = [](auto freed) {
+    remote->forget_reads(freed);
+    delete freed;
+  };
   calls.set_tensor_async = [](auto, auto... rest) { remote->set(rest...); };
-  calls.get_tensor_async = [](auto, auto... rest) { remote->get_later(rest...); };
-  calls.synchronize = [](auto) { remote->synchronize(); };
+  calls.get_tensor_async = [](auto... all) { remote->get_later(all...); };
+  calls.synchronize = [](auto waiting) { remote->synchronize(waiting); };
   calls.graph_compute = compute;
   return backend;
 }

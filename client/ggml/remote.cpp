@@ -153,13 +153,20 @@ void Remote::get(const ggml_tensor* tensor, void* data, size_t offset, size_t si
   if (!was_read) fill_with_nan(data, size);
 }
 
-void Remote::get_later(const ggml_tensor* tensor, void* data, size_t offset, size_t size) {
-  const bool was_sent = attempt([&] {
-    weights_.flush();
-    reads_.push_back({bytes_of(tensor, offset, size).read_begin(data, size), data, size});
-    is_computing_ = false;
+void Remote::get_later(ggml_backend_t backend, const ggml_tensor* tensor, void* data, size_t offset,
+                       size_t size) {
+  const std::lock_guard lock(mutex_);
+  attempt([&] { weights_.flush(); });
+  Read& read = reads_[backend].emplace_back(Read{data, std::vector<char>(size), std::nullopt});
+  attempt([&] {
+    read.ticket = bytes_of(tensor, offset, size).read_begin(read.bytes.data(), size);
+    covering_reader_ = backend;
   });
-  if (!was_sent) fill_with_nan(data, size);
+}
+
+void Remote::forget_reads(ggml_backend_t backend) {
+  const std::lock_guard lock(mutex_);
+  reads_.erase(backend);
 }
 
 bool Remote::copy(const ggml_tensor* from, const ggml_tensor* to) {
@@ -183,6 +190,7 @@ ggml_status Remote::compute(const std::vector<GraphNode>& nodes) {
       for (const Place& place : script.places) in_use_.insert(place.memory);
       begin_writing();
       is_computing_ = true;
+      covering_reader_ = std::nullopt;
       programs_.run(script);
       session_.flush();
     });
@@ -190,11 +198,17 @@ ggml_status Remote::compute(const std::vector<GraphNode>& nodes) {
   return is_lost_ ? GGML_STATUS_FAILED : std::exchange(failure_, GGML_STATUS_SUCCESS);
 }
 
-void Remote::synchronize() {
+void Remote::synchronize(ggml_backend_t backend) {
   const std::lock_guard lock(mutex_);
+  const std::list<Read> reads = std::exchange(reads_[backend], {});
+  if (!reads.empty() && covering_reader_ == backend) is_computing_ = false;
   attempt([&] { wait_for_work(); });
-  for (const Read& read : std::exchange(reads_, {})) {
-    if (!attempt([&] { read.ticket.wait(); })) fill_with_nan(read.data, read.size);
+  for (const Read& read : reads) {
+    if (read.ticket && attempt([&] { read.ticket.value().wait(); })) {
+      std::memcpy(read.data, read.bytes.data(), read.bytes.size());
+    } else {
+      fill_with_nan(read.data, read.bytes.size());
+    }
   }
 }
 

@@ -31,8 +31,11 @@ class Remote {
   void set(const ggml_tensor* tensor, const void* data, size_t offset, size_t size);
   void get(const ggml_tensor* tensor, void* data, size_t offset, size_t size);
 
-  /// `data` is filled by the next synchronize().
-  void get_later(const ggml_tensor* tensor, void* data, size_t offset, size_t size);
+  /// `data` is touched only by that backend's next synchronize(). A program may free it without
+  /// one.
+  void get_later(ggml_backend_t backend, const ggml_tensor* tensor, void* data, size_t offset,
+                 size_t size);
+  void forget_reads(ggml_backend_t backend);
 
   /// False if either is another backend's.
   bool copy(const ggml_tensor* from, const ggml_tensor* to);
@@ -41,16 +44,16 @@ class Remote {
   ggml_status compute(const std::vector<GraphNode>& nodes);
 
   /// Waits for computation and reads. Uploads need no waiting for.
-  void synchronize();
+  void synchronize(ggml_backend_t backend);
 
   /// Gives the daemon its memory back. Later calls fail, and print nothing.
   void close();
 
  private:
   struct Read {
-    Ticket ticket;
     void* data;
-    size_t size;
+    std::vector<char> bytes;
+    std::optional<Ticket> ticket;  // absent if it could not be sent
   };
 
   /// A tensor that was read whole, until anything is written.
@@ -81,9 +84,10 @@ class Remote {
       in_use_;  // the memory that has been cleared, or used by a graph
   Programs programs_;
   WeightQueue weights_;
-  std::vector<Read> reads_;
+  std::unordered_map<ggml_backend_t, std::list<Read>> reads_;
   Mirror mirror_;
   bool is_computing_ = false;
+  std::optional<ggml_backend_t> covering_reader_;  // whose read came after the last computation
   bool is_lost_ = false;
   ggml_status failure_ = GGML_STATUS_SUCCESS;  // that compute() has yet to report
 };

@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include <regex>
+
 #include "server/state_files.hpp"
 
 namespace gpud::core::server {
@@ -34,7 +36,7 @@ Grant parse_grant(std::string entry, size_t position) {
 std::vector<Grant> parse_grants(std::string listed, const std::string& source) {
   std::ranges::replace(listed, ',', ' ');
   std::vector<Grant> grants;
-  std::istringstream lines(listed);
+  std::istringstream lines(std::regex_replace(listed, std::regex("\r\n?"), "\n"));
   int number = 1;
   for (std::string line; std::getline(lines, line); ++number) {
     std::istringstream entries(line.substr(0, line.find('#')));

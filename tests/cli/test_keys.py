@@ -111,9 +111,10 @@ def test_stored_keys_that_cannot_be_read_are_left_alone(stored, told):
     assert STORED.read_text() == stored
 
 
-def test_a_key_file_is_followed_and_a_variable_adds_to_it(start):
+@pytest.mark.parametrize("newline", ["\r\n", "\r"])
+def test_a_key_file_is_followed_and_a_variable_adds_to_it(start, newline):
     listed = Path("keys.txt")
-    listed.write_text(f"version=1\n# ours\n\npi:{KEY}  # a\n", "utf-8-sig", newline="\r\n")
+    listed.write_text(f"version=1\n# ours\n\npi:{KEY}  # a\n", "utf-8-sig", newline=newline)
     daemon = start("--backends=cpu", "--key-file=keys.txt", env={"GPUD_KEYS": f"{OTHER},"})
     assert is_taken(daemon, KEY)
     assert is_taken(daemon, OTHER)

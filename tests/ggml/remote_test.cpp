@@ -74,7 +74,7 @@ TEST_CASE_METHOD(Proxied, "synchronize waits for computation, and not for upload
     size_t before = 0;  // once all that was sent has passed
     while (std::exchange(before, proxy.carried()) != proxy.carried())
       std::this_thread::sleep_for(std::chrono::milliseconds(100));
-    graphs.remote.synchronize();
+    graphs.remote.synchronize(nullptr);
     return proxy.carried() - before;
   };
   graphs.remote.set(x, x->data, 0, 8);
@@ -98,6 +98,19 @@ TEST_CASE_METHOD(Proxied, "rows that are read one by one come together, and neve
   CHECK(value == 0);
 }
 
+TEST_CASE_METHOD(Proxied, "a read that does not wait touches its target only in synchronize") {
+  ggml_tensor* x = graphs.floats({4});
+  float kept = 9;
+  float dropped = 9;
+  graphs.remote.get_later(nullptr, x, &dropped, 0, 4);
+  graphs.compare({ggml_neg(c, x)});
+  graphs.remote.forget_reads(nullptr);
+  graphs.remote.get_later(nullptr, x, &kept, 0, 4);
+  graphs.remote.synchronize(nullptr);
+  CHECK(dropped == 9);
+  CHECK(kept == static_cast<float*>(x->data)[0]);
+}
+
 TEST_CASE("a buffer that does not fit is refused at once, and the rest goes on") {
   const Daemon daemon({"--backends=cpu", "--max-memory=8"});
   Graphs graphs(daemon.address(), "cpu:0");
@@ -116,8 +129,8 @@ TEST_CASE("a lost daemon gives NaN and a failed status") {
   kill(daemon.worker("cpu:0"), SIGKILL);
   graphs.remote.compute(nodes);
   std::array<float, 2> values{};
-  graphs.remote.get_later(y, values.data(), 0, 4);
-  graphs.remote.synchronize();
+  graphs.remote.get_later(nullptr, y, values.data(), 0, 4);
+  graphs.remote.synchronize(nullptr);
   graphs.remote.get(y, &values[1], 0, 4);
   CHECK(std::ranges::all_of(values, [](float value) { return std::isnan(value); }));
   for (int i = 0; i < 2; ++i) CHECK(graphs.remote.compute(nodes) == GGML_STATUS_FAILED);
