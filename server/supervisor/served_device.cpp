@@ -88,7 +88,6 @@ void ServedDevice::stop() {
 void ServedDevice::start() {
   started_ = Clock::now();
   last_words_.clear();
-  remedy_.clear();
   try {
     activity_.emplace();
     worker_.emplace(children_, assignment_,
@@ -117,7 +116,7 @@ void ServedDevice::hear(const Notice& notice) {
   }
   if (notice.topic == Topic::failed) {
     last_words_ = notice.reason;
-    remedy_ = notice.remedy;
+    last_remedy_ = notice.remedy;
     expect_notice_within(time_to_exit, notice.reason);
   }
   if (stopping_ || !last_words_.empty()) return;
@@ -167,6 +166,7 @@ void ServedDevice::expect_notice_within(Seconds time, std::string complaint) {
 void ServedDevice::handle_exit(const std::string& how) {
   worker_.reset();
   timer_.cancel();
+  remedy_ = std::exchange(last_remedy_, {});
   offered_ = 0;
   usage_ = {};
   totals_ = {};
