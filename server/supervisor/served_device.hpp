@@ -69,8 +69,8 @@ class ServedDevice {
   uint64_t restarts_ = 0;
   Timer timer_;              // the worker's deadline, or the time of the next start
   std::string last_words_;   // why the worker is ending, if that is known
-  std::string last_remedy_;  // that came with the last words
-  std::string remedy_;       // for that
+  std::string last_remedy_;  // for that
+  std::string remedy_;       // for the last worker's end
   std::string trial_;        // what it is trying, if anything
   std::set<std::string> suspect_trials_;
   Clock::time_point started_;
