@@ -28,7 +28,7 @@ def in_namespace(daemon_options, client):
     """Runs a shell command beside a daemon that listens on every address of its own network."""
     if run("unshare", "-rn", "sh", "-c", "ip link set lo up").returncode != 0:
         pytest.skip("cannot make a network namespace")
-    script = f"""ip link set lo up; ip address add 192.0.2.1/32 dev lo
+    script = f"""rm -f log; ip link set lo up; ip address add 192.0.2.1/32 dev lo
         "$0" --listen 0.0.0.0 --backends cpu --state-dir state {daemon_options} >out 2>log &
         until grep -qs listening log || ! kill -0 $!; do sleep 0.05; done
         {client}; status=$?; kill $!; wait $!; exit $status"""
