@@ -95,11 +95,13 @@ class Assembler : SourceWriter {
     define("PARAMETER_COUNT ", own_parameter_count + variant.rank +
                                    operand_count * (variant.rank + 1) +
                                    2 * variant.constants.size());
-    std::string list;
-    for (size_t slot = 0; slot < variant.dtypes.size(); ++slot) {
-      list += text(" EACH(", slot, ", ", width(variant.dtypes[slot]), ")");
+    std::string inputs;
+    for (size_t slot = 1; slot < variant.dtypes.size(); ++slot) {
+      inputs += text(" EACH(", slot, ", ", width(variant.dtypes[slot]), ")");
     }
-    define("OPERANDS(EACH)", list);
+    define("THE_OUTPUT(EACH) EACH(0, ", width(output()), ")");
+    define("THE_INPUTS(EACH)", inputs);
+    define("OPERANDS(EACH) THE_OUTPUT(EACH) THE_INPUTS(EACH)");
   }
 
   void define_tile() {

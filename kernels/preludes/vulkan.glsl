@@ -89,19 +89,26 @@ layout(std140, binding = 0) uniform Parameters { ivec4 parameters[(PARAMETER_COU
 #define PARAMETER(index) parameters[(index) / 4][(index) % 4]
 #endif
 
-#define BIND(slot, width)                                                                    \
-  layout(std430, binding = 1 + slot) buffer Operand##slot { bits##width operand##slot[]; };  \
-  layout(std430, binding = 1 + slot) buffer Words##slot { uint words##slot[]; };             \
-  layout(std430, binding = 1 + slot) buffer Packs##slot { uvec4 packs##slot[]; };
-OPERANDS(BIND)
-
+#define BIND_AS(slot, Type, name) \
+  layout(std430, binding = 1 + slot) ACCESS buffer Block_##name##slot { Type name##slot[]; };
 #ifdef COOPERATIVE
-#define BIND_FLOATS(slot, width) \
-  layout(std430, binding = 1 + slot) buffer Floats##slot { FLOAT_OF_WIDTH_##width floats##slot[]; };
 #define FLOAT_OF_WIDTH_16 float16_t
 #define FLOAT_OF_WIDTH_32 float
-OPERANDS(BIND_FLOATS)
+#define BIND_FLOATS(slot, width) BIND_AS(slot, FLOAT_OF_WIDTH_##width, floats)
+#else
+#define BIND_FLOATS(slot, width)
 #endif
+#define BIND(slot, width)                                                                     \
+  BIND_AS(slot, bits##width, operand) BIND_AS(slot, uint, words) BIND_AS(slot, uvec4, packs) \
+  BIND_FLOATS(slot, width)
+
+// NVIDIA's driver has a faster path for read-only loads. An input may be the output's own memory,
+// but no kernel reads an element through it after that element is written.
+#define ACCESS
+THE_OUTPUT(BIND)
+#undef ACCESS
+#define ACCESS readonly
+THE_INPUTS(BIND)
 
 #define LOCAL_ID int(gl_LocalInvocationID.x)
 #define GROUP_ID int(gl_WorkGroupID.x + gl_WorkGroupID.y * gl_NumWorkGroups.x)
