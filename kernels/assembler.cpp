@@ -102,6 +102,8 @@ class Assembler : SourceWriter {
     define("THE_OUTPUT(EACH) EACH(0, ", width(output()), ")");
     define("THE_INPUTS(EACH)", inputs);
     define("OPERANDS(EACH) THE_OUTPUT(EACH) THE_INPUTS(EACH)");
+    // NVIDIA then loads them by another path, which suits this kernel and slows softmax.
+    define("INPUTS_ARE_READ_ONLY ", variant.skeleton == Skeleton::block_product);
   }
 
   void define_tile() {

@@ -89,11 +89,16 @@ typedef ulong Address;
 
 // A binding arrives as a buffer and a count of BINDING_ALIGNMENT bytes to skip.
 #define ARGUMENT(slot, width) __global uchar *buffer##slot, uint skip##slot,
+#if INPUTS_ARE_READ_ONLY
+#define INPUT_ARGUMENT(slot, width) __global const uchar *restrict buffer##slot, uint skip##slot,
+#else
+#define INPUT_ARGUMENT ARGUMENT
+#endif
 #define BIND(slot, width)               \
   __global bits##width* operand##slot = \
       (__global bits##width*)(buffer##slot + (size_t)skip##slot * BINDING_ALIGNMENT);
 #define KERNEL(shared_arrays)                                                \
   __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void run( \
-      OPERANDS(ARGUMENT) Parameters parameters) {                            \
+      THE_OUTPUT(ARGUMENT) THE_INPUTS(INPUT_ARGUMENT) Parameters parameters) { \
     shared_arrays OPERANDS(BIND)
 #define END_KERNEL }

@@ -102,12 +102,12 @@ layout(std140, binding = 0) uniform Parameters { ivec4 parameters[(PARAMETER_COU
   BIND_AS(slot, bits##width, operand) BIND_AS(slot, uint, words) BIND_AS(slot, uvec4, packs) \
   BIND_FLOATS(slot, width)
 
-// NVIDIA's driver has a faster path for read-only loads. An input may be the output's own memory,
-// but no kernel reads an element through it after that element is written.
 #define ACCESS
 THE_OUTPUT(BIND)
+#if INPUTS_ARE_READ_ONLY
 #undef ACCESS
 #define ACCESS readonly
+#endif
 THE_INPUTS(BIND)
 
 #define LOCAL_ID int(gl_LocalInvocationID.x)
