@@ -1,6 +1,14 @@
 #include "backends/vulkan/command_list.hpp"
 
+#include <algorithm>
+
 namespace gpud::core::vulkan {
+namespace {
+
+/// Up to so many bytes travel in the command itself, which saves the device a trip to fetch them.
+constexpr uint64_t max_inline_upload = 4096;
+
+}  // namespace
 
 CommandList::CommandList(const LogicalDevice& device, Use use, uint32_t max_commands,
                          uint64_t staging_size)
@@ -39,14 +47,24 @@ bool CommandList::has_room(uint64_t staged_bytes) const {
 }
 
 void CommandList::upload(ConstBytes bytes, VkBuffer to, uint64_t offset) {
-  const VkDescriptorBufferInfo staged = begin_command(bytes);
-  const VkBufferCopy region{staged.offset, offset, bytes.size};
-  vkCmdCopyBuffer(commands_, staged.buffer, to, 1, &region);
-  end_command(VK_PIPELINE_STAGE_TRANSFER_BIT, VK_ACCESS_TRANSFER_WRITE_BIT);
+  const auto overlaps = [&](const VkDescriptorBufferInfo& other) {
+    return other.buffer == to && other.offset < offset + bytes.size &&
+           offset < other.offset + other.range;
+  };
+  if (std::ranges::any_of(open_uploads_, overlaps)) end_uploads();
+  count_command();
+  if (bytes.size <= max_inline_upload && (offset | bytes.size) % 4 == 0) {
+    vkCmdUpdateBuffer(commands_, to, offset, bytes.size, bytes.data);
+  } else {
+    const VkDescriptorBufferInfo staged = stage(bytes);
+    const VkBufferCopy region{staged.offset, offset, bytes.size};
+    vkCmdCopyBuffer(commands_, staged.buffer, to, 1, &region);
+  }
+  open_uploads_.push_back({to, offset, bytes.size});
 }
 
 void CommandList::copy_for_host(VkBuffer from, uint64_t offset, uint64_t size, VkBuffer to) {
-  begin_command({});
+  begin_command();
   const VkBufferCopy region{offset, 0, size};
   vkCmdCopyBuffer(commands_, from, to, 1, &region);
   end_command(VK_PIPELINE_STAGE_TRANSFER_BIT, VK_ACCESS_TRANSFER_WRITE_BIT, true);
@@ -56,7 +74,8 @@ void CommandList::dispatch(const Pipeline& pipeline, ConstBytes parameters,
                            std::span<const VkDescriptorBufferInfo> operands,
                            std::array<uint32_t, 2> groups) {
   const bool pushes = parameters.size <= max_pushed_bytes;
-  const VkDescriptorBufferInfo staged = begin_command(pushes ? ConstBytes{} : parameters);
+  begin_command();
+  const VkDescriptorBufferInfo staged = stage(pushes ? ConstBytes{} : parameters);
   const VkDescriptorSetAllocateInfo set_info{
       .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO,
       .descriptorPool = descriptors_.get(),
@@ -90,17 +109,18 @@ void CommandList::dispatch(const Pipeline& pipeline, ConstBytes parameters,
 }
 
 void CommandList::execute(const CommandList& reusable) {
-  begin_command({});
+  begin_command();
   vkCmdExecuteCommands(commands_, 1, &reusable.commands_);
 }
 
 void CommandList::write_timestamp(VkQueryPool pool, uint32_t index) {
-  begin_command({});
+  begin_command();
   vkCmdResetQueryPool(commands_, pool, index, 1);
   vkCmdWriteTimestamp(commands_, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, pool, index);
 }
 
 const VkCommandBuffer& CommandList::end() {
+  end_uploads();
   check(vkEndCommandBuffer(commands_), "recording commands");
   return commands_;
 }
@@ -112,7 +132,7 @@ void CommandList::clear() {
   command_count_ = 0;
 }
 
-VkDescriptorBufferInfo CommandList::begin_command(ConstBytes bytes) {
+void CommandList::count_command() {
   if (is_empty()) {
     const VkCommandBufferInheritanceInfo nothing{VK_STRUCTURE_TYPE_COMMAND_BUFFER_INHERITANCE_INFO};
     const VkCommandBufferBeginInfo info{.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
@@ -123,10 +143,24 @@ VkDescriptorBufferInfo CommandList::begin_command(ConstBytes bytes) {
     check(vkBeginCommandBuffer(commands_, &info), "recording commands");
   }
   ++command_count_;
+}
+
+void CommandList::begin_command() {
+  end_uploads();
+  count_command();
+}
+
+VkDescriptorBufferInfo CommandList::stage(ConstBytes bytes) {
   const uint64_t size = round_up<uint64_t>(bytes.size, binding_alignment);
   const uint64_t offset = std::exchange(staged_, staged_ + size);
   std::copy_n(bytes.data, bytes.size, staging_.mapped() + offset);
   return {staging_.get(), offset, size};
+}
+
+void CommandList::end_uploads() {
+  if (open_uploads_.empty()) return;
+  open_uploads_.clear();
+  end_command(VK_PIPELINE_STAGE_TRANSFER_BIT, VK_ACCESS_TRANSFER_WRITE_BIT);
 }
 
 void CommandList::end_command(VkPipelineStageFlags stage, VkAccessFlags writes, bool is_for_host) {

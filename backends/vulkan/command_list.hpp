@@ -2,6 +2,7 @@
 
 #include <array>
 #include <span>
+#include <vector>
 
 #include "backends/vulkan/buffer.hpp"
 #include "backends/vulkan/pipeline.hpp"
@@ -37,8 +38,10 @@ class CommandList {
   void clear();
 
  private:
-  /// Says where `bytes` were staged.
-  VkDescriptorBufferInfo begin_command(ConstBytes bytes);
+  void count_command();
+  void begin_command();
+  VkDescriptorBufferInfo stage(ConstBytes bytes);
+  void end_uploads();
   void end_command(VkPipelineStageFlags stage, VkAccessFlags writes, bool is_for_host = false);
 
   VkDevice device_;
@@ -51,6 +54,7 @@ class CommandList {
   VkCommandBuffer commands_ = nullptr;
   uint64_t staged_ = 0;
   uint32_t command_count_ = 0;
+  std::vector<VkDescriptorBufferInfo> open_uploads_;  // they do not overlap, so share one barrier
 };
 
 }  // namespace gpud::core::vulkan

@@ -202,7 +202,7 @@ void measure_memory(const test::Daemon& daemon, const Session& session) {
 }
 
 void measure_idling(const test::Daemon& daemon, const std::string& device) {
-  constexpr double seconds = 3;
+  constexpr double seconds = 10;  // some kernels count in ticks of 10 ms
   std::vector<Session> clients;
   while (clients.size() < 8) small_job(clients.emplace_back(daemon.connect(device)));
   const auto used = [&] {
