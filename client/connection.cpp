@@ -45,21 +45,17 @@ bool discard_input(const Descriptor& socket) {
 
 }  // namespace
 
-Connection::Connection(Route route, const std::string& device, OnReply on_reply)
-    : route_(std::move(route)), on_reply_(std::move(on_reply)) {
+Connection::Connection(Route route, const std::string& device, OnReply on_reply,
+                       uint64_t crowding_below)
+    : route_(std::move(route)), on_reply_(std::move(on_reply)), crowding_below_(crowding_below) {
   check_device_name(device);
   stream_ = Stream(in_step("connect", [&] { return route_.dial(route_.timeout); }));
   try {
     greet(device, Clock::now() + route_.timeout);
-  } catch (const StepError&) {
-    throw;
   } catch (const Error& error) {
-    if (error.kind() != ErrorKind::protocol)
-      throw StepError(error, error.kind() == ErrorKind::denied ? "authenticate" : "greet");
-    throw StepError({error.kind(), text("no gpud daemon that this client understands is at ",
-                                        route_.name, ": ", error.what())},
-                    "greet");
+    fail_to_greet(route_, error);
   }
+  crowding_below_ = any_crowding;
 }
 
 template <class Action>
@@ -178,6 +174,10 @@ void Connection::handle(Frame& frame) {
   Reply reply = decode_reply(frame);
   check_numbering(reply, frame);
   if (const auto* goodbye = std::get_if<Goodbye>(&reply)) throw Dismissal(goodbye->error);
+  if (const auto* declined = std::get_if<Declined>(&reply)) {
+    if (crowding_below_ != any_crowding) throw TooCrowded(*declined);
+    fail(ErrorKind::protocol, "the daemon declined a session that had no condition");
+  }
 
   auto* welcome = std::get_if<Welcome>(&reply);
   if (is_attached_ == (welcome != nullptr)) {
@@ -224,12 +224,13 @@ void Connection::drop(const Error& cause) {
 
 void Connection::greet(const std::string& device, Clock::time_point deadline) {
   const Clock::duration patience = deadline - Clock::now();
-  open_stream(stream_, route_, device, deadline);
+  Opening(stream_, route_, device).finish(deadline);
   reader_.emplace();
   exchange_.detach();
   Hello hello;
   hello.session = welcome_.session;
   hello.received = exchange_.last_received();
+  hello.crowding_below = crowding_below_;
   exchange_.queue_unnumbered(encode(hello));
   while (!is_attached_) {
     const bool has_room = write();

@@ -8,6 +8,13 @@
 
 namespace gpud::core::client {
 
+/// What a new connection throws if its device is too crowded.
+struct TooCrowded : std::exception {
+  explicit TooCrowded(Declined given) : answer(given) {}
+
+  Declined answer;
+};
+
 /// Frames to and from a daemon, over a new socket whenever one drops or falls silent. It has no
 /// thread: replies are handled during calls. The first failure ends it, and every call after that
 /// throws `state_lost`. Interrupted is no failure: the next call goes on from there.
@@ -17,11 +24,13 @@ class Connection {
   using OnReply = std::function<void(Reply& reply, ConstBytes payload)>;
 
   /// Greets the daemon and waits for its welcome. `device` is empty for a control connection.
-  Connection(Route route, const std::string& device, OnReply on_reply);
+  Connection(Route route, const std::string& device, OnReply on_reply,
+             uint64_t crowding_below = any_crowding);
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
   ~Connection() { close(); }
 
+  const Route& route() const { return route_; }
   const Welcome& welcome() const { return welcome_; }
 
   /// As Exchange::queue and copy_lent.
@@ -74,6 +83,7 @@ class Connection {
 
   Route route_;
   OnReply on_reply_;
+  uint64_t crowding_below_;  // until the first welcome
   pid_t owner_ = this_process();
   Welcome welcome_;  // the first
   bool was_welcomed_ = false;

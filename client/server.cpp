@@ -1,5 +1,6 @@
 #include "client/server.hpp"
 
+#include "client/choice.hpp"
 #include "client/steps.hpp"
 #include "protocol/codec.hpp"
 
@@ -9,24 +10,41 @@ Server::Server(const char* address)
     : name_(address ? address : environment_variable("GPUD_SERVER")) {
   if (!address && name_.empty()) name_ = default_address;
   if (name_ == "local") {
-    local_ = in_step("start", [] { return std::make_unique<LocalDaemon>(); });
-  } else {
-    address_ = in_step("parse", [&] { return parse_address(name_); });
-    name_ = address_.to_string();
+    local_ = in_step("start", [] { return std::make_shared<LocalDaemon>(); });
+    only_route_ = Route{name_, std::nullopt, {}, {}, local_.get()};
+    return;
   }
+  addresses_ = in_step("parse", [&] { return parse_addresses(name_); });
+  name_.clear();
+  for (const Address& one : addresses_) name_ += (name_.empty() ? "" : ",") + one.to_string();
 }
+
+Server::Server(const Server& whole, const Route& route)
+    : name_(route.name),
+      only_route_(route),
+      local_(whole.local_),
+      timeout_(whole.timeout_.load()) {}
 
 void Server::set_timeout(uint32_t milliseconds) {
   if (milliseconds == 0) fail(ErrorKind::invalid, "a timeout must be more than 0");
   timeout_ = milliseconds;
 }
 
-Connection Server::connect(const std::string& device, Connection::OnReply on_reply) const {
-  const auto dial = [this](Milliseconds timeout) {
-    return local_ ? local_->connect() : connect_to(address_, timeout);
-  };
+std::vector<Route> Server::routes() const {
+  const Milliseconds timeout(timeout_);
+  std::vector<Route> routes;
+  if (only_route_) routes.emplace_back(*only_route_).timeout = timeout;
+  for (const Address& address : addresses_) {
+    for (Route& route : routes_to(address, timeout)) routes.push_back(std::move(route));
+  }
+  return routes;
+}
+
+Connection Server::connect(const std::string& device, const Connection::OnReply& on_reply) const {
+  std::vector<Route> all = routes();
+  if (all.size() > 1) return connect_to_best(std::move(all), device, on_reply);
   try {
-    return {{name_, address_.key, dial, Milliseconds(timeout_)}, device, std::move(on_reply)};
+    return {all.at(0), device, on_reply};
   } catch (const Error& error) {
     if (local_ && error.kind() == ErrorKind::unavailable)
       in_step("start", [&] { local_->require_running(); });

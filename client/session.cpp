@@ -46,6 +46,7 @@ Session::Session(std::shared_ptr<const Server> server, const std::string& device
     : server_(std::move(server)),
       connection_(server_->connect(
           device, [this](Reply& reply, ConstBytes payload) { receive(reply, payload); })) {
+  server_ = std::make_shared<Server>(*server_, connection_.route());
   const std::optional<DeviceInfo>& welcomed = connection_.welcome().device;
   if (!welcomed) fail(ErrorKind::protocol, "the daemon's welcome names no device");
   device_ = *welcomed;
@@ -62,7 +63,7 @@ BufferId Session::allocate(uint64_t size) {
   const Turn turn(turns_);
   limits_.require_room_for_buffer(buffer_count_);
   add(Allocate{++last_buffer_, size});
-  allocated_ += std::min<uint64_t>(size, mebibyte);
+  allocated_ += static_cast<size_t>(std::min<uint64_t>(size, mebibyte));
   ++buffer_count_;
   return last_buffer_;
 }

@@ -18,10 +18,11 @@ class Session {
 
   const DeviceInfo& device() const { return device_; }
 
+  const Route& route() const { return connection_.route(); }
   bool caches_weights() const { return connection_.welcome().caches_weights; }
   bool is_draining() const { return connection_.is_draining(); }
 
-  /// Throws once the session is closed.
+  /// Of this session's daemon alone. Throws once the session is closed.
   std::shared_ptr<const Server> server();
 
   BufferId allocate(uint64_t size);

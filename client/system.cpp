@@ -25,28 +25,41 @@ constexpr Milliseconds longest_connect{10000};
 
 constexpr Milliseconds time_to_stop{5000};
 
+/// The milliseconds that one poll may take.
+int slice_until(Clock::time_point deadline) {
+  const auto left = std::chrono::ceil<Milliseconds>(deadline - Clock::now());
+  return static_cast<int>(std::clamp(left, Milliseconds(0), interrupt_check_interval).count());
+}
+
 bool poll_until(const Descriptor& descriptor, int events, Clock::time_point deadline) {
   for (;;) {
     check_for_interruption();
     if (!descriptor) return true;  // the check closed it
-    const auto left = std::chrono::ceil<Milliseconds>(deadline - Clock::now());
-    const Milliseconds slice = std::clamp(left, Milliseconds(0), interrupt_check_interval);
+    const int slice = slice_until(deadline);
     pollfd state{descriptor.get(), static_cast<short>(events), 0};
-    if (poll(&state, 1, static_cast<int>(slice.count())) > 0) return true;
-    if (left.count() <= 0) return false;
+    if (poll(&state, 1, slice) > 0) return true;
+    if (slice == 0) return false;
   }
 }
 
-/// An errno value, or 0.
-int connect_within(const Descriptor& socket, const addrinfo& target, Milliseconds timeout) {
-  if (!socket) return errno;
-  if (::connect(socket.get(), target.ai_addr, target.ai_addrlen) == 0) return 0;
-  if (errno != EINPROGRESS) return errno;
-  if (!poll_until(socket, POLLOUT, Clock::now() + timeout)) return ETIMEDOUT;
-  int error = 0;
-  socklen_t size = sizeof error;
-  getsockopt(socket.get(), SOL_SOCKET, SO_ERROR, &error, &size);
-  return error;
+using Found = std::unique_ptr<addrinfo, void (*)(addrinfo*)>;
+
+Found look_up(const Address& address, int flags) {
+  addrinfo hints{};
+  hints.ai_socktype = SOCK_STREAM;
+  hints.ai_flags = flags;
+  addrinfo* found = nullptr;
+  const int status = getaddrinfo(address.host.c_str(), text(address.port).c_str(), &hints, &found);
+  if (status == 0) return {found, freeaddrinfo};
+  throw StepError({ErrorKind::unavailable,
+                   text("cannot find the host ", address.host, ": ", gai_strerror(status))},
+                  "resolve");
+}
+
+[[noreturn]] void fail_to_connect(const std::string& daemon, int error) {
+  const std::string failure = text("cannot connect to ", daemon, ": ", system_message(error));
+  if (error != ECONNREFUSED) fail(ErrorKind::unavailable, failure);
+  throw Refused(ErrorKind::unavailable, failure + "; start gpud there, or use the address 'local'");
 }
 
 /// $GPUD_DAEMON, else the one that was installed with this library, else the one on PATH.
@@ -72,31 +85,51 @@ Spawned start_daemon(const std::string& program) {
 
 }  // namespace
 
-Descriptor connect_to(const Address& address, Milliseconds timeout) {
-  addrinfo hints{};
-  hints.ai_socktype = SOCK_STREAM;
-  addrinfo* found = nullptr;
-  const int status = getaddrinfo(address.host.c_str(), text(address.port).c_str(), &hints, &found);
-  if (status != 0) {
-    throw StepError({ErrorKind::unavailable,
-                     text("cannot find the host ", address.host, ": ", gai_strerror(status))},
-                    "resolve");
+std::vector<Address> resolve(const Address& address) {
+  std::vector<Address> endpoints;
+  const Found found = look_up(address, 0);
+  for (const addrinfo* entry = found.get(); entry; entry = entry->ai_next) {
+    std::array<char, NI_MAXHOST> host{};
+    getnameinfo(entry->ai_addr, entry->ai_addrlen, host.data(), host.size(), nullptr, 0,
+                NI_NUMERICHOST);
+    const auto is_same = [&](const Address& other) { return other.host == host.data(); };
+    if (std::none_of(endpoints.begin(), endpoints.end(), is_same))
+      endpoints.push_back({host.data(), address.port, std::nullopt});
   }
-  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(found, freeaddrinfo);
+  return endpoints;
+}
 
+Descriptor begin_connect(const Address& endpoint, const std::string& daemon) {
+  const Found target = look_up(endpoint, AI_NUMERICHOST);
+  Descriptor descriptor(socket(target->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  if (!descriptor || (::connect(descriptor.get(), target->ai_addr, target->ai_addrlen) != 0 &&
+                      errno != EINPROGRESS))
+    fail_to_connect(daemon, errno);
+  const int on = 1;
+  setsockopt(descriptor.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+  return descriptor;
+}
+
+void finish_connect(const Descriptor& socket, const std::string& daemon) {
   int error = 0;
-  for (const addrinfo* target = found; target; target = target->ai_next) {
-    Descriptor descriptor(socket(target->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-    error = connect_within(descriptor, *target, std::min(timeout, longest_connect));
-    if (error != 0) continue;
-    const int on = 1;
-    setsockopt(descriptor.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
-    return descriptor;
+  socklen_t size = sizeof error;
+  getsockopt(socket.get(), SOL_SOCKET, SO_ERROR, &error, &size);
+  if (error != 0) fail_to_connect(daemon, error);
+}
+
+Descriptor connect_to(const std::vector<Address>& endpoints, const std::string& daemon,
+                      Milliseconds timeout) {
+  for (size_t i = 0;; ++i) {
+    try {
+      Descriptor socket = begin_connect(endpoints.at(i), daemon);
+      if (!poll_until(socket, POLLOUT, Clock::now() + std::min(timeout, longest_connect)))
+        fail_to_connect(daemon, ETIMEDOUT);
+      finish_connect(socket, daemon);
+      return socket;
+    } catch (const Error&) {
+      if (i + 1 == endpoints.size()) throw;
+    }
   }
-  const std::string failure =
-      text("cannot connect to ", address.to_string(), ": ", system_message(error));
-  if (error != ECONNREFUSED) fail(ErrorKind::unavailable, failure);
-  throw Refused(ErrorKind::unavailable, failure + "; start gpud there, or use the address 'local'");
 }
 
 bool wait_for(const Descriptor& socket, bool for_writing, Clock::time_point deadline) {
@@ -108,6 +141,21 @@ bool wait_without_interruption(const Descriptor& socket, bool for_writing,
   const auto left = std::chrono::ceil<Milliseconds>(deadline - Clock::now()).count();
   pollfd state{socket.get(), static_cast<short>(POLLIN | (for_writing ? POLLOUT : 0)), 0};
   return left > 0 && poll(&state, 1, static_cast<int>(left)) != 0;
+}
+
+std::vector<size_t> wait_for_any(const std::vector<Watch>& watches, Clock::time_point deadline) {
+  check_for_interruption();
+  std::vector<pollfd> states;
+  states.reserve(watches.size());
+  for (const Watch& watch : watches)
+    states.push_back(
+        {watch.socket->get(), static_cast<short>(watch.for_writing ? POLLOUT : POLLIN), 0});
+  poll(states.data(), states.size(), slice_until(deadline));
+  std::vector<size_t> ready;
+  for (size_t i = 0; i < states.size(); ++i) {
+    if (states[i].revents != 0) ready.push_back(i);
+  }
+  return ready;
 }
 
 void pause_for(Milliseconds time) {

@@ -14,10 +14,19 @@ namespace gpud::core::client {
 using Clock = std::chrono::steady_clock;
 using Milliseconds = std::chrono::milliseconds;
 
-/// Tries each of the host's addresses. Throws `unavailable`.
-Descriptor connect_to(const Address& address, Milliseconds timeout);
+/// The host's addresses as numbers, in the system's order. Throws `unavailable`.
+std::vector<Address> resolve(const Address& address);
 
-/// What connect_to throws if the host is there, and nothing listens.
+/// Connects to a numeric address without waiting. The attempt is over once the socket is writable.
+/// Both throw `unavailable`, and name `daemon`.
+Descriptor begin_connect(const Address& endpoint, const std::string& daemon);
+void finish_connect(const Descriptor& socket, const std::string& daemon);
+
+/// Tries each in turn.
+Descriptor connect_to(const std::vector<Address>& endpoints, const std::string& daemon,
+                      Milliseconds timeout);
+
+/// What connecting throws if the host is there, and nothing listens.
 class Refused : public Error {
  public:
   using Error::Error;
@@ -27,6 +36,14 @@ class Refused : public Error {
 bool wait_for(const Descriptor& socket, bool for_writing, Clock::time_point deadline);
 bool wait_without_interruption(const Descriptor& socket, bool for_writing,
                                Clock::time_point deadline);
+
+struct Watch {
+  const Descriptor* socket;
+  bool for_writing;
+};
+
+/// The positions of those that are ready. It may be none, before the deadline too.
+std::vector<size_t> wait_for_any(const std::vector<Watch>& watches, Clock::time_point deadline);
 
 void pause_for(Milliseconds time);
 

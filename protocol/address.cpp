@@ -9,6 +9,7 @@ namespace gpud::core {
 namespace {
 
 constexpr auto nowhere = std::string_view::npos;
+constexpr std::string_view scheme = "gpud://";
 
 std::optional<uint16_t> parse_port(std::string_view digits) {
   if (digits.empty() || digits.size() > 5 || digits.find_first_not_of("0123456789") != nowhere) {
@@ -26,7 +27,6 @@ std::string Address::to_string() const {
 }
 
 Address parse_address(std::string_view address) {
-  constexpr std::string_view scheme = "gpud://";
   std::string_view host = address;
   if (host.substr(0, scheme.size()) == scheme) host.remove_prefix(scheme.size());
   std::optional<Key> key;
@@ -46,11 +46,29 @@ Address parse_address(std::string_view address) {
   }
   const bool is_key =
       host != without_keys(host) && host.find_first_not_of("0123456789abcdef") == nowhere;
-  if (!port || host.empty() || is_key || host.find_first_of("[]/ ") != nowhere) {
+  if (!port || host.empty() || is_key || host.find_first_of("[]/ ,") != nowhere) {
     fail(ErrorKind::invalid, "'", without_keys(address),
          "' is not an address; use HOST, HOST:PORT, [V6]:PORT or gpud://KEY@HOST:PORT");
   }
   return {std::string(host), *port, key};
+}
+
+std::vector<Address> parse_addresses(std::string_view list) {
+  std::vector<Address> addresses;
+  for (size_t start = 0, end = 0; end != nowhere; start = end + 1) {
+    if (addresses.size() == max_daemons)
+      fail(ErrorKind::invalid, "a list holds at most ", max_daemons, " addresses");
+    end = list.find(',', start);
+    std::string_view written = list.substr(start, end - start);
+    if (start > 0) written.remove_prefix(std::min(written.find_first_not_of(' '), written.size()));
+    if (written == "local" && written != list)
+      fail(ErrorKind::invalid, "'local' cannot be one of several addresses");
+    Address address = parse_address(written);
+    if (!address.key && start > 0 && written.substr(0, scheme.size()) != scheme)
+      address.key = addresses.back().key;
+    addresses.push_back(std::move(address));
+  }
+  return addresses;
 }
 
 }  // namespace gpud::core

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "protocol/key.hpp"
 
@@ -23,5 +24,10 @@ struct Address {
 /// Takes HOST, HOST:PORT, V6, [V6] or [V6]:PORT, each also after "gpud://" and "KEY@". No error
 /// repeats a key.
 Address parse_address(std::string_view address);
+
+constexpr size_t max_daemons = 64;
+
+/// Addresses between commas. A key holds for those after it, up to the next key or "gpud://".
+std::vector<Address> parse_addresses(std::string_view list);
 
 }  // namespace gpud::core

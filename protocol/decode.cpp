@@ -236,7 +236,7 @@ Request get(wire::Request::Reader in) {
   switch (in.which()) {
     case wire::Request::HELLO:
       return Hello{get(in.getHello().getGreeting()), get(in.getHello().getSession()),
-                   in.getHello().getReceived()};
+                   in.getHello().getReceived(), in.getHello().getCrowdingBelow()};
     case wire::Request::BATCH:
       return Batch{get_all(in.getBatch(), max_batch_commands, "commands")};
     case wire::Request::LIST_DEVICES:
@@ -275,6 +275,9 @@ Reply get(wire::Reply::Reader in) {
       return UsageList{get_all(in.getUsage(), max_listed_devices, "devices")};
     case wire::Reply::DRAINING:
       return Draining{};
+    case wire::Reply::DECLINED:
+      return Declined{static_cast<DeviceKind>(in.getDeclined().getKind()),
+                      in.getDeclined().getCrowding()};
   }
   fail(ErrorKind::protocol, "unknown reply ", static_cast<int>(in.which()));
 }
@@ -338,7 +341,7 @@ void check_numbering(const Request& request, const Frame& frame) {
 }
 
 void check_numbering(const Reply& reply, const Frame& frame) {
-  require_numbered_unless<Welcome, Goodbye, Draining>(reply, frame);
+  require_numbered_unless<Welcome, Goodbye, Draining, Declined>(reply, frame);
 }
 
 Request decode_request(const Frame& frame) {

@@ -126,6 +126,12 @@ void put(wire::Hello::Builder out, const Hello& hello) {
   put(out.initGreeting(), hello.greeting);
   out.setSession(hello.session);
   out.setReceived(hello.received);
+  out.setCrowdingBelow(hello.crowding_below);
+}
+
+void put(wire::Declined::Builder out, const Declined& declined) {
+  out.setKind(static_cast<wire::Device::Kind>(declined.kind));
+  out.setCrowding(declined.crowding);
 }
 
 void put(wire::Welcome::Builder out, const Welcome& welcome) {
@@ -301,7 +307,8 @@ void put(wire::Reply::Builder out, const Reply& reply) {
                         [&](const UsageList& list) {
                           put_all(out.initUsage(list_size(list.devices.size())), list.devices);
                         },
-                        [&](const Draining&) { out.setDraining(); }},
+                        [&](const Draining&) { out.setDraining(); },
+                        [&](const Declined& declined) { put(out.initDeclined(), declined); }},
              reply);
 }
 

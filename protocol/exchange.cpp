@@ -51,7 +51,7 @@ void Exchange::start_frames() {
   if (!is_attached_) return;
 
   for (size_t bytes = 0; bytes < transfer_chunk_size && has_room() && may_start_next();) {
-    const Shared& next = kept_[cursor_ - acknowledged_];
+    const Shared& next = next_to_start();
     bytes += next->load().bytes;
     start(next, ++cursor_);
     if (cursor_ <= started_) continue;
@@ -65,7 +65,7 @@ void Exchange::start_frames() {
 bool Exchange::may_start_next() const {
   if (cursor_ < started_) return true;
   return cursor_ < last_queued() && in_flight_.bytes < window_size &&
-         in_flight_.ops + kept_[cursor_ - acknowledged_]->ops <= max_ops_;
+         in_flight_.ops + next_to_start()->ops <= max_ops_;
 }
 
 void Exchange::start(Shared outgoing, uint64_t sequence) {

@@ -79,6 +79,9 @@ class Exchange {
   };
   using Shared = std::shared_ptr<Outgoing>;  // a frame may be acknowledged while it is written
 
+  const Shared& next_to_start() const {
+    return kept_[static_cast<size_t>(cursor_ - acknowledged_)];
+  }
   void start_frames();
   bool may_start_next() const;
   void start(Shared outgoing, uint64_t sequence);

@@ -37,8 +37,8 @@
 #   is done with 256 KiB, or with a quarter of `maxOps`, and it keeps reading while it waits to write.
 #
 # Conversation
-#   The client's first message is `hello`, of at most 4 KiB. The daemon's first is `welcome` or
-#   `goodbye`. Bytes that break any rule above end the session with `goodbye`.
+#   The client's first message is `hello`, of at most 4 KiB. The daemon's first is `welcome`,
+#   `declined` or `goodbye`. Bytes that break any rule above end the session with `goodbye`.
 #
 # Resuming
 #   A connection that ends with neither `close` nor `goodbye` leaves its session paused for a grace
@@ -90,6 +90,9 @@ struct Reply {
 
     draining @6 :Void;
     # Unnumbered. The daemon is stopping, and will end the session once it is idle, or soon anyway.
+
+    declined @7 :Declined;
+    # Unnumbered. Instead of a welcome, and the daemon's last message: see `crowdingBelow`.
   }
 }
 
@@ -105,6 +108,17 @@ struct Hello {
   greeting @0 :Greeting;
   session @1 :Text;     # To resume one: the token from its welcome.
   received @2 :UInt64;  # The last of that session's frames that arrived whole.
+
+  crowdingBelow @3 :UInt64 = 0xffffffffffffffff;
+  # A new session on a device is declined unless the device's crowding is below this, so 0 only asks.
+  # Clients that choose a daemon at the same moment thus do not all take the same one.
+}
+
+struct Declined {
+  kind @0 :Device.Kind;  # Of the device that the preface asked for.
+
+  crowding @1 :UInt64;
+  # Less is better. It is the device's sessions, and 2 more if it had work for half of the last second.
 }
 
 struct Welcome {

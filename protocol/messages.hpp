@@ -120,10 +120,13 @@ struct Greeting {
   uint64_t features = 0;
 };
 
+constexpr uint64_t any_crowding = UINT64_MAX;
+
 struct Hello {
   Greeting greeting;
   std::string session;
   uint64_t received = 0;
+  uint64_t crowding_below = any_crowding;
 };
 
 struct Batch {
@@ -168,6 +171,12 @@ struct Result {
 
 struct Draining {};
 
-using Reply = std::variant<Welcome, Goodbye, Result, DeviceList, Build, UsageList, Draining>;
+struct Declined {
+  DeviceKind kind = DeviceKind::gpu;
+  uint64_t crowding = 0;
+};
+
+using Reply =
+    std::variant<Welcome, Goodbye, Result, DeviceList, Build, UsageList, Draining, Declined>;
 
 }  // namespace gpud::core

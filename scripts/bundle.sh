@@ -34,7 +34,7 @@ python_build=$build
 if [[ -n ${GPUD_BUNDLE_PYTHON:-} || ! -d $build/python/gpud ]]; then
   python_build=$build/for-$("$python" -c 'import sys; print(sys.implementation.cache_tag)')
   cmake -S "$root" -B "$python_build" -G Ninja --log-level=WARNING -DGPUD_DAEMON=OFF \
-    -DGPUD_PYTHON=ON -DPython_EXECUTABLE="$(command -v "$python")" \
+    -DGPUD_GPUCTL=OFF -DGPUD_PYTHON=ON -DPython_EXECUTABLE="$(command -v "$python")" \
     -Dnanobind_DIR="$("$venv/bin/python" -m nanobind --cmake_dir)" >/dev/null
   cmake --build "$python_build" --parallel "$(nproc)" --target gpud_python
 fi

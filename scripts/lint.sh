@@ -13,7 +13,7 @@ sources() {
 }
 
 sources '*.c' '*.h' '*.cpp' '*.hpp' | xargs -0 clang-format-19 --dry-run --Werror
-sources '*.sh' .ci/run | xargs -0 shellcheck --external-sources
+sources '*.sh' .ci/run 'packaging/debian/p*' | xargs -0 shellcheck --external-sources
 build/venv/bin/ruff check --no-cache --quiet .
 build/venv/bin/ruff format --no-cache --quiet --diff .
 build/venv/bin/mypy --no-error-summary

@@ -1,15 +1,16 @@
 # shellcheck shell=bash disable=SC2034
 # The packages that gpud needs, by their Debian and Ubuntu names. Other scripts source this.
 
-client_packages=(g++ cmake ninja-build pkg-config capnproto libcapnp-dev libcli11-dev
-  nlohmann-json3-dev libssl-dev libxxhash-dev)
+build_tools=(g++ cmake ninja-build pkg-config capnproto)
+client_libraries=(libcapnp-dev libcli11-dev nlohmann-json3-dev libssl-dev libxxhash-dev)
+client_packages=("${build_tools[@]}" "${client_libraries[@]}")
 daemon_packages=(libboost-dev libspdlog-dev libtomlplusplus-dev libopenblas-dev ocl-icd-opencl-dev
   opencl-clhpp-headers libvulkan-dev libvulkan-volk-dev glslang-dev glslang-tools spirv-tools)
 # These give OpenCL and Vulkan a device on a machine with no GPU.
 driver_packages=(pocl-opencl-icd mesa-vulkan-drivers)
 python_packages=(python3-dev python3-venv)
-test_packages=(catch2 ccache vulkan-validationlayers iproute2 openssl python3-numpy
-  python3-pytest python3-sklearn python3-tqdm python3-yaml)
+test_packages=(catch2 ccache vulkan-validationlayers iproute2 openssl python3-dask
+  python3-numpy python3-pytest python3-sklearn python3-tqdm python3-yaml)
 
 # What CMake needs to build the Python package, once `ensure_venv build/venv tools` has run.
 python_options=(-DGPUD_PYTHON=ON "-DPython_EXECUTABLE=$PWD/build/venv/bin/python")
@@ -98,4 +99,24 @@ ensure_venv() {
   "$(system_python)" -m venv --clear "$1"
   "$1/bin/python" -m pip install --quiet --no-compile --requirement "$wanted"
   cp "$wanted" "$1/requirements.txt"
+}
+
+# ensure_sysroot FOLDER ARCHITECTURE PACKAGE...: unpacks another architecture's packages there, and
+# installs none. They are of this machine's release, to match its cross compiler and its capnp.
+ensure_sysroot() {
+  local wanted="${*:2}" release
+  if [[ -e $1/packages.txt && $(<"$1/packages.txt") == "$wanted" ]]; then return; fi
+  ensure_packages mmdebstrap
+  echo "Unpacking into $1, for $2: ${*:3}"
+  release=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
+  rm -rf "$1"
+  mkdir -p "$1"
+  mmdebstrap --quiet --mode=chrootless --variant=extract --architectures="$2" --include="${*:3}" \
+    "$release" "$1"
+  # An absolute link would lead out to this machine's own libraries.
+  find "$1" -type l -lname '/*' -printf '%l\0%p\0' | while IFS= read -rd '' target; do
+    IFS= read -rd '' link
+    ln -sfnr "$1$target" "$link"
+  done
+  echo "$wanted" >"$1/packages.txt"
 }

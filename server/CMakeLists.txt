@@ -14,15 +14,16 @@ set_target_properties(gpud_planner PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_S
 target_link_libraries(gpud_planner PUBLIC gpud_backend_interface)
 
 gpud_add_layer(gpud_server STATIC
-  device_record.cpp log.cpp state_files.cpp trials.cpp
+  device_record.cpp host_limits.cpp log.cpp state_files.cpp trials.cpp
   compile/compiler.cpp compile/dry_run.cpp compile/frame_file.cpp
   io/activity.cpp io/channel.cpp io/event_loop.cpp io/link.cpp io/reception.cpp
   keys/commands.cpp keys/key_files.cpp keys/key_ring.cpp
-  supervisor/advice.cpp supervisor/children.cpp supervisor/compilation.cpp supervisor/controls.cpp
+  supervisor/advice.cpp supervisor/announcer.cpp supervisor/children.cpp
+  supervisor/compilation.cpp supervisor/controls.cpp
   supervisor/device_numbers.cpp supervisor/discovery.cpp supervisor/fleet.cpp supervisor/gateway.cpp
   supervisor/listener.cpp supervisor/metrics.cpp supervisor/monitor.cpp supervisor/physical_ids.cpp
   supervisor/requirements.cpp supervisor/served_device.cpp supervisor/supervisor.cpp
-  supervisor/tuning_queue.cpp
+  supervisor/systemd.cpp supervisor/tuning_queue.cpp
   tuning/record.cpp tuning/trial.cpp tuning/tuner.cpp
   verify/comparison.cpp verify/verifier.cpp
   worker/buffers.cpp worker/clients.cpp worker/commands.cpp worker/damage.cpp worker/fusion.cpp
@@ -36,8 +37,9 @@ target_link_libraries(gpud_server
   PRIVATE Boost::headers gpud_reference spdlog::spdlog ${CMAKE_DL_LIBS})
 set_target_properties(gpud_server PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 18)
 
-add_executable(gpud main.cpp options/command_line.cpp options/config_file.cpp)
+add_executable(gpud main.cpp options/command_line.cpp options/config_file.cpp
+  options/config_printer.cpp)
 set_target_properties(gpud PROPERTIES UNITY_BUILD ON)
 target_compile_options(gpud PRIVATE $<$<CONFIG:Release>:-O1>)  # it runs once, and compiles slowly
-target_link_libraries(gpud PRIVATE gpud_server CLI11::CLI11 tomlplusplus::tomlplusplus)
+target_link_libraries(gpud PRIVATE gpud_server gpud_usage tomlplusplus::tomlplusplus)
 add_dependencies(gpud gpud_backends)

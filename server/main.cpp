@@ -10,6 +10,7 @@
 #include "server/io/channel.hpp"
 #include "server/keys/commands.hpp"
 #include "server/options/command_line.hpp"
+#include "server/supervisor/announcer.hpp"
 #include "server/supervisor/supervisor.hpp"
 #include "server/tuning/tuner.hpp"
 #include "server/worker/probe.hpp"
@@ -26,7 +27,7 @@ int run_child(const Settings& settings, const Assignment& assignment) {
   start_logging(is_probe ? assignment.backend : assignment.id, settings.log_level,
                 settings.log_format);
   try {
-    const std::array by_role{run_worker, run_tuner, run_compiler};
+    const std::array by_role{run_worker, run_tuner, run_compiler, run_announcer};
     (is_probe ? run_probe : by_role.at(static_cast<size_t>(assignment.role)))(settings, assignment);
     return EXIT_SUCCESS;
   } catch (const std::exception& exception) {
@@ -50,8 +51,10 @@ int run(int argc, char** argv) {
   if (invocation.key_command) run_key_command(*invocation.key_command, settings);
   if (!invocation.serves) return EXIT_SUCCESS;
 
-  // Or the pipes, ports and locks of the program that started it would stay open here.
-  if (settings.is_private) closefrom(inherited_channel + 1);
+  if (settings.is_private) {
+    closefrom(inherited_channel + 1);  // the pipes, ports and locks of the program that started it
+    unsetenv("NOTIFY_SOCKET");         // which may be a service itself
+  }
   run_supervisor(settings);
   return EXIT_SUCCESS;
 }

@@ -17,11 +17,15 @@ using Seconds = std::chrono::duration<double>;
 /// In the order that devices are listed, and that `auto` prefers for one kind of device.
 constexpr std::array<const char*, 4> backend_names{"cuda", "opencl", "vulkan", "cpu"};
 
+/// Of the system's service, whose unit and configuration file are in packaging/.
+constexpr const char* service_state_dir = "/var/lib/gpud";
+
 /// What the daemon was started with. Its probes and workers get the same.
 struct Settings {
   std::string listen = default_address;
   bool insecure = false;
   bool keys_only = false;
+  bool announces = false;
   std::string key_file;
   std::string metrics;
   bool is_private = false;  // serve the parent process over the inherited channel, not a port
@@ -55,7 +59,7 @@ struct Settings {
   std::vector<std::string> command_line;  // with what the configuration file added
 };
 
-enum class Role : int { worker, tuner, compiler };
+enum class Role : int { worker, tuner, compiler, announcer };
 
 /// Which device a child is for. A probe is given only the backend, or that and the driver.
 struct Assignment {

@@ -11,7 +11,6 @@ endif()
 add_library(gpud_test_support STATIC support/daemon.cpp support/sockets.cpp)
 target_include_directories(gpud_test_support PUBLIC .)
 target_link_libraries(gpud_test_support PUBLIC gpud::gpud gpud_protocol Threads::Threads)
-add_dependencies(gpud_test_support gpud)
 
 # gpud_add_suite(NAME SOURCE...): the program bin/gpud_NAME_tests.
 function(gpud_add_suite name)
@@ -27,6 +26,14 @@ function(gpud_add_suite name)
   endif()
 endfunction()
 
+gpud_add_suite(faults
+  client_test.cpp commands_test.cpp keys_test.cpp resume_test.cpp sharing_test.cpp weights_test.cpp
+  wire_test.cpp workers_test.cpp peer.cpp proxy.cpp)
+if(NOT GPUD_DAEMON) # scripts/test-arm.sh runs those against another build's daemon
+  return()
+endif()
+add_dependencies(gpud_test_support gpud)
+
 gpud_add_suite(conformance
   attention_test.cpp caches_test.cpp elementwise_test.cpp every_op_test.cpp functions_test.cpp
   fusion_test.cpp images_test.cpp indexing_test.cpp matmul_test.cpp memory_test.cpp
@@ -34,9 +41,6 @@ gpud_add_suite(conformance
   scalars_test.cpp statistics_test.cpp sum_test.cpp tuning_test.cpp
   checks.cpp placement.cpp rig.cpp)
 target_link_libraries(gpud_conformance_tests PRIVATE gpud_reference nlohmann_json::nlohmann_json)
-gpud_add_suite(faults
-  client_test.cpp commands_test.cpp keys_test.cpp resume_test.cpp sharing_test.cpp weights_test.cpp
-  wire_test.cpp workers_test.cpp peer.cpp proxy.cpp)
 gpud_add_suite(unit kernel_cache_test.cpp planner_test.cpp protocol_test.cpp views_test.cpp c_program.c)
 target_link_libraries(gpud_unit_tests PRIVATE gpud_server gpud_backend_common)
 

@@ -33,7 +33,7 @@ if /usr/bin/python3 -c 'import numpy, pytest, sklearn' 2>/dev/null; then python=
 run_suite() {
   local bin=$GPUD_TEST_PREFIX/bin
   case $1 in
-    cli | python) "$python" -m pytest "$tests/$1" ;;
+    cli | python | wire) "$python" -m pytest "$tests/$1" ;;
     conformance) GPUD_TEST_BACKEND=$2 GPUD_TEST_PROFILE=$3 "$bin/gpud_conformance_tests" ;;
     sample) GPUD_TEST_SAMPLE=1 GPUD_TEST_BACKEND=$2 GPUD_TEST_PROFILE=$3 "$bin/gpud_conformance_tests" "${@:4}" ;;
     large | tuning) GPUD_TEST_BACKEND=$2 "$bin/gpud_conformance_tests" "[$1]" ;;
@@ -74,6 +74,8 @@ list_suites() {
   done
   if [[ -d $GPUD_TEST_PREFIX/python/gpud ]]; then echo python; fi
   printf '%s\n' cli faults unit
+  # A bundle lacks the schema, and Python cannot load a sanitized library.
+  if [[ -d $tests/wire && -z ${GPUD_TEST_SANITIZED:-} ]]; then echo wire; fi
   printf 'fuzz %s\n' commands frame_reader npy_reader replies
 }
 

@@ -7,3 +7,6 @@ endif()
 gpud_add_backend(cuda api.cpp backend.cpp compiler.cpp cublas_matmul.cpp device.cpp graph.cpp)
 target_link_libraries(gpud_backend_cuda PRIVATE
   gpud_backend_common CUDA::cuda_driver CUDA::nvrtc CUDA::cublasLt)
+# A toolkit's folder is seldom on the loader's path.
+cmake_path(GET CUDA_nvrtc_LIBRARY PARENT_PATH toolkit_libraries)
+set_target_properties(gpud_backend_cuda PROPERTIES INSTALL_RPATH "${toolkit_libraries}")

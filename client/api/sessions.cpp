@@ -58,6 +58,10 @@ struct gpud_device_list {
   std::vector<gpud_advice> advice;
 };
 
+struct gpud_server_list {
+  std::vector<gpud_server> servers;
+};
+
 gpud_status gpud_server_open(const char* address, gpud_server** server) {
   return create(server, [&] { return std::make_shared<Server>(address); });
 }
@@ -72,6 +76,24 @@ const char* gpud_server_address(const gpud_server* server) {
 
 gpud_status gpud_server_set_timeout(gpud_server* server, uint32_t milliseconds) {
   return guard([&] { required(server, "server")->server->set_timeout(milliseconds); });
+}
+
+gpud_status gpud_list_servers(gpud_server* server, gpud_server_list** list) {
+  return create(list, [&] {
+    const Server& whole = *required(server, "server")->server;
+    std::vector<gpud_server> servers;
+    for (const Route& route : whole.routes())
+      servers.push_back({std::make_shared<Server>(whole, route)});
+    return servers;
+  });
+}
+
+void gpud_server_list_free(gpud_server_list* list) {
+  delete list;
+}
+
+gpud_server* gpud_server_list_server(gpud_server_list* list, size_t index) {
+  return list && index < list->servers.size() ? &list->servers[index] : nullptr;
 }
 
 gpud_status gpud_list_devices(gpud_server* server, gpud_device_list** list) {
@@ -116,6 +138,12 @@ void gpud_session_close(gpud_session* session) {
 
 const gpud_device_info* gpud_session_device(const gpud_session* session) {
   return session ? &session->device : nullptr;
+}
+
+gpud_status gpud_session_server(gpud_session* session, gpud_server** server) {
+  return create(server, [&] {
+    return std::make_shared<Server>(*unwrap(session)->server(), unwrap(session)->route());
+  });
 }
 
 gpud_status gpud_flush(gpud_session* session) {

@@ -18,11 +18,13 @@ struct Common {
   double timeout = 30;                 // seconds
   bool json = false;
 
-  gpud::Server open(const std::string& address) const {
-    gpud::Server server(address);
-    server.set_timeout(std::chrono::milliseconds(static_cast<int64_t>(timeout * 1000)));
-    return server;
-  }
+  gpud::Server open(const std::string& address) const;
+
+  /// A server for each daemon. Of those that share a list or a name, it passes over the dead.
+  std::vector<gpud::Server> open_each() const;
+
+  /// One server that chooses among them all.
+  gpud::Server open_any() const;
 };
 
 struct RunOptions {
@@ -64,6 +66,7 @@ struct CompileOptions {
 // Commands print their results, and throw gpud::Error. False means that what they printed is bad
 // news.
 void list_devices(const Common& common);
+void discover(const Common& common);
 void show_status(const Common& common);
 void run_op(const Common& common, const RunOptions& options);
 bool verify(const Common& common, const VerifyOptions& options);

@@ -121,8 +121,7 @@ void print(const gpud::DeviceList& list) {
 
 void list_devices(const Common& common) {
   std::vector<Listing> listings;
-  for (const std::string& address : common.addresses) {
-    const gpud::Server server = common.open(address);
+  for (const gpud::Server& server : common.open_each()) {
     listings.push_back({server.address(), server.list_devices()});
   }
   if (common.json) {

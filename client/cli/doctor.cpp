@@ -43,21 +43,37 @@ gpud::Advice advice_for_step(const std::string& step, const gpud::Error& error) 
   return advice("the daemon answered, but listing its devices failed", "gpud --log-level debug");
 }
 
-Examination examine(const Common& common, const std::string& address) {
-  Examination found{address.empty() ? "$GPUD_SERVER" : address.substr(address.rfind('@') + 1)};
+void note_failure(Examination& found, const gpud::Error& error) {
+  found.failed_step = *gpud_last_error_step() != '\0' ? gpud_last_error_step() : "list";
+  found.advice = {advice_for_step(found.failed_step, error)};
+}
+
+Examination examine(const gpud::Server& server) {
+  Examination found{server.address()};
   try {
-    const gpud::Server server = common.open(address);
-    found.server = server.address();
     const gpud::DeviceList list = server.list_devices();
     found.advice = list.advice;
     for (const gpud::DeviceInfo& device : list.devices) {
       if (device.state == "ready") found.ready.push_back(device.id);
     }
   } catch (const gpud::Error& error) {
-    found.failed_step = *gpud_last_error_step() != '\0' ? gpud_last_error_step() : "list";
-    found.advice = {advice_for_step(found.failed_step, error)};
+    note_failure(found, error);
   }
   return found;
+}
+
+std::vector<Examination> examine_all(const Common& common) {
+  std::vector<Examination> all;
+  for (const std::string& address : common.addresses) {
+    try {
+      for (const gpud::Server& server : common.open(address).list_servers())
+        all.push_back(examine(server));
+    } catch (const gpud::Error& error) {
+      all.push_back({address.empty() ? "$GPUD_SERVER" : address.substr(address.rfind('@') + 1)});
+      note_failure(all.back(), error);
+    }
+  }
+  return all;
 }
 
 void print_examination(const Examination& found) {
@@ -80,8 +96,7 @@ void print_examination(const Examination& found) {
 bool doctor(const Common& common) {
   bool is_usable = true;
   Json servers = Json::array();
-  for (const std::string& address : common.addresses) {
-    const Examination found = examine(common, address);
+  for (const Examination& found : examine_all(common)) {
     is_usable = is_usable && !found.ready.empty();
     if (!common.json && !servers.empty()) std::cout << '\n';
     if (!common.json) print_examination(found);

@@ -6,6 +6,7 @@
 #include "commands.hpp"
 #include "operands.hpp"
 #include "terminal.hpp"
+#include "usage/usage.hpp"
 
 namespace gpuctl {
 namespace {
@@ -176,8 +177,8 @@ std::string shielded(const std::string& word) {
 void add_common_options(CLI::App& app, Common& common) {
   app.set_version_flag("--version", std::string("gpuctl ") + gpud_version());
   app.add_option("-s,--server", common.addresses,
-                 "HOST, HOST:PORT, [V6]:PORT, gpud://KEY@HOST:PORT, or local for a private daemon; "
-                 "by default "
+                 "HOST, HOST:PORT, [V6]:PORT, gpud://KEY@HOST:PORT, several with commas, or local "
+                 "for a private daemon; by default "
                  "$GPUD_SERVER, else 127.0.0.1:4783")
       ->type_name("ADDRESS")
       ->check(not_empty())
@@ -197,6 +198,8 @@ int run_command_line(int argc, char** argv, Common& common) {
   const CLI::App* devices =
       app.add_subcommand("devices", "List devices, and why others are missing");
   const CLI::App* status = app.add_subcommand("status", "Show sessions, memory and load");
+  const CLI::App* discovering =
+      app.add_subcommand("discover", "List the daemons that announce themselves on this network");
   CLI::App* run = app.add_subcommand("run", "Apply one op to .npy files");
   RunOptions run_options;
   add_run_options(*run, run_options);
@@ -213,6 +216,9 @@ int run_command_line(int argc, char** argv, Common& common) {
   CLI::App* compiling =
       app.add_subcommand("compile", "Show what a device's driver makes of a kernel");
   add_compile_options(*compiling, compile_options);
+  const gpud::usage::Choices ops{{"op", op_names()}, {"ops", op_names()}, {"--op", op_names()}};
+  if (gpud::usage::answer_tools(app, {argv, argv + argc}, ops)) return EXIT_SUCCESS;
+
   std::vector<std::string> last_first;
   for (int i = argc - 1; i > 0; --i) last_first.push_back(shielded(argv[i]));
   try {
@@ -230,6 +236,8 @@ int run_command_line(int argc, char** argv, Common& common) {
     list_devices(common);
   } else if (status->parsed()) {
     show_status(common);
+  } else if (discovering->parsed()) {
+    discover(common);
   } else if (run->parsed()) {
     run_op(common, run_options);
   } else if (verifying->parsed()) {

@@ -195,14 +195,13 @@ Plan make_plan(const gpud::Server& server, const gpud::Session& session,
 }  // namespace
 
 void run_op(const Common& common, const RunOptions& options) {
-  if (common.addresses.size() > 1) throw gpud::Error(GPUD_ERROR_INVALID, "run takes one --server");
   std::vector<Operand> operands;
   operands.reserve(options.inputs.size());
   for (const std::string& word : options.inputs) operands.push_back(open_operand(word));
   std::optional<OutputFile> output;
   if (!options.output.empty()) output.emplace(options.output);
-  const gpud::Server server = common.open(common.addresses[0]);
-  const gpud::Session session = server.connect(options.device);
+  const gpud::Session session = common.open_any().connect(options.device);
+  const gpud::Server server = gpud::Server::of(session);
 
   const auto start = std::chrono::steady_clock::now();
   Plan plan = make_plan(server, session, std::move(operands), options);

@@ -65,12 +65,12 @@ void print_usage(const gpud::UsageList& usage) {
 void show_status(const Common& common) {
   Json all{{"devices", Json::array()}, {"sessions", Json::array()}};
   const char* gap = "";
-  for (const std::string& address : common.addresses) {
-    const gpud::Server server = common.open(address);
+  const std::vector<gpud::Server> servers = common.open_each();
+  for (const gpud::Server& server : servers) {
     const gpud::UsageList usage = server.list_usage();
     add_usage(all, server.address(), usage);
     if (common.json) continue;
-    if (common.addresses.size() > 1)
+    if (servers.size() > 1)
       std::cout << std::exchange(gap, "\n") << printable(server.address()) << '\n';
     print_usage(usage);
   }

@@ -14,10 +14,10 @@ std::vector<Target> find_targets(const Common& common, const std::vector<std::st
   };
   std::vector<Target> targets;
   std::vector<std::string> labels;
-  for (const std::string& address : common.addresses) {
-    const gpud::Server server = common.open(address);
+  const std::vector<gpud::Server> servers = common.open_each();
+  for (const gpud::Server& server : servers) {
     for (const gpud::DeviceInfo& device : server.list_devices().devices) {
-      labels.push_back(device.id + (common.addresses.size() > 1 ? '@' + server.address() : ""));
+      labels.push_back(device.id + (servers.size() > 1 ? '@' + server.address() : ""));
       targets.push_back({server, device, labels.back()});
     }
   }

@@ -25,10 +25,10 @@ bool ends_session(gpud_status status) {
 }  // namespace
 
 Remote::Remote(const Server& server, const std::string& device)
-    : server_(server),
-      session_(server.connect(device)),
+    : session_(server.connect(device)),
+      server_(Server::of(session_)),
       device_(session_.device()),
-      description_(device_.name + ", " + device_.id + " at " + server.address()),
+      description_(device_.name + ", " + device_.id + " at " + server_.address()),
       stand_in_(session_.zeros(DType::u8, {256})),
       programs_(session_) {}
 

@@ -72,8 +72,8 @@ class Remote {
   void fill_bytes(const Tensor& bytes, uint8_t value);
   void wait_for_work();
 
-  Server server_;
   Session session_;
+  Server server_;
   DeviceInfo device_;
   std::string description_;
   Tensor stand_in_;

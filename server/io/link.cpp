@@ -67,10 +67,10 @@ class Link::State : public std::enable_shared_from_this<State> {
 
   // Closing with input unread would reset the connection, and the client could lose the goodbye.
   // So input is discarded until the client closes, or time runs out.
-  void say_goodbye(const Error& error) {
+  void leave_with(const Reply& last) {
     if (std::exchange(is_leaving, true)) return;
     exchange.hold();
-    exchange.queue_unnumbered(encode(Goodbye{error}));
+    exchange.queue_unnumbered(encode(last));
     write();
     linger_.start(stream_ ? linger_time : std::chrono::seconds(0),
                   [self = shared_from_this()] { self->end(false); });
@@ -133,7 +133,7 @@ class Link::State : public std::enable_shared_from_this<State> {
       write();
     } catch (const std::exception& exception) {
       warn_sparingly(text("closing a connection: ", exception.what()));
-      say_goodbye(to_error(exception));
+      leave_with(Goodbye{to_error(exception)});
     }
   }
 
@@ -230,7 +230,7 @@ void Link::heartbeat(std::chrono::duration<double> patience) {
 }
 
 void Link::say_goodbye(const Error& error) {
-  state_->say_goodbye(error);
+  state_->leave_with(Goodbye{error});
 }
 
 uint64_t Link::queued_ops() const {
@@ -242,10 +242,10 @@ std::chrono::steady_clock::duration Link::idle_time() const {
   return is_busy ? State::Clock::duration{} : State::Clock::now() - state_->last_active;
 }
 
-void Link::refuse(EventLoop& loop, Stream stream, const Error& error) {
+void Link::refuse(EventLoop& loop, Stream stream, const Reply& answer) {
   Link link(loop, {}, {});
   link.state_->use(std::move(stream));
-  link.say_goodbye(error);
+  link.state_->leave_with(answer);
 }
 
 }  // namespace gpud::core::server

@@ -61,8 +61,8 @@ class Link {
   /// Since it last had anything to do.
   std::chrono::steady_clock::duration idle_time() const;
 
-  /// Says goodbye to a client that has no link.
-  static void refuse(EventLoop& loop, Stream stream, const Error& error);
+  /// Gives a client that has no link its only message.
+  static void refuse(EventLoop& loop, Stream stream, const Reply& answer);
 
  private:
   class State;

@@ -77,7 +77,7 @@ void Reception::advance(Position pending) {
     if (error.kind() != ErrorKind::invalid)
       warn_sparingly(text("refusing ", guest.peer, ": ", error.what()));
     pending->watch.reset();
-    if (guest.stream) Link::refuse(loop_, std::move(guest.stream), error);
+    if (guest.stream) Link::refuse(loop_, std::move(guest.stream), Goodbye{error});
   }
   pending_.erase(pending);
 }

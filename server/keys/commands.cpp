@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 #include <nlohmann/json.hpp>
+#include <sys/fsuid.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <iomanip>
@@ -48,11 +50,29 @@ void list_keys(const KeyCommand& command, const Settings& settings) {
               << '\n';
 }
 
+/// Lets root write keys that the daemon's own account can read.
+class AsOwnerOf {
+ public:
+  explicit AsOwnerOf(const std::string& folder) {
+    struct stat status{};
+    if (geteuid() != 0 || stat(folder.c_str(), &status) != 0) return;
+    setfsgid(status.st_gid);
+    setfsuid(status.st_uid);
+  }
+  AsOwnerOf(const AsOwnerOf&) = delete;
+  AsOwnerOf& operator=(const AsOwnerOf&) = delete;
+  ~AsOwnerOf() {
+    setfsuid(geteuid());
+    setfsgid(getegid());
+  }
+};
+
 void change_keys(const KeyCommand& command, const Settings& settings) {
   const std::string& name = command.name;
   check_key_name(name);
   const std::string address = address_for_clients(command, settings);
   std::filesystem::create_directories(settings.state_dir);
+  const AsOwnerOf owner(settings.state_dir);
   const Descriptor lock = lock_file(settings.state_dir, O_RDONLY);
   nlohmann::json stored = read_stored_keys(settings);
   nlohmann::json& keys = stored["keys"];

@@ -5,6 +5,8 @@
 #include <regex>
 
 #include "server/options/config_file.hpp"
+#include "server/options/config_printer.hpp"
+#include "usage/usage.hpp"
 
 namespace gpud::core::server {
 namespace {
@@ -13,7 +15,7 @@ std::string default_state_dir() {
   const char* state = std::getenv("XDG_STATE_HOME");
   if (state && *state != '\0') return text(state, "/gpud");
   const char* home = std::getenv("HOME");
-  return home && *home != '\0' ? text(home, "/.local/state/gpud") : "/var/lib/gpud";
+  return home && *home != '\0' ? text(home, "/.local/state/gpud") : service_state_dir;
 }
 
 CLI::Validator matching(const std::string& pattern, const std::string& expected) {
@@ -76,6 +78,8 @@ void add_access_options(CLI::App& app, Settings& settings) {
                                        "Take clients with no key and no encryption on any address");
   app.add_flag("--keys-only", settings.keys_only, "Take only keys on loopback too")
       ->excludes(insecure);
+  app.add_flag("--announce", settings.announces,
+               "Tell the local network of this daemon, by mDNS through Avahi");
   app.add_option("--key-file", settings.key_file,
                  "More keys, each as NAME:KEY or NAME:KEY:kernels; $GPUD_KEYS may hold the same")
       ->check([](const std::string& name) {
@@ -93,6 +97,7 @@ void add_device_options(CLI::App& app, Settings& settings) {
   const std::string device = "(cuda|opencl|vulkan|cpu)(:(0|[1-9][0-9]*))?";
   add_list(app, "--backends", settings.backends, "The backends to look for")
       ->envname("GPUD_BACKENDS")
+      ->default_str(CLI::detail::join(settings.backends))
       ->check(CLI::IsMember(settings.backends));
   add_list(app, "--devices", settings.devices, "Serve only these devices, or backends")
       ->check(matching(device, "devices or backends"));
@@ -138,9 +143,9 @@ void add_limit_options(CLI::App& app, Settings& settings) {
 void add_operating_options(CLI::App& app, Settings& settings) {
   app.option_defaults()->group("Operation");
   app.add_option("--state-dir", settings.state_dir,
-                 "Where keys, device ids, test results, tuning and caches are kept")
-      ->type_name("DIR")
-      ->capture_default_str();
+                 "Where keys, device ids, test results, tuning and caches are kept; by default "
+                 "$XDG_STATE_HOME/gpud, else ~/.local/state/gpud")
+      ->type_name("DIR");
   app.add_option("--metrics", settings.metrics,
                  "Where to serve /healthz, /readyz and /metrics, with no key")
       ->type_name("HOST:PORT");
@@ -207,6 +212,8 @@ struct Parser {
            "--share", shared_key,
            "Print an address with the key of this name, which is made if need be, and then serve")
         ->type_name("NAME");
+    app.add_flag("--print-config", prints_config,
+                 "Print a commented configuration file that holds the other options, and exit");
     add_key_commands(app, invocation, key_command);
     add_access_options(app, settings);
     add_device_options(app, settings);
@@ -223,22 +230,22 @@ struct Parser {
   /// The flags that an entry stands for, or none if the command line has that option.
   std::vector<std::string> flags_for(const ConfigEntry& entry) const {
     const CLI::Option* option = app.get_option_no_throw("--" + entry.name);
-    if (!option || option->get_group().empty() || option->get_group() == "Options") {
+    if (!option || !is_setting(*option)) {
       fail(ErrorKind::invalid, entry.place, ": there is no option '", entry.name,
            "'; `gpud --help` lists them");
     }
-    const bool is_flag = option->get_expected_max() == 0;
+    const bool is_flag = !usage::takes_value(*option);
     if (is_flag != entry.flag.has_value()) {
       fail(ErrorKind::invalid, entry.place, ": '", entry.name,
            is_flag ? "' takes true or false" : "' takes a value, not true or false");
     }
     std::vector<std::string> flags;
     if (entry.flag == true) flags.push_back("--" + entry.name);
-    const bool is_path = option->get_type_name() == "FILE" || option->get_type_name() == "DIR";
     for (const std::string& value : entry.values) {
-      flags.push_back(
-          "--" + entry.name + '=' +
-          (is_path ? (std::filesystem::path(config).parent_path() / value).string() : value));
+      flags.push_back("--" + entry.name + '=' +
+                      (is_path(*option)
+                           ? (std::filesystem::path(config).parent_path() / value).string()
+                           : value));
     }
     return option->count() > 0 ? std::vector<std::string>{} : flags;
   }
@@ -247,6 +254,7 @@ struct Parser {
   KeyCommand key_command;
   std::string config;
   std::string shared_key;
+  bool prints_config = false;
   CLI::App app{"Runs tensor operations on this machine's devices for thin clients.", "gpud"};
 };
 
@@ -264,10 +272,21 @@ std::vector<std::string> with_config(const Parser& parser) {
   return arguments;
 }
 
+/// A key in one's own folder opens nothing on the service, and that is easy to miss.
+void point_to_service(const Settings& settings) {
+  std::error_code unknown;
+  if (settings.state_dir == service_state_dir ||
+      !std::filesystem::exists(service_state_dir, unknown))
+    return;
+  std::cerr << "gpud: these keys are in " << settings.state_dir
+            << "; the service's take `sudo gpud --config /etc/gpud/gpud.toml key ...`\n";
+}
+
 }  // namespace
 
 Invocation read_command_line(const std::vector<std::string>& arguments) {
   auto parser = std::make_unique<Parser>();
+  if (usage::answer_tools(parser->app, arguments)) return {.exit_status = EXIT_SUCCESS};
   try {
     parser->parse(arguments);
   } catch (const CLI::ParseError& error) {
@@ -282,7 +301,13 @@ Invocation read_command_line(const std::vector<std::string>& arguments) {
     parser = std::make_unique<Parser>();
     parser->parse(all);
   }
+  if (parser->prints_config) {
+    print_config(parser->app);
+    return {.exit_status = EXIT_SUCCESS};
+  }
   Invocation& invocation = parser->invocation;
+  if (invocation.key_command && parser->app.count("--state-dir") == 0)
+    point_to_service(invocation.settings);
   if (!parser->shared_key.empty() && invocation.serves)
     invocation.key_command = {KeyCommand::Verb::share, parser->shared_key};
   if (Settings& settings = invocation.settings; settings.is_private) {

@@ -10,8 +10,6 @@
 namespace gpud::core::server {
 namespace {
 
-constexpr int64_t config_format = 1;
-
 void add_value(ConfigEntry& entry, const toml::node& node) {
   if (const auto* words = node.as_string(); words && !words->get().empty()) {
     entry.values.push_back(words->get());

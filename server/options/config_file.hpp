@@ -1,10 +1,13 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
 namespace gpud::core::server {
+
+constexpr int64_t config_format = 1;
 
 struct ConfigEntry {
   std::string place;  // "FILE:LINE"

@@ -4,11 +4,14 @@
 
 #include <csignal>
 
+#include "server/host_limits.hpp"
+#include "server/supervisor/announcer.hpp"
 #include "server/supervisor/controls.hpp"
 #include "server/supervisor/gateway.hpp"
 #include "server/supervisor/listener.hpp"
 #include "server/supervisor/metrics.hpp"
 #include "server/supervisor/monitor.hpp"
+#include "server/supervisor/systemd.hpp"
 
 namespace gpud::core::server {
 namespace {
@@ -26,12 +29,16 @@ class Supervisor {
     listen();
     controls_.emplace(fleet_.emplace(loop, settings, reception_, [this] { update(); }),
                       reception_.keys());
+    if (settings.announces) announcer_.emplace(fleet_->children(), listener_->address());
+    tell_systemd("READY=1");
     tick();
   }
 
   void shut_down() {
     if (!listener_) return;
     log(LogLevel::info, "shutting down");
+    tell_systemd("STOPPING=1");
+    announcer_.reset();
     listener_.reset();
     fleet_->stop();
     update();
@@ -50,6 +57,10 @@ class Supervisor {
       log(LogLevel::info, "serving metrics on ", monitor_->address());
     }
     listener_.emplace(loop_, settings_.listen, admit);
+    if (settings_.announces && listener_->is_loopback()) {
+      fail(ErrorKind::invalid,
+           "--announce needs an address that other machines can reach, such as --listen 0.0.0.0");
+    }
     needs_key_ = settings_.keys_only || (!listener_->is_loopback() && !settings_.insecure);
     if (needs_key_ && reception_.keys().is_empty()) {
       log(LogLevel::warning,
@@ -115,6 +126,7 @@ class Supervisor {
   // These start processes, so they come once the ports are bound.
   std::optional<Fleet> fleet_;
   std::optional<Controls> controls_;
+  std::optional<Announcer> announcer_;
   Timer timer_;
 };
 
@@ -130,6 +142,7 @@ void raise_descriptor_limit() {
 
 void run_supervisor(const Settings& settings) {
   raise_descriptor_limit();
+  limit_threads_of_drivers();
   EventLoop loop;
   std::optional<Supervisor> supervisor;
   // Before the port opens, so that whoever sees it open can stop the daemon cleanly.

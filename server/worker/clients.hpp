@@ -19,6 +19,7 @@ class Clients {
         on_last_gone_(std::move(on_last_gone)) {}
 
   bool is_empty() const { return clients_.empty(); }
+  size_t count() const { return clients_.size(); }
 
   /// As Reception::OnGuest. A new session is told of this device, and keeps these kernels.
   void welcome(Guest& guest, const DeviceInfo& device, const Limits& limits);

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <map>
 
+#include "server/host_limits.hpp"
 #include "server/io/channel.hpp"
 
 namespace gpud::core::server {
@@ -39,6 +40,7 @@ std::vector<FoundDevice> find_devices(const Settings& settings, const Assignment
       load_backend(assignment.backend).load(assignment.driver, settings.switches);
   std::map<std::string, int> seen;
   for (FoundDevice& device : found) {
+    limit_memory(device.info);
     device.info.max_allocation -= device.info.max_allocation % binding_alignment;
     if (const int count = ++seen[device.identity]; count > 1) device.identity += text('#', count);
   }

@@ -100,9 +100,16 @@ class Worker {
   void adopt(Caller caller) {
     reception_.admit(std::move(caller), [this](Guest& guest) {
       if (leaving_) fail(ErrorKind::unavailable, "the worker of ", info_.id, " is stopping");
-      clients_.welcome(guest, info_, limits_);
+      if (guest.hello.session.empty() && crowding() >= guest.hello.crowding_below) {
+        Link::refuse(loop_, std::move(guest.stream), Declined{info_.kind, crowding()});
+      } else {
+        clients_.welcome(guest, info_, limits_);
+      }
     });
   }
+
+  /// Load is a second old, so it cannot lead: a burst of clients would all see the same figure.
+  uint64_t crowding() const { return clients_.count() + (load_ >= 0.5 ? 2 : 0); }
 
   void send_replies(Session& session) {
     if (described_revision_ != bench_.verifier.revision()) describe_device();
@@ -121,7 +128,7 @@ class Worker {
   void report_usage() {
     Notice notice{Notice::Topic::usage};
     clients_.report(notice.usage, notice.totals);
-    notice.usage.load = scheduler_.take_load();
+    notice.usage.load = load_ = scheduler_.take_load();
     notice.totals.failed_handshakes = reception_.failures();
     notice.totals.weight_hits = bench_.weights.hits();
     notice.totals.weight_misses = bench_.weights.misses();
@@ -159,6 +166,7 @@ class Worker {
   bool may_tune_;
   bool is_tunable_;
   uint64_t described_revision_ = 0;
+  double load_ = 0;
   TuningRecord tuning_;
   Timer timer_;
   Timer drain_timer_;

@@ -31,6 +31,16 @@ def run(*command, **options):
     )
 
 
+def in_namespaces(*kinds):
+    """The start of a command that runs in new ones, as their root. Skips if that is denied."""
+    import pytest
+
+    command = ["unshare", "--map-root-user", *(f"--{kind}" for kind in kinds)]
+    if run(*command, "true").returncode != 0:
+        pytest.skip("needs user namespaces")
+    return command
+
+
 def refusal(result):
     """The one line that a failed command printed."""
     assert result.returncode == 1, result
@@ -39,11 +49,13 @@ def refusal(result):
 
 
 class Daemon:
-    def __init__(self, folder, *arguments, program=GPUD, env=None):
+    def __init__(self, folder, *arguments, program=GPUD, env=None, wrapper=()):
+        is_placed = any(str(argument).startswith("--listen") for argument in arguments)
+        listen = [] if is_placed else ["--listen=127.0.0.1:0"]
         self.log_file = folder / "gpud.log"
         with self.log_file.open("w") as log:
             self.process = subprocess.Popen(
-                [program, "--listen=127.0.0.1:0", f"--state-dir={folder / 'state'}", *arguments],
+                [*wrapper, program, *listen, f"--state-dir={folder / 'state'}", *arguments],
                 stderr=log,
                 env=os.environ | (env or {}),
             )

@@ -102,6 +102,7 @@ GPUD_API gpud_status gpud_convert(gpud_dtype from_dtype, const void* from, gpud_
 /* ---- Daemons and their devices ---- */
 
 typedef struct gpud_server gpud_server;
+typedef struct gpud_server_list gpud_server_list;
 typedef struct gpud_device_list gpud_device_list;
 
 typedef int32_t gpud_feature;
@@ -155,16 +156,27 @@ typedef struct gpud_advice {
 
 /* `address` is HOST, HOST:PORT, [V6]:PORT, gpud://KEY@HOST:PORT, or "local" for a private daemon,
  * which this starts and which stops when the server and its sessions are freed. Null means
- * $GPUD_SERVER, else 127.0.0.1:4783. Nothing is connected yet. */
+ * $GPUD_SERVER, else 127.0.0.1:4783. Nothing is connected yet.
+ *
+ * Addresses between commas, and a name with several addresses, stand for several daemons. A session
+ * then opens on the least loaded one that has the device, and any other call goes to the first that
+ * answers. */
 GPUD_API gpud_status gpud_server_open(const char* address, gpud_server** server);
 GPUD_API void gpud_server_free(gpud_server* server);
 
-/* As HOST:PORT, with no key, or "local". */
+/* As HOST:PORT or a list of those, with no key, or "local". */
 GPUD_API const char* gpud_server_address(const gpud_server* server);
 
 /* For listings and sessions from now on. The default is 30 seconds. A working daemon is never
  * silent for much more than a second. */
 GPUD_API gpud_status gpud_server_set_timeout(gpud_server* server, uint32_t milliseconds);
+
+/* A server for each of its daemons, dead or alive. It looks up names, and connects to nothing. */
+GPUD_API gpud_status gpud_list_servers(gpud_server* server, gpud_server_list** list);
+GPUD_API void gpud_server_list_free(gpud_server_list* list);
+
+/* Null past the end. It belongs to the list, and is freed with it. */
+GPUD_API gpud_server* gpud_server_list_server(gpud_server_list* list, size_t index);
 
 GPUD_API gpud_status gpud_list_devices(gpud_server* server, gpud_device_list** list);
 GPUD_API void gpud_device_list_free(gpud_device_list* list);
@@ -232,6 +244,9 @@ GPUD_API void gpud_session_close(gpud_session* session);
 
 /* Lives as long as the handle. */
 GPUD_API const gpud_device_info* gpud_session_device(const gpud_session* session);
+
+/* A new handle to the one daemon that the session is on. */
+GPUD_API gpud_status gpud_session_server(gpud_session* session, gpud_server** server);
 
 /* Sends the batch without waiting for its work. */
 GPUD_API gpud_status gpud_flush(gpud_session* session);

@@ -409,11 +409,26 @@ class Server {
       : handle_(detail::create(gpud_server_free, gpud_server_open,
                                address.empty() ? nullptr : address.c_str())) {}
 
+  explicit Server(std::shared_ptr<gpud_server> handle) : handle_(std::move(handle)) {}
+
+  static Server of(const Session& session) {
+    return Server(detail::create(gpud_server_free, gpud_session_server, session.get()));
+  }
+
   gpud_server* get() const { return handle_.get(); }
   std::string address() const { return gpud_server_address(get()); }
 
   void set_timeout(std::chrono::duration<uint32_t, std::milli> timeout) const {
     detail::check(gpud_server_set_timeout(get(), timeout.count()));
+  }
+
+  std::vector<Server> list_servers() const {
+    const auto list = detail::create(gpud_server_list_free, gpud_list_servers, get());
+    std::vector<Server> servers;
+    while (gpud_server* one = gpud_server_list_server(list.get(), servers.size())) {
+      servers.emplace_back(std::shared_ptr<gpud_server>(list, one));
+    }
+    return servers;
   }
 
   DeviceList list_devices() const {

@@ -163,6 +163,9 @@ void bind_session(nb::module_& module) {
       .def("counter", &Session::counter, MayWait())
       .def("flush", &Session::flush, MayWait())
       .def("cancel", &Session::cancel, MayWait())
+      .def(
+          "address", [](const Session& session) { return Server::of(session).address(); },
+          MayWait())
       .def("is_draining", &Session::is_draining)
       .def("sync", &Session::sync, MayWait())
       .def("close", [](const Session& session) {

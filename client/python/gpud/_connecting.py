@@ -19,6 +19,8 @@ def connect(
     `address` is HOST, HOST:PORT, [V6]:PORT, gpud://KEY@HOST:PORT, or "local" for a private daemon
     that lasts as long as the session. None means $GPUD_SERVER, else 127.0.0.1:4783. A wait fails
     once the daemon has been silent for `timeout` seconds; a busy daemon is not silent.
+
+    Of several addresses between commas, or behind one name, it takes the least loaded daemon.
     """
     return Device(_native.connect(address or "", _milliseconds(timeout), device))
 

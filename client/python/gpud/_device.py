@@ -22,6 +22,7 @@ class Device:
     def __init__(self, session: _native.Session) -> None:
         self._session = session
         self._info = device_info(session.device())
+        self._address = session.address()
         self._default_integer = DType.int64 if DType.int64 in self._info.dtypes else DType.int32
         self._fusion = True
         self._timing = False
@@ -39,6 +40,11 @@ class Device:
     @property
     def info(self) -> DeviceInfo:
         return self._info
+
+    @property
+    def address(self) -> str:
+        """Of the daemon that the session is on, with no key."""
+        return self._address
 
     # Making tensors
 

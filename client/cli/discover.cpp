@@ -1,0 +1,117 @@
+// gpuctl discover. Avahi's own program does the browsing, so that gpuctl needs no library for it.
+
+#include <arpa/inet.h>
+#include <nlohmann/json.hpp>
+
+#include <iomanip>
+#include <iostream>
+#include <map>
+#include <sstream>
+
+#include "commands.hpp"
+#include "terminal.hpp"
+
+namespace gpuctl {
+namespace {
+
+struct Announcement {
+  std::string name;
+  std::string host;
+  std::string ip;
+  std::string port;
+  std::map<std::string, std::string> records;
+
+  bool is_v4() const { return ip.find(':') == std::string::npos; }
+  std::string address() const { return (is_v4() ? ip : '[' + ip + ']') + ':' + port; }
+
+  /// Of one daemon's addresses, the least is the likeliest to work from any machine.
+  std::tuple<bool, bool, bool> rank() const {
+    return {ip.starts_with("127.") || ip == "::1", !is_v4(), ip.starts_with("fe80:")};
+  }
+};
+
+std::string browse() {
+  FILE* pipe =
+      popen("avahi-browse --resolve --parsable --terminate --no-db-lookup _gpud._tcp 2>&1", "r");
+  if (!pipe) throw gpud::Error(GPUD_ERROR_UNAVAILABLE, "cannot start avahi-browse");
+  std::string output;
+  for (int letter = 0; (letter = std::fgetc(pipe)) != EOF;) output += static_cast<char>(letter);
+  if (pclose(pipe) == 0) return output;
+  throw gpud::Error(GPUD_ERROR_UNAVAILABLE,
+                    "discovering needs Avahi running here (`apt-get install avahi-daemon "
+                    "avahi-utils`), and --server HOST does not: " +
+                        output.substr(0, output.find('\n')));
+}
+
+/// Avahi writes a byte as \DDD, in decimal, or after a backslash.
+std::string unescaped(const std::string& label) {
+  std::string plain;
+  for (size_t at = 0; at < label.size(); ++at) {
+    if (label[at] != '\\' || at + 1 == label.size()) {
+      plain += label[at];
+    } else if (label[++at] < '0' || label[at] > '9') {
+      plain += label[at];
+    } else {
+      plain += static_cast<char>(std::stoi(label.substr(at, 3)));
+      at += 2;
+    }
+  }
+  return plain;
+}
+
+bool is_ip(const std::string& words) {
+  in6_addr unused{};
+  return inet_pton(AF_INET, words.c_str(), &unused) + inet_pton(AF_INET6, words.c_str(), &unused) >
+         0;
+}
+
+/// =;INTERFACE;FAMILY;NAME;TYPE;DOMAIN;HOST;IP;PORT;"KEY=VALUE" ...
+std::optional<Announcement> parse_announcement(const std::string& line) {
+  std::istringstream input(line);
+  std::array<std::string, 9> fields;
+  for (std::string& field : fields) std::getline(input, field, ';');
+  Announcement found{unescaped(fields[3]), fields[6], fields[7], fields[8]};
+  if (fields[0] != "=" || !is_ip(found.ip)) return std::nullopt;
+  for (std::string record; input >> std::quoted(record);) {
+    const size_t sign = record.find('=');
+    if (sign != std::string::npos) found.records[record.substr(0, sign)] = record.substr(sign + 1);
+  }
+  if (is_ip(found.records["address"])) found.ip = found.records["address"];
+  if (found.ip.starts_with("fe80:")) found.ip += '%' + fields[1];
+  return found;
+}
+
+}  // namespace
+
+void discover(const Common& common) {
+  std::map<std::string, Announcement> by_name;
+  std::istringstream lines(browse());
+  for (std::string line; std::getline(lines, line);) {
+    const std::optional<Announcement> found = parse_announcement(line);
+    if (!found) continue;
+    Announcement& kept = by_name.try_emplace(found->name, *found).first->second;
+    if (found->rank() < kept.rank()) kept = *found;
+  }
+
+  Json servers = Json::array();
+  Table table{{"ADDRESS", "HOST", "KEY", "VERSION", "NAME"}};
+  for (auto& [name, found] : by_name) {
+    const bool needs_key = found.records["key"] != "no";
+    servers.push_back({{"server", found.address()},
+                       {"host", found.host},
+                       {"name", name},
+                       {"needs_key", needs_key},
+                       {"version", found.records["version"]}});
+    table.push_back(
+        {found.address(), found.host, needs_key ? "needed" : "-", found.records["version"], name});
+  }
+  if (common.json) {
+    print_json({{"servers", servers}});
+  } else if (servers.empty()) {
+    std::cout << "No daemon answered. One is found only if it was started with --announce.\n";
+  } else {
+    print_table(table);
+  }
+}
+
+}  // namespace gpuctl

@@ -1,0 +1,2 @@
+# Read by cpack.
+set(SHLIBDEPS_EXECUTABLE "${CMAKE_CURRENT_LIST_DIR}/shlibdeps.sh")

@@ -1,0 +1,57 @@
+#!/usr/bin/env bash
+# Builds the clients for Arm, and runs their tests under qemu-user against this machine's daemon.
+# It needs the build that scripts/test.sh makes.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+root=$PWD
+
+# shellcheck source=scripts/packages.sh
+source scripts/packages.sh
+ensure_packages qemu-user
+
+# emulate PREFIX PROGRAM QEMU...: puts a script in PREFIX/bin that runs PROGRAM.
+emulate() {
+  printf '#!/bin/sh\nexec %s "$@"\n' "$(printf '%q ' "${@:3}" "$2")" >"$1/bin/$(basename "$2")"
+  chmod +x "$1/bin/$(basename "$2")"
+}
+
+add_native_daemon() {
+  mkdir -p "$1"/{bin,lib}
+  cp build/bin/gpud "$1/bin"
+  ln -sfn "$root"/build/lib/{gpud,mocks} "$1/lib"
+}
+
+test_programs() {
+  GPUD_TEST_PREFIX=$1 GPUD_TEST_BACKENDS=cpu GPUD_TEST_EMULATED=1 GPUD_DAEMON=$1/bin/gpud \
+    "$(system_python)" -m pytest tests/cli/test_{keys,run,run_ops,several}.py "${@:2}"
+}
+
+# test_client PRESET QEMU SYSROOT TRIPLET
+test_client() {
+  local build=$root/build-$1 prefix=$root/build-$1/emulated qemu=("$2" -L "$root/build/sysroots/$3")
+  scripts/cross-build.sh "$1" -DGPUD_TESTS=ON -DGPUD_WERROR=ON
+  add_native_daemon "$build"
+  "${qemu[@]}" "$build/bin/gpud_faults_tests"
+
+  add_native_daemon "$prefix"
+  for program in gpuctl example_classify example_camera; do
+    emulate "$prefix" "$build/bin/$program" "${qemu[@]}"
+  done
+  test_programs "$prefix" tests/cli/test_native_examples.py
+  "$4-strip" -o "$prefix/libgpud.so" "$build/lib/libgpud.so"
+  "$(system_python)" tests/packaging/library_size.py "$prefix/libgpud.so" "build/sysroots/$3"
+}
+
+test_client aarch64 qemu-aarch64 arm64 aarch64-linux-gnu
+test_client armhf qemu-arm armhf arm-linux-gnueabihf
+
+scripts/cross-build.sh aarch64-static -DGPUD_WERROR=ON
+prefix=$root/build-aarch64-static/emulated
+add_native_daemon "$prefix"
+emulate "$prefix" "$root/build-aarch64-static/bin/gpuctl" qemu-aarch64
+test_programs "$prefix"
+ls -l build-aarch64-static/bin/gpuctl
+
+scripts/cross-build.sh aarch64-daemon -DGPUD_WERROR=ON
+qemu-aarch64 -L build/sysroots/arm64 build-aarch64-daemon/bin/gpud --version
+echo "The Arm builds work under emulation."
