@@ -18,7 +18,7 @@ services:
     <<: *daemon
     profiles: [cuda]
     image: gpud:cuda
-    build: {context: .., dockerfile: containers/Dockerfile, args: {FLAVOR: cuda}}
+    build: {context: .., dockerfile: containers/Dockerfile, target: cuda}
     command: [--key-file=/run/secrets/keys, --require=gpu]
     deploy:
       resources:
@@ -29,7 +29,7 @@ services:
     <<: *daemon
     profiles: [cpu]
     image: gpud:slim
-    build: {context: .., dockerfile: containers/Dockerfile}
+    build: {context: .., dockerfile: containers/Dockerfile, target: slim}
     command: [--key-file=/run/secrets/keys]
 
   # AMD and Intel cards

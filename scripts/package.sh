@@ -16,11 +16,11 @@ cpack --config build/CPackConfig.cmake >/dev/null
 rm -r build/packages/_CPack_Packages
 
 if [[ ${1:-} != --no-wheel ]]; then
-  ensure_packages patchelf
   ensure_venv build/wheel-venv wheel
-  build/wheel-venv/bin/pip wheel --quiet --no-deps --wheel-dir build/packages/bare .
+  PATH=$PWD/build/wheel-venv/bin:$PATH
+  pip wheel --quiet --no-deps --wheel-dir build/packages/bare .
   # This adds Cap'n Proto and OpenSSL, so that the wheel needs no other package.
-  build/wheel-venv/bin/auditwheel repair --wheel-dir build/packages build/packages/bare/*.whl
+  auditwheel repair --wheel-dir build/packages build/packages/bare/*.whl
   rm -r build/packages/bare
 fi
 ls build/packages/*

@@ -26,8 +26,8 @@ def podman(tmp_path_factory):
     call("mmdebstrap", "--variant=minbase", "trixie", folder / "base.tar")
     call(*command, "import", folder / "base.tar", "localhost/base")
     options = "--isolation=chroot --format=docker --pull-never --build-arg=BASE=localhost/base"
-    file = "--file=containers/Dockerfile"
-    call("buildah", *storage, "bud", *options.split(), file, "--tag=gpud:slim", cwd=CHECKOUT)
+    what = "--file=containers/Dockerfile", "--target=slim", "--tag=gpud:slim"
+    call("buildah", *storage, "bud", *options.split(), *what, cwd=CHECKOUT)
     print("The image takes", call(*command, "images", "--format={{.Size}}", "gpud:slim"))
     yield command
     call(*command, "rm", "--all", "--force")
