@@ -47,7 +47,8 @@ What to try next:
   build/bin/gpuctl devices      list its devices
   build/bin/gpuctl run matmul build/demo/a.npy build/demo/b.npy --dtype f32 -o c.npy
                                 or any arrays from numpy.save; --device picks a device
-  ssh -NL 4783:127.0.0.1:4783 THIS_HOST
-                                on another machine, so that gpuctl there reaches this daemon
+  build/bin/gpud --listen 0.0.0.0 --share pi
+                                serve other machines, and print an address with a key
+  scripts/package.sh            make packages, with a service
   scripts/test.sh               run the tests
 NEXT
