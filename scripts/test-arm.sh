@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Builds the clients for Arm, and runs their tests under qemu-user against this machine's daemon.
-# It needs the build that scripts/test.sh makes.
+# Then the library with an old Jetson's compiler. It needs micromamba or conda, and the build that
+# scripts/test.sh makes.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 root=$PWD
@@ -22,7 +23,7 @@ add_native_daemon() {
 }
 
 test_programs() {
-  GPUD_TEST_PREFIX=$1 GPUD_TEST_BACKENDS=cpu GPUD_TEST_EMULATED=1 GPUD_DAEMON=$1/bin/gpud \
+  GPUD_TEST_PREFIX=$1 GPUD_TEST_BACKENDS=cpu GPUD_DAEMON=$1/bin/gpud \
     "$(system_python)" -m pytest tests/cli/test_{keys,run,run_ops,several}.py "${@:2}"
 }
 
@@ -54,4 +55,15 @@ ls -l build-aarch64-static/bin/gpuctl
 
 scripts/cross-build.sh aarch64-daemon -DGPUD_WERROR=ON
 qemu-aarch64 -L build/sysroots/arm64 build-aarch64-daemon/bin/gpud --version
-echo "The Arm builds work under emulation."
+
+old=$root/build/gcc-7
+if [[ ! -d $old ]]; then
+  conda_create "$old" gxx_linux-64=7.5 sysroot_linux-64=2.17 capnproto=0.9 openssl=1.1.1 xxhash
+fi
+CC=$old/bin/x86_64-conda-linux-gnu-cc CXX=$old/bin/x86_64-conda-linux-gnu-c++ \
+  cmake --preset library --log-level=WARNING -DCMAKE_PREFIX_PATH="$old" -DGPUD_WERROR=ON >/dev/null
+cmake --build build-library --parallel "$(nproc)"
+"$old/bin/x86_64-conda-linux-gnu-cc" examples/classify.c -o build-library/classify -Iclient/include \
+  -Lbuild-library/lib -lgpud "-Wl,-rpath,$root/build-library/lib:$old/lib"
+diff <(GPUD_DAEMON=build/bin/gpud build-library/classify) <(build/bin/example_classify)
+echo "The Arm builds work under emulation, and GCC 7.5 builds the library."
