@@ -62,7 +62,7 @@ conda_create() {
 # the headers from conda-forge if it can. backends/vulkan/CMakeLists.txt looks in this folder.
 ensure_vulkan_tools() {
   local folder=$PWD/build/vulkan-tools version
-  version=$(pkg-config --modversion glslang 2>/dev/null) || version=0
+  version=$(glslangValidator --version | sed -n 's/^Glslang Version: .*://p') || version=0
   if [[ -d $folder/lib/cmake/glslang ]] || printf '%s\n' 15.1 "$version" | sort -CV; then return; fi
   conda_create "$folder" glslang=16 libvulkan-headers=1.4 ||
     echo "So Vulkan will not use matrix units." >&2

@@ -2,5 +2,3 @@ find_package(OpenCL REQUIRED)
 
 gpud_add_backend(opencl backend.cpp compiler.cpp description.cpp device.cpp)
 target_link_libraries(gpud_backend_opencl PRIVATE gpud_backend_common OpenCL::OpenCL ${CMAKE_DL_LIBS})
-target_compile_definitions(gpud_backend_opencl PRIVATE
-  CL_HPP_TARGET_OPENCL_VERSION=110 CL_HPP_MINIMUM_OPENCL_VERSION=110)

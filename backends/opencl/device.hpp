@@ -1,6 +1,6 @@
 #pragma once
 
-#include <CL/opencl.hpp>
+#include "backends/opencl/api.hpp"
 
 #include <memory>
 
