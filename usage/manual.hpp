@@ -9,6 +9,7 @@ inline std::string in_roff(const std::string& words) {
   std::string escaped = "\\&";
   for (const char letter : words) {
     escaped += letter == '\\' ? "\\e" : letter == '-' ? "\\-" : std::string(1, letter);
+    if (letter == ',') escaped += "\\:";  // a long list of choices may break here
   }
   return escaped;
 }

@@ -132,7 +132,7 @@ CLI::Option* add_attribute_option(CLI::App& run, const std::string& name, bool i
   if (is_flag(name)) {
     return run.add_flag(option)
         ->description("Alone, or with =true or =false")
-        ->check(CLI::IsMember({"true", "false", "1", "0"}))
+        ->check(CLI::IsMember({"true", "false", "1", "0"}).description(""))
         ->each([add](const std::string& value) { add(value == "true" || value == "1"); });
   }
   return run.add_option_function<gpud::Shape>(option, add)

@@ -21,7 +21,8 @@ class Machine:
     def __init__(self, root):
         options = "--quiet --boot --private-network --register=no --keep-unit --link-journal=no"
         self.nspawn = subprocess.Popen(
-            ["systemd-nspawn", *options.split(), "--console=passive", f"--directory={root}"]
+            ["systemd-nspawn", *options.split(), "--console=passive", f"--directory={root}"],
+            stdout=subprocess.DEVNULL,
         )
         self.init = eventually(self._find_init)
         eventually(lambda: self.succeeds("systemctl is-active multi-user.target"))

@@ -126,7 +126,7 @@ def test_the_wheel_runs_the_examples_with_its_own_libraries(machine):
     machine.shell("python3 -m venv --system-site-packages venv", "user")
     machine.shell("venv/bin/pip install --no-index /packages/*.whl", "user")
     readme = python_of("README.md")
-    assert "0.047425" in machine.shell("venv/bin/python", "user", input=readme)
+    assert "[[4.74258" in machine.shell("venv/bin/python", "user", input=readme)
     script = python_of("docs/python.md") + "print(open('/proc/self/maps').read())"
     libraries = re.findall(
         r"\S*/lib(?:gpud|capnp|kj)\S*", machine.shell("venv/bin/python", "user", input=script)
