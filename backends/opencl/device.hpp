@@ -1,11 +1,10 @@
 #pragma once
 
-#include "backends/opencl/api.hpp"
-
 #include <memory>
 
 #include "backends/interface/device.hpp"
 #include "backends/interface/kernel_store.hpp"
+#include "backends/opencl/api.hpp"
 #include "kernels/variant.hpp"
 
 namespace gpud::core::opencl {

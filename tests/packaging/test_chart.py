@@ -125,7 +125,9 @@ def test_a_daemon_with_a_pods_arguments_answers_its_probes(tmp_path):
     try:
         call(GPUCTL, f"--server=gpud://{key_of('run')}@127.0.0.1", "devices")
         scraped = {"port": "metrics", "path": "/metrics"}
-        probes = [container[f"{kind}Probe"]["httpGet"] for kind in ("startup", "liveness", "readiness")]
+        probes = [
+            container[f"{kind}Probe"]["httpGet"] for kind in ("startup", "liveness", "readiness")
+        ]
         for page in (*probes, scraped):
             url = f"http://127.0.0.1:{ports[page['port']]}{page['path']}"
             with urllib.request.urlopen(url, timeout=30) as response:

@@ -1,4 +1,4 @@
-"""The slim image, built from a base made here, and run as the Compose file runs it. It needs root."""
+"""The slim image, built on a base made here, and run as Compose runs it. It needs root."""
 
 import json
 import secrets
@@ -40,7 +40,10 @@ class Container:
         (folder / "keys").write_text(KEY)
         np.save(folder / "a.npy", np.float32([[1, 2], [3, 4]]))
         options = [f"--volume={volume}" for volume in service["volumes"]]
-        options += [f"--volume={folder}/keys:/run/secrets/keys:ro", f"--volume={folder}/a.npy:/a:ro"]
+        options += [
+            f"--volume={folder}/keys:/run/secrets/keys:ro",
+            f"--volume={folder}/a.npy:/a:ro",
+        ]
         options += [f"--read-only={service['read_only']}", "--read-only-tmpfs=false"]
         options += [f"--tmpfs={path}" for path in service["tmpfs"]]
         options += [f"--cap-drop={name}" for name in service["cap_drop"]]
