@@ -58,6 +58,7 @@ if(GPUD_STATIC)
 endif()
 
 include(cmake/Layers.cmake)
+include(cmake/Small.cmake)
 find_package(Threads REQUIRED)
 
 add_subdirectory(protocol)

@@ -10,6 +10,7 @@ gpud_add_layer(gpud_client ${linkage}
   api/basics.cpp api/inspection.cpp api/operations.cpp api/programs.cpp api/sessions.cpp
   api/tensors.cpp api/usage.cpp choice.cpp connection.cpp inquiry.cpp interruption.cpp measuring.cpp
   operations.cpp recording.cpp route.cpp server.cpp session.cpp system.cpp tensor.cpp weights.cpp)
+gpud_keep_small(gpud_client)
 add_library(gpud::gpud ALIAS gpud_client)
 set_target_properties(gpud_client PROPERTIES
   OUTPUT_NAME gpud EXPORT_NAME gpud VERSION ${PROJECT_VERSION} SOVERSION 0)

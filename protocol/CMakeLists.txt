@@ -22,6 +22,7 @@ gpud_add_layer(gpud_protocol STATIC
   exchange.cpp frame.cpp handover.cpp key.cpp model_rules.cpp number.cpp op_rules.cpp ops.cpp
   preface.cpp shape_rules.cpp stream.cpp task.cpp tls.cpp view.cpp view_transforms.cpp
   "${generated}/gpud.capnp.c++")
+gpud_keep_small(gpud_protocol)
 target_include_directories(gpud_protocol SYSTEM PRIVATE "${generated}" ${XXHASH_INCLUDE_DIRS})
 target_compile_definitions(gpud_protocol PUBLIC GPUD_VERSION="${PROJECT_VERSION}")
 target_link_libraries(gpud_protocol PRIVATE PkgConfig::CAPNP OpenSSL::SSL)

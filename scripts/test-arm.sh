@@ -43,6 +43,8 @@ test_client() {
   "$(system_python)" tests/packaging/library_size.py "$prefix/libgpud.so" "build/sysroots/$3"
 }
 
+strip -o build/libgpud-stripped.so build/lib/libgpud.so
+"$(system_python)" tests/packaging/library_size.py build/libgpud-stripped.so /
 test_client aarch64 qemu-aarch64 arm64 aarch64-linux-gnu
 test_client armhf qemu-arm armhf arm-linux-gnueabihf
 
