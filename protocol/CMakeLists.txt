@@ -7,12 +7,13 @@ pkg_check_modules(CAPNP REQUIRED IMPORTED_TARGET capnp)
 pkg_check_modules(XXHASH REQUIRED libxxhash>=0.8)  # only its header is used
 find_package(OpenSSL 1.1.1 REQUIRED)
 find_program(CAPNP_COMPILER capnp REQUIRED)
+find_program(CAPNP_GENERATOR capnpc-c++ REQUIRED)  # capnp would take the first on PATH
 
 set(generated "${CMAKE_CURRENT_BINARY_DIR}/generated")
 add_custom_command(
   OUTPUT "${generated}/gpud.capnp.c++" "${generated}/gpud.capnp.h"
   COMMAND "${CMAKE_COMMAND}" -E make_directory "${generated}"
-  COMMAND "${CAPNP_COMPILER}" compile "-oc++:${generated}" gpud.capnp
+  COMMAND "${CAPNP_COMPILER}" compile "-o${CAPNP_GENERATOR}:${generated}" gpud.capnp
   WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
   DEPENDS gpud.capnp)
 set_source_files_properties("${generated}/gpud.capnp.c++" PROPERTIES COMPILE_OPTIONS -w)
