@@ -47,13 +47,13 @@ std::string browse() {
 std::string unescaped(const std::string& label) {
   std::string plain;
   for (size_t at = 0; at < label.size(); ++at) {
-    if (label[at] != '\\' || at + 1 == label.size()) {
-      plain += label[at];
-    } else if (label[++at] < '0' || label[at] > '9') {
-      plain += label[at];
-    } else {
+    const bool is_escaped = label[at] == '\\' && at + 1 < label.size();
+    if (is_escaped) ++at;
+    if (is_escaped && label[at] >= '0' && label[at] <= '9') {
       plain += static_cast<char>(std::stoi(label.substr(at, 3)));
       at += 2;
+    } else {
+      plain += label[at];
     }
   }
   return plain;
