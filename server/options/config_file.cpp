@@ -19,7 +19,8 @@ void add_value(ConfigEntry& entry, const toml::node& node) {
     entry.values.push_back(text(node.as_floating_point()->get()));
   } else {
     fail(ErrorKind::invalid, entry.place, ": '", entry.name,
-         "' must be text that is not empty, a number, or a list of those; the file has no tables");
+         "' must be true, false, a number, text that is not empty, or a list; the file has no "
+         "tables");
   }
 }
 
