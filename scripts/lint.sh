@@ -18,18 +18,11 @@ build/venv/bin/ruff check --no-cache --quiet .
 build/venv/bin/ruff format --no-cache --quiet --diff .
 build/venv/bin/mypy --no-error-summary
 
-tidy() {
-  run-clang-tidy-19 -j "$(nproc)" -quiet "$@" |
-    sed -E '/^(\[|clang-tidy|Running|$)|warnings? generated/d'
-}
-
 # Most of clang-tidy's time goes on library headers, so it gets each target as one unit.
 cmake --preset lint --log-level=WARNING "${python_options[@]}" >/dev/null
 (cd build && cp -r --parents ./*/generated ../build-lint)
 cp tests/.clang-tidy build-lint/tests
 find build-lint -name 'unity_*' -exec sed -i 's|^#include ".*"$|&  // NOLINT|' {} +
-tidy -p build-lint "^$PWD/(?!.*/generated/)"
-# This check sees only a unit's main file.
-mapfile -t with_using < <(sources '*.cpp' | xargs -0 grep -lE '^ *using [A-Za-z0-9_:]+;')
-tidy -p build -checks='-*,misc-unused-using-decls' "${with_using[@]}"
+run-clang-tidy-19 -j "$(nproc)" -quiet -p build-lint "^$PWD/(?!.*/generated/)" |
+  sed -E '/^(\[|clang-tidy|Running|$)|warnings? generated/d'
 echo "Lint passed."

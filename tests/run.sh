@@ -3,7 +3,7 @@
 # Runs every suite of a finished build, or of the bundle that this script is in. Every backend that
 # was built must have a working device, except cuda on a machine with no NVIDIA driver.
 # Software drivers take long to compile, so with no GPU they get a sample unless all is asked for.
-# With GPUD_TEST_SANITIZED=1, for a build that is slow to run, so does the CPU.
+# With GPUD_TEST_SANITIZED=1, for a build that is slow to run, so do the CPU and the slowest tests.
 set -euo pipefail
 tests=$(cd "$(dirname "$0")" && pwd)
 GPUD_TEST_PREFIX=$(realpath "${1:-$tests/..}")
@@ -34,6 +34,8 @@ run_suite() {
   local bin=$GPUD_TEST_PREFIX/bin
   case $1 in
     cli | python | wire) "$python" -m pytest "$tests/$1" ;;
+    cli-sample) "$python" -m pytest "$tests/cli" --ignore="$tests"/cli/test_{compare,tuning}.py ;;
+    faults-sample) GPUD_TEST_SAMPLE=1 "$bin/gpud_faults_tests" ;;
     conformance) GPUD_TEST_BACKEND=$2 GPUD_TEST_PROFILE=$3 "$bin/gpud_conformance_tests" ;;
     sample) GPUD_TEST_SAMPLE=1 GPUD_TEST_BACKEND=$2 GPUD_TEST_PROFILE=$3 "$bin/gpud_conformance_tests" "${@:4}" ;;
     large | tuning) GPUD_TEST_BACKEND=$2 "$bin/gpud_conformance_tests" "[$1]" ;;
@@ -53,9 +55,15 @@ report_suite() {
   fi
 }
 
+# The long ones come first, so that all cores finish together.
 list_suites() {
+  local sample=
+  if [[ -n ${GPUD_TEST_SANITIZED:-} && -z ${GPUD_TEST_FULL:-} ]]; then sample=-sample; fi
+  echo "cli$sample"
+  if [[ -d $GPUD_TEST_PREFIX/python/gpud ]]; then echo python; fi
+  echo "faults$sample"
   for backend in $GPUD_TEST_BACKENDS; do
-    if [[ $backend == cpu && -n ${GPUD_TEST_SANITIZED:-} ]]; then
+    if [[ $backend == cpu && -n $sample ]]; then
       printf 'sample cpu %s\n' actual 'minimal [kernels]'
     elif [[ $backend == cpu ]]; then
       printf 'conformance cpu %s\n' actual minimal
@@ -72,8 +80,7 @@ list_suites() {
       if [[ $backend == cpu || -n ${GPUD_TEST_FULL:-}${GPUD_TEST_NEEDS_GPU:-} ]]; then echo "ggml $backend"; fi
     fi
   done
-  if [[ -d $GPUD_TEST_PREFIX/python/gpud ]]; then echo python; fi
-  printf '%s\n' cli faults unit
+  echo unit
   # A bundle lacks the schema, and Python cannot load a sanitized library.
   if [[ -d $tests/wire && -z ${GPUD_TEST_SANITIZED:-} ]]; then echo wire; fi
   printf 'fuzz %s\n' commands frame_reader npy_reader replies

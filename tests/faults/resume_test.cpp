@@ -1,6 +1,7 @@
 // Connections that drop or fall silent.
 
 #include <cmath>
+#include <cstdlib>
 #include <numeric>
 #include <random>
 
@@ -50,7 +51,8 @@ class StatefulWork {
   std::mt19937 random_{4783};
 };
 
-TEST_CASE("a thousand cuts at random points change no bit of the results") {
+TEST_CASE("cuts at random points change no bit of the results") {
+  const int cuts = std::getenv("GPUD_TEST_SAMPLE") != nullptr ? 100 : 1000;
   const bool has_key = GENERATE(false, true);
   Daemon daemon;
   const std::string key = has_key ? daemon.add_key("pi") : "";
@@ -63,7 +65,7 @@ TEST_CASE("a thousand cuts at random points change no bit of the results") {
     StatefulWork calm(daemon.connect());
     StatefulWork troubled(connect(with_key(key, proxy.address()), "cpu:0"));
     int differences = 0;
-    while (proxy.cuts() < 1000) differences += troubled.step() != calm.step() ? 1 : 0;
+    while (proxy.cuts() < cuts) differences += troubled.step() != calm.step() ? 1 : 0;
     CHECK(differences == 0);
     CHECK((troubled.state() == calm.state()));
   }
