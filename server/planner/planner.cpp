@@ -119,7 +119,7 @@ bool Planner::fits(const Expression& value) const {
 Expression Planner::fitted(const Expression& value) {
   if (fits(value)) return value;
   std::vector<Expression> arguments = value.arguments();
-  const auto replace = [&](Expression before, const Expression& after) {  // NOLINT(*-value-param)
+  const auto replace = [&](Expression before, const Expression& after) {
     std::ranges::replace(arguments, before, after);
   };
   for (const Expression& argument : arguments) replace(argument, fitted(argument));

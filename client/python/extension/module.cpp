@@ -277,7 +277,7 @@ void bind_programs(nb::module_& module) {
 }  // namespace
 }  // namespace gpud::python
 
-NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
+NB_MODULE(_native, module) {
   using namespace gpud::python;
   nb::set_leak_warnings(false);  // a daemon thread may hold tensors when the interpreter exits
   nb::register_exception_translator(raise_in_python);
