@@ -119,6 +119,7 @@ bool Planner::fits(const Expression& value) const {
 Expression Planner::fitted(const Expression& value) {
   if (fits(value)) return value;
   std::vector<Expression> arguments = value.arguments();
+  // `before` is a copy, since it may be one of the elements that are replaced.
   const auto replace = [&](Expression before, const Expression& after) {
     std::ranges::replace(arguments, before, after);
   };
