@@ -77,7 +77,7 @@ std::optional<Frame> FrameReader::take() {
   if (complete_.empty()) return std::nullopt;
   Frame frame = std::move(complete_.front());
   complete_.pop_front();
-  return {std::move(frame)};
+  return {std::move(frame)};  // GCC 7 would try to copy it
 }
 
 }  // namespace gpud::core

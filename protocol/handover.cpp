@@ -121,7 +121,7 @@ std::optional<Parcel> receive_parcel(int channel) {
   if (rights && rights->cmsg_type == SCM_RIGHTS) {
     parcel.socket = Descriptor(load_unaligned<int>(CMSG_DATA(rights)));
   }
-  return {std::move(parcel)};
+  return {std::move(parcel)};  // GCC 7 would try to copy it
 }
 
 }  // namespace gpud::core

@@ -27,6 +27,12 @@ test_programs() {
     "$(system_python)" -m pytest tests/cli/test_{keys,run,run_ops,several}.py "${@:2}"
 }
 
+# check_size STRIP BUILD ROOT
+check_size() {
+  "$1" -o "$2/libgpud-stripped.so" "$2/lib/libgpud.so"
+  "$(system_python)" tests/packaging/library_size.py "$2/libgpud-stripped.so" "$3"
+}
+
 # test_client PRESET QEMU SYSROOT TRIPLET
 test_client() {
   local build=$root/build-$1 prefix=$root/build-$1/emulated qemu=("$2" -L "$root/build/sysroots/$3")
@@ -39,12 +45,10 @@ test_client() {
     emulate "$prefix" "$build/bin/$program" "${qemu[@]}"
   done
   test_programs "$prefix" tests/cli/test_native_examples.py
-  "$4-strip" -o "$prefix/libgpud.so" "$build/lib/libgpud.so"
-  "$(system_python)" tests/packaging/library_size.py "$prefix/libgpud.so" "build/sysroots/$3"
+  check_size "$4-strip" "$build" "build/sysroots/$3"
 }
 
-strip -o build/libgpud-stripped.so build/lib/libgpud.so
-"$(system_python)" tests/packaging/library_size.py build/libgpud-stripped.so /
+check_size strip build /
 test_client aarch64 qemu-aarch64 arm64 aarch64-linux-gnu
 test_client armhf qemu-arm armhf arm-linux-gnueabihf
 
