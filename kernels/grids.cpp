@@ -120,7 +120,7 @@ struct GridPlanner {
   /// More share the cost of a block's scales, and fewer keep a warp's loads together. These were
   /// the fastest on an H100.
   int words_per_step(DType dtype) const {
-    if (target.is_software || (dtype == DType::q4_0 && target.api == Api::cuda)) return 1;
+    if (target.is_software) return 1;
     return info(dtype).block_length > 32 ? 4 : 2;
   }
 

@@ -14,7 +14,7 @@ using dialect::decode_f16, dialect::uint;
   }
 #define WORD(at, i) load_unaligned<uint32_t>(block + ptrdiff_t{2} * (i))
 #define ALIGNED_WORD WORD
-#define PACKED_WORD WORD
+#define PACKED_WORD(at, i, word) WORD(at, (i) + 2 * (word))
 #include "protocol/blocks.inc"
 
 constexpr int run_length = 16;  // values that share a scale
@@ -49,7 +49,7 @@ using Decoder = void (*)(const std::byte* block, int64_t count, float* values);
         const int j = step / 2 * 4;                                                       \
         const int high = step % 2;                                                        \
         const int64_t first = start + FIRST_VALUE(name##_apart, j, high);                 \
-        store_unaligned<uint32_t>(&parts.codes[first], name##_codes(0, j, high));         \
+        store_unaligned<uint32_t>(&parts.codes[first], name##_codes(0, j, 0, high));      \
         if (j % run_length != 0) continue;                                                \
         parts.scales[static_cast<size_t>(first) / run_length] = name##_scale(0, j, high); \
         parts.biases[static_cast<size_t>(first) / run_length] = name##_bias(0, j, high);  \

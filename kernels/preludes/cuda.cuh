@@ -26,6 +26,13 @@ FUNCTION float native_decode_f16(uint bits) {
   return value;
 }
 
+// Given the halves apart, NVRTC would repeat for each whatever arithmetic made the pair.
+FUNCTION float decode_f16_of_pair(uint pair, int high) {
+  bits16 first, second;
+  asm("mov.b32 {%0, %1}, %2;" : "=h"(first), "=h"(second) : "r"(pair));
+  return native_decode_f16(high == 0 ? first : second);
+}
+
 FUNCTION uint native_encode_f16(float value) {
   bits16 bits;
   asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
@@ -69,7 +76,11 @@ typedef Quad<int64_t> quad_int64_t;
 #define LOAD32(slot, index) (operand##slot[index])
 #define LOAD64(slot, index) (operand##slot[index])
 #define LOAD_WORD(slot, index) (((const uint*)operand##slot)[index])
+#if INPUTS_ARE_READ_ONLY
+#define LOAD128(slot, index) __ldg((const quad_uint*)operand##slot + (index))
+#else
 #define LOAD128(slot, index) (((const quad_uint*)operand##slot)[index])
+#endif
 #define STORE8(index, bits) operand0[index] = (bits8)(bits)
 #define STORE16(index, bits) operand0[index] = (bits16)(bits)
 #define STORE32(index, bits) operand0[index] = (bits)

@@ -41,6 +41,11 @@ float native_decode_f16(uint bits) {
   return vload_half(0, (const half*)&stored);
 }
 
+float decode_f16_of_pair(uint pair, int high) {
+  float2 both = vload_half2(0, (const half*)&pair);
+  return high == 0 ? both.x : both.y;
+}
+
 uint native_encode_f16(float value) {
   ushort stored;
   vstore_half_rte(value, 0, (half*)&stored);

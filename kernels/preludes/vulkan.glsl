@@ -45,7 +45,10 @@
 
 // packHalf2x16 may round either way, so encoding stays with the portable code.
 #define NATIVE_DECODE_F16(bits) unpackHalf2x16(bits).x
-#define DECODE_HIGH_F16(bits) unpackHalf2x16(bits).y
+
+float decode_f16_of_pair(uint pair, int high) {
+  return high == 0 ? unpackHalf2x16(pair).x : unpackHalf2x16(pair).y;
+}
 
 #define LOAD32(slot, index) (operand##slot[index])
 #define LOAD64(slot, index) (operand##slot[index])

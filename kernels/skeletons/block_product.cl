@@ -48,7 +48,7 @@ KERNEL(SHARED(float, partial, GROUP_SIZE * ITEMS))
       UNROLL for (int high = 0; high < 2; ++high) {
         float product = 0.0f;
         UNROLL for (int word = 0; word < WORDS; ++word) {
-          uint codes = FORMAT(codes)(start, j + 4 * word, high);
+          uint codes = FORMAT(codes)(start, j, word, high);
           UNROLL for (int e = 0; e < 4; ++e) {
             float code = tiny_code(codes, e);
             ADD_PRODUCT(product, code, x[high][4 * word + e])

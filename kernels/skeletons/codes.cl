@@ -3,7 +3,8 @@
 #define UNIT(at, i) LOAD16(1, (at) + (i))
 #define WORD(at, i) (UNIT(at, i) | UNIT(at, (i) + 1) << 16)
 #define ALIGNED_WORD(at, i) LOAD_WORD(1, ((at) >> 1) + ((i) >> 1))
-#define PACKED_WORD(at, i) word_of(LOAD128(1, ((at) >> 3) + ((i) >> 3)), (i) >> 1 & 3)
+#define PACKED_WORD(at, i, word) \
+  word_of(LOAD128(1, (CAST(uint, at) >> 3) + (CAST(uint, i) >> 3)), ((i) >> 1 & 3) + (word))
 
 FUNCTION uint word_of(quad_uint pack, int index) {
   uint even = (index & 2) == 0 ? pack.x : pack.z;
@@ -11,14 +12,9 @@ FUNCTION uint word_of(quad_uint pack, int index) {
   return (index & 1) == 0 ? even : odd;
 }
 
-#ifndef DECODE_HIGH_F16
-#define DECODE_HIGH_F16(bits) decode_f16((bits) >> 16)
-#endif
-
 // Code `e` of four, over CODE_FACTOR. A GPU is slow to convert integers, and quick to convert an
 // f16, so each byte is taken for a subnormal one.
 #define CODE_FACTOR 16777216.0f
 FUNCTION float tiny_code(uint codes, int e) {
-  uint pair = (e % 2 == 0 ? codes : codes >> 8) & 0x00ff00ffu;
-  return e < 2 ? decode_f16(pair) : DECODE_HIGH_F16(pair);
+  return decode_f16_of_pair((e % 2 == 0 ? codes : codes >> 8) & 0x00ff00ffu, e / 2);
 }

@@ -8,7 +8,7 @@ KERNEL(NO_SHARED_ARRAYS)
     int j = thread % (BLOCK_LENGTH / 8) * 4;
     LOCATE(thread / (BLOCK_LENGTH / 8), RANK - 1)
     UNROLL for (int high = 0; high < 2; ++high) {
-      uint codes = FORMAT(codes)(at[1], j, high);
+      uint codes = FORMAT(codes)(at[1], j, 0, high);
       float scale = FORMAT(scale)(at[1], j, high);
       float bias = FORMAT(bias)(at[1], j, high);
       int first = FIRST_VALUE(FORMAT(apart), j, high);
