@@ -1,7 +1,7 @@
 # gpud_add_ggml_translation(NAME INCLUDE): all but the plugin's entry, for one ggml's public headers.
 function(gpud_add_ggml_translation name include)
-  set(sources arithmetic.cpp graph.cpp layers.cpp movement.cpp nodes.cpp programs.cpp quantize.cpp
-    remote.cpp script.cpp tensors.cpp weights.cpp)
+  set(sources arithmetic.cpp graph.cpp last_graph.cpp layers.cpp movement.cpp nodes.cpp programs.cpp
+    quantize.cpp remote.cpp script.cpp tensors.cpp weights.cpp)
   list(TRANSFORM sources PREPEND "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/")
   add_library(${name} STATIC ${sources})
   set_target_properties(${name} PROPERTIES CXX_STANDARD 17 UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

@@ -96,6 +96,7 @@ void Remote::detach(ggml_backend_buffer_t buffer) {
   const auto found = buffers_.find(buffer);
   if (found == buffers_.end()) return;
   attempt([&] { begin_writing(); });
+  last_graph_.forget();
   programs_.forget(&found->second);
   in_use_.erase(&found->second);
   buffers_.erase(found);
@@ -184,8 +185,7 @@ ggml_status Remote::compute(const std::vector<GraphNode>& nodes) {
   const std::lock_guard lock(mutex_);
   if (failure_ == GGML_STATUS_SUCCESS) {
     attempt([&] {
-      Script script;
-      translate_graph(nodes, buffers_, script);
+      const Script& script = last_graph_.script_for(nodes, buffers_);
       if (script.instructions.empty()) return;
       for (const Place& place : script.places) in_use_.insert(place.memory);
       begin_writing();

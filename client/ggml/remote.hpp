@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include "graph.hpp"
+#include "last_graph.hpp"
 #include "programs.hpp"
 #include "weights.hpp"
 
@@ -82,6 +82,7 @@ class Remote {
   Buffers buffers_;
   std::unordered_set<const Tensor*>
       in_use_;  // the memory that has been cleared, or used by a graph
+  LastGraph last_graph_;
   Programs programs_;
   WeightQueue weights_;
   std::unordered_map<ggml_backend_t, std::list<Read>> reads_;

@@ -1,5 +1,6 @@
 // What travels, when the plugin waits, and what it does when that fails.
 
+#include <bit>
 #include <cmath>
 #include <csignal>
 
@@ -42,6 +43,38 @@ TEST_CASE_METHOD(Proxied, "a decoder whose cache grows sends only what moves") {
     CAPTURE(grows, token);
     if (grows ? token >= 3 : token % 4 > 0) CHECK(proxy.carried() - before < (grows ? 2000 : 800));
   }
+}
+
+TEST_CASE("a graph that is changed in place is translated again") {
+  Graphs graphs;
+  ggml_context* c = graphs.context();
+  ggml_tensor* x = graphs.floats({8});
+  ggml_tensor* result = ggml_scale(c, x, 2);
+  ggml_cgraph* graph = graphs.plan({result});
+  const auto error = [&] {
+    REQUIRE(graphs.remote.compute(Graphs::nodes_of(graph)) == GGML_STATUS_SUCCESS);
+    graphs.compute_locally(graph);
+    return graphs.error_of(result);
+  };
+  CHECK(error() == 0);
+  CHECK(error() == 0);
+
+  SECTION("a parameter") {
+    result->op_params[0] = std::bit_cast<int32_t>(4.0F);
+  }
+  SECTION("where a source lies") {
+    const ggml_tensor* other = graphs.floats({8});
+    x->buffer = other->buffer;
+    x->data = other->data;
+  }
+  SECTION("a new buffer at an old one's address") {
+    graphs.remote.detach(x->buffer);
+    graphs.floats({8});  // takes the memory that was freed
+    REQUIRE(graphs.remote.attach(x->buffer));
+    *static_cast<float*>(x->data) = 5;
+    graphs.remote.set(x, x->data, 0, ggml_nbytes(x));
+  }
+  CHECK(error() == 0);
 }
 
 TEST_CASE("a result that a later part of the graph needs is stored") {
