@@ -1,11 +1,23 @@
 # gpud_add_layer(NAME TYPE SOURCE...)
 #
 # Adds the library for the current folder. Its headers are included by their path in the repository
-# ("protocol/view.hpp"), but through a link that only its dependents search, so an include that
+# ("protocol/tensor/view.hpp"), but through a link that only its dependents search, so an include that
 # crosses the layers fails to compile.
 function(gpud_add_layer name type)
   add_library(${name} ${type} ${ARGN})
   gpud_expose_folder(${name})
+endfunction()
+
+# gpud_add_folder(NAME [USES TARGET...] [PRIVATELY TARGET...] [GENERATED SOURCE...])
+#
+# A static layer of every source in the current folder. They are compiled as one unit,
+# since each is small beside the headers that they share.
+function(gpud_add_folder name)
+  cmake_parse_arguments(PARSE_ARGV 1 folder "" "" "USES;PRIVATELY;GENERATED")
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  gpud_add_layer(${name} STATIC ${sources} ${folder_GENERATED})
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  target_link_libraries(${name} PUBLIC ${folder_USES} PRIVATE ${folder_PRIVATELY})
 endfunction()
 
 function(gpud_expose_folder target)

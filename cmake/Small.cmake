@@ -1,7 +1,15 @@
-# For the code that libgpud is made of, which must stay under 500 KB.
+# gpud_keep_small(TARGET [COLD])
+#
+# For the code that libgpud is made of, which must stay under 500 KB and build with GCC 7. COLD code
+# is built for size alone.
 function(gpud_keep_small target)
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  cmake_parse_arguments(PARSE_ARGV 1 small COLD "" "")
+  set(level -O2)
+  if(small_COLD)
+    set(level -Os)
+  endif()
+  set_target_properties(${target} PROPERTIES CXX_STANDARD 17)
   target_compile_options(${target} PRIVATE -ffunction-sections -fdata-sections
-    $<$<CONFIG:Release>:-O2>)
-  target_link_options(${target} PRIVATE LINKER:--gc-sections)
+    $<$<CONFIG:Release>:${level}>)
+  set_target_properties(${target} PROPERTIES GPUD_CHECKS_CONVERSIONS ON)
 endfunction()

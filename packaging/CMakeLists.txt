@@ -4,7 +4,7 @@ include(CMakePackageConfigHelpers)
 
 install(TARGETS gpud_client EXPORT gpud
   LIBRARY DESTINATION lib COMPONENT libgpud NAMELINK_COMPONENT libgpud-dev)
-install(DIRECTORY ../client/include/gpud DESTINATION include COMPONENT libgpud-dev)
+install(DIRECTORY ../client/library/include/gpud DESTINATION include COMPONENT libgpud-dev)
 install(EXPORT gpud FILE gpudConfig.cmake NAMESPACE gpud:: DESTINATION lib/cmake/gpud
   COMPONENT libgpud-dev)
 # A later release keeps every earlier one's interface.

@@ -3,6 +3,6 @@ gpud_add_layer(gpud_reference STATIC
   samples.cpp table.cpp)
 set_target_properties(gpud_reference PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 # It names libgpud's plain types, and links nothing.
-target_include_directories(gpud_reference PUBLIC "${PROJECT_SOURCE_DIR}/client/include")
+target_include_directories(gpud_reference PUBLIC "${PROJECT_SOURCE_DIR}/client/library/include")
 # Its time goes on long double arithmetic, which further optimising only takes longer to compile.
 target_compile_options(gpud_reference PRIVATE $<$<CONFIG:Release>:-O1>)

@@ -69,7 +69,7 @@ fi
 CC=$old/bin/x86_64-conda-linux-gnu-cc CXX=$old/bin/x86_64-conda-linux-gnu-c++ \
   cmake --preset library --log-level=WARNING -DCMAKE_PREFIX_PATH="$old" -DGPUD_WERROR=ON >/dev/null
 cmake --build build-library --parallel "$(nproc)"
-"$old/bin/x86_64-conda-linux-gnu-cc" examples/classify.c -o build-library/classify -Iclient/include \
+"$old/bin/x86_64-conda-linux-gnu-cc" examples/classify.c -o build-library/classify -Iclient/library/include \
   -Lbuild-library/lib -lgpud "-Wl,-rpath,$root/build-library/lib,-rpath-link,$old/lib"
 diff <(GPUD_DAEMON=build/bin/gpud build-library/classify) <(build/bin/example_classify)
 echo "The Arm builds work under emulation, and GCC 7.5 builds the library."

@@ -7,6 +7,8 @@
 #include <iostream>
 
 #include "server/compile/compiler.hpp"
+#include "server/device/probe.hpp"
+#include "server/device/rehearsal.hpp"
 #include "server/io/channel.hpp"
 #include "server/keys/commands.hpp"
 #include "server/options/command_line.hpp"
@@ -14,8 +16,6 @@
 #include "server/supervisor/supervisor.hpp"
 #include "server/tuning/tuner.hpp"
 #include "server/verify/checker.hpp"
-#include "server/worker/probe.hpp"
-#include "server/worker/rehearsal.hpp"
 #include "server/worker/worker.hpp"
 
 namespace gpud::core::server {

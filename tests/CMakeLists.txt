@@ -10,7 +10,7 @@ endif()
 
 add_library(gpud_test_support STATIC support/daemon.cpp support/sockets.cpp)
 target_include_directories(gpud_test_support PUBLIC .)
-target_link_libraries(gpud_test_support PUBLIC gpud::gpud gpud_protocol Threads::Threads)
+target_link_libraries(gpud_test_support PUBLIC gpud::gpud gpud_transport Threads::Threads)
 
 # gpud_add_suite(NAME SOURCE...): the program bin/gpud_NAME_tests.
 function(gpud_add_suite name)
@@ -44,7 +44,7 @@ target_link_libraries(gpud_conformance_tests PRIVATE gpud_reference nlohmann_jso
 gpud_add_suite(unit
   auto_choice_test.cpp compile_queue_test.cpp damage_test.cpp kernel_cache_test.cpp planner_test.cpp
   protocol_test.cpp views_test.cpp c_program.c)
-target_link_libraries(gpud_unit_tests PRIVATE gpud_server gpud_backend_common)
+target_link_libraries(gpud_unit_tests PRIVATE gpud_supervisor gpud_worker gpud_backend_common)
 if(TARGET gpuctl_verdict)
   target_sources(gpud_unit_tests PRIVATE unit/verdict_test.cpp)
   target_link_libraries(gpud_unit_tests PRIVATE gpuctl_verdict)

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <thread>
 
-#include "kernels/grids.hpp"
-#include "protocol/bytes.hpp"
+#include "base/bytes.hpp"
+#include "kernels/assembly/grids.hpp"
 
 namespace gpud::core {
 namespace {

@@ -4,8 +4,8 @@
 // others are sorted into classes by what they are called.
 
 #include "backends/interface/rates.hpp"
-#include "kernels/variant.hpp"
-#include "protocol/device_info.hpp"
+#include "kernels/assembly/variant.hpp"
+#include "protocol/ops/device_info.hpp"
 
 namespace gpud::core {
 

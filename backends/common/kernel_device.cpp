@@ -3,9 +3,9 @@
 #include <mutex>
 #include <set>
 
-#include "kernels/assembler.hpp"
-#include "kernels/grids.hpp"
-#include "kernels/tiles.hpp"
+#include "kernels/assembly/assembler.hpp"
+#include "kernels/assembly/grids.hpp"
+#include "kernels/assembly/tiles.hpp"
 
 namespace gpud::core {
 namespace {

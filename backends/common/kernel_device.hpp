@@ -8,9 +8,9 @@
 #include "backends/common/device_classes.hpp"
 #include "backends/interface/device.hpp"
 #include "backends/interface/kernel_store.hpp"
-#include "kernels/launch.hpp"
-#include "protocol/device_info.hpp"
-#include "protocol/lru_cache.hpp"
+#include "base/lru_cache.hpp"
+#include "kernels/assembly/launch.hpp"
+#include "protocol/ops/device_info.hpp"
 
 namespace gpud::core {
 

@@ -9,7 +9,7 @@
 
 #include "backends/cpu/rates.hpp"
 #include "backends/cpu/tasks.hpp"
-#include "protocol/overloaded.hpp"
+#include "base/overloaded.hpp"
 
 namespace gpud::core::cpu {
 namespace {

@@ -61,7 +61,7 @@ auto loop_for(Op op) -> void (*)(const T*, const T*, const T*, T*, int64_t) {
     break;
 #define GPUD_REDUCTION(...)
 #define GPUD_OP(...)
-#include "protocol/ops.def"
+#include "protocol/ops/ops.def"
     default:
       break;
   }

@@ -6,8 +6,8 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "protocol/dtype.hpp"
-#include "protocol/ops.hpp"
+#include "protocol/ops/ops.hpp"
+#include "protocol/tensor/dtype.hpp"
 
 namespace gpud::core::cpu {
 

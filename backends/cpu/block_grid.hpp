@@ -2,7 +2,7 @@
 
 #include "backends/cpu/block.hpp"
 #include "backends/cpu/tasks.hpp"
-#include "protocol/bytes.hpp"
+#include "base/bytes.hpp"
 
 namespace gpud::core::cpu {
 

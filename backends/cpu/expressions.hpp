@@ -2,8 +2,8 @@
 
 // The op table's expressions as C++: the host's prelude for functions, which here overload.
 
-#include "protocol/ops.hpp"
-#include "protocol/scalar.hpp"
+#include "protocol/ops/ops.hpp"
+#include "protocol/tensor/scalar.hpp"
 
 namespace gpud::core::dialect {
 
@@ -15,16 +15,16 @@ using std::cos, std::erf, std::exp, std::expm1, std::log, std::log1p, std::pow, 
 #define HAS_TRANSCENDENTALS 1
 
 #define T float
-#include "protocol/float_functions.inc"
+#include "protocol/tensor/float_functions.inc"
 #undef T
 #define T double
-#include "protocol/float_functions.inc"
+#include "protocol/tensor/float_functions.inc"
 #undef T
 #define T int
-#include "protocol/integer_functions.inc"
+#include "protocol/tensor/integer_functions.inc"
 #undef T
 #define T int64_t
-#include "protocol/integer_functions.inc"
+#include "protocol/tensor/integer_functions.inc"
 #undef T
 
 template <Op>
@@ -39,6 +39,6 @@ struct Expression;
   };
 #define GPUD_REDUCTION(...)
 #define GPUD_OP(...)
-#include "protocol/ops.def"
+#include "protocol/ops/ops.def"
 
 }  // namespace gpud::core::dialect

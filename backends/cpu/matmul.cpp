@@ -4,7 +4,7 @@
 #include "backends/cpu/tasks.hpp"
 #include "backends/cpu/vectorised.hpp"
 #include "backends/interface/device.hpp"
-#include "protocol/scalar.hpp"
+#include "protocol/tensor/scalar.hpp"
 
 namespace gpud::core::cpu {
 namespace {

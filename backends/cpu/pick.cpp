@@ -1,5 +1,5 @@
 #include "backends/cpu/block_grid.hpp"
-#include "protocol/scalar.hpp"
+#include "protocol/tensor/scalar.hpp"
 
 namespace gpud::core::cpu {
 namespace {

@@ -1,7 +1,7 @@
 #include "backends/cpu/dot_product.hpp"
 #include "backends/cpu/tasks.hpp"
 #include "backends/cpu/vectorised.hpp"
-#include "protocol/scalar.hpp"
+#include "protocol/tensor/scalar.hpp"
 
 namespace gpud::core::cpu {
 namespace {
@@ -15,7 +15,7 @@ using dialect::decode_f16, dialect::uint;
 #define WORD(at, i) load_unaligned<uint32_t>(block + ptrdiff_t{2} * (i))
 #define ALIGNED_WORD WORD
 #define PACKED_WORD(at, i, word) WORD(at, (i) + 2 * (word))
-#include "protocol/blocks.inc"
+#include "protocol/tensor/blocks.inc"
 
 constexpr int run_length = 16;  // values that share a scale
 

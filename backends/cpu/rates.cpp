@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "protocol/bytes.hpp"
+#include "base/bytes.hpp"
 
 namespace gpud::core::cpu {
 namespace {

@@ -5,7 +5,7 @@
 #include <span>
 
 #include "backends/cpu/thread_pool.hpp"
-#include "protocol/task.hpp"
+#include "kernels/tasks/task.hpp"
 
 namespace gpud::core::cpu {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "protocol/bytes.hpp"
+#include "base/bytes.hpp"
 
 namespace gpud::core::cpu {
 namespace {

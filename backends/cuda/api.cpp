@@ -1,6 +1,6 @@
 #include "backends/cuda/api.hpp"
 
-#include "protocol/error.hpp"
+#include "base/error.hpp"
 
 namespace gpud::core::cuda {
 

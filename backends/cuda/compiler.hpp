@@ -2,8 +2,8 @@
 
 #include <cuda.h>
 
-#include "kernels/variant.hpp"
-#include "protocol/build.hpp"
+#include "kernels/assembly/variant.hpp"
+#include "protocol/wire/build.hpp"
 
 namespace gpud::core::cuda {
 

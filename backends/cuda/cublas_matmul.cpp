@@ -5,7 +5,7 @@
 
 #include <bit>
 
-#include "protocol/bytes.hpp"
+#include "base/bytes.hpp"
 
 namespace gpud::core::cuda {
 namespace {

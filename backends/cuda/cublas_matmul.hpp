@@ -7,7 +7,7 @@
 #include <optional>
 
 #include "backends/cuda/api.hpp"
-#include "protocol/task.hpp"
+#include "kernels/tasks/task.hpp"
 
 namespace gpud::core::cuda {
 

@@ -4,8 +4,8 @@
 #include "backends/cuda/compiler.hpp"
 #include "backends/cuda/cublas_matmul.hpp"
 #include "backends/cuda/graph.hpp"
-#include "kernels/assembler.hpp"
-#include "kernels/tiles.hpp"
+#include "kernels/assembly/assembler.hpp"
+#include "kernels/assembly/tiles.hpp"
 
 namespace gpud::core::cuda {
 namespace {

@@ -1,2 +1,2 @@
 gpud_add_layer(gpud_backend_interface INTERFACE)
-target_link_libraries(gpud_backend_interface INTERFACE gpud_protocol)
+target_link_libraries(gpud_backend_interface INTERFACE gpud_tasks gpud_wire)

@@ -8,7 +8,7 @@
 #include "backends/interface/device.hpp"
 #include "backends/interface/kernel_store.hpp"
 #include "backends/interface/remedy.hpp"
-#include "protocol/device_info.hpp"
+#include "protocol/ops/device_info.hpp"
 
 namespace gpud::core {
 

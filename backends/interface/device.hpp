@@ -9,7 +9,7 @@
 #include "backends/interface/compilation.hpp"
 #include "backends/interface/rates.hpp"
 #include "backends/interface/tuning.hpp"
-#include "protocol/build.hpp"
+#include "protocol/wire/build.hpp"
 
 namespace gpud::core {
 

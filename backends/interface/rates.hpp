@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "protocol/task.hpp"
+#include "kernels/tasks/task.hpp"
 
 namespace gpud::core {
 

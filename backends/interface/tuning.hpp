@@ -7,7 +7,7 @@
 #include <map>
 #include <string>
 
-#include "protocol/task.hpp"
+#include "kernels/tasks/task.hpp"
 
 namespace gpud::core {
 

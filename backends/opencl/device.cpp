@@ -3,7 +3,7 @@
 #include "backends/common/kernel_device.hpp"
 #include "backends/opencl/compiler.hpp"
 #include "backends/opencl/memory_gauge.hpp"
-#include "kernels/assembler.hpp"
+#include "kernels/assembly/assembler.hpp"
 
 namespace gpud::core::opencl {
 namespace {

@@ -5,7 +5,7 @@
 #include "backends/interface/device.hpp"
 #include "backends/interface/kernel_store.hpp"
 #include "backends/opencl/api.hpp"
-#include "kernels/variant.hpp"
+#include "kernels/assembly/variant.hpp"
 
 namespace gpud::core::opencl {
 

@@ -1,7 +1,7 @@
 #include "backends/vulkan/command_queue.hpp"
 
-#include "protocol/frame.hpp"
-#include "protocol/polling.hpp"
+#include "base/polling.hpp"
+#include "protocol/wire/frame.hpp"
 
 namespace gpud::core::vulkan {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "protocol/build.hpp"
+#include "protocol/wire/build.hpp"
 
 namespace gpud::core::vulkan {
 

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "backends/vulkan/api.hpp"
-#include "kernels/variant.hpp"
+#include "kernels/assembly/variant.hpp"
 
 namespace gpud::core::vulkan {
 

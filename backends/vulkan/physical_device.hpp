@@ -7,7 +7,7 @@
 #include "backends/vulkan/cooperative.hpp"
 #include "backends/vulkan/float_controls.hpp"
 #include "backends/vulkan/instance.hpp"
-#include "protocol/device_info.hpp"
+#include "protocol/ops/device_info.hpp"
 
 namespace gpud::core::vulkan {
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "backends/vulkan/api.hpp"
-#include "kernels/variant.hpp"
+#include "kernels/assembly/variant.hpp"
 
 namespace gpud::core::vulkan {
 

@@ -18,7 +18,7 @@ add_executable(gpuctl
   compare/inputs.cpp compare/plain.cpp compare/plot.cpp compare/text_report.cpp)
 set_target_properties(gpuctl PROPERTIES CXX_STANDARD 20 UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
 target_link_libraries(gpuctl PRIVATE
-  gpuctl_npy gpuctl_verdict gpud_usage Threads::Threads)
+  gpuctl_npy gpuctl_verdict gpud_manuals Threads::Threads)
 if(GPUD_STATIC)
   target_sources(gpuctl PRIVATE static_names.cpp)
   target_link_options(gpuctl PRIVATE -static -s LINKER:--gc-sections)

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/manuals/paths.hpp"
+#include "base/manuals/tools.hpp"
 #include "commands.hpp"
 #include "operands.hpp"
 #include "terminal.hpp"
-#include "usage/paths.hpp"
-#include "usage/usage.hpp"
 
 namespace gpuctl {
 namespace {
@@ -68,7 +68,7 @@ CLI::Option* add_file_option(CLI::App& command, const std::string& name, std::st
   return command.add_option(name, path, description)
       ->type_name("FILE")
       ->check(not_empty())
-      ->transform(gpud::usage::typed_path);
+      ->transform(gpud::manuals::typed_path);
 }
 
 CLI::Validator is_op() {
@@ -150,7 +150,7 @@ void add_run_options(CLI::App& run, RunOptions& options) {
   run.add_option("op", options.op, "One of: " + join(op_names(), ", "))->required();
   run.add_option("inputs", options.inputs,
                  "Files saved by numpy.save, or scalars: 2, -0.5, inf, true")
-      ->transform(gpud::usage::typed_path)
+      ->transform(gpud::manuals::typed_path)
       ->required();
   add_file_option(run, "-o,--output", options.output,
                   "Where to save the result; else its start is printed");
@@ -221,8 +221,8 @@ int run_command_line(int argc, char** argv, Common& common) {
   CLI::App* compiling =
       app.add_subcommand("compile", "Show what a device's driver makes of a kernel");
   add_compile_options(*compiling, compile_options);
-  const gpud::usage::Choices ops{{"op", op_names()}, {"ops", op_names()}, {"--op", op_names()}};
-  if (gpud::usage::answer_tools(app, {argv, argv + argc}, ops)) return EXIT_SUCCESS;
+  const gpud::manuals::Choices ops{{"op", op_names()}, {"ops", op_names()}, {"--op", op_names()}};
+  if (gpud::manuals::answer_tools(app, {argv, argv + argc}, ops)) return EXIT_SUCCESS;
 
   std::vector<std::string> last_first;
   for (int i = argc - 1; i > 0; --i) last_first.push_back(shielded(argv[i]));

@@ -6,11 +6,11 @@
 #include <algorithm>
 #include <fstream>
 
-#include "protocol/codec.hpp"
+#include "protocol/wire/codec.hpp"
 #include "server/compile/dry_run.hpp"
-#include "server/compile/frame_file.hpp"
 #include "server/io/channel.hpp"
-#include "server/tuning/record.hpp"
+#include "server/process/frame_file.hpp"
+#include "server/state/tuning_record.hpp"
 #include "server/verify/verifier.hpp"
 
 namespace gpud::core::server {

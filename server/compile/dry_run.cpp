@@ -1,6 +1,6 @@
 #include "server/compile/dry_run.hpp"
 
-#include "server/planner/runner.hpp"
+#include "server/trials/runner.hpp"
 
 namespace gpud::core::server {
 namespace {

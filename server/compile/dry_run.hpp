@@ -1,7 +1,7 @@
 #pragma once
 
 #include "backends/interface/device.hpp"
-#include "protocol/messages.hpp"
+#include "protocol/wire/messages.hpp"
 
 namespace gpud::core::server {
 

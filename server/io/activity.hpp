@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "protocol/handover.hpp"
+#include "base/os/handover.hpp"
 
 namespace gpud::core::server {
 

@@ -6,9 +6,9 @@
 #include <optional>
 
 #include "backends/interface/backend.hpp"
-#include "protocol/handover.hpp"
-#include "protocol/preface.hpp"
-#include "protocol/usage.hpp"
+#include "base/os/handover.hpp"
+#include "protocol/transport/preface.hpp"
+#include "protocol/wire/usage.hpp"
 #include "server/io/event_loop.hpp"
 
 namespace gpud::core::server {

@@ -3,8 +3,8 @@
 // Every client takes a descriptor. A process keeps some from them, so that it can still read keys,
 // compile kernels, start workers, and tell a client why it is refused.
 
-#include "protocol/error.hpp"
-#include "protocol/handover.hpp"
+#include "base/error.hpp"
+#include "base/os/handover.hpp"
 
 namespace gpud::core::server {
 

@@ -8,7 +8,7 @@
 
 #include <list>
 
-#include "protocol/polling.hpp"
+#include "base/polling.hpp"
 
 namespace gpud::core::server {
 

@@ -4,8 +4,8 @@
 #include <netinet/tcp.h>
 #include <sys/socket.h>
 
-#include "protocol/codec.hpp"
-#include "server/log.hpp"
+#include "protocol/wire/codec.hpp"
+#include "server/process/log.hpp"
 
 namespace gpud::core::server {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "protocol/exchange.hpp"
-#include "protocol/messages.hpp"
+#include "protocol/transport/exchange.hpp"
+#include "protocol/wire/messages.hpp"
 #include "server/io/event_loop.hpp"
 
 namespace gpud::core::server {

@@ -9,9 +9,9 @@
 #include <fstream>
 #include <iomanip>
 
-#include "protocol/address.hpp"
-#include "protocol/bytes.hpp"
-#include "protocol/error.hpp"
+#include "base/bytes.hpp"
+#include "base/error.hpp"
+#include "protocol/transport/address.hpp"
 
 namespace gpud::core::server {
 namespace {

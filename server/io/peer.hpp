@@ -2,8 +2,8 @@
 
 // What the kernel knows of the other end of a connection.
 
-#include "protocol/handover.hpp"
-#include "server/keys/owner.hpp"
+#include "base/os/handover.hpp"
+#include "server/process/owner.hpp"
 
 namespace gpud::core::server {
 

@@ -1,6 +1,6 @@
 #include "server/io/reception.hpp"
 
-#include "protocol/codec.hpp"
+#include "protocol/wire/codec.hpp"
 #include "server/io/descriptor_limit.hpp"
 #include "server/io/peer.hpp"
 

@@ -5,8 +5,8 @@
 
 #include <memory>
 
-#include "protocol/error.hpp"
-#include "protocol/handover.hpp"
+#include "base/error.hpp"
+#include "base/os/handover.hpp"
 
 namespace gpud::core::server {
 

@@ -10,8 +10,8 @@
 #include <iostream>
 
 #include "server/keys/key_files.hpp"
-#include "server/state_files.hpp"
-#include "server/weight_folder.hpp"
+#include "server/state/state_files.hpp"
+#include "server/state/weight_folder.hpp"
 
 namespace gpud::core::server {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "server/settings.hpp"
+#include "server/process/settings.hpp"
 
 namespace gpud::core::server {
 

@@ -4,7 +4,7 @@
 
 #include <regex>
 
-#include "server/state_files.hpp"
+#include "server/state/state_files.hpp"
 
 namespace gpud::core::server {
 namespace {

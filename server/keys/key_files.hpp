@@ -6,8 +6,8 @@
 
 #include <filesystem>
 
-#include "protocol/key.hpp"
-#include "server/settings.hpp"
+#include "protocol/transport/key.hpp"
+#include "server/process/settings.hpp"
 
 namespace gpud::core::server {
 

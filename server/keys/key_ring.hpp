@@ -1,7 +1,7 @@
 #pragma once
 
 #include "server/keys/key_files.hpp"
-#include "server/keys/owner.hpp"
+#include "server/process/owner.hpp"
 
 namespace gpud::core::server {
 

@@ -4,10 +4,10 @@
 
 #include <regex>
 
+#include "base/manuals/paths.hpp"
+#include "base/manuals/tools.hpp"
 #include "server/options/config_file.hpp"
 #include "server/options/config_printer.hpp"
-#include "usage/paths.hpp"
-#include "usage/usage.hpp"
 
 namespace gpud::core::server {
 namespace {
@@ -15,7 +15,7 @@ namespace {
 std::string default_state_dir() {
   const char* state = std::getenv("XDG_STATE_HOME");
   try {
-    if (state && *state != '\0') return usage::expand_home(text(state, "/gpud"));
+    if (state && *state != '\0') return manuals::expand_home(text(state, "/gpud"));
   } catch (const CLI::ValidationError& error) {
     fail(ErrorKind::invalid, "$XDG_STATE_HOME: ", error.what());
   }
@@ -92,7 +92,7 @@ void add_access_options(CLI::App& app, Settings& settings) {
                    ? "it takes a file's name; put a key itself in $GPUD_KEYS"
                    : "";
       })
-      ->transform(usage::typed_path)
+      ->transform(manuals::typed_path)
       ->type_name("FILE");
   app.add_flag("--allow-kernels", settings.allows_kernels,
                "Compile any client's source, which lets it read any file that this daemon can");
@@ -151,7 +151,7 @@ void add_operating_options(CLI::App& app, Settings& settings) {
   app.add_option("--state-dir", settings.state_dir,
                  "Where keys, device ids, test results, tuning and caches are kept; by default "
                  "$XDG_STATE_HOME/gpud, else ~/.local/state/gpud")
-      ->transform(usage::typed_path)
+      ->transform(manuals::typed_path)
       ->type_name("DIR");
   app.add_option("--metrics", settings.metrics,
                  "Where to serve /healthz, /readyz and /metrics, with no key")
@@ -218,7 +218,7 @@ struct Parser {
     app.set_version_flag("--version", "gpud " GPUD_VERSION);
     app.add_option("--config", config,
                    "A TOML file, whose keys are the options in the groups below")
-        ->transform(usage::typed_path)
+        ->transform(manuals::typed_path)
         ->type_name("FILE");
     app.add_option(
            "--share", shared_key,
@@ -241,7 +241,7 @@ struct Parser {
 
   std::string path_in_config(const std::string& written) const {
     const std::filesystem::path folder = std::filesystem::path(config).parent_path();
-    return folder / usage::expand_home(written, folder);
+    return folder / manuals::expand_home(written, folder);
   }
 
   /// The flags that an entry stands for, or none if the command line has that option.
@@ -251,7 +251,7 @@ struct Parser {
       fail(ErrorKind::invalid, entry.place, ": there is no option '", entry.name,
            "'; `gpud --help` lists them");
     }
-    const bool is_flag = !usage::takes_value(*option);
+    const bool is_flag = !manuals::takes_value(*option);
     if (is_flag != entry.flag.has_value()) {
       fail(ErrorKind::invalid, entry.place, ": '", entry.name,
            is_flag ? "' takes true or false" : "' takes a value, not true or false");
@@ -300,7 +300,7 @@ void point_to_service(const Settings& settings) {
 
 Invocation read_command_line(const std::vector<std::string>& arguments) {
   auto parser = std::make_unique<Parser>();
-  if (usage::answer_tools(parser->app, arguments)) return {.exit_status = EXIT_SUCCESS};
+  if (manuals::answer_tools(parser->app, arguments)) return {.exit_status = EXIT_SUCCESS};
   try {
     parser->parse(arguments);
   } catch (const CLI::ParseError& error) {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "server/state_files.hpp"
+#include "server/state/state_files.hpp"
 
 namespace gpud::core::server {
 namespace {

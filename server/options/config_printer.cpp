@@ -4,7 +4,7 @@
 
 #include <filesystem>
 
-#include "protocol/error.hpp"
+#include "base/error.hpp"
 #include "server/options/config_file.hpp"
 
 namespace gpud::core::server {
@@ -17,7 +17,7 @@ std::string in_toml(const std::string& words) {
 }
 
 std::string value_in_toml(const CLI::Option& option) {
-  if (!usage::takes_value(option))
+  if (!manuals::takes_value(option))
     return option.count() > 0 && option.as<bool>() ? "true" : "false";
   const std::string type = option.get_type_name().substr(0, option.get_type_name().find(':'));
   std::vector<std::string> values = option.results();
@@ -53,7 +53,7 @@ void print_config(const CLI::App& parsed) {
     if (std::exchange(group, option->get_group()) != option->get_group())
       std::cout << "\n# ---- " << group << " ----\n";
     std::cout << "\n# " << option->get_description();
-    if (usage::takes_value(*option)) std::cout << " (" << option->get_type_name() << ')';
+    if (manuals::takes_value(*option)) std::cout << " (" << option->get_type_name() << ')';
     std::cout << (option->count() > 0 ? "\n" : "\n#") << option->get_lnames().at(0) << " = "
               << value_in_toml(*option) << '\n';
   }

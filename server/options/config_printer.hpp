@@ -1,6 +1,6 @@
 #pragma once
 
-#include "usage/options.hpp"
+#include "base/manuals/options.hpp"
 
 namespace gpud::core::server {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "server/settings.hpp"
+#include "server/process/settings.hpp"
 
 namespace gpud::core::server {
 

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "protocol/device_info.hpp"
+#include "protocol/ops/device_info.hpp"
 
 namespace gpud::core::server {
 

@@ -4,7 +4,7 @@
 
 #include <csignal>
 
-#include "server/child_process.hpp"
+#include "server/process/child_process.hpp"
 
 namespace gpud::core::server {
 

@@ -2,9 +2,9 @@
 
 #include <map>
 
-#include "server/host_budget.hpp"
+#include "server/device/host_budget.hpp"
 #include "server/io/channel.hpp"
-#include "server/settings.hpp"
+#include "server/process/settings.hpp"
 
 namespace gpud::core::server {
 

@@ -1,7 +1,7 @@
 #include "server/supervisor/compilation.hpp"
 
-#include "protocol/codec.hpp"
-#include "server/compile/frame_file.hpp"
+#include "protocol/wire/codec.hpp"
+#include "server/process/frame_file.hpp"
 
 namespace gpud::core::server {
 namespace {

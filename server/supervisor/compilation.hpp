@@ -1,7 +1,7 @@
 #pragma once
 
-#include "protocol/frame.hpp"
-#include "protocol/messages.hpp"
+#include "protocol/wire/frame.hpp"
+#include "protocol/wire/messages.hpp"
 #include "server/supervisor/children.hpp"
 
 namespace gpud::core::server {

@@ -5,8 +5,8 @@
 #include <fstream>
 #include <set>
 
-#include "server/log.hpp"
-#include "server/state_files.hpp"
+#include "server/process/log.hpp"
+#include "server/state/state_files.hpp"
 
 namespace gpud::core::server {
 namespace {

@@ -3,7 +3,7 @@
 #include <sys/socket.h>
 
 #include "server/io/descriptor_limit.hpp"
-#include "server/log.hpp"
+#include "server/process/log.hpp"
 
 namespace gpud::core::server {
 namespace {

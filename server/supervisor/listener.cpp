@@ -6,9 +6,9 @@
 #include <netdb.h>
 #include <netinet/tcp.h>
 
-#include "protocol/address.hpp"
+#include "protocol/transport/address.hpp"
 #include "server/io/descriptor_limit.hpp"
-#include "server/log.hpp"
+#include "server/process/log.hpp"
 
 namespace gpud::core::server {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "protocol/handover.hpp"
+#include "base/os/handover.hpp"
 #include "server/io/event_loop.hpp"
 
 namespace gpud::core::server {

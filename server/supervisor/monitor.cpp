@@ -2,8 +2,8 @@
 
 #include <sys/socket.h>
 
-#include "protocol/error.hpp"
-#include "protocol/stream.hpp"
+#include "base/error.hpp"
+#include "protocol/transport/stream.hpp"
 
 namespace gpud::core::server {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <csignal>
 
-#include "protocol/status_socket.hpp"
-#include "server/host_limits.hpp"
+#include "protocol/transport/status_socket.hpp"
 #include "server/io/descriptor_limit.hpp"
 #include "server/io/peer.hpp"
+#include "server/process/host_limits.hpp"
 #include "server/supervisor/announcer.hpp"
 #include "server/supervisor/controls.hpp"
 #include "server/supervisor/gateway.hpp"

@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <cstdlib>
 
-#include "protocol/handover.hpp"
+#include "base/os/handover.hpp"
 
 namespace gpud::core::server {
 

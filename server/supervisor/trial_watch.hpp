@@ -3,7 +3,7 @@
 #include <set>
 #include <utility>
 
-#include "server/settings.hpp"
+#include "server/process/settings.hpp"
 
 namespace gpud::core::server {
 

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "server/keys/key_ring.hpp"
-#include "server/weight_folder.hpp"
+#include "server/state/weight_folder.hpp"
 
 namespace gpud::core::server {
 

@@ -5,9 +5,9 @@
 #include <cmath>
 #include <ctime>
 
-#include "server/device_record.hpp"
-#include "server/planner/runner.hpp"
-#include "server/trials.hpp"
+#include "server/state/device_record.hpp"
+#include "server/trials/runner.hpp"
+#include "server/trials/trials.hpp"
 
 namespace gpud::core::server {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "server/worker/open_device.hpp"
+#include "server/device/open_device.hpp"
 
 namespace gpud::core::server {
 

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <random>
 
-#include "server/planner/lowerings.hpp"
+#include "server/lowering/lowerings.hpp"
 
 namespace gpud::core::server {
 namespace {

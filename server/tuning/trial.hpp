@@ -1,6 +1,6 @@
 #pragma once
 
-#include "server/planner/runner.hpp"
+#include "server/trials/runner.hpp"
 
 namespace gpud::core::server {
 

@@ -2,11 +2,11 @@
 
 #include <sys/resource.h>
 
+#include "server/device/open_device.hpp"
 #include "server/io/channel.hpp"
-#include "server/trials.hpp"
-#include "server/tuning/record.hpp"
+#include "server/state/tuning_record.hpp"
+#include "server/trials/trials.hpp"
 #include "server/tuning/trial.hpp"
-#include "server/worker/open_device.hpp"
 
 namespace gpud::core::server {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "server/trials.hpp"
+#include "server/trials/trials.hpp"
 #include "server/verify/comparison.hpp"
 
 namespace gpud::core::server {

@@ -4,8 +4,8 @@
 #include <map>
 #include <mutex>
 
-#include "server/device_record.hpp"
 #include "server/io/channel.hpp"
+#include "server/state/device_record.hpp"
 #include "server/verify/faults.hpp"
 
 namespace gpud::core::server {

@@ -3,9 +3,9 @@
 #include <unordered_map>
 #include <utility>
 
-#include "protocol/messages.hpp"
-#include "server/planner/call.hpp"
-#include "server/worker/damage.hpp"
+#include "protocol/wire/messages.hpp"
+#include "server/lowering/call.hpp"
+#include "server/runtime/damage.hpp"
 
 namespace gpud::core::server {
 

@@ -2,7 +2,7 @@
 
 // What a session needs to know of any command.
 
-#include "protocol/messages.hpp"
+#include "protocol/wire/messages.hpp"
 
 namespace gpud::core::server {
 

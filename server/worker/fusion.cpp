@@ -4,7 +4,7 @@
 #include <unordered_map>
 #include <utility>
 
-#include "server/planner/call.hpp"
+#include "server/lowering/call.hpp"
 
 namespace gpud::core::server {
 namespace {

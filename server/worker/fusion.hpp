@@ -2,8 +2,8 @@
 
 #include <compare>
 
-#include "protocol/lru_cache.hpp"
-#include "protocol/messages.hpp"
+#include "base/lru_cache.hpp"
+#include "protocol/wire/messages.hpp"
 
 namespace gpud::core::server {
 

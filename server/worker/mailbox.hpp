@@ -5,8 +5,8 @@
 #include <mutex>
 #include <utility>
 
-#include "protocol/frame.hpp"
-#include "protocol/messages.hpp"
+#include "protocol/wire/frame.hpp"
+#include "protocol/wire/messages.hpp"
 
 namespace gpud::core::server {
 

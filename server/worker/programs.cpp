@@ -3,7 +3,7 @@
 #include <set>
 #include <utility>
 
-#include "protocol/overloaded.hpp"
+#include "base/overloaded.hpp"
 
 namespace gpud::core::server {
 namespace {

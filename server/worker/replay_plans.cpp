@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include "protocol/overloaded.hpp"
+#include "base/overloaded.hpp"
 #include "server/worker/turn.hpp"
 
 namespace gpud::core::server {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "protocol/lru_cache.hpp"
+#include "base/lru_cache.hpp"
 #include "server/worker/programs.hpp"
 
 namespace gpud::core::server {

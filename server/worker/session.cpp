@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "protocol/codec.hpp"
-#include "protocol/overloaded.hpp"
-#include "server/log.hpp"
+#include "base/overloaded.hpp"
+#include "protocol/wire/codec.hpp"
+#include "server/process/log.hpp"
 #include "server/worker/commands.hpp"
 
 namespace gpud::core::server {

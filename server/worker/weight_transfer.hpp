@@ -1,8 +1,8 @@
 #pragma once
 
-#include "server/planner/operand.hpp"
+#include "server/lowering/operand.hpp"
+#include "server/state/weight_store.hpp"
 #include "server/worker/turn.hpp"
-#include "server/worker/weight_store.hpp"
 
 namespace gpud::core::server {
 

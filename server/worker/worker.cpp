@@ -4,12 +4,12 @@
 
 #include <csignal>
 
+#include "server/device/open_device.hpp"
+#include "server/device/rehearsal.hpp"
 #include "server/io/descriptor_limit.hpp"
-#include "server/tuning/record.hpp"
+#include "server/state/tuning_record.hpp"
 #include "server/tuning/speed.hpp"
 #include "server/worker/clients.hpp"
-#include "server/worker/open_device.hpp"
-#include "server/worker/rehearsal.hpp"
 
 namespace gpud::core::server {
 namespace {

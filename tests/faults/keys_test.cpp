@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "faults/peer.hpp"
+#include "protocol/transport/preface.hpp"
 #include "support/daemon.hpp"
 #include "support/errors.hpp"
 

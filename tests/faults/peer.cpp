@@ -2,7 +2,8 @@
 
 #include <poll.h>
 
-#include "protocol/address.hpp"
+#include "protocol/transport/address.hpp"
+#include "protocol/transport/preface.hpp"
 
 namespace gpud::test {
 

@@ -2,8 +2,8 @@
 
 // One end of a connection that follows no rule unless told to.
 
-#include "protocol/codec.hpp"
-#include "protocol/exchange.hpp"
+#include "protocol/transport/exchange.hpp"
+#include "protocol/wire/codec.hpp"
 #include "support/sockets.hpp"
 
 namespace gpud::test {

@@ -4,6 +4,7 @@
 #include <future>
 
 #include "faults/peer.hpp"
+#include "protocol/transport/preface.hpp"
 #include "support/daemon.hpp"
 #include "support/errors.hpp"
 

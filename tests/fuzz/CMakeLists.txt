@@ -14,5 +14,5 @@ foreach(name commands frame_reader npy_reader replies)
   add_dependencies(gpud_fuzzers gpud_fuzz_${name})
 endforeach()
 
-target_link_libraries(gpud_fuzz_commands PRIVATE gpud_server gpud_reference)
+target_link_libraries(gpud_fuzz_commands PRIVATE gpud_worker gpud_reference)
 target_link_libraries(gpud_fuzz_npy_reader PRIVATE gpuctl_npy)

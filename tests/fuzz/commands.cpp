@@ -2,11 +2,11 @@
 
 #include "fuzz/frames.hpp"
 #include "fuzz/target.hpp"
-#include "protocol/op_rules.hpp"
+#include "protocol/ops/op_rules.hpp"
 #include "reference/functions.hpp"
 #include "reference/samples.hpp"
-#include "server/host_budget.hpp"
-#include "server/worker/probe.hpp"
+#include "server/device/host_budget.hpp"
+#include "server/device/probe.hpp"
 #include "server/worker/session.hpp"
 
 namespace gpud::fuzz {

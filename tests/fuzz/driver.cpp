@@ -7,8 +7,8 @@
 #include <iostream>
 #include <random>
 
+#include "base/error.hpp"
 #include "fuzz/target.hpp"
-#include "protocol/error.hpp"
 
 namespace {
 

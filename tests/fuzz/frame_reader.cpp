@@ -2,7 +2,8 @@
 
 #include "fuzz/frames.hpp"
 #include "fuzz/target.hpp"
-#include "protocol/exchange.hpp"
+#include "protocol/transport/exchange.hpp"
+#include "protocol/transport/preface.hpp"
 
 namespace gpud::fuzz {
 

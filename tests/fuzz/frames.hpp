@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "protocol/codec.hpp"
+#include "protocol/wire/codec.hpp"
 
 namespace gpud::fuzz {
 

@@ -3,9 +3,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/os/handover.hpp"
 #include "fuzz/target.hpp"
 #include "npy.hpp"
-#include "protocol/handover.hpp"
 
 namespace gpud::fuzz {
 

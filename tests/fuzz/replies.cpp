@@ -7,6 +7,7 @@
 
 #include "fuzz/frames.hpp"
 #include "fuzz/target.hpp"
+#include "protocol/transport/preface.hpp"
 #include "support/sockets.hpp"
 
 namespace gpud::fuzz {

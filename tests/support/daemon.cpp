@@ -12,8 +12,8 @@
 #include <thread>
 #include <utility>
 
-#include "protocol/address.hpp"
-#include "protocol/error.hpp"
+#include "base/error.hpp"
+#include "protocol/transport/address.hpp"
 
 namespace gpud::test {
 namespace {

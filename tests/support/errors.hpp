@@ -2,7 +2,7 @@
 
 #include <gpud/gpud.hpp>
 
-#include "protocol/error.hpp"
+#include "base/error.hpp"
 #include "support/catch.hpp"
 
 namespace gpud::test {

@@ -7,7 +7,7 @@ import threading
 from collections import Counter
 
 PREFACE_SIZE = 32
-FRAME_HEADER = struct.Struct("<IIQQ")  # as in protocol/gpud.capnp
+FRAME_HEADER = struct.Struct("<IIQQ")  # as in protocol/wire/gpud.capnp
 
 
 class Relay:

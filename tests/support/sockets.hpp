@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "protocol/handover.hpp"
+#include "base/os/handover.hpp"
 
 namespace gpud::test {
 

@@ -1,10 +1,10 @@
 // Which bytes of a buffer report a failed command's error.
 
-#include "server/worker/damage.hpp"
+#include "server/runtime/damage.hpp"
 
 #include <random>
 
-#include "protocol/view_transforms.hpp"
+#include "protocol/tensor/view_transforms.hpp"
 #include "support/errors.hpp"
 
 namespace gpud::core::server {

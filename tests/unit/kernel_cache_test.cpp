@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "backends/common/kernel_device.hpp"
-#include "server/worker/kernel_files.hpp"
+#include "server/state/kernel_files.hpp"
 #include "support/errors.hpp"
 
 namespace gpud::core::server {

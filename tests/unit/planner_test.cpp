@@ -2,8 +2,8 @@
 
 #include "backends/common/kernel_device.hpp"
 #include "mocks/device.hpp"
-#include "protocol/view_transforms.hpp"
-#include "server/planner/call.hpp"
+#include "protocol/tensor/view_transforms.hpp"
+#include "server/lowering/call.hpp"
 #include "support/errors.hpp"
 
 namespace gpud::core::server {

@@ -2,9 +2,10 @@
 
 #include <random>
 
-#include "protocol/address.hpp"
-#include "protocol/codec.hpp"
-#include "protocol/exchange.hpp"
+#include "protocol/transport/address.hpp"
+#include "protocol/transport/exchange.hpp"
+#include "protocol/transport/preface.hpp"
+#include "protocol/wire/codec.hpp"
 #include "support/daemon.hpp"
 #include "support/errors.hpp"
 

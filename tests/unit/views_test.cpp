@@ -3,9 +3,9 @@
 #include <random>
 #include <set>
 
-#include "protocol/view_transforms.hpp"
-#include "server/planner/axes.hpp"
-#include "server/worker/damage.hpp"
+#include "kernels/tasks/axes.hpp"
+#include "protocol/tensor/view_transforms.hpp"
+#include "server/runtime/damage.hpp"
 #include "support/errors.hpp"
 
 namespace gpud::core {

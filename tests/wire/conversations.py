@@ -13,7 +13,7 @@ from pathlib import Path
 
 from programs import PREFIX
 
-SCHEMA = Path(__file__).parents[2] / "protocol/gpud.capnp"
+SCHEMA = Path(__file__).parents[2] / "protocol/wire/gpud.capnp"
 DAEMON_ARGUMENTS = "--backends=cpu", "--drain-time=0"
 HEADER = struct.Struct("<IIQQ")  # as in gpud.capnp
 

@@ -1,0 +1,3 @@
+add_subdirectory(connection)
+add_subdirectory(session)
+add_subdirectory(api)

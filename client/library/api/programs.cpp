@@ -1,0 +1,72 @@
+// Recording and replaying.
+
+#include "client/library/api/boundary.hpp"
+#include "client/library/session/recording.hpp"
+
+using namespace gpud::core;
+using namespace gpud::core::client;
+
+struct gpud_program {
+  Program program;
+};
+
+namespace {
+
+std::shared_ptr<Recording> recording_of(const gpud_session* session) {
+  std::shared_ptr<Recording> recording = unwrap(session)->recording();
+  if (!recording) fail(ErrorKind::invalid, "no program is being recorded");
+  return recording;
+}
+
+}  // namespace
+
+gpud_status gpud_record_begin(gpud_session* session, const gpud_tensor* const* examples,
+                              size_t count, gpud_tensor** placeholders) {
+  return guard([&] {
+    std::fill_n(required(placeholders, count, "placeholders"), count, nullptr);
+    Session& target = *unwrap(session);
+    const auto recording = std::make_shared<Recording>();
+    std::vector<std::unique_ptr<gpud_tensor>> handles;
+    for (const Tensor& example : unwrap(examples, count, "examples")) {
+      require_session(example, target);
+      handles.emplace_back(new gpud_tensor{recording->placeholder(example)});
+    }
+    target.begin_recording(recording);
+    session->recording = recording;
+    for (size_t i = 0; i < count; ++i) placeholders[i] = handles[i].release();
+  });
+}
+
+gpud_status gpud_record_argument(gpud_session* session, const gpud_tensor* example,
+                                 gpud_tensor** placeholder) {
+  return create(placeholder, [&] {
+    require_session(unwrap(example), *unwrap(session));
+    return recording_of(session)->placeholder(unwrap(example));
+  });
+}
+
+gpud_status gpud_record_check(gpud_session* session) {
+  return guard([&] { recording_of(session)->require_nothing_kept(); });
+}
+
+gpud_status gpud_record_end(gpud_session* session, gpud_program** program) {
+  if (!program) return guard([&] { unwrap(session)->end_recording()->finish(); });
+  return create(program, [&] {
+    const std::shared_ptr<Session>& target = unwrap(session);
+    return Program(target, target->end_recording()->finish());
+  });
+}
+
+gpud_status gpud_replay(const gpud_program* program, const gpud_tensor* const* arguments,
+                        size_t count) {
+  return guard(
+      [&] { required(program, "program")->program.replay(unwrap(arguments, count, "arguments")); });
+}
+
+int gpud_program_writes(const gpud_program* program, size_t argument) {
+  return program && program->program.writes(argument) ? 1 : 0;
+}
+
+void gpud_program_free(gpud_program* program) {
+  if (program) destroy(program, program->program.session());
+}

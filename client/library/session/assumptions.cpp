@@ -1,0 +1,92 @@
+#include "client/library/session/assumptions.hpp"
+
+#include "protocol/ops/op_rules.hpp"
+
+namespace gpud::core::client {
+namespace {
+
+/// The facts that may differ, of any tensor in the program, when `given` replaces `example`.
+uint32_t facts_at_risk(const TensorRef& example, const TensorRef& given) {
+  constexpr uint32_t sizes = (Example::rank - 1) | Example::layout;
+  if (given.view.dtype != example.view.dtype || given.view.rank() != example.view.rank())
+    return ~0U;
+  // A scalar decides the extent of an arange.
+  if (given.view.shape != example.view.shape || given.scalar != example.scalar) return sizes;
+  return given.view == example.view ? 0U : uint32_t{Example::layout};
+}
+
+/// What the daemon will make of a node, given the earlier ones. Nothing if it will refuse it.
+std::optional<TensorRef> work_out(const Node& node, const std::vector<TensorRef>& earlier,
+                                  const DeviceInfo& device) {
+  try {
+    if (const auto* view = std::get_if<ViewNode>(&node))
+      return TensorRef{0, view_or_copy(earlier[view->source].view, view->change), {}};
+    const auto* apply = std::get_if<ApplyNode>(&node);
+    if (!apply) return std::get<TensorRef>(node);
+    Inputs inputs;
+    for (const NodeId input : apply->inputs) inputs.push_back(earlier[input]);
+    const Signature signature = infer(apply->op, inputs, apply->attributes, device);
+    return TensorRef{0, contiguous_view(signature.result_dtype, signature.result_shape), {}};
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+/// The name of a fact that was asked for and has changed, or "".
+std::string changed_fact(const Example& example, const View& now) {
+  const View& then = example.tensor.view;
+  const uint32_t asked = example.asked;
+  if ((asked & Example::dtype) != 0 && now.dtype != then.dtype) return "the dtype";
+  if ((asked & Example::rank) != 0 && now.rank() != then.rank()) return "the rank";
+  for (size_t axis = 0; axis < then.rank(); ++axis) {
+    if ((asked >> axis & 1U) != 0 && now.shape[axis] != then.shape[axis])
+      return text("the extent of axis ", axis);
+  }
+  const bool has_moved = now.offset != then.offset || now.strides != then.strides;
+  return (asked & Example::layout) != 0 && has_moved ? "the strides or the offset" : "";
+}
+
+}  // namespace
+
+View view_or_copy(const View& source, const ViewChange& change) {
+  if (const std::optional<View> view = change_view(source, change)) return *view;
+  return change_view(contiguous_view(source.dtype, source.shape), change).value();
+}
+
+Assumptions::Assumptions(const std::vector<Node>& nodes, const Examples& examples) {
+  ptrdiff_t needed = 0;
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    if (std::holds_alternative<ArgumentNode>(nodes[i]))
+      example_arguments_.push_back(examples[i]->tensor);
+    if (!examples[i] || examples[i]->asked == 0) continue;
+    asked_ |= examples[i]->asked;
+    needed = static_cast<ptrdiff_t>(i) + 1;
+  }
+  nodes_.assign(nodes.begin(), nodes.begin() + needed);
+  examples_.assign(examples.begin(), examples.begin() + needed);
+}
+
+void Assumptions::check(const std::vector<TensorRef>& arguments, const DeviceInfo& device) const {
+  uint32_t at_risk = 0;
+  for (size_t i = 0; asked_ != 0 && i < arguments.size(); ++i)
+    at_risk |= facts_at_risk(example_arguments_[i], arguments[i]);
+  if ((at_risk & asked_) == 0) return;
+
+  std::vector<TensorRef> tensors;
+  auto next_argument = arguments.begin();
+  for (size_t i = 0; i < nodes_.size(); ++i) {
+    const std::optional<TensorRef> tensor = std::holds_alternative<ArgumentNode>(nodes_[i])
+                                                ? *next_argument++
+                                                : work_out(nodes_[i], tensors, device);
+    if (!tensor) return;  // the daemon then runs none of the program, and says why
+    tensors.push_back(*tensor);
+    const std::string fact = examples_[i] ? changed_fact(*examples_[i], tensor->view) : "";
+    if (fact.empty()) continue;
+    const View& then = examples_[i]->tensor.view;
+    fail(ErrorKind::invalid, "the recorded function asked for ", fact, " of a tensor that was ",
+         then.dtype, then.shape, ", and these arguments make it ", tensor->view.dtype,
+         tensor->view.shape, "; record it again for them, or pass what it needs as an argument");
+  }
+}
+
+}  // namespace gpud::core::client

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+
+#include "protocol/ops/device_info.hpp"
+#include "protocol/ops/program.hpp"
+
+namespace gpud::core::client {
+
+/// A tensor of a recording as the examples made it, and what the recorded code has asked about it.
+struct Example {
+  /// Bit n, below these, stands for the extent of axis n.
+  enum Fact : uint32_t {
+    rank = 1U << max_rank,
+    shape = 2 * rank - 1,
+    dtype = 2 * rank,
+    layout = 4 * rank,  // the strides and the offset
+  };
+
+  Example(const TensorRef& made, std::optional<size_t> viewed) : tensor(made), argument(viewed) {}
+
+  TensorRef tensor;
+  std::optional<size_t> argument;  // the one that it is, or is a view of
+  std::atomic<uint32_t> asked{0};
+};
+
+/// The layout that a change gives, after the copy that a reshape makes if it must.
+View view_or_copy(const View& source, const ViewChange& change);
+
+/// By node; null for a node that no handle stood for.
+using Examples = std::vector<std::shared_ptr<Example>>;
+
+/// Recorded code that asked for an extent or a dtype may have built the answer into its ops, as in
+/// `sum(x) / x.shape[0]`. A replay is right only if each such answer would be the same.
+class Assumptions {
+ public:
+  Assumptions(const std::vector<Node>& nodes, const Examples& examples);
+
+  /// Throws `invalid` if these arguments change an answer.
+  void check(const std::vector<TensorRef>& arguments, const DeviceInfo& device) const;
+
+ private:
+  std::vector<Node> nodes_;  // as far as the last that was asked about
+  Examples examples_;
+  std::vector<TensorRef> example_arguments_;
+  uint32_t asked_ = 0;  // about any node
+};
+
+}  // namespace gpud::core::client

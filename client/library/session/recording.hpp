@@ -1,0 +1,89 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "client/library/session/assumptions.hpp"
+#include "client/library/session/operations.hpp"
+
+namespace gpud::core::client {
+
+/// What a program consists of.
+struct Recorded {
+  struct Parameter {
+    bool is_scalar;
+    bool is_written;
+  };
+
+  /// A tensor that was uploaded during the recording.
+  struct Upload {
+    Tensor tensor;
+    bool is_written;
+  };
+
+  /// Throws if a handle is left to an upload that the program writes. Without one it is a local
+  /// variable, which each replay starts afresh. With one it may be meant as state.
+  void require_no_written_upload_kept() const;
+
+  std::vector<Node> nodes;
+  Examples examples;
+  std::vector<Parameter> parameters;
+  std::set<std::shared_ptr<const Buffer>> captured;
+  std::map<BufferId, Upload> uploads;
+};
+
+/// Collects the nodes of a program. Any thread may call any method.
+class Recording {
+ public:
+  Recording();
+
+  /// The stand-in for the next argument.
+  Tensor placeholder(const Tensor& example);
+
+  /// These take what has been checked.
+  Trace apply(const Call& call, const View& result);
+  void apply_into(const Call& call, const Tensor& output);
+  Trace view(const Tensor& source, const ViewChange& change, const View& result);
+
+  void note_upload(const Tensor& tensor);
+
+  /// Throws if a handle is left to anything whose value a replay would change behind it.
+  void require_nothing_kept();
+
+  Recorded finish();
+
+ private:
+  NodeId add(Node node);
+  Trace add(Node node, const TensorRef& example, std::optional<size_t> argument);
+  ApplyNode node_for(const Call& call, const Tensor* output);
+  NodeId node_of(const Tensor& tensor);
+
+  uint64_t id_;
+  std::thread::id thread_ = std::this_thread::get_id();
+  std::mutex mutex_;
+  Recorded recorded_;
+  std::map<BufferId, NodeId> last_captures_;  // every replay checks each, so they are shared
+};
+
+/// Owns a program on the daemon, and keeps alive the buffers that it names.
+class Program {
+ public:
+  Program(std::shared_ptr<Session> session, Recorded recorded);
+  Program(const Program&) = delete;
+  Program& operator=(const Program&) = delete;
+  ~Program() { session_->forget_program(id_, node_count_); }
+
+  const Session& session() const { return *session_; }
+  bool writes(size_t argument) const;
+  void replay(const std::vector<Tensor>& arguments) const;
+
+ private:
+  std::shared_ptr<Session> session_;
+  std::vector<Recorded::Parameter> parameters_;
+  Assumptions assumptions_;
+  std::set<std::shared_ptr<const Buffer>> captured_;
+  size_t node_count_;
+  ProgramId id_;
+};
+
+}  // namespace gpud::core::client

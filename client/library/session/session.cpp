@@ -1,0 +1,309 @@
+#include "client/library/session/session.hpp"
+
+#include "protocol/wire/codec.hpp"
+
+namespace gpud::core::client {
+namespace {
+
+using Turn = std::lock_guard<Turns>;
+using Brief = std::lock_guard<std::mutex>;
+
+/// Half of the limit, which leaves room for the command that crosses it.
+constexpr size_t full_message_size = max_message_size / 2;
+
+/// Copies what the connection still needs of the caller's memory, however a call ends.
+struct Loan {
+  ~Loan() {
+    if (is_made) connection.copy_lent();
+  }
+
+  Connection& connection;
+  bool is_made = false;
+};
+
+size_t encoded_size_bound(const Command& command) {
+  constexpr size_t per_struct = 96;
+  constexpr size_t per_list = 8 * max_rank;
+  constexpr size_t per_tensor = per_struct + 2 * per_list;
+  constexpr size_t per_attribute = per_struct + per_list;
+  constexpr size_t per_node = per_struct + per_list + max_op_attributes * per_attribute;
+  static_assert(max_nodes_per_command * per_node < full_message_size);
+
+  if (const auto* apply = std::get_if<Apply>(&command)) {
+    return per_struct + (apply->inputs.size() + 1) * per_tensor +
+           apply->attributes.items.size() * per_attribute;
+  }
+  if (const auto* define = std::get_if<Define>(&command)) {
+    return per_struct + define->nodes.size() * per_node;
+  }
+  const auto* replay = std::get_if<Replay>(&command);
+  return per_struct + (replay ? replay->arguments.size() * per_tensor : 0);
+}
+
+}  // namespace
+
+Session::Session(std::shared_ptr<const Server> server, const std::string& device)
+    : server_(std::move(server)),
+      connection_(server_->connect(
+          device, [this](Reply& reply, ConstBytes payload) { receive(reply, payload); })) {
+  server_ = std::make_shared<Server>(*server_, connection_.route());
+  const std::optional<DeviceInfo>& welcomed = connection_.welcome().device;
+  if (!welcomed) fail(ErrorKind::protocol, "the daemon's welcome names no device");
+  device_ = *welcomed;
+}
+
+std::shared_ptr<const Server> Session::server() {
+  const Turn turn(turns_);
+  connection_.require_open();
+  return server_;
+}
+
+BufferId Session::allocate(uint64_t size) {
+  require_allocation(device_, size);
+  const Turn turn(turns_);
+  limits_.require_room_for_buffer(buffer_count_);
+  add(Allocate{++last_buffer_, size});
+  allocated_ += static_cast<size_t>(std::min<uint64_t>(size, mebibyte));
+  ++buffer_count_;
+  return last_buffer_;
+}
+
+void Session::release(BufferId buffer) noexcept {
+  defer(Release{buffer});
+  --buffer_count_;
+}
+
+void Session::write(BufferId buffer, uint64_t offset, ConstBytes bytes) {
+  const Turn turn(turns_);
+  const auto chunk_size =
+      static_cast<size_t>(std::min<uint64_t>(transfer_chunk_size, limits_.max_frame / 4));
+  Loan loan{connection_};
+  for (size_t done = 0; done < bytes.size; done += chunk_size) {
+    const ConstBytes chunk{bytes.data + done, std::min(bytes.size - done, chunk_size)};
+    add(Write{buffer, offset + done, chunk.size});
+    if (payload_.size() + chunk.size >= chunk_size) {
+      loan.is_made = true;
+      send_batch(chunk);
+    } else {
+      payload_.insert(payload_.end(), chunk.data, chunk.data + chunk.size);
+    }
+  }
+}
+
+ProgramId Session::define(const std::vector<Node>& nodes) {
+  const Turn turn(turns_);
+  require_room_for_nodes(node_count_ + nodes.size());
+  add(Define{++last_program_, {}});
+  node_count_ += nodes.size();
+  const auto nodes_at_once = static_cast<ptrdiff_t>(
+      max_nodes_per_command * std::min<uint64_t>(limits_.max_frame, max_body_size) / max_body_size);
+  try {
+    for (auto next = nodes.begin(); next != nodes.end();) {
+      const auto first = next;
+      next += std::min<ptrdiff_t>(nodes.end() - next, nodes_at_once);
+      add(Define{last_program_, {first, next}});
+    }
+  } catch (const std::exception&) {
+    forget_program(last_program_, nodes.size());
+    throw;
+  }
+  return last_program_;
+}
+
+void Session::forget_program(ProgramId program, size_t node_count) noexcept {
+  defer(Forget{program});
+  node_count_ -= node_count;
+}
+
+void Session::submit(Command command) {
+  const Turn turn(turns_);
+  add(std::move(command));
+}
+
+void Session::flush() {
+  const Turn turn(turns_);
+  make_room();
+  if (!batch_.empty()) send_batch();
+  connection_.flush();
+}
+
+// The first request is for a thread that has the turn and is waiting.
+void Session::cancel() {
+  if (!turns_.is_mine()) connection_.request_cancel();
+  const Turn turn(turns_);
+  connection_.require_open();
+  if (!batch_.empty()) queue_batch();
+  connection_.cancel();
+  connection_.flush();
+}
+
+void Session::close() {
+  std::unique_lock<Turns> turn(turns_, std::defer_lock);
+  if (!turns_.is_mine()) turn.lock();
+  connection_.close();
+  server_.reset();
+}
+
+TicketId Session::begin_read(BufferId buffer, uint64_t offset, MutableBytes into) {
+  const Turn turn(turns_);
+  return begin(Read{++last_ticket_, buffer, offset, into.size}, into);
+}
+
+TicketId Session::begin_sync() {
+  const Turn turn(turns_);
+  return begin(Sync{++last_ticket_}, {});
+}
+
+TicketId Session::begin_count(Counter counter, uint64_t& into) {
+  const Turn turn(turns_);
+  return begin(Count{++last_ticket_, counter}, {reinterpret_cast<std::byte*>(&into), sizeof into});
+}
+
+TicketId Session::begin_verify(Op op, DType dtype) {
+  const Turn turn(turns_);
+  return begin(Verify{++last_ticket_, op, dtype}, {});
+}
+
+TicketId Session::begin_load(const Weight& weight) {
+  const Turn turn(turns_);
+  add(Load{++last_ticket_, weight});
+  expect({});
+  return last_ticket_;
+}
+
+bool Session::poll(TicketId ticket) {
+  const Turn turn(turns_);
+  const Expected& answer = expected(ticket);
+  if (!answer.done) connection_.poll();
+  answer.throw_if_failed();
+  return answer.done;
+}
+
+void Session::wait(TicketId ticket) {
+  const Turn turn(turns_);
+  const Expected& answer = expected(ticket);
+  if (!answer.done) connection_.wait_until([&] { return answer.done; });
+  answer.throw_if_failed();
+}
+
+void Session::forget_ticket(TicketId ticket) noexcept {
+  const Brief brief(brief_mutex_);
+  expected_.erase(ticket);
+}
+
+std::shared_ptr<Recording> Session::recording() {
+  const Brief brief(brief_mutex_);
+  return recording_.lock();
+}
+
+void Session::begin_recording(const std::shared_ptr<Recording>& recording) {
+  const Brief brief(brief_mutex_);
+  if (!recording_.expired()) fail(ErrorKind::invalid, "a program is already being recorded");
+  recording_ = recording;
+}
+
+std::shared_ptr<Recording> Session::end_recording() {
+  const Brief brief(brief_mutex_);
+  std::shared_ptr<Recording> ended = std::exchange(recording_, {}).lock();
+  if (!ended) fail(ErrorKind::invalid, "no program is being recorded");
+  return ended;
+}
+
+void Session::defer(Command command) noexcept {
+  const Brief brief(brief_mutex_);
+  try {
+    deferred_.push_back(std::move(command));
+  } catch (const std::bad_alloc&) {
+    return;  // the daemon frees it with the session
+  }
+}
+
+void Session::make_room() {
+  connection_.require_open();
+  for (;;) {
+    const bool goes_early = batch_.size() >= early_batch_ && allocated_ < mebibyte;
+    const bool is_full =
+        batch_.size() >= std::min<uint64_t>(max_batch_commands, limits_.max_ops / 2) ||
+        message_size_ >= std::min<uint64_t>(full_message_size, limits_.max_frame / 4);
+    if (goes_early || is_full) {
+      early_batch_ = std::min(2 * early_batch_, max_batch_commands);
+      send_batch();
+    }
+    const Brief brief(brief_mutex_);
+    if (deferred_.empty()) return;
+    append(std::move(deferred_.front()));
+    deferred_.pop_front();
+  }
+}
+
+void Session::add(Command command) {
+  make_room();
+  append(std::move(command));
+}
+
+void Session::append(Command command) {
+  message_size_ += encoded_size_bound(command);
+  batch_.push_back(std::move(command));
+}
+
+void Session::queue_batch(ConstBytes lent_payload) {
+  const size_t ops = batch_.size();
+  Request request = Batch{std::exchange(batch_, {})};
+  Frame frame = encode(request, payload_.size() + lent_payload.size);
+  batch_ = std::move(std::get<Batch>(request).commands);  // for its capacity
+  batch_.clear();
+  std::copy(payload_.begin(), payload_.end(), frame.payload().data);
+  payload_.clear();
+  message_size_ = allocated_ = 0;
+  connection_.queue(std::move(frame), ops, lent_payload);
+}
+
+void Session::send_batch(ConstBytes lent_payload) {
+  queue_batch(lent_payload);
+  connection_.flush();
+}
+
+TicketId Session::begin(Command command, MutableBytes into) {
+  add(std::move(command));
+  early_batch_ = first_early_batch;
+  expect(into);
+  try {
+    send_batch();
+  } catch (const std::exception&) {
+    forget_ticket(last_ticket_);
+    throw;
+  }
+  return last_ticket_;
+}
+
+void Session::expect(MutableBytes into) {
+  const Brief brief(brief_mutex_);
+  expected_[last_ticket_].room = into;
+}
+
+const Session::Expected& Session::expected(TicketId ticket) {
+  const Brief brief(brief_mutex_);
+  return expected_.at(ticket);
+}
+
+void Session::receive(Reply& reply, ConstBytes payload) {
+  auto* result = std::get_if<Result>(&reply);
+  if (!result || result->ticket > last_ticket_) {
+    fail(ErrorKind::protocol, "the daemon sent an answer that nothing asked for");
+  }
+  const Brief brief(brief_mutex_);
+  const auto found = expected_.find(result->ticket);
+  if (found == expected_.end()) return;  // abandoned
+  Expected& answer = found->second;
+  const bool is_complete = result->last && !result->error;
+  if (answer.done || payload.size > answer.room.size ||
+      (is_complete && payload.size != answer.room.size)) {
+    fail(ErrorKind::protocol, "the daemon's answer to a read has the wrong size");
+  }
+  answer.room = {std::copy_n(payload.data, payload.size, answer.room.data),
+                 answer.room.size - payload.size};
+  answer.done = result->last || result->error;
+  answer.error = std::move(result->error);
+}
+
+}  // namespace gpud::core::client

@@ -1,0 +1,119 @@
+#pragma once
+
+#include <deque>
+#include <map>
+
+#include "client/library/connection/server.hpp"
+#include "client/library/session/turns.hpp"
+
+namespace gpud::core::client {
+
+class Recording;
+
+/// Collects commands into batches for one device, and matches results to tickets. Any thread may
+/// call any method. The noexcept ones take no turn, so they never wait for the network.
+class Session {
+ public:
+  Session(std::shared_ptr<const Server> server, const std::string& device);
+
+  const DeviceInfo& device() const { return device_; }
+
+  const Route& route() const { return connection_.route(); }
+  const ForkGuard& fork_guard() const { return connection_.fork_guard(); }
+  bool caches_weights() const { return connection_.welcome().caches_weights; }
+  bool is_draining() const { return connection_.is_draining(); }
+
+  /// Of this session's daemon alone. Throws once the session is closed.
+  std::shared_ptr<const Server> server();
+
+  BufferId allocate(uint64_t size);
+  void release(BufferId buffer) noexcept;
+  void write(BufferId buffer, uint64_t offset, ConstBytes bytes);
+
+  ProgramId define(const std::vector<Node>& nodes);
+  void forget_program(ProgramId program, size_t node_count) noexcept;
+
+  /// For a command that has no payload, answer or id of its own.
+  void submit(Command command);
+
+  /// The same, with whatever is sent next.
+  void defer(Command command) noexcept;
+
+  void flush();
+  void cancel();
+  void close();
+
+  /// These send the batch. Each ticket ends with forget_ticket().
+  TicketId begin_read(BufferId buffer, uint64_t offset, MutableBytes into);
+  TicketId begin_sync();
+  TicketId begin_count(Counter counter, uint64_t& into);
+  TicketId begin_verify(Op op, DType dtype);
+
+  /// This one leaves the batch to a flush.
+  TicketId begin_load(const Weight& weight);
+
+  /// These throw the ticket's error.
+  bool poll(TicketId ticket);
+  void wait(TicketId ticket);
+
+  void forget_ticket(TicketId ticket) noexcept;
+
+  /// The recording in progress, or null. The session does not own it, since it holds tensors.
+  std::shared_ptr<Recording> recording();
+  void begin_recording(const std::shared_ptr<Recording>& recording);
+  std::shared_ptr<Recording> end_recording();
+
+ private:
+  /// After a read, a batch of small tensors goes at so many commands, and then at twice as many, so
+  /// that the daemon works while more are made. Large tensors would lose more by not being fused.
+  static constexpr size_t first_early_batch = 256;
+
+  struct Expected {
+    MutableBytes room;  // what is left to fill
+    bool done = false;
+    std::optional<Error> error;
+
+    void throw_if_failed() const {
+      if (error) throw Error(*error);
+    }
+  };
+
+  /// Adds what was deferred, and leaves room for one more command.
+  void make_room();
+
+  /// If this throws, the command was not added.
+  void add(Command command);
+  void append(Command command);
+  void queue_batch(ConstBytes lent_payload = {});
+  void send_batch(ConstBytes lent_payload = {});
+  TicketId begin(Command command, MutableBytes into);
+  void expect(MutableBytes into);
+  const Expected& expected(TicketId ticket);
+  void receive(Reply& reply, ConstBytes payload);
+
+  std::mutex brief_mutex_;  // for this group, and never held during a wait
+  std::map<TicketId, Expected> expected_;
+  std::deque<Command> deferred_;
+  std::weak_ptr<Recording> recording_;
+
+  std::atomic<size_t> buffer_count_{0};
+  std::atomic<size_t> node_count_{0};
+
+  Turns turns_;                           // for all that follows
+  std::shared_ptr<const Server> server_;  // a private daemon lives as long as its sessions
+  BufferId last_buffer_ = 0;
+  ProgramId last_program_ = 0;
+  TicketId last_ticket_ = 0;
+
+  std::vector<Command> batch_;
+  size_t early_batch_ = first_early_batch;
+  size_t allocated_ = 0;  // by the batch, if that is little
+  std::vector<std::byte> payload_;
+  size_t message_size_ = 0;  // an upper bound
+
+  Connection connection_;
+  DeviceInfo device_;
+  const SessionLimits& limits_ = connection_.welcome().limits;
+};
+
+}  // namespace gpud::core::client

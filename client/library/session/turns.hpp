@@ -1,0 +1,39 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <thread>
+
+#include "base/error.hpp"
+#include "client/library/connection/interruption.hpp"
+
+namespace gpud::core::client {
+
+/// A mutex whose wait can be interrupted. An interrupt check runs while its thread has the turn, so
+/// a call from there is refused, where it would otherwise wait for itself.
+class Turns {
+ public:
+  bool is_mine() const { return holder_ == std::this_thread::get_id(); }
+
+  void lock() {
+    if (is_mine())
+      fail(ErrorKind::invalid, "this thread is in the middle of a call on the session");
+    if (!mutex_.try_lock()) {
+      // GCC 12's ThreadSanitizer does not see a lock that is timed by the steady clock.
+      while (!mutex_.try_lock_until(std::chrono::system_clock::now() + interrupt_check_interval))
+        check_for_interruption();
+    }
+    holder_ = std::this_thread::get_id();
+  }
+
+  void unlock() {
+    holder_ = std::thread::id();
+    mutex_.unlock();
+  }
+
+ private:
+  std::timed_mutex mutex_;
+  std::atomic<std::thread::id> holder_{};
+};
+
+}  // namespace gpud::core::client

@@ -1,0 +1,50 @@
+#include "kernels/assembly/source_writer.hpp"
+
+#include <embedded_sources.hpp>
+
+#include <bit>
+#include <utility>
+
+namespace gpud::core::kernels {
+
+void SourceWriter::add_function(const std::string& name, Op op, DType dtype) {
+  const std::string_view type = value_type(dtype);
+  std::string parameters;
+  for (size_t i = 0; i < info(op).arity; ++i) {
+    parameters += text(i > 0 ? ", " : "", type, " ", "abc"[i]);
+  }
+  define("T ", type);
+  define("FN(name) name##_", type);
+  if (types_with_functions_.insert(type).second) add_library(dtype);
+  line("FUNCTION T ", name, "(", parameters, ") { PRECISE T result = ", info(op).expression,
+       "; return round_", dtype, "(result); }");
+  line("#undef T\n#undef FN");
+}
+
+/// The functions that expressions call, for the T that is defined.
+void SourceWriter::add_library(DType dtype) {
+  if (info(dtype).category != Category::floating) {
+    line(embedded::integer_functions);
+    return;
+  }
+  const bool is_glsl = api_ == Api::vulkan;
+  if (is_glsl && !std::exchange(has_glsl_math_, true)) line(embedded::vulkan_math);
+  define("HAS_TRANSCENDENTALS ", !is_glsl || dtype != DType::f64);
+  line(embedded::float_functions, "#undef HAS_TRANSCENDENTALS");
+}
+
+std::string SourceWriter::store(std::string_view index, const std::string& value) const {
+  const DType output = variant.dtypes[0];
+  return text("STORE", width(output), "(", index, ", encode_", output, "(", value, "))");
+}
+
+std::string convert(DType from, DType to, const std::string& value) {
+  return text(to, "_from_", value_type(from), "(", value, ")");
+}
+
+std::string identity_of(Op reduction, DType dtype) {
+  const auto bits = std::bit_cast<uint32_t>(info(reduction).identity);
+  return convert(DType::f32, dtype, text("FLOAT_OF_BITS(", bits, "u)"));
+}
+
+}  // namespace gpud::core::kernels

@@ -1,0 +1,26 @@
+#pragma once
+
+// The tiles that a matmul or attention may be computed in.
+
+#include <string>
+
+#include "kernels/assembly/variant.hpp"
+
+namespace gpud::core::kernels {
+
+/// The numbers of the tiles that are worth timing on this target, the likeliest winner first.
+std::vector<KernelNumber> candidate_tiles(Skeleton skeleton, DType dtype, const Target& target);
+
+/// `number` is not 0. An attention's tile has the depth of its widest heads.
+const Tile& numbered_tile(KernelNumber number);
+
+/// A tile of the portable kernel that suits the problem. Throws if none fits the target.
+Tile default_tile(const MatmulProblem& problem, const Target& target);
+
+/// Such as "wgmma 128x256x64/256". No two candidates for one job share a name.
+std::string name_of(const Tile& tile);
+
+/// The bytes of shared memory that a kernel of kernels/ptx takes; 0 for any other.
+uint64_t arena_size(Skeleton skeleton, const Tile& tile);
+
+}  // namespace gpud::core::kernels

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <tuple>
+#include <vector>
+
+#include "kernels/tasks/task.hpp"
+
+namespace gpud::core::kernels {
+
+enum class Api : uint8_t { cuda, opencl, vulkan };
+
+/// How a device's matrix units can be reached. As it starts, they cannot.
+struct MatrixUnits {
+  int ptx_architecture = 0;  // 90 for NVIDIA's compute capability 9.0
+  uint64_t ptx_memory = 0;   // bytes of shared memory
+
+  int subgroup_size = 0;
+  uint64_t max_subgroups = 0;     // of that size, in a group
+  std::array<int, 3> fragment{};  // m, n and k of a subgroup's cooperative matrices
+  bool has_group_matrices = false;
+};
+
+/// What kernels may assume of a device.
+struct Target {
+  Api api;
+  uint64_t max_group_size;
+  uint64_t local_memory;
+  bool narrow_storage = true;  // 8- and 16-bit loads and stores
+  bool is_software = false;    // unrolling gains nothing there, and is slow to compile
+  MatrixUnits matrix_units;
+
+  /// Apart from the group size, no more than Vulkan 1.1 guarantees.
+  Target minimal(uint64_t group_size) const { return {api, group_size, 16384, false, is_software}; }
+};
+
+enum class Skeleton : uint8_t {
+  map,
+  realign,
+  rows,
+  reduce,
+  pick,
+  matmul,
+  matvec,
+  attention,
+  decode,
+  block_product
+};
+
+/// What does the multiplying in a matmul or attention.
+enum class Engine : uint8_t { portable, mma, wgmma, subgroup_matrices, group_matrices };
+
+/// One way to cut a matmul or attention among groups. Each kernel's source explains its figures.
+struct Tile {
+  Engine engine{};
+  int rows = 0;
+  int columns = 0;
+  int depth = 0;
+  int threads = 0;
+  int across = 0;
+  int stages = 0;
+
+  auto operator<=>(const Tile&) const = default;
+};
+
+/// Everything that a kernel's source depends on, besides the target. Sizes, offsets, strides and
+/// the values of constants are not here: they are parameters.
+struct Variant {
+  using StepKey = std::tuple<Op, DType, decltype(Step::arguments)>;
+
+  Skeleton skeleton{};
+  int group_size = 0;
+  int rank = 0;
+  int items = 1;                 // that a thread handles at once
+  std::vector<DType> dtypes;     // of the stored operands: the output's, then the inputs'
+  int counters = 0;              // map, rows
+  std::vector<DType> constants;  // of the expression
+  std::vector<StepKey> steps;
+  Op reduction{};  // reduce
+  Tile tile;       // matmul, attention
+
+  /// Whether the stored rows of A, and of B, run along k. A matvec has its matrix's in both.
+  std::optional<std::array<bool, 2>> along_k;
+  size_t matrix_slot = 0;  // matvec
+  int pack = 0;            // matvec, block_product
+
+  bool copies_bits() const {
+    return skeleton == Skeleton::pick || skeleton == Skeleton::realign ||
+           (skeleton == Skeleton::map && steps.empty());
+  }
+  auto operator<=>(const Variant&) const = default;
+};
+
+/// So many parameters, the first, are the skeleton's own.
+constexpr int own_parameter_count = 2;
+
+/// Up to so many are push constants in Vulkan. More come in a buffer, which is slower to read.
+constexpr uint32_t max_pushed_parameters = 32;
+
+}  // namespace gpud::core::kernels

@@ -1,0 +1,1 @@
+gpud_add_folder(gpud_tasks USES gpud_ops)

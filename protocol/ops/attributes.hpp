@@ -1,0 +1,77 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "protocol/tensor/dims.hpp"
+#include "protocol/tensor/dtype.hpp"
+
+namespace gpud::core {
+
+/// docs/operations.md says what each means to each op.
+enum class AttributeKey : uint16_t {
+#define GPUD_ATTRIBUTE(name, ...) name,
+#include "protocol/ops/attributes.def"
+};
+
+struct AttributeInfo {
+  std::string_view name;
+  bool is_real;
+};
+
+size_t attribute_count();
+
+/// These throw for what is no attribute.
+const AttributeInfo& info(AttributeKey key);
+AttributeKey attribute_from_name(std::string_view name);
+
+struct Attribute {
+  AttributeKey key;
+  Dims values;
+  double real = 0;  // if there are no values
+};
+
+/// Bit n stands for axis n.
+struct AxisSet {
+  unsigned bits = 0;
+
+  static AxisSet only(size_t axis) { return {1U << axis}; }
+  static AxisSet all(size_t rank) { return {(1U << rank) - 1}; }
+  bool contains(size_t axis) const { return (bits >> axis & 1U) != 0; }
+
+  /// `shape` with 1 for each of these axes.
+  Dims collapse(Dims shape) const;
+
+  /// The product of these axes' extents.
+  int64_t volume(const Dims& shape) const;
+};
+
+/// The arguments of an op that are not tensors. The accessors throw for a malformed value.
+struct Attributes {
+  std::vector<Attribute> items;
+
+  /// Throws for a key that is unknown, repeated or not among the words of `accepted`.
+  void check_keys(std::string_view accepted) const;
+
+  // Without a fallback, the attribute is required.
+  Dims list(AttributeKey key, const std::optional<Dims>& fallback = std::nullopt) const;
+  int64_t integer(AttributeKey key, std::optional<int64_t> fallback = std::nullopt) const;
+  double real(AttributeKey key, double fallback) const;
+  bool flag(AttributeKey key, bool fallback = false) const;
+
+  std::optional<DType> dtype() const;
+  size_t axis(size_t rank, int64_t fallback) const;
+
+  /// Optional only for a vector.
+  size_t sole_axis(size_t rank) const;
+
+  /// These differ in their defaults: every axis, and the last.
+  AxisSet reduced_axes(size_t rank) const;
+  AxisSet normalised_axes(size_t rank) const;
+
+ private:
+  const Attribute* find(AttributeKey key) const;
+};
+
+}  // namespace gpud::core

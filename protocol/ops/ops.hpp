@@ -1,0 +1,86 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+namespace gpud::core {
+
+enum class Op : uint16_t {
+#define GPUD_OP(number, name, ...) name = (number),
+#define GPUD_ELEMENTWISE GPUD_OP
+#define GPUD_REDUCTION GPUD_OP
+#include "protocol/ops/ops.def"
+};
+
+/// Ops of one family share a shape rule, attributes and a lowering.
+enum class Family : uint8_t {
+  elementwise,
+  reduction,
+  matmul,
+  moment,
+  extremum,
+  scan,
+  ranking,
+  full,
+  arange,
+  concat,
+  pad,
+  take,
+  take_along_axis,
+  index_copy,
+  softmax,
+  norm,
+  rotary,
+  attention,
+  convolution,
+  pool,
+  resize,
+  dequantize,
+  quantized_matmul,
+};
+
+/// The type that an op's inputs are converted to.
+enum class TypeRule : uint8_t {
+  unchanged,       // the input's
+  moved,           // the `dtype` attribute, else the promoted type; nothing is computed with it
+  counted,         // as moved, but computed with, and not bool
+  ranked,          // the input's; the result is i64
+  requested,       // the `dtype` attribute, which is required
+  numeric,         // the inputs' promoted type, which must not be bool
+  widened,         // the `dtype` attribute; without it a float's own type, else i64
+  floating,        // the inputs' promoted type if that is a float, else f32
+  transcendental,  // as floating
+  compared,        // the inputs' promoted type; the result is bool
+  logical,         // bool
+  selected,        // the first input to bool, and the others to their promoted type
+};
+
+constexpr bool takes_only_floats(TypeRule rule) {
+  return rule == TypeRule::floating || rule == TypeRule::transcendental;
+}
+
+constexpr size_t max_elementwise_arity = 3;
+
+struct OpInfo {
+  Op op;
+  std::string_view name;
+  Family family;
+  size_t least_arity;
+  size_t arity;  // with every optional input
+  TypeRule type_rule;
+  std::string_view attributes;  // their names, between spaces
+  std::string_view expression;  // element-wise ops
+  Op combine;                   // reductions
+  float identity;               // reductions
+};
+
+size_t op_count();
+
+/// Throws for a number that is no op.
+const OpInfo& info(Op op);
+
+/// Throws for a name that is no op, and lists those that are.
+Op op_from_name(std::string_view name);
+
+}  // namespace gpud::core

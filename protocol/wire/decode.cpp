@@ -1,0 +1,359 @@
+#include <capnp/message.h>
+#include <capnp/serialize.h>
+#include <gpud.capnp.h>
+
+#include "protocol/wire/codec.hpp"
+
+namespace gpud::core {
+namespace {
+
+constexpr size_t max_segments = 512;
+constexpr size_t max_listed_devices = 1024;
+constexpr size_t max_withdrawals = 1 << 16;
+
+void check_count(size_t count, size_t limit, const char* what) {
+  if (count > limit) {
+    fail(ErrorKind::protocol, "a message holds ", count, " ", what, "; the limit is ", limit);
+  }
+}
+
+std::string get(capnp::Text::Reader in) {
+  return {in.begin(), in.end()};
+}
+
+std::string get(capnp::Data::Reader in) {
+  return {in.begin(), in.end()};
+}
+
+Dims get(capnp::List<int64_t>::Reader in) {
+  check_count(in.size(), max_rank, "dimensions");
+  Dims dims;
+  for (const int64_t value : in) dims.push_back(value);
+  return dims;
+}
+
+TensorRef get(wire::Tensor::Reader in) {
+  const auto scalar = in.getScalar();
+  if (scalar.isBoolean()) return TensorRef::of(scalar.getBoolean());
+  if (scalar.isInteger()) return TensorRef::of(scalar.getInteger());
+  if (scalar.isReal()) return TensorRef::of(scalar.getReal());
+  if (!scalar.isNone()) fail(ErrorKind::protocol, "unknown kind of scalar");
+  return {in.getBuffer(),
+          {static_cast<DType>(in.getDtype()), in.getOffset(), get(in.getShape()),
+           get(in.getStrides())}};
+}
+
+Attribute get(wire::Attribute::Reader in) {
+  return {static_cast<AttributeKey>(in.getKey()), get(in.getValues()), in.getReal()};
+}
+
+Greeting get(wire::Greeting::Reader in) {
+  return {in.getProtocol(), get(in.getSoftware()), in.getFeatures()};
+}
+
+Error get(wire::Error::Reader in) {
+  const auto kind = static_cast<ErrorKind>(in.getKind());
+  return {kind <= ErrorKind::cancelled ? kind : ErrorKind::internal, get(in.getMessage())};
+}
+
+Withdrawal get(wire::Device::Withdrawal::Reader in) {
+  return {static_cast<Op>(in.getOp()), static_cast<DType>(in.getDtype())};
+}
+
+Advice get(wire::DeviceList::Advice::Reader in) {
+  return {get(in.getSubject()), get(in.getCause()), get(in.getCommand())};
+}
+
+Build get(wire::Build::Reader in) {
+  return {in.getSucceeded(), get(in.getFormat()), in.getRegisters(), get(in.getSource()),
+          get(in.getLog()),  get(in.getCode()),   in.getContinues()};
+}
+
+UnavailableBackend get(wire::DeviceList::Unavailable::Reader in) {
+  return {get(in.getBackend()), get(in.getDriver()), get(in.getReason())};
+}
+
+NodeId get(NodeId in) {
+  return in;
+}
+
+Weight get(wire::Weight::Reader in) {
+  return {in.getBuffer(), in.getOffset(), in.getSize(), {in.getHashLow(), in.getHashHigh()}};
+}
+
+SessionUsage get(wire::DeviceUsage::Session::Reader in) {
+  return {in.getNumber(),    get(in.getKey()),    get(in.getCipher()),
+          get(in.getPeer()), in.getIsConnected(), in.getMemory(),
+          in.getQueuedOps(), in.getSeconds(),     get(in.getOwner())};
+}
+
+DeviceUsage get(wire::DeviceUsage::Reader in);
+DeviceInfo get(wire::Device::Reader in);
+Node get(wire::Node::Reader in);
+Command get(wire::Command::Reader in);
+
+template <class ListReader>
+auto get_all(ListReader in, size_t limit, const char* what) {
+  check_count(in.size(), limit, what);
+  std::vector<decltype(get(in[0]))> items;
+  items.reserve(in.size());
+  for (const auto item : in) items.push_back(get(item));
+  return items;
+}
+
+DeviceInfo get(wire::Device::Reader in) {
+  return {get(in.getId()),
+          get(in.getName()),
+          get(in.getVendor()),
+          get(in.getDriver()),
+          static_cast<DeviceKind>(in.getKind()),
+          static_cast<DeviceState>(in.getState()),
+          get(in.getReason()),
+          in.getMemory(),
+          in.getMaxAllocation(),
+          {in.getDtypes()},
+          in.getLacksF64Transcendentals(),
+          in.getIsTuning(),
+          get(in.getKernels()),
+          get(in.getNote()),
+          get(in.getPhysicalId()),
+          in.getMaxGroupSize(),
+          in.getLocalMemory(),
+          in.getMaxBinding(),
+          {in.getAdvertised()},
+          {in.getVerified()},
+          get_all(in.getWithdrawn(), max_withdrawals, "withdrawn ops")};
+}
+
+DeviceUsage get(wire::DeviceUsage::Reader in) {
+  return {get(in.getId()),
+          static_cast<DeviceState>(in.getState()),
+          in.getMemory(),
+          in.getMemoryInUse(),
+          in.getLoad(),
+          in.getQueuedOps(),
+          in.getRestarts(),
+          in.getSessionCount(),
+          get_all(in.getSessions(), max_listed_sessions, "sessions"),
+          std::min(in.getMemoryFree(), in.getMemory() - in.getMemoryInUse())};
+}
+
+Welcome get(wire::Welcome::Reader in) {
+  const SessionLimits limits{in.getMaxFrame(), in.getMaxOps(), in.getMaxBuffers()};
+  if (limits.max_frame < SessionLimits::least_frame || limits.max_ops < SessionLimits::least_ops) {
+    fail(ErrorKind::protocol, "a welcome has limits that are too low");
+  }
+  return {get(in.getGreeting()),
+          in.hasDevice() ? std::optional(get(in.getDevice())) : std::nullopt,
+          get(in.getSession()),
+          in.getReceived(),
+          limits,
+          in.getCachesWeights()};
+}
+
+Node get(wire::Node::Reader in) {
+  switch (in.which()) {
+    case wire::Node::ARGUMENT:
+      return ArgumentNode{};
+    case wire::Node::FIXED:
+      return get(in.getFixed());
+    case wire::Node::VIEW: {
+      const auto view = in.getView();
+      return ViewNode{view.getSource(),
+                      {static_cast<ViewChange::Kind>(view.getKind()), get(view.getValues())}};
+    }
+    case wire::Node::APPLY: {
+      const auto apply = in.getApply();
+      return ApplyNode{
+          static_cast<Op>(apply.getOp()),
+          get_all(apply.getInputs(), max_op_inputs, "inputs for one op"),
+          apply.getHasOutput() ? std::optional(apply.getOutput()) : std::nullopt,
+          {get_all(apply.getAttributes(), max_op_attributes, "attributes for one op")}};
+    }
+  }
+  fail(ErrorKind::protocol, "unknown node ", static_cast<int>(in.which()));
+}
+
+Command get(wire::Command::Reader in) {
+  switch (in.which()) {
+    case wire::Command::ALLOCATE:
+      return Allocate{in.getAllocate().getBuffer(), in.getAllocate().getSize()};
+    case wire::Command::RELEASE:
+      return Release{in.getRelease().getBuffer()};
+    case wire::Command::WRITE: {
+      const auto write = in.getWrite();
+      return Write{write.getBuffer(), write.getOffset(), write.getSize()};
+    }
+    case wire::Command::APPLY: {
+      const auto apply = in.getApply();
+      return Apply{static_cast<Op>(apply.getOp()),
+                   get_all(apply.getInputs(), max_op_inputs, "inputs for one op"),
+                   get(apply.getOutput()),
+                   {get_all(apply.getAttributes(), max_op_attributes, "attributes for one op")}};
+    }
+    case wire::Command::READ: {
+      const auto read = in.getRead();
+      return Read{read.getTicket(), read.getBuffer(), read.getOffset(), read.getSize()};
+    }
+    case wire::Command::SYNC:
+      return Sync{in.getSync().getTicket()};
+    case wire::Command::DEFINE:
+      return Define{in.getDefine().getProgram(),
+                    get_all(in.getDefine().getNodes(), max_nodes_per_command, "nodes")};
+    case wire::Command::REPLAY:
+      return Replay{in.getReplay().getProgram(),
+                    get_all(in.getReplay().getArguments(), max_program_arguments, "arguments")};
+    case wire::Command::FORGET:
+      return Forget{in.getForget().getProgram()};
+    case wire::Command::SET_FUSION:
+      return SetFusion{in.getSetFusion()};
+    case wire::Command::COUNT:
+      return Count{in.getCount().getTicket(), static_cast<Counter>(in.getCount().getCounter())};
+    case wire::Command::SET_TIMING:
+      return SetTiming{in.getSetTiming()};
+    case wire::Command::VERIFY: {
+      const auto verify = in.getVerify();
+      return Verify{verify.getTicket(), static_cast<Op>(verify.getOp()),
+                    static_cast<DType>(verify.getDtype())};
+    }
+    case wire::Command::LOAD:
+      return Load{in.getLoad().getTicket(), get(in.getLoad().getWeight())};
+    case wire::Command::STORE:
+      return Store{get(in.getStore())};
+  }
+  fail(ErrorKind::protocol, "unknown command ", static_cast<int>(in.which()));
+}
+
+Compile get(wire::Compile::Reader in) {
+  if (in.isFile()) {
+    return {get(in.getDevice()),
+            SourceFile{get(in.getFile().getName()), get(in.getFile().getSource())}};
+  }
+  if (!in.isCall() || !in.getCall().isApply())
+    fail(ErrorKind::protocol, "unknown thing to compile");
+  return {get(in.getDevice()), std::get<Apply>(get(in.getCall()))};
+}
+
+Request get(wire::Request::Reader in) {
+  switch (in.which()) {
+    case wire::Request::HELLO:
+      return Hello{get(in.getHello().getGreeting()), get(in.getHello().getSession()),
+                   in.getHello().getReceived(), in.getHello().getCrowdingBelow()};
+    case wire::Request::BATCH:
+      return Batch{get_all(in.getBatch(), max_batch_commands, "commands")};
+    case wire::Request::LIST_DEVICES:
+      return ListDevices{};
+    case wire::Request::COMPILE:
+      return get(in.getCompile());
+    case wire::Request::LIST_USAGE:
+      return ListUsage{};
+    case wire::Request::CANCEL:
+      return Cancel{in.getCancel()};
+    case wire::Request::CLOSE:
+      return Close{};
+  }
+  fail(ErrorKind::protocol, "unknown request ", static_cast<int>(in.which()));
+}
+
+Reply get(wire::Reply::Reader in) {
+  switch (in.which()) {
+    case wire::Reply::WELCOME:
+      return get(in.getWelcome());
+    case wire::Reply::GOODBYE:
+      return Goodbye{get(in.getGoodbye())};
+    case wire::Reply::RESULT: {
+      Result result{in.getResult().getTicket(), in.getResult().getLast(), std::nullopt};
+      if (in.getResult().hasError()) result.error = get(in.getResult().getError());
+      return result;
+    }
+    case wire::Reply::DEVICES:
+      return DeviceList{
+          get_all(in.getDevices().getDevices(), max_listed_devices, "devices"),
+          get_all(in.getDevices().getUnavailable(), max_listed_devices, "backends"),
+          get_all(in.getDevices().getAdvice(), 4 * max_listed_devices, "pieces of advice")};
+    case wire::Reply::BUILD:
+      return get(in.getBuild());
+    case wire::Reply::USAGE:
+      return UsageList{get_all(in.getUsage(), max_listed_devices, "devices")};
+    case wire::Reply::DRAINING:
+      return Draining{};
+    case wire::Reply::DECLINED:
+      return Declined{static_cast<DeviceKind>(in.getDeclined().getKind()),
+                      in.getDeclined().getCrowding()};
+  }
+  fail(ErrorKind::protocol, "unknown reply ", static_cast<int>(in.which()));
+}
+
+/// Cap'n Proto before 1.5 adds the segment sizes up in a size_t, which overflows on 32-bit hosts.
+void check_segment_table(ConstBytes message) {
+  const auto entry = [&](uint64_t index) -> uint64_t {
+    return load_unaligned<uint32_t>(message.data + 4 * index);
+  };
+  const uint64_t segments = message.size > 0 ? entry(0) + 1 : 1;
+  uint64_t size = round_up<uint64_t>(4 + 4 * segments, sizeof(capnp::word));
+  if (segments <= max_segments && size <= message.size) {
+    for (uint64_t i = 1; i <= segments; ++i) size += entry(i) * sizeof(capnp::word);
+    if (size == message.size) return;
+  }
+  fail(ErrorKind::protocol, "a message's segment table does not match its size");
+}
+
+template <class Root>
+auto decode_as(const Frame& frame) {
+  const ConstBytes message = frame.message();
+  check_segment_table(message);
+  const size_t words = message.size / sizeof(capnp::word);
+  capnp::ReaderOptions options;
+  options.traversalLimitInWords = 8 * words;  // shared pointers cannot make a small message large
+  try {
+    capnp::FlatArrayMessageReader reader(
+        {reinterpret_cast<const capnp::word*>(message.data), words}, options);
+    return get(reader.getRoot<Root>());
+  } catch (const kj::Exception& exception) {
+    fail(ErrorKind::protocol, "malformed message: ", exception.getDescription().cStr());
+  }
+}
+
+void check_payload_is_used_up(const Request& request, uint64_t payload_size) {
+  uint64_t written = 0;
+  if (const auto* batch = std::get_if<Batch>(&request)) {
+    for (const Command& command : batch->commands) {
+      const auto* write = std::get_if<Write>(&command);
+      if (write) written += std::min(write->size, payload_size + 1);  // so the sum cannot wrap
+    }
+  }
+  if (written != payload_size) {
+    fail(ErrorKind::protocol, "a frame's writes do not add up to its payload of ", payload_size,
+         " bytes");
+  }
+}
+
+template <class... Unnumbered, class Message>
+void require_numbered_unless(const Message& message, const Frame& frame) {
+  if ((std::holds_alternative<Unnumbered>(message) || ...) == frame.header().is_numbered()) {
+    fail(ErrorKind::protocol, "a message is ", frame.header().is_numbered() ? "" : "un",
+         "numbered, and must not be");
+  }
+}
+
+}  // namespace
+
+void check_numbering(const Request& request, const Frame& frame) {
+  require_numbered_unless<Hello, Cancel, Close>(request, frame);
+}
+
+void check_numbering(const Reply& reply, const Frame& frame) {
+  require_numbered_unless<Welcome, Goodbye, Draining, Declined>(reply, frame);
+}
+
+Request decode_request(const Frame& frame) {
+  Request request = decode_as<wire::Request>(frame);
+  check_payload_is_used_up(request, frame.header().payload_size);
+  return request;
+}
+
+Reply decode_reply(const Frame& frame) {
+  return decode_as<wire::Reply>(frame);
+}
+
+}  // namespace gpud::core

@@ -1,0 +1,338 @@
+#include <capnp/message.h>
+#include <capnp/serialize.h>
+#include <gpud.capnp.h>
+#include <kj/io.h>
+
+#include "base/overloaded.hpp"
+#include "protocol/wire/codec.hpp"
+
+namespace gpud::core {
+namespace {
+
+template <class Ours, class Theirs>
+constexpr bool same_number(Ours ours, Theirs theirs) {
+  return static_cast<uint16_t>(ours) == static_cast<uint16_t>(theirs);
+}
+static_assert(same_number(DType::boolean, wire::DType::BOOL));
+static_assert(same_number(ErrorKind::cancelled, wire::Error::Kind::CANCELLED));
+static_assert(same_number(Counter::free_memory, wire::Counter::FREE_MEMORY));
+static_assert(same_number(ViewChange::Kind::squeeze, wire::Node::ViewKind::SQUEEZE));
+static_assert(same_number(DeviceKind::software, wire::Device::Kind::SOFTWARE));
+static_assert(same_number(DeviceState::failed, wire::Device::State::FAILED));
+
+unsigned list_size(size_t size) {
+  return static_cast<unsigned>(size);
+}
+
+void put(capnp::List<int64_t>::Builder out, const Dims& dims) {
+  for (unsigned i = 0; i < dims.size(); ++i) out.set(i, dims[i]);
+}
+
+void put(wire::Tensor::Builder out, const TensorRef& tensor) {
+  if (tensor.scalar) {
+    std::visit(Overloaded{[&](bool value) { out.getScalar().setBoolean(value); },
+                          [&](int64_t value) { out.getScalar().setInteger(value); },
+                          [&](double value) { out.getScalar().setReal(value); }},
+               *tensor.scalar);
+    return;
+  }
+  out.setBuffer(tensor.buffer);
+  out.setDtype(static_cast<wire::DType>(tensor.view.dtype));
+  out.setOffset(tensor.view.offset);
+  put(out.initShape(list_size(tensor.view.shape.size())), tensor.view.shape);
+  put(out.initStrides(list_size(tensor.view.strides.size())), tensor.view.strides);
+}
+
+void put(wire::Attribute::Builder out, const Attribute& attribute) {
+  out.setKey(static_cast<uint16_t>(attribute.key));
+  out.setReal(attribute.real);
+  put(out.initValues(list_size(attribute.values.size())), attribute.values);
+}
+
+void put(wire::Greeting::Builder out, const Greeting& greeting) {
+  out.setProtocol(greeting.protocol);
+  out.setSoftware(greeting.software);
+  out.setFeatures(greeting.features);
+}
+
+void put(wire::Error::Builder out, const Error& error) {
+  out.setKind(static_cast<wire::Error::Kind>(error.kind()));
+  out.setMessage(error.what());
+}
+
+void put(wire::Device::Builder out, const DeviceInfo& device) {
+  out.setId(device.id);
+  out.setName(device.name);
+  out.setVendor(device.vendor);
+  out.setDriver(device.driver);
+  out.setKind(static_cast<wire::Device::Kind>(device.kind));
+  out.setState(static_cast<wire::Device::State>(device.state));
+  out.setReason(device.reason);
+  out.setMemory(device.memory);
+  out.setMaxAllocation(device.max_allocation);
+  out.setDtypes(device.dtypes.bits);
+  out.setLacksF64Transcendentals(device.lacks_f64_transcendentals);
+  out.setIsTuning(device.is_tuning);
+  out.setKernels(device.kernels);
+  out.setNote(device.note);
+  out.setPhysicalId(device.physical_id);
+  out.setMaxGroupSize(device.max_group_size);
+  out.setLocalMemory(device.local_memory);
+  out.setMaxBinding(device.max_binding);
+  out.setAdvertised(device.advertised.bits);
+  out.setVerified(device.verified.bits);
+  auto withdrawn = out.initWithdrawn(list_size(device.withdrawn.size()));
+  for (unsigned i = 0; i < withdrawn.size(); ++i) {
+    withdrawn[i].setOp(static_cast<uint16_t>(device.withdrawn[i].op));
+    withdrawn[i].setDtype(static_cast<wire::DType>(device.withdrawn[i].dtype));
+  }
+}
+
+void put(wire::DeviceList::Advice::Builder out, const Advice& advice) {
+  out.setSubject(advice.subject);
+  out.setCause(advice.cause);
+  out.setCommand(advice.command);
+}
+
+capnp::Data::Reader as_data(const std::string& bytes) {
+  return {reinterpret_cast<const kj::byte*>(bytes.data()), bytes.size()};
+}
+
+void put(wire::Build::Builder out, const Build& build) {
+  out.setSucceeded(build.succeeded);
+  out.setFormat(build.format);
+  out.setRegisters(build.registers);
+  out.setSource(as_data(build.source));
+  out.setLog(as_data(build.log));
+  out.setCode(as_data(build.code));
+  out.setContinues(build.continues);
+}
+
+void put(wire::DeviceList::Unavailable::Builder out, const UnavailableBackend& entry) {
+  out.setBackend(entry.backend);
+  out.setDriver(entry.driver);
+  out.setReason(entry.reason);
+}
+
+void put(wire::Weight::Builder out, const Weight& weight) {
+  out.setBuffer(weight.buffer);
+  out.setOffset(weight.offset);
+  out.setSize(weight.size);
+  out.setHashLow(weight.hash.low);
+  out.setHashHigh(weight.hash.high);
+}
+
+void put(wire::Hello::Builder out, const Hello& hello) {
+  put(out.initGreeting(), hello.greeting);
+  out.setSession(hello.session);
+  out.setReceived(hello.received);
+  out.setCrowdingBelow(hello.crowding_below);
+}
+
+void put(wire::Declined::Builder out, const Declined& declined) {
+  out.setKind(static_cast<wire::Device::Kind>(declined.kind));
+  out.setCrowding(declined.crowding);
+}
+
+void put(wire::Welcome::Builder out, const Welcome& welcome) {
+  put(out.initGreeting(), welcome.greeting);
+  if (welcome.device) put(out.initDevice(), *welcome.device);
+  out.setSession(welcome.session);
+  out.setReceived(welcome.received);
+  out.setMaxFrame(welcome.limits.max_frame);
+  out.setMaxOps(welcome.limits.max_ops);
+  out.setMaxBuffers(welcome.limits.max_buffers);
+  out.setCachesWeights(welcome.caches_weights);
+}
+
+void put(wire::DeviceUsage::Session::Builder out, const SessionUsage& session) {
+  out.setNumber(session.number);
+  out.setKey(session.key);
+  out.setCipher(session.cipher);
+  out.setPeer(session.peer);
+  out.setIsConnected(session.is_connected);
+  out.setMemory(session.memory);
+  out.setQueuedOps(session.queued_ops);
+  out.setSeconds(session.seconds);
+  out.setOwner(session.owner);
+}
+
+void put(wire::DeviceUsage::Builder out, const DeviceUsage& device);
+void put(wire::Node::Builder out, const Node& node);
+void put(wire::Command::Builder out, const Command& command);
+
+template <class ListBuilder, class Item>
+void put_all(ListBuilder out, const std::vector<Item>& items) {
+  for (unsigned i = 0; i < items.size(); ++i) put(out[i], items[i]);
+}
+
+void put(wire::DeviceUsage::Builder out, const DeviceUsage& device) {
+  out.setId(device.id);
+  out.setState(static_cast<wire::Device::State>(device.state));
+  out.setMemory(device.memory);
+  out.setMemoryInUse(device.memory_in_use);
+  out.setMemoryFree(device.memory_free);
+  out.setLoad(device.load);
+  out.setQueuedOps(device.queued_ops);
+  out.setRestarts(device.restarts);
+  out.setSessionCount(device.session_count);
+  put_all(out.initSessions(list_size(device.sessions.size())), device.sessions);
+}
+
+void put(wire::Node::Builder out, const Node& node) {
+  std::visit(Overloaded{[&](const ArgumentNode&) { out.setArgument(); },
+                        [&](const TensorRef& tensor) { put(out.initFixed(), tensor); },
+                        [&](const ViewNode& view) {
+                          auto group = out.initView();
+                          group.setSource(view.source);
+                          group.setKind(static_cast<wire::Node::ViewKind>(view.change.kind));
+                          put(group.initValues(list_size(view.change.values.size())),
+                              view.change.values);
+                        },
+                        [&](const ApplyNode& apply) {
+                          auto group = out.initApply();
+                          group.setOp(static_cast<uint16_t>(apply.op));
+                          group.setInputs(kj::arrayPtr(apply.inputs.data(), apply.inputs.size()));
+                          group.setHasOutput(apply.output.has_value());
+                          group.setOutput(apply.output.value_or(0));
+                          const auto& items = apply.attributes.items;
+                          put_all(group.initAttributes(list_size(items.size())), items);
+                        }},
+             node);
+}
+
+void put(wire::Command::Builder out, const Command& command) {
+  std::visit(
+      Overloaded{[&](const Allocate& allocate) {
+                   auto group = out.initAllocate();
+                   group.setBuffer(allocate.buffer);
+                   group.setSize(allocate.size);
+                 },
+                 [&](const Release& release) { out.initRelease().setBuffer(release.buffer); },
+                 [&](const Write& write) {
+                   auto group = out.initWrite();
+                   group.setBuffer(write.buffer);
+                   group.setOffset(write.offset);
+                   group.setSize(write.size);
+                 },
+                 [&](const Apply& apply) {
+                   auto group = out.initApply();
+                   group.setOp(static_cast<uint16_t>(apply.op));
+                   put_all(group.initInputs(list_size(apply.inputs.size())), apply.inputs);
+                   put(group.initOutput(), apply.output);
+                   const auto& items = apply.attributes.items;
+                   put_all(group.initAttributes(list_size(items.size())), items);
+                 },
+                 [&](const Read& read) {
+                   auto group = out.initRead();
+                   group.setTicket(read.ticket);
+                   group.setBuffer(read.buffer);
+                   group.setOffset(read.offset);
+                   group.setSize(read.size);
+                 },
+                 [&](const Sync& sync) { out.initSync().setTicket(sync.ticket); },
+                 [&](const Define& define) {
+                   auto group = out.initDefine();
+                   group.setProgram(define.program);
+                   put_all(group.initNodes(list_size(define.nodes.size())), define.nodes);
+                 },
+                 [&](const Replay& replay) {
+                   auto group = out.initReplay();
+                   group.setProgram(replay.program);
+                   put_all(group.initArguments(list_size(replay.arguments.size())),
+                           replay.arguments);
+                 },
+                 [&](const Forget& forget) { out.initForget().setProgram(forget.program); },
+                 [&](const SetFusion& fusion) { out.setSetFusion(fusion.enabled); },
+                 [&](const Count& count) {
+                   auto group = out.initCount();
+                   group.setTicket(count.ticket);
+                   group.setCounter(static_cast<wire::Counter>(count.counter));
+                 },
+                 [&](const SetTiming& timing) { out.setSetTiming(timing.enabled); },
+                 [&](const Verify& verify) {
+                   auto group = out.initVerify();
+                   group.setTicket(verify.ticket);
+                   group.setOp(static_cast<uint16_t>(verify.op));
+                   group.setDtype(static_cast<wire::DType>(verify.dtype));
+                 },
+                 [&](const Load& load) {
+                   auto group = out.initLoad();
+                   group.setTicket(load.ticket);
+                   put(group.initWeight(), load.weight);
+                 },
+                 [&](const Store& store) { put(out.initStore(), store.weight); }},
+      command);
+}
+
+void put(wire::Compile::Builder out, const Compile& compile) {
+  out.setDevice(compile.device);
+  std::visit(Overloaded{[&](const SourceFile& file) {
+                          auto group = out.initFile();
+                          group.setName(file.name);
+                          group.setSource(as_data(file.source));
+                        },
+                        [&](const Apply& apply) { put(out.initCall(), apply); }},
+             compile.subject);
+}
+
+void put(wire::Request::Builder out, const Request& request) {
+  std::visit(Overloaded{[&](const Hello& hello) { put(out.initHello(), hello); },
+                        [&](const Batch& batch) {
+                          put_all(out.initBatch(list_size(batch.commands.size())), batch.commands);
+                        },
+                        [&](const ListDevices&) { out.setListDevices(); },
+                        [&](const Compile& compile) { put(out.initCompile(), compile); },
+                        [&](const ListUsage&) { out.setListUsage(); },
+                        [&](const Cancel& cancel) { out.setCancel(cancel.through); },
+                        [&](const Close&) { out.setClose(); }},
+             request);
+}
+
+void put(wire::Reply::Builder out, const Reply& reply) {
+  std::visit(Overloaded{[&](const Welcome& welcome) { put(out.initWelcome(), welcome); },
+                        [&](const Goodbye& goodbye) { put(out.initGoodbye(), goodbye.error); },
+                        [&](const Result& result) {
+                          auto body = out.initResult();
+                          body.setTicket(result.ticket);
+                          body.setLast(result.last);
+                          if (result.error) put(body.initError(), *result.error);
+                        },
+                        [&](const DeviceList& list) {
+                          auto body = out.initDevices();
+                          put_all(body.initDevices(list_size(list.devices.size())), list.devices);
+                          put_all(body.initUnavailable(list_size(list.unavailable.size())),
+                                  list.unavailable);
+                          put_all(body.initAdvice(list_size(list.advice.size())), list.advice);
+                        },
+                        [&](const Build& build) { put(out.initBuild(), build); },
+                        [&](const UsageList& list) {
+                          put_all(out.initUsage(list_size(list.devices.size())), list.devices);
+                        },
+                        [&](const Draining&) { out.setDraining(); },
+                        [&](const Declined& declined) { put(out.initDeclined(), declined); }},
+             reply);
+}
+
+template <class Root, class Message>
+Frame encode_as(const Message& message, size_t payload_size) {
+  capnp::MallocMessageBuilder builder;
+  put(builder.initRoot<Root>(), message);
+  const size_t size = capnp::computeSerializedSizeInWords(builder) * sizeof(capnp::word);
+  Frame frame(size, payload_size);
+  kj::ArrayOutputStream stream({reinterpret_cast<kj::byte*>(frame.body().data), size});
+  capnp::writeMessage(stream, builder);
+  return frame;
+}
+
+}  // namespace
+
+Frame encode(const Request& request, size_t payload_size) {
+  return encode_as<wire::Request>(request, payload_size);
+}
+
+Frame encode(const Reply& reply, size_t payload_size) {
+  return encode_as<wire::Reply>(reply, payload_size);
+}
+
+}  // namespace gpud::core

@@ -1,0 +1,182 @@
+#pragma once
+
+// The messages of gpud.capnp as plain values. The schema explains each field. Decoding checks only
+// structure: ids, enums and views are the receiver's to check.
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/content_hash.hpp"
+#include "base/error.hpp"
+#include "protocol/ops/device_info.hpp"
+#include "protocol/ops/program.hpp"
+#include "protocol/wire/build.hpp"
+#include "protocol/wire/counters.hpp"
+#include "protocol/wire/session_limits.hpp"
+#include "protocol/wire/usage.hpp"
+#include "protocol/wire/version.hpp"
+
+namespace gpud::core {
+
+constexpr size_t max_batch_commands = 4096;
+constexpr size_t max_op_inputs = 8;
+constexpr size_t max_op_attributes = 8;
+
+using TicketId = uint64_t;
+
+/// Ids from here on are the daemon's, for a program's intermediate results.
+constexpr BufferId first_reserved_buffer = BufferId{1} << 63;
+
+struct Allocate {
+  BufferId buffer;
+  uint64_t size;
+};
+
+struct Release {
+  BufferId buffer;
+};
+
+struct Write {
+  BufferId buffer;
+  uint64_t offset;
+  uint64_t size;
+};
+
+struct Apply {
+  Op op;
+  std::vector<TensorRef> inputs;
+  TensorRef output;
+  Attributes attributes;
+};
+
+struct Read {
+  TicketId ticket;
+  BufferId buffer;
+  uint64_t offset;
+  uint64_t size;
+};
+
+struct Sync {
+  TicketId ticket;
+};
+
+struct Define {
+  ProgramId program;
+  std::vector<Node> nodes;
+};
+
+struct Replay {
+  ProgramId program;
+  std::vector<TensorRef> arguments;
+};
+
+struct Forget {
+  ProgramId program;
+};
+
+struct SetFusion {
+  bool enabled;
+};
+
+struct Count {
+  TicketId ticket;
+  Counter counter;
+};
+
+struct SetTiming {
+  bool enabled;
+};
+
+struct Verify {
+  TicketId ticket;
+  Op op;
+  DType dtype;
+};
+
+struct Weight {
+  BufferId buffer;
+  uint64_t offset;
+  uint64_t size;
+  ContentHash hash;
+};
+
+struct Load {
+  TicketId ticket;
+  Weight weight;
+};
+
+struct Store {
+  Weight weight;
+};
+
+using Command = std::variant<Allocate, Release, Write, Apply, Read, Sync, Define, Replay, Forget,
+                             SetFusion, Count, SetTiming, Verify, Load, Store>;
+
+struct Greeting {
+  uint16_t protocol = protocol_version;
+  std::string software = GPUD_VERSION;
+  uint64_t features = 0;
+};
+
+constexpr uint64_t any_crowding = UINT64_MAX;
+
+struct Hello {
+  Greeting greeting;
+  std::string session;
+  uint64_t received = 0;
+  uint64_t crowding_below = any_crowding;
+};
+
+struct Batch {
+  std::vector<Command> commands;
+};
+
+struct ListDevices {};
+
+struct Compile {
+  std::string device;
+  std::variant<SourceFile, Apply> subject;
+};
+
+struct ListUsage {};
+
+struct Cancel {
+  uint64_t through;
+};
+
+struct Close {};
+
+using Request = std::variant<Hello, Batch, ListDevices, Compile, ListUsage, Cancel, Close>;
+
+struct Welcome {
+  Greeting greeting;
+  std::optional<DeviceInfo> device;
+  std::string session;
+  uint64_t received = 0;
+  SessionLimits limits;
+  bool caches_weights = false;
+};
+
+struct Goodbye {
+  Error error;
+};
+
+struct Result {
+  TicketId ticket;
+  bool last;
+  std::optional<Error> error;
+};
+
+struct Draining {};
+
+struct Declined {
+  DeviceKind kind = DeviceKind::gpu;
+  uint64_t crowding = 0;
+};
+
+using Reply =
+    std::variant<Welcome, Goodbye, Result, DeviceList, Build, UsageList, Draining, Declined>;
+
+}  // namespace gpud::core

@@ -1,0 +1,9 @@
+#pragma once
+
+#include <cstdint>
+
+namespace gpud::core {
+
+constexpr uint16_t protocol_version = 1;
+
+}  // namespace gpud::core

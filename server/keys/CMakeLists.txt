@@ -1,0 +1,1 @@
+gpud_add_folder(gpud_keys USES gpud_state)

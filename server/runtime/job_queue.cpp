@@ -1,0 +1,194 @@
+#include "server/runtime/job_queue.hpp"
+
+#include <utility>
+
+#include "protocol/tensor/view_transforms.hpp"
+
+namespace gpud::core::server {
+namespace {
+
+/// Kernels index with 32-bit integers, and this leaves room for a grid's spare threads.
+constexpr int64_t max_elements = int64_t{1} << 30;
+
+/// Cuts fall on multiples of this, so that slices are made of whole tiles.
+constexpr int64_t cut_granule = 128;
+
+/// A matmul at least this deep is cut along k, which keeps every core busy and packs nothing twice.
+constexpr int64_t deep = 512;
+
+/// With so many results, though, half of them keep every core busy too, and are written only once.
+constexpr int64_t many_results = int64_t{1} << 25;
+
+constexpr size_t matrix_axes = 3;
+
+bool is_matmul(const Task& task) {
+  return std::holds_alternative<Matmul>(task.kind);
+}
+
+bool is_attention(const Task& task) {
+  return std::holds_alternative<Attention>(task.kind);
+}
+
+bool is_pick(const Task& task) {
+  return std::holds_alternative<Pick>(task.kind);
+}
+
+/// How many of the last axes one thread or group must have whole, since they run through blocks.
+size_t block_axes(const Task& task) {
+  if (std::holds_alternative<BlockProduct>(task.kind)) return 2;
+  return std::holds_alternative<Decode>(task.kind) ? 1 : 0;
+}
+
+uint64_t max_span(DType dtype, const Limits& limits) {
+  return std::min<uint64_t>(limits.max_binding, max_elements * unit_of(dtype));
+}
+
+bool may_cut(const Task& task, size_t axis) {
+  if (task.shape()[axis] == 1) return false;
+  if (block_axes(task) > 0) return axis + block_axes(task) < task.shape().size();
+  if (is_attention(task)) return axis <= Attention::query_axis;
+  if (axis + 1 < task.shape().size() || is_pick(task)) return true;
+  if (const auto* map = std::get_if<Map>(&task.kind)) return !map->folds();
+  const DType output = task.operands[0].dtype;
+  return is_matmul(task) && accumulator_of(output) == output;
+}
+
+/// The axis that may be cut and scores highest; the outermost of equals.
+template <class Score>
+std::optional<size_t> best_axis(const Task& task, Score score) {
+  std::optional<size_t> best;
+  for (size_t axis = 0; axis < task.shape().size(); ++axis) {
+    if (may_cut(task, axis) && (!best || score(axis) > score(*best))) best = axis;
+  }
+  return best;
+}
+
+size_t axis_to_shrink_span(const Task& task, const View& view) {
+  const auto reach = [&](size_t axis) {
+    return std::abs(view.strides[axis]) * (view.shape[axis] - 1);
+  };
+  const std::optional<size_t> axis = best_axis(task, reach);
+  if (!axis || reach(*axis) == 0) {
+    fail(ErrorKind::unsupported, "an operand cannot be cut to the device's binding range");
+  }
+  return *axis;
+}
+
+/// Cutting within one tile, or what leaves cores idle already, only multiplies the work.
+bool halving_saves_time(Task task, size_t axis, const Rates& rates) {
+  const double whole = estimate_seconds(task, rates);
+  const int64_t half = task.shape()[axis] / 2;
+  for (View& view : task.operands) view = narrow(view, axis, 0, half);
+  return estimate_seconds(task, rates) < 0.9 * whole;
+}
+
+/// Higher for an axis that it costs less to cut.
+int64_t ease_of_cutting(const Task& task, size_t axis) {
+  if (!is_matmul(task)) return 0;
+  const size_t depth_axis = task.shape().size() - 1;
+  const int64_t extent = task.shape()[axis];
+  if (axis + matrix_axes <= depth_axis) return INT64_MAX;
+  if (axis < depth_axis) return extent;
+  if (task.shape()[depth_axis - 2] * task.shape()[depth_axis - 1] >= many_results) return 0;
+  return extent >= deep ? INT64_MAX - 1 : extent;
+}
+
+std::optional<size_t> axis_to_save_time(const Task& task, const Rates& rates) {
+  const auto score = [&](size_t axis) {
+    return halving_saves_time(task, axis, rates) ? ease_of_cutting(task, axis) : -1;
+  };
+  const std::optional<size_t> axis = best_axis(task, score);
+  return axis && score(*axis) >= 0 ? axis : std::nullopt;
+}
+
+std::optional<size_t> axis_to_fit_limits(const Task& task, const Limits& limits) {
+  const Dims& shape = task.shape();
+  if (is_matmul(task)) {
+    if (shape.size() > matrix_axes + 1) return 0;
+    if (shape.back() > limits.max_depth) return shape.size() - 1;
+  }
+  for (const View& view : std::span(task.operands).first(task.stored_operands())) {
+    if (binding_of(view).size() > max_span(view.dtype, limits)) {
+      return axis_to_shrink_span(task, view);
+    }
+  }
+  // Except in a scatter, the output's span bounds the number of threads.
+  if (is_pick(task) && volume(task) > max_elements)
+    return best_axis(task, [](size_t) { return 0; });
+  return std::nullopt;
+}
+
+/// Leaves the first part in `job`, and returns the second.
+DeviceJob cut(DeviceJob& job, size_t axis) {
+  Task& task = job.task;
+  const int64_t extent = task.shape()[axis];
+  const int64_t first = extent >= 2 * cut_granule ? round_up(extent / 2, cut_granule) : extent / 2;
+  DeviceJob rest = job;
+  for (View& view : task.operands) view = narrow(view, axis, 0, first);
+  for (View& view : rest.task.operands) view = narrow(view, axis, first, extent - first);
+  if (auto* attention = std::get_if<Attention>(&rest.task.kind)) {
+    if (axis == Attention::query_axis && attention->causal_offset)
+      *attention->causal_offset += first;
+  }
+  if (axis + 1 < task.shape().size()) return rest;
+
+  if (auto* pick = std::get_if<Pick>(&rest.task.kind)) pick->first += first;
+  if (auto* matmul = std::get_if<Matmul>(&rest.task.kind)) {
+    matmul->accumulate = true;
+    std::get<Matmul>(task.kind).epilogue = {};
+    task.operands.resize(Matmul::own_operands);  // the epilogue waits for the whole sum
+    job.blocks.resize(Matmul::own_operands);
+  }
+  return rest;
+}
+
+/// Backends take one batch axis.
+void drop_spent_batch_axes(Task& task) {
+  while (is_matmul(task) && task.shape().size() > matrix_axes + 1 && task.shape()[0] == 1) {
+    for (View& view : task.operands) view = remove_axis(view, 0);
+  }
+}
+
+}  // namespace
+
+int64_t longest_run(DType dtype, int64_t stride, const Limits& limits) {
+  if (stride == 0) return max_elements;
+  const auto usable = static_cast<int64_t>(max_span(dtype, limits) / 2);
+  return std::max<int64_t>(usable / size_of(dtype) / std::abs(stride), 1);
+}
+
+const Job* JobQueue::front() {
+  while (!jobs_.empty()) {
+    auto* job = std::get_if<DeviceJob>(&jobs_.front());
+    if (job == nullptr || job->seconds > 0) return &jobs_.front();
+    drop_spent_batch_axes(job->task);
+    std::optional<size_t> axis = axis_to_fit_limits(job->task, limits_);
+    const double seconds = axis ? 0 : estimate_seconds(job->task, limits_.rates);
+    if (seconds > slice_seconds) axis = axis_to_save_time(job->task, limits_.rates);
+    if (axis) {
+      jobs_.insert(std::next(jobs_.begin()), cut(*job, *axis));
+    } else {
+      job->seconds = seconds;
+    }
+  }
+  return nullptr;
+}
+
+void JobQueue::run_front(Device& device) {
+  if (const auto* job = std::get_if<DeviceJob>(&jobs_.front())) {
+    memory_.clear();
+    for (const auto& block : job->blocks) memory_.push_back(block->memory);
+    device.run(job->task, memory_);
+    pop();
+  } else if (const auto* recorded = std::get_if<RecordedJob>(&jobs_.front())) {
+    recorded->sequence->run();
+    pop();
+  } else {
+    std::list<Job> waiting = std::exchange(jobs_, {});
+    std::get<HostStep>(waiting.front()).run();
+    waiting.pop_front();
+    jobs_.splice(jobs_.end(), waiting);
+  }
+}
+
+}  // namespace gpud::core::server

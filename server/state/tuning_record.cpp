@@ -1,0 +1,62 @@
+#include "server/state/tuning_record.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace gpud::core::server {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TuningRecord::Findings, gflops, rejected, chosen)
+
+std::string name_of(Workload workload) {
+  if (workload.kind == Workload::Kind::attention) return text(workload.dtype, " attention");
+  return text(workload.kind == Workload::Kind::large_matmul ? "large " : "small ", workload.dtype,
+              " matmul");
+}
+
+TuningRecord::TuningRecord(const std::filesystem::path& state_dir, const DeviceInfo& device)
+    : file_(state_dir / "tuning", device) {
+  file_.load([this](const nlohmann::json& fields) { take(fields); });
+}
+
+void TuningRecord::take(const nlohmann::json& fields) {
+  findings_ = fields.at("workloads").get<decltype(findings_)>();
+}
+
+std::vector<Workload> TuningRecord::unfinished(const Device& device) {
+  std::vector<Workload> left;
+  for (const Workload workload : workloads) {
+    if (!device.candidates(workload).empty() && findings(workload).chosen.empty())
+      left.push_back(workload);
+  }
+  return left;
+}
+
+Tuning TuningRecord::choices(const Device& device) {
+  Tuning tuning;
+  for (const Workload workload : workloads) {
+    for (const Candidate& candidate : device.candidates(workload)) {
+      if (candidate.name == findings(workload).chosen) tuning[workload] = candidate;
+    }
+  }
+  return tuning;
+}
+
+std::string TuningRecord::dump() const {
+  return file_.dump({{"workloads", findings_}});
+}
+
+void TuningRecord::read(const std::string& dumped) {
+  file_.read(dumped, [this](const nlohmann::json& fields) { take(fields); });
+}
+
+void TuningRecord::save() {
+  file_.save({{"workloads", findings_}});
+}
+
+std::string describe(const Tuning& tuning) {
+  std::string all;
+  for (const auto& [workload, kernel] : tuning)
+    all += text(all.empty() ? "" : "; ", name_of(workload), ": ", kernel.name);
+  return all;
+}
+
+}  // namespace gpud::core::server

@@ -1,0 +1,1 @@
+gpud_add_folder(gpud_supervisor USES gpud_verify)

@@ -1,0 +1,1 @@
+gpud_add_folder(gpud_tuning USES gpud_trials)

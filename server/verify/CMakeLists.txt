@@ -1,0 +1,1 @@
+gpud_add_folder(gpud_verify USES gpud_trials PRIVATELY gpud_reference)
