@@ -16,10 +16,14 @@ enum class Counter : uint16_t {
   device_nanoseconds,
   compile_nanoseconds,
   free_memory,
+  plans_built,
+  host_waits,
+  recordings,
 };
 
-constexpr std::array<std::string_view, 8> counter_names{
-    "launches", "compilations",       "cached_kernels",      "cached_plans",
-    "memory",   "device_nanoseconds", "compile_nanoseconds", "free_memory"};
+constexpr std::array<std::string_view, 11> counter_names{
+    "launches",    "compilations",       "cached_kernels",      "cached_plans",
+    "memory",      "device_nanoseconds", "compile_nanoseconds", "free_memory",
+    "plans_built", "host_waits",         "recordings"};
 
 }  // namespace gpud::core

@@ -10,6 +10,7 @@ namespace {
 constexpr size_t max_segments = 512;
 constexpr size_t max_listed_devices = 1024;
 constexpr size_t max_withdrawals = 1 << 16;
+constexpr size_t max_launch_items = 1 << 16;
 
 void check_count(size_t count, size_t limit, const char* what) {
   if (count > limit) {
@@ -25,8 +26,8 @@ std::string get(capnp::Data::Reader in) {
   return {in.begin(), in.end()};
 }
 
-Dims get(capnp::List<int64_t>::Reader in) {
-  check_count(in.size(), max_rank, "dimensions");
+Dims get(capnp::List<int64_t>::Reader in, size_t limit = max_rank) {
+  check_count(in.size(), limit, "dimensions");
   Dims dims;
   for (const int64_t value : in) dims.push_back(value);
   return dims;
@@ -87,6 +88,15 @@ SessionUsage get(wire::DeviceUsage::Session::Reader in) {
           in.getQueuedOps(), in.getSeconds(),     get(in.getOwner())};
 }
 
+ProfiledOp get(wire::ProfilePart::Source::Reader in) {
+  return {static_cast<Op>(in.getOp()), in.getCommand()};
+}
+
+ProfiledTensor get(wire::ProfilePart::Operand::Reader in) {
+  return {static_cast<DType>(in.getDtype()), get(in.getShape(), max_rank + 1), in.getIsOutput()};
+}
+
+ProfiledLaunch get(wire::ProfilePart::Launch::Reader in);
 DeviceUsage get(wire::DeviceUsage::Reader in);
 DeviceInfo get(wire::Device::Reader in);
 Node get(wire::Node::Reader in);
@@ -136,6 +146,22 @@ DeviceUsage get(wire::DeviceUsage::Reader in) {
           in.getSessionCount(),
           get_all(in.getSessions(), max_listed_sessions, "sessions"),
           std::min(in.getMemoryFree(), in.getMemory() - in.getMemoryInUse())};
+}
+
+ProfiledLaunch get(wire::ProfilePart::Launch::Reader in) {
+  return {get_all(in.getOps(), max_launch_items, "ops for one launch"),
+          get(in.getKernel()),
+          get(in.getShape(), max_rank + 1),
+          get_all(in.getTensors(), max_launch_items, "tensors for one launch"),
+          in.getSeconds(),
+          in.getIsRecorded()};
+}
+
+ProfilePart get(wire::ProfilePart::Reader in) {
+  return {in.getTicket(),
+          in.getLast(),
+          get_all(in.getLaunches(), max_profiled_launches, "launches"),
+          {in.getOmittedLaunches(), in.getOmittedSeconds()}};
 }
 
 Welcome get(wire::Welcome::Reader in) {
@@ -220,6 +246,17 @@ Command get(wire::Command::Reader in) {
       return Load{in.getLoad().getTicket(), get(in.getLoad().getWeight())};
     case wire::Command::STORE:
       return Store{get(in.getStore())};
+    case wire::Command::RESERVE: {
+      const auto reserve = in.getReserve();
+      return Reserve{reserve.getTicket(),
+                     {reserve.getProgram(),
+                      get_all(reserve.getArguments(), max_program_arguments, "arguments")},
+                     reserve.getRuns()};
+    }
+    case wire::Command::SET_PROFILING:
+      return SetProfiling{in.getSetProfiling()};
+    case wire::Command::TAKE_PROFILE:
+      return TakeProfile{in.getTakeProfile().getTicket()};
   }
   fail(ErrorKind::protocol, "unknown command ", static_cast<int>(in.which()));
 }
@@ -280,6 +317,8 @@ Reply get(wire::Reply::Reader in) {
     case wire::Reply::DECLINED:
       return Declined{static_cast<DeviceKind>(in.getDeclined().getKind()),
                       in.getDeclined().getCrowding()};
+    case wire::Reply::PROFILE:
+      return get(in.getProfile());
   }
   fail(ErrorKind::protocol, "unknown reply ", static_cast<int>(in.which()));
 }

@@ -15,7 +15,7 @@ constexpr bool same_number(Ours ours, Theirs theirs) {
 }
 static_assert(same_number(DType::boolean, wire::DType::BOOL));
 static_assert(same_number(ErrorKind::cancelled, wire::Error::Kind::CANCELLED));
-static_assert(same_number(Counter::free_memory, wire::Counter::FREE_MEMORY));
+static_assert(same_number(Counter::recordings, wire::Counter::RECORDINGS));
 static_assert(same_number(ViewChange::Kind::squeeze, wire::Node::ViewKind::SQUEEZE));
 static_assert(same_number(DeviceKind::software, wire::Device::Kind::SOFTWARE));
 static_assert(same_number(DeviceState::failed, wire::Device::State::FAILED));
@@ -157,6 +157,18 @@ void put(wire::DeviceUsage::Session::Builder out, const SessionUsage& session) {
   out.setOwner(session.owner);
 }
 
+void put(wire::ProfilePart::Source::Builder out, const ProfiledOp& source) {
+  out.setOp(static_cast<uint16_t>(source.op));
+  out.setCommand(source.command);
+}
+
+void put(wire::ProfilePart::Operand::Builder out, const ProfiledTensor& tensor) {
+  out.setDtype(static_cast<wire::DType>(tensor.dtype));
+  put(out.initShape(list_size(tensor.shape.size())), tensor.shape);
+  out.setIsOutput(tensor.is_output);
+}
+
+void put(wire::ProfilePart::Launch::Builder out, const ProfiledLaunch& launch);
 void put(wire::DeviceUsage::Builder out, const DeviceUsage& device);
 void put(wire::Node::Builder out, const Node& node);
 void put(wire::Command::Builder out, const Command& command);
@@ -164,6 +176,23 @@ void put(wire::Command::Builder out, const Command& command);
 template <class ListBuilder, class Item>
 void put_all(ListBuilder out, const std::vector<Item>& items) {
   for (unsigned i = 0; i < items.size(); ++i) put(out[i], items[i]);
+}
+
+void put(wire::ProfilePart::Launch::Builder out, const ProfiledLaunch& launch) {
+  put_all(out.initOps(list_size(launch.ops.size())), launch.ops);
+  out.setKernel(launch.kernel);
+  put(out.initShape(list_size(launch.shape.size())), launch.shape);
+  put_all(out.initTensors(list_size(launch.tensors.size())), launch.tensors);
+  out.setSeconds(launch.seconds);
+  out.setIsRecorded(launch.is_recorded);
+}
+
+void put(wire::ProfilePart::Builder out, const ProfilePart& part) {
+  out.setTicket(part.ticket);
+  out.setLast(part.last);
+  put_all(out.initLaunches(list_size(part.launches.size())), part.launches);
+  out.setOmittedLaunches(part.omitted.count);
+  out.setOmittedSeconds(part.omitted.seconds);
 }
 
 void put(wire::DeviceUsage::Builder out, const DeviceUsage& device) {
@@ -261,7 +290,17 @@ void put(wire::Command::Builder out, const Command& command) {
                    group.setTicket(load.ticket);
                    put(group.initWeight(), load.weight);
                  },
-                 [&](const Store& store) { put(out.initStore(), store.weight); }},
+                 [&](const Store& store) { put(out.initStore(), store.weight); },
+                 [&](const Reserve& reserve) {
+                   auto group = out.initReserve();
+                   group.setTicket(reserve.ticket);
+                   group.setProgram(reserve.replay.program);
+                   put_all(group.initArguments(list_size(reserve.replay.arguments.size())),
+                           reserve.replay.arguments);
+                   group.setRuns(reserve.runs);
+                 },
+                 [&](const SetProfiling& profiling) { out.setSetProfiling(profiling.enabled); },
+                 [&](const TakeProfile& take) { out.initTakeProfile().setTicket(take.ticket); }},
       command);
 }
 
@@ -310,7 +349,8 @@ void put(wire::Reply::Builder out, const Reply& reply) {
                           put_all(out.initUsage(list_size(list.devices.size())), list.devices);
                         },
                         [&](const Draining&) { out.setDraining(); },
-                        [&](const Declined& declined) { put(out.initDeclined(), declined); }},
+                        [&](const Declined& declined) { put(out.initDeclined(), declined); },
+                        [&](const ProfilePart& part) { put(out.initProfile(), part); }},
              reply);
 }
 

@@ -1,7 +1,8 @@
-# The gpud wire protocol, version 1. These comments are its specification.
+# The gpud wire protocol, version 2. These comments are its specification.
 #
-# The schema only grows: no field, enumerant or op is renumbered or removed. Integers outside
-# messages are little-endian, and so are tensor elements.
+# A client and a daemon must speak the same version. So that a mismatch can be reported, the preface,
+# the frame header and `goodbye` are the same in every version. Integers outside messages are
+# little-endian, and so are tensor elements.
 #
 # Preface
 #   A client opens a connection with 32 bytes:
@@ -97,6 +98,8 @@ struct Reply {
 
     declined @7 :Declined;
     # Unnumbered. Instead of a welcome, and the daemon's last message: see `crowdingBelow`.
+
+    profile @8 :ProfilePart;
   }
 }
 
@@ -234,6 +237,26 @@ struct Command {
 
     store @29 :Weight;
     # Copies the range to the owner's cache, if it has that hash and there is room.
+
+    reserve :group {
+      # Plans a replay and takes the memory that it needs, which the session keeps while the program
+      # lives. Answered by one result at once, with no wait for the device. If that is an error,
+      # nothing has changed: no op has run, and no tensor reports the error.
+      ticket @30 :UInt64;
+      program @31 :UInt64;
+      arguments @32 :List(Tensor);
+      runs @33 :Bool;  # Whether the replay follows, if it has its memory.
+    }
+
+    setProfiling @34 :Bool;
+    # Whether each launch is timed by the device's clock, and noted. False at first. True also
+    # discards the launches that were noted before.
+
+    takeProfile :group {
+      # Answered by one or more `profile` parts, with the launches that were noted and not yet
+      # taken, oldest first. If it fails, a result with the error ends the answer.
+      ticket @35 :UInt64;
+    }
   }
 }
 
@@ -261,6 +284,40 @@ enum Counter {
   freeMemory @7;
   # Bytes that the session could allocate now: the device's `memoryFree`, or what is left of its
   # owner's limit if that is less.
+
+  plansBuilt @8;   # By this session.
+  hostWaits @9;    # Times that this session made the daemon's host wait for the device.
+  recordings @10;  # Times that this session's launches were recorded, as in a CUDA graph.
+}
+
+struct ProfilePart {
+  ticket @0 :UInt64;
+  last @1 :Bool;               # No more parts follow for this ticket.
+  launches @2 :List(Launch);   # At most 65,536 in all of a ticket's parts.
+
+  # The launches that the daemon had no room to note, and their time. Zero except in the last part.
+  omittedLaunches @3 :UInt64;
+  omittedSeconds @4 :Float64;
+
+  struct Launch {
+    ops @0 :List(Source);  # Those that it computes, in whole or in part.
+    kernel @1 :Text;       # For people.
+    shape @2 :List(Int64);  # Of the work: at most 9 extents, since a product has its depth too.
+    tensors @3 :List(Operand);
+    seconds @4 :Float64;   # By the device's clock.
+    isRecorded @5 :Bool;   # It is one of a plan's recorded launches.
+  }
+
+  struct Source {
+    op @0 :UInt16;
+    command @1 :UInt64;  # Counted from 1 in the session. A replay's ops share its number.
+  }
+
+  struct Operand {
+    dtype @0 :DType;
+    shape @1 :List(Int64);  # At most 9 extents.
+    isOutput @2 :Bool;
+  }
 }
 
 struct Node {

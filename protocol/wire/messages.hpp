@@ -14,6 +14,7 @@
 #include "protocol/ops/program.hpp"
 #include "protocol/wire/build.hpp"
 #include "protocol/wire/counters.hpp"
+#include "protocol/wire/profile.hpp"
 #include "protocol/wire/session_limits.hpp"
 #include "protocol/wire/usage.hpp"
 #include "protocol/wire/version.hpp"
@@ -111,8 +112,23 @@ struct Store {
   Weight weight;
 };
 
-using Command = std::variant<Allocate, Release, Write, Apply, Read, Sync, Define, Replay, Forget,
-                             SetFusion, Count, SetTiming, Verify, Load, Store>;
+struct Reserve {
+  TicketId ticket;
+  Replay replay;
+  bool runs;
+};
+
+struct SetProfiling {
+  bool enabled;
+};
+
+struct TakeProfile {
+  TicketId ticket;
+};
+
+using Command =
+    std::variant<Allocate, Release, Write, Apply, Read, Sync, Define, Replay, Forget, SetFusion,
+                 Count, SetTiming, Verify, Load, Store, Reserve, SetProfiling, TakeProfile>;
 
 struct Greeting {
   uint16_t protocol = protocol_version;
@@ -176,7 +192,14 @@ struct Declined {
   uint64_t crowding = 0;
 };
 
-using Reply =
-    std::variant<Welcome, Goodbye, Result, DeviceList, Build, UsageList, Draining, Declined>;
+struct ProfilePart {
+  TicketId ticket;
+  bool last;
+  std::vector<ProfiledLaunch> launches;
+  OmittedLaunches omitted;
+};
+
+using Reply = std::variant<Welcome, Goodbye, Result, DeviceList, Build, UsageList, Draining,
+                           Declined, ProfilePart>;
 
 }  // namespace gpud::core

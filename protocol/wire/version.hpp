@@ -4,6 +4,6 @@
 
 namespace gpud::core {
 
-constexpr uint16_t protocol_version = 1;
+constexpr uint16_t protocol_version = 2;
 
 }  // namespace gpud::core

@@ -17,9 +17,10 @@ std::optional<TensorRef> output_of(const Command& command) {
 std::string_view name_of(const Command& command) {
   const auto* apply = std::get_if<Apply>(&command);
   if (apply && static_cast<size_t>(apply->op) < op_count()) return info(apply->op).name;
-  constexpr std::array names{"allocate", "release",    "write",  "apply",  "read",
-                             "sync",     "define",     "replay", "forget", "set_fusion",
-                             "count",    "set_timing", "verify", "load",   "store"};
+  constexpr std::array names{"allocate", "release",       "write",       "apply",  "read",
+                             "sync",     "define",        "replay",      "forget", "set_fusion",
+                             "count",    "set_timing",    "verify",      "load",   "store",
+                             "reserve",  "set_profiling", "take_profile"};
   static_assert(names.size() == std::variant_size_v<Command>);
   return names[command.index()];
 }
@@ -30,6 +31,8 @@ std::optional<TicketId> ticket_of(const Command& command) {
   if (const auto* count = std::get_if<Count>(&command)) return count->ticket;
   if (const auto* verify = std::get_if<Verify>(&command)) return verify->ticket;
   if (const auto* load = std::get_if<Load>(&command)) return load->ticket;
+  if (const auto* reserve = std::get_if<Reserve>(&command)) return reserve->ticket;
+  if (const auto* take = std::get_if<TakeProfile>(&command)) return take->ticket;
   return std::nullopt;
 }
 

@@ -33,7 +33,8 @@ class Structure {
         add(Use::Role::download, store->weight.buffer);
       } else if (const auto* apply = std::get_if<Apply>(&command)) {
         add_apply(*apply);
-      } else if (std::holds_alternative<Replay>(command)) {
+      } else if (std::holds_alternative<Replay>(command) ||
+                 std::holds_alternative<Reserve>(command)) {
         uses.push_back({Use::Role::anything, 0});
       }
     }

@@ -57,6 +57,7 @@ bool Session::take_turn(Turn& turn) {
 }
 
 Session::Script Session::script_of(std::vector<Command> commands) {
+  ++plans_built_;
   std::vector<bool> deferred;
   try {
     deferred = bench_.fusion.plan(commands);
@@ -178,7 +179,17 @@ void Session::run_front(const Job& job) {
   Device& device = bench_.device;
   const auto run = [&] { jobs_.run_front(device); };
   const auto* single = std::get_if<DeviceJob>(&job);
-  if (!times_ || std::holds_alternative<HostStep>(job)) {
+  if (single && profile_.is_enabled()) {
+    const Script& script = current_script();
+    ProfiledLaunch launch{{}, "task", {}, {}, 0, false};
+    if (const auto* apply = std::get_if<Apply>(&script.commands[script.position])) {
+      launch.ops = {{apply->op, command_number_}};
+      launch.shape = apply->output.view.shape;
+      launch.tensors = {{apply->output.view.dtype, launch.shape, true}};
+    }
+    launch.seconds = device.time(run);
+    profile_.add(std::move(launch));
+  } else if (!times_ || std::holds_alternative<HostStep>(job)) {
     run();
   } else if (single && !device.is_prepared(single->task)) {
     compile_seconds_ += device.Device::time(run);  // by the host's clock
@@ -188,43 +199,45 @@ void Session::run_front(const Job& job) {
 }
 
 void Session::begin(const Command& command) {
-  std::visit(Overloaded{[&](const Allocate& allocate) { begin_allocate(allocate); },
-                        [&](const Release& release) { buffers_.release(release.buffer); },
-                        [&](const Write& write) {
-                          begin_writing(bytes_of(write.buffer, write.offset, write.size));
-                        },
-                        [&](const Load& load) {
-                          transfer_.emplace(WeightTransfer::Direction::load, bench_.weights,
-                                            tenant_.owner_id, load.weight,
-                                            begin_writing(bytes_of(load.weight)));
-                        },
-                        [&](const Store& store) {
-                          transfer_.emplace(WeightTransfer::Direction::store, bench_.weights,
-                                            tenant_.owner_id, store.weight,
-                                            begin_reading(bytes_of(store.weight)));
-                        },
-                        [&](const Apply& apply) { begin_apply(apply); },
-                        [&](const Read& read) {
-                          begin_reading(bytes_of(read.buffer, read.offset, read.size));
-                          bytes_sent_ = 0;
-                        },
-                        [&](const Define& definition) {
-                          replay_plans_.forget(definition.program);
-                          programs_.define(definition);
-                        },
-                        [&](const Replay& replay) { begin_replay(replay); },
-                        [&](const Forget& forget) {
-                          replay_plans_.forget(forget.program);
-                          programs_.forget(forget.program);
-                        },
-                        [&](const SetFusion& fusion) { fuses_ = fusion.enabled; },
-                        [&](const SetTiming& timing) { times_ = timing.enabled; },
-                        [](const Verify& verify) {
-                          info(verify.op);
-                          info(verify.dtype);
-                        },
-                        [](const Count&) {}, [](const Sync&) {}},
-             command);
+  std::visit(
+      Overloaded{
+          [&](const Allocate& allocate) { begin_allocate(allocate); },
+          [&](const Release& release) { buffers_.release(release.buffer); },
+          [&](const Write& write) {
+            begin_writing(bytes_of(write.buffer, write.offset, write.size));
+          },
+          [&](const Load& load) {
+            transfer_.emplace(WeightTransfer::Direction::load, bench_.weights, tenant_.owner_id,
+                              load.weight, begin_writing(bytes_of(load.weight)));
+          },
+          [&](const Store& store) {
+            transfer_.emplace(WeightTransfer::Direction::store, bench_.weights, tenant_.owner_id,
+                              store.weight, begin_reading(bytes_of(store.weight)));
+          },
+          [&](const Apply& apply) { begin_apply(apply); },
+          [&](const Read& read) {
+            begin_reading(bytes_of(read.buffer, read.offset, read.size));
+            bytes_sent_ = 0;
+          },
+          [&](const Define& definition) {
+            replay_plans_.forget(definition.program);
+            programs_.define(definition);
+          },
+          [&](const Replay& replay) { begin_replay(replay); },
+          [&](const Forget& forget) {
+            replay_plans_.forget(forget.program);
+            programs_.forget(forget.program);
+          },
+          [&](const SetFusion& fusion) { fuses_ = fusion.enabled; },
+          [&](const SetTiming& timing) { times_ = timing.enabled; },
+          [](const Verify& verify) {
+            info(verify.op);
+            info(verify.dtype);
+          },
+          [&](const Reserve& reserve) { begin_reserve(reserve); },
+          [&](const SetProfiling& profiling) { profile_.set_enabled(profiling.enabled); },
+          [](const TakeProfile&) {}, [](const Count&) {}, [](const Sync&) {}},
+      command);
 }
 
 Operand Session::begin_writing(const TensorRef& bytes) {
@@ -266,7 +279,17 @@ void Session::begin_apply(const Apply& apply) {
   }
 }
 
+void Session::begin_reserve(const Reserve& reserve) {
+  programs_.expand(reserve.replay, buffers_, info_);
+  mailbox_.reply(encode(Result{reserve.ticket, true, std::nullopt}));
+  if (!reserve.runs) return;
+  Command& command = batch_.commands[batch_.position];
+  command = Replay(reserve.replay);
+  begin_replay(std::get<Replay>(command));
+}
+
 void Session::begin_replay(const Replay& replay) {
+  if (replay_plans_.stage_of(replay, fuses_) == ReplayPlans::Stage::noted) ++recordings_;
   if (replay_plans_.begin(replay, fuses_)) return;
   transfers_before_replay_ = planner_.transfers();
   replay_ = script_of(programs_.expand(replay, buffers_, info_));
@@ -287,6 +310,8 @@ Session::Progress Session::complete(const Command& command, Turn& turn) {
     turn.note_device_is_idle();
   }
   if (const auto* verify = std::get_if<Verify>(&command)) return complete_verify(*verify, turn);
+  if (const auto* take = std::get_if<TakeProfile>(&command))
+    return profile_.send(take->ticket, mailbox_) ? Progress::done : Progress::blocked;
   if (const auto* asked = std::get_if<Count>(&command)) {
     Frame frame = encode(Result{asked->ticket, true, std::nullopt}, sizeof(uint64_t));
     store_unaligned(frame.payload().data, count(asked->counter));
@@ -321,6 +346,7 @@ Session::Progress Session::complete_read(const Read& read, Turn& turn) {
     Frame frame = encode(Result{read.ticket, last, std::nullopt}, size);
     if (size > 0) {
       bench_.device.read(*source.block->memory, source.view.offset + bytes_sent_, frame.payload());
+      ++host_waits_;
       turn.note_device_is_idle();
     }
     mailbox_.reply(std::move(frame));
@@ -348,6 +374,7 @@ Session::Progress Session::complete_verify(const Verify& verify, Turn& turn) {
 
 void Session::complete_sync(const Sync& sync) {
   bench_.device.finish();
+  ++host_waits_;
   Result result{sync.ticket, true, std::nullopt};
   if (!unreported_.empty()) result.error = *unreported_.front();
   unreported_.clear();
@@ -372,6 +399,12 @@ uint64_t Session::count(Counter counter) const {
       return std::llround(compile_seconds_ * 1e9);
     case Counter::free_memory:
       return bench_.pool.free_memory_of_payer();
+    case Counter::plans_built:
+      return plans_built_;
+    case Counter::host_waits:
+      return host_waits_ + planner_.transfers();
+    case Counter::recordings:
+      return recordings_;
   }
   fail(ErrorKind::invalid, "unknown counter ", static_cast<int>(counter));
 }

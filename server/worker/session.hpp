@@ -5,6 +5,7 @@
 #include "server/worker/buffers.hpp"
 #include "server/worker/fusion.hpp"
 #include "server/worker/mailbox.hpp"
+#include "server/worker/profile.hpp"
 #include "server/worker/replay_plans.hpp"
 #include "server/worker/turn.hpp"
 #include "server/worker/weight_transfer.hpp"
@@ -78,6 +79,7 @@ class Session {
   Operand begin_reading(const TensorRef& bytes);
   void begin_allocate(const Allocate& allocate);
   void begin_apply(const Apply& apply);
+  void begin_reserve(const Reserve& reserve);
   void begin_replay(const Replay& replay);
 
   /// Does what follows the jobs.
@@ -108,6 +110,10 @@ class Session {
   double device_seconds_ = 0;
   double compile_seconds_ = 0;
   uint64_t launches_ = 0;
+  uint64_t plans_built_ = 0;
+  uint64_t host_waits_ = 0;
+  uint64_t recordings_ = 0;
+  Profile profile_;
   std::vector<Failure> unreported_;  // oldest first
 
   std::optional<Delivery> delivery_;

@@ -128,7 +128,7 @@ def test_a_daemon_is_announced_while_it_runs(start):
     daemon = start(*arguments, env=env, wrapper=in_namespaces("net"))
     eventually(Path("published").exists)
     pid, words = Path("published").read_text().split(maxsplit=1)
-    assert re.search(r"_gpud._tcp 4999 version=[0-9.]+ protocol=1 key=yes$", words)
+    assert re.search(r"_gpud._tcp 4999 version=[0-9.]+ protocol=2 key=yes$", words)
     daemon.stop()
     status = Path(f"/proc/{pid}/stat")
     eventually(lambda: not status.exists() or ") Z" in run("cat", status).stdout)

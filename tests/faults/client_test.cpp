@@ -114,8 +114,8 @@ TEST_CASE("an answer of the wrong size never reaches the caller's memory") {
 }
 
 TEST_CASE("another version or another protocol is named as such") {
-  CHECK_ERROR(ScriptedDaemon(ignore_everything, 2).connect(), "protocol",
-              "version 1 and the daemon version 2");
+  CHECK_ERROR(ScriptedDaemon(ignore_everything, 1).connect(), "protocol",
+              "version 2 and the daemon version 1");
   const Listener port;
   const auto web_server = std::async(std::launch::async, [&] {
     Peer peer(port.accept());

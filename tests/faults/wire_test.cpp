@@ -39,10 +39,10 @@ TEST_CASE_METHOD(WithBystander, "a version mismatch names both versions") {
   Hello hello;
   hello.greeting.protocol = 7;
   late.send_unnumbered(encode(hello));
-  CHECK_ERROR(late.await_result(), "protocol", "version 7 and the daemon version 1");
+  CHECK_ERROR(late.await_result(), "protocol", "version 7 and the daemon version 2");
   preface[4] = std::byte{9};
   CHECK_ERROR(after_preface(preface).await_result(), "protocol",
-              "version 9 and the daemon version 1");
+              "version 9 and the daemon version 2");
 }
 
 TEST_CASE_METHOD(WithBystander, "messages out of place") {

@@ -79,7 +79,9 @@ void run(std::string_view input) {
   }
   worker().open.pool.trim();
   for (const Frame& reply : session.mailbox().collect().replies) {
-    if (const auto error = std::get<Result>(decode_reply(reply)).error) throw core::Error(*error);
+    const Reply answer = decode_reply(reply);
+    if (std::holds_alternative<ProfilePart>(answer)) continue;
+    if (const auto& error = std::get<Result>(answer).error) throw core::Error(*error);
   }
 }
 
@@ -100,6 +102,10 @@ std::vector<std::string> seeds() {
                         program, Replay{1, {x}}, Replay{1, {x}}, Replay{1, {x}},
                         Store{{1, 0, 16, {}}}, Forget{1}, Sync{1}}};
   all.push_back(bytes_of(encode(stateful, 16), 1));
+  const Batch profiled{{Allocate{1, 16}, program, SetProfiling{true}, Reserve{1, {1, {x}}, false},
+                        Reserve{2, {1, {x}}, true}, SetProfiling{false}, TakeProfile{3},
+                        Count{4, Counter::plans_built}}};
+  all.push_back(bytes_of(encode(profiled), 1));
   return all;
 }
 

@@ -36,7 +36,8 @@ size_t encoded_size_bound(const Command& command) {
   if (const auto* define = std::get_if<Define>(&command)) {
     return per_struct + define->nodes.size() * per_node;
   }
-  const auto* replay = std::get_if<Replay>(&command);
+  const auto* reserve = std::get_if<Reserve>(&command);
+  const auto* replay = reserve ? &reserve->replay : std::get_if<Replay>(&command);
   return per_struct + (replay ? replay->arguments.size() * per_tensor : 0);
 }
 
@@ -162,6 +163,11 @@ TicketId Session::begin_count(Counter counter, uint64_t& into) {
 TicketId Session::begin_verify(Op op, DType dtype) {
   const Turn turn(turns_);
   return begin(Verify{++last_ticket_, op, dtype}, {});
+}
+
+TicketId Session::begin_reserve(Replay replay, bool runs) {
+  const Turn turn(turns_);
+  return begin(Reserve{++last_ticket_, std::move(replay), runs}, {});
 }
 
 TicketId Session::begin_load(const Weight& weight) {

@@ -48,6 +48,7 @@ class Session {
   TicketId begin_sync();
   TicketId begin_count(Counter counter, uint64_t& into);
   TicketId begin_verify(Op op, DType dtype);
+  TicketId begin_reserve(Replay replay, bool runs);
 
   /// This one leaves the batch to a flush.
   TicketId begin_load(const Weight& weight);
