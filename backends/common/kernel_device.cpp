@@ -15,6 +15,33 @@ Alignment alignment_for(kernels::Engine engine) {
   return engine == kernels::Engine::group_matrices ? Alignment::all : Alignment::inputs;
 }
 
+std::string name_of(kernels::Skeleton skeleton) {
+  using enum kernels::Skeleton;
+  switch (skeleton) {
+    case map:
+      return "map";
+    case realign:
+      return "realign";
+    case rows:
+      return "rows";
+    case reduce:
+      return "reduce";
+    case pick:
+      return "pick";
+    case matmul:
+      return "matmul";
+    case matvec:
+      return "matvec";
+    case attention:
+      return "attention";
+    case decode:
+      return "decode";
+    case block_product:
+      return "block_product";
+  }
+  return {};
+}
+
 /// As much of a launch as compiling and launching look at. The kernel's source follows its bytes.
 struct Rehearsal {
   kernels::Skeleton skeleton;
@@ -116,6 +143,13 @@ uint32_t registers_in(const std::string& log) {
   return most;
 }
 
+DeviceCounts KernelDevice::counts() const {
+  DeviceCounts counts = Device::counts();
+  counts.compiled = compilations_;
+  counts.cached = kernels_.size();
+  return counts;
+}
+
 std::vector<Candidate> KernelDevice::candidates(Workload workload) const {
   using kernels::Skeleton;
   const Skeleton skeleton =
@@ -183,6 +217,12 @@ void KernelDevice::rehearse(const std::string& request) {
   launch(*kernel, plan, std::vector(plan.bindings.size(), memory.get()));
   finish();
   if (!is_stored) store_.keep(source, [&] { return kernel->image(); });
+}
+
+std::string KernelDevice::kernel_name(const Task& task) {
+  const kernels::Variant variant = choose(task).launch.variant;
+  const std::string skeleton = name_of(variant.skeleton);
+  return variant.tile.threads > 0 ? text(skeleton, ' ', name_of(variant.tile)) : skeleton;
 }
 
 std::vector<Build> KernelDevice::build_kernels(std::span<const Task> tasks) {

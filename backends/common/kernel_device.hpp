@@ -28,13 +28,14 @@ class KernelDevice : public Device {
  public:
   static constexpr size_t max_cached_kernels = 1024;
 
-  KernelCounts kernel_counts() const override { return {compilations_, kernels_.size()}; }
+  DeviceCounts counts() const override;
   std::vector<Candidate> candidates(Workload workload) const override;
   bool is_prepared(const Task& task) override;
   std::shared_ptr<Compilation> compilation_for(const Task& task) override;
   void run(const Task& task, std::span<Memory* const> memory) override;
   void without_compiling(const std::function<void()>& work) override;
   void rehearse(const std::string& request) override;
+  std::string kernel_name(const Task& task) override;
   Build build(const SourceFile& file) override { return inspect(file, nullptr); }
   std::vector<Build> build_kernels(std::span<const Task> tasks) override;
 

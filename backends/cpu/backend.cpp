@@ -68,7 +68,7 @@ class CpuDevice final : public Device {
     std::memcpy(MappedMemory::start_of(memory) + offset, bytes.data, bytes.size);
   }
 
-  void read(Memory& memory, uint64_t offset, MutableBytes bytes) override {
+  void download(Memory& memory, uint64_t offset, MutableBytes bytes) override {
     std::memcpy(bytes.data, MappedMemory::start_of(memory) + offset, bytes.size);
   }
 
@@ -89,8 +89,15 @@ class CpuDevice final : public Device {
         task.kind);
   }
 
+  std::string kernel_name(const Task& task) override {
+    const bool is_blas =
+        std::holds_alternative<Matmul>(task.kind) &&
+        (task.operands[1].dtype == DType::f32 || task.operands[1].dtype == DType::f64);
+    return is_blas ? "OpenBLAS" : "loops";
+  }
+
   void pace() override {}
-  void finish() override {}
+  void drain() override {}
 
  private:
   ThreadPool threads_{openblas_get_num_threads()};

@@ -130,11 +130,11 @@ class CudaDevice final : public KernelDevice {
           "writing to the device");
   }
 
-  void read(Memory& memory, uint64_t offset, MutableBytes bytes) override {
+  void download(Memory& memory, uint64_t offset, MutableBytes bytes) override {
     context_.enter();
     check(cuMemcpyDtoHAsync(bytes.data, start_of(memory) + offset, bytes.size, stream_.get()),
           "reading from the device");
-    finish();
+    drain();
   }
 
   bool is_prepared(const Task& task) override {
@@ -161,7 +161,7 @@ class CudaDevice final : public KernelDevice {
     KernelDevice::run(task, memory);
   }
 
-  std::unique_ptr<Sequence> record(std::vector<BoundTask> tasks) override {
+  std::unique_ptr<Sequence> make_sequence(std::span<const BoundTask> tasks) override {
     context_.enter();
     auto graph = std::make_unique<Graph>(*this);
     graph->executable = capture(stream_.get(), [&] {
@@ -181,7 +181,7 @@ class CudaDevice final : public KernelDevice {
     std::swap(markers_[0], markers_[1]);
   }
 
-  void finish() override {
+  void drain() override {
     context_.enter();
     check(cuStreamSynchronize(stream_.get()), "waiting for the device");
   }
@@ -197,6 +197,12 @@ class CudaDevice final : public KernelDevice {
     float milliseconds = 0;
     check(cuEventElapsedTime(&milliseconds, start.get(), end.get()), "timing");
     return milliseconds / 1e3;
+  }
+
+  std::string kernel_name(const Task& task) override {
+    if (is_for_cublas(task) && cublas_.supports(MatmulProblem(task)).value_or(true))
+      return "cuBLASLt";
+    return KernelDevice::kernel_name(task);
   }
 
   std::vector<Build> build_kernels(std::span<const Task> tasks) override {
@@ -241,6 +247,8 @@ class CudaDevice final : public KernelDevice {
       device.context_.enter();
       cuStreamSynchronize(device.stream_.get());  // its kernels may be about to go
     }
+
+    bool rebind(size_t /*index*/, const BoundTask& /*task*/) override { return false; }
 
     void run() override {
       device.context_.enter();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <functional>
 #include <memory>
@@ -45,30 +46,49 @@ struct Limits {
   Rates rates;
 };
 
-struct KernelCounts {
-  uint64_t compiled = 0;  // since the device was opened
-  uint64_t cached = 0;    // in memory now
+/// All but `cached` count from when the device was opened.
+struct DeviceCounts {
+  uint64_t compiled = 0;    // kernels
+  uint64_t cached = 0;      // kernels in memory now
+  uint64_t waits = 0;       // times that the host has waited for all queued work
+  uint64_t recordings = 0;  // calls of Device::record()
 };
 
 /// One allocation. Destroy it only when no queued work uses it, and before its device.
 class Memory {
  public:
   virtual ~Memory() = default;
+
+  /// Unlike its address, this is never given to a later allocation of the device.
+  const uint64_t serial = next_serial_++;
+
+ private:
+  static inline std::atomic<uint64_t> next_serial_ = 0;
 };
 
 /// A task, and the allocation of each of its stored operands.
 struct BoundTask {
   Task task;
   std::vector<Memory*> memory;
+
+  /// False if it touches nothing that is written, and writes nothing that is touched, by the tasks
+  /// since the last one that waits. It may then run beside them.
+  bool waits = true;
 };
 
-/// Tasks that are queued together, again and again. It may be destroyed at any time before its
-/// device.
+/// Launches that are queued together, again and again. They follow all earlier work, and all later
+/// work follows them. It may be destroyed at any time before its device, and that does not wait.
 class Sequence {
  public:
   virtual ~Sequence() = default;
 
-  /// The tasks' memory must still exist.
+  /// From the next run on, launch `index` is this task, which differs from the recorded one only in
+  /// memory, offsets, strides, extents and constants. False, with nothing changed, if that takes
+  /// recording again. It neither compiles nor waits, and runs that are already queued are not
+  /// affected.
+  virtual bool rebind(size_t index, const BoundTask& task) = 0;
+
+  /// A launch whose memory has been freed must be rebound first.
   virtual void run() = 0;
 };
 
@@ -79,7 +99,7 @@ class Device {
   virtual ~Device() = default;
 
   virtual Limits limits() const = 0;
-  virtual KernelCounts kernel_counts() const { return {}; }
+  virtual DeviceCounts counts() const { return counts_; }
 
   /// The kernels to choose among. Nothing says yet that they work on this device.
   virtual std::vector<Candidate> candidates(Workload /*workload*/) const { return {}; }
@@ -95,7 +115,10 @@ class Device {
   virtual void write(Memory& memory, uint64_t offset, ConstBytes bytes) = 0;
 
   /// Waits for earlier work, then copies at most max_payload_size bytes.
-  virtual void read(Memory& memory, uint64_t offset, MutableBytes bytes) = 0;
+  void read(Memory& memory, uint64_t offset, MutableBytes bytes) {
+    count_wait();
+    download(memory, offset, bytes);
+  }
 
   /// False if run() would have to compile or load a kernel first.
   virtual bool is_prepared(const Task& task) = 0;
@@ -113,29 +136,54 @@ class Device {
   /// Queues a task that keeps to limits(). `memory` holds each stored operand's allocation.
   virtual void run(const Task& task, std::span<Memory* const> memory) = 0;
 
-  /// Runs none of the tasks, which are all prepared. There is at least one.
-  virtual std::unique_ptr<Sequence> record(std::vector<BoundTask> tasks);
+  /// Runs none of the tasks, which are all prepared. There is at least one. It does not wait.
+  std::unique_ptr<Sequence> record(std::span<const BoundTask> tasks) {
+    ++counts_.recordings;
+    return make_sequence(tasks);
+  }
 
   /// Starts what is queued, and waits for what the previous call started. This bounds the work in
   /// flight without letting the device run dry.
   virtual void pace() = 0;
 
   /// Waits for all queued work.
-  virtual void finish() = 0;
+  void finish() {
+    count_wait();
+    drain();
+  }
 
   /// Waits for the tasks that `queue` runs, and gives the seconds that they took by the device's
   /// own clock, or else by the host's.
   virtual double time(const std::function<void()>& queue);
 
+  /// Runs prepared tasks back to back, as a recording would, waits, and gives each one's seconds by
+  /// the same clock.
+  virtual std::vector<double> time_each(std::span<const BoundTask> tasks);
+
+  /// What runs the task, for a profile: such as "cuBLASLt", "rows" or "matmul wgmma
+  /// 128x256x64/256".
+  virtual std::string kernel_name(const Task& /*task*/) { return {}; }
+
   // These only compile. A source that is rejected is a Build that did not succeed.
   virtual Build build(const SourceFile& /*file*/) { refuse_to_build(); }
   virtual std::vector<Build> build_kernels(std::span<const Task> /*tasks*/) { refuse_to_build(); }
 
+ protected:
+  /// For a method that waits for all queued work other than through read() or finish().
+  void count_wait() { ++counts_.waits; }
+
  private:
+  // What read(), record() and finish() do, besides counting.
+  virtual void download(Memory& memory, uint64_t offset, MutableBytes bytes) = 0;
+  virtual std::unique_ptr<Sequence> make_sequence(std::span<const BoundTask> tasks);
+  virtual void drain() = 0;
+
   [[noreturn]] static void refuse_to_build() {
     fail(ErrorKind::unsupported,
          "the CPU backend compiles no kernels; choose a cuda, opencl or vulkan device");
   }
+
+  DeviceCounts counts_;
 };
 
 inline double Device::time(const std::function<void()>& queue) {
@@ -146,18 +194,31 @@ inline double Device::time(const std::function<void()>& queue) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
-inline std::unique_ptr<Sequence> Device::record(std::vector<BoundTask> tasks) {
+inline std::vector<double> Device::time_each(std::span<const BoundTask> tasks) {
+  std::vector<double> seconds;
+  for (const BoundTask& bound : tasks)
+    seconds.push_back(time([&] { run(bound.task, bound.memory); }));
+  return seconds;
+}
+
+inline std::unique_ptr<Sequence> Device::make_sequence(std::span<const BoundTask> tasks) {
   struct OneByOne final : Sequence {
-    OneByOne(Device& owner, std::vector<BoundTask> list) : device(owner), tasks(std::move(list)) {}
+    OneByOne(Device& owner, std::span<const BoundTask> list)
+        : device(owner), tasks(list.begin(), list.end()) {}
+
+    bool rebind(size_t index, const BoundTask& task) override {
+      tasks.at(index) = task;
+      return true;
+    }
 
     void run() override {
-      for (const auto& [task, memory] : tasks) device.run(task, memory);
+      for (const BoundTask& bound : tasks) device.run(bound.task, bound.memory);
     }
 
     Device& device;
     std::vector<BoundTask> tasks;
   };
-  return std::make_unique<OneByOne>(*this, std::move(tasks));
+  return std::make_unique<OneByOne>(*this, tasks);
 }
 
 }  // namespace gpud::core

@@ -56,21 +56,24 @@ class OpenClDevice final : public KernelDevice {
   void write(Memory& memory, uint64_t offset, ConstBytes bytes) override {
     // Copying a small write is quicker than waiting for it.
     const bool waits = bytes.size > unwritten_.capacity() - unwritten_.size();
-    if (!waits)
+    if (waits) {
+      count_wait();
+    } else {
       bytes.data = &*unwritten_.insert(unwritten_.end(), bytes.data, bytes.data + bytes.size);
+    }
     check_transfer(queue_.enqueueWriteBuffer(handle_of(memory), waits ? CL_TRUE : CL_FALSE, offset,
                                              bytes.size, bytes.data),
                    "writing to the device");
   }
 
-  void read(Memory& memory, uint64_t offset, MutableBytes bytes) override {
+  void download(Memory& memory, uint64_t offset, MutableBytes bytes) override {
     check_transfer(
         queue_.enqueueReadBuffer(handle_of(memory), CL_TRUE, offset, bytes.size, bytes.data),
         "reading from the device");
     unwritten_.clear();
   }
 
-  std::unique_ptr<Sequence> record(std::vector<BoundTask> tasks) override {
+  std::unique_ptr<Sequence> make_sequence(std::span<const BoundTask> tasks) override {
     auto preset = std::make_unique<Preset>(*this);
     for (const BoundTask& task : tasks) {
       const auto [kernel, launch, memory] = dispatch_of(task);
@@ -92,7 +95,7 @@ class OpenClDevice final : public KernelDevice {
     if (marker.get()) check_wait(marker.wait(), "waiting for the device");
   }
 
-  void finish() override {
+  void drain() override {
     check_wait(queue_.finish(), "waiting for the device");
     unwritten_.clear();
   }
@@ -145,6 +148,8 @@ class OpenClDevice final : public KernelDevice {
   /// OpenCL has nothing to record into, but a kernel object keeps its arguments.
   struct Preset final : Sequence {
     explicit Preset(OpenClDevice& owner) : device(owner) {}
+
+    bool rebind(size_t /*index*/, const BoundTask& /*task*/) override { return false; }
 
     void run() override {
       for (const auto& [handle, launch] : launches) device.enqueue(handle, launch);

@@ -43,11 +43,11 @@ class VulkanDevice final : public KernelDevice {
     queue_.with_room(bytes.size).upload(bytes, handle_of(memory), offset);
   }
 
-  void read(Memory& memory, uint64_t offset, MutableBytes bytes) override {
+  void download(Memory& memory, uint64_t offset, MutableBytes bytes) override {
     queue_.download(handle_of(memory), offset, bytes);
   }
 
-  std::unique_ptr<Sequence> record(std::vector<BoundTask> tasks) override {
+  std::unique_ptr<Sequence> make_sequence(std::span<const BoundTask> tasks) override {
     std::vector<Dispatch> dispatches;
     uint64_t staging_size = 0;
     for (const BoundTask& task : tasks) {
@@ -58,7 +58,7 @@ class VulkanDevice final : public KernelDevice {
   }
 
   void pace() override { queue_.pace(); }
-  void finish() override { queue_.finish(); }
+  void drain() override { queue_.finish(); }
 
   double time(const std::function<void()>& queue) override {
     const uint32_t bits = device_.timestamp_bits();
@@ -130,6 +130,8 @@ class VulkanDevice final : public KernelDevice {
         return;  // the device is lost, which its next user hears too
       }
     }
+
+    bool rebind(size_t /*index*/, const BoundTask& /*task*/) override { return false; }
 
     void run() override { queue.with_room(0).execute(commands); }
 

@@ -15,7 +15,7 @@ struct DryDevice final : Device {
     return std::make_unique<Memory>();
   }
   void write(Memory& /*memory*/, uint64_t /*offset*/, ConstBytes /*bytes*/) override {}
-  void read(Memory& /*memory*/, uint64_t /*offset*/, MutableBytes bytes) override {
+  void download(Memory& /*memory*/, uint64_t /*offset*/, MutableBytes bytes) override {
     std::fill_n(bytes.data, bytes.size, std::byte{});
   }
   bool is_prepared(const Task& /*task*/) override { return true; }
@@ -23,7 +23,7 @@ struct DryDevice final : Device {
     tasks.push_back(task);
   }
   void pace() override {}
-  void finish() override {}
+  void drain() override {}
 
   std::vector<Task> tasks;
 };

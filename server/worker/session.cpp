@@ -386,9 +386,9 @@ uint64_t Session::count(Counter counter) const {
     case Counter::launches:
       return launches_;
     case Counter::compilations:
-      return bench_.device.kernel_counts().compiled;
+      return bench_.device.counts().compiled;
     case Counter::cached_kernels:
-      return bench_.device.kernel_counts().cached;
+      return bench_.device.counts().cached;
     case Counter::cached_plans:
       return bench_.fusion.cached_plans();
     case Counter::memory:

@@ -28,7 +28,7 @@ class MockDevice final : public core::Device {
     std::memcpy(Bytes::at(memory, offset, bytes.size), bytes.data, bytes.size);
   }
 
-  void read(core::Memory& memory, uint64_t offset, core::MutableBytes bytes) override {
+  void download(core::Memory& memory, uint64_t offset, core::MutableBytes bytes) override {
     std::memcpy(bytes.data, Bytes::at(memory, offset, bytes.size), bytes.size);
   }
 
@@ -47,7 +47,7 @@ class MockDevice final : public core::Device {
   }
 
   void pace() override {}
-  void finish() override {}
+  void drain() override {}
 
   uint64_t room = UINT64_MAX;
   int allocations = 0;

@@ -14,15 +14,16 @@ class ForwardingDevice : public core::Device {
   void write(core::Memory& memory, uint64_t offset, core::ConstBytes bytes) override {
     real_->write(memory, offset, bytes);
   }
-  void read(core::Memory& memory, uint64_t offset, core::MutableBytes bytes) override {
+  void download(core::Memory& memory, uint64_t offset, core::MutableBytes bytes) override {
     real_->read(memory, offset, bytes);
   }
   bool is_prepared(const core::Task& task) override { return real_->is_prepared(task); }
   void run(const core::Task& task, std::span<core::Memory* const> memory) override {
     real_->run(task, memory);
   }
+  std::string kernel_name(const core::Task& task) override { return real_->kernel_name(task); }
   void pace() override { real_->pace(); }
-  void finish() override { real_->finish(); }
+  void drain() override { real_->finish(); }
 
  private:
   std::unique_ptr<Device> real_;

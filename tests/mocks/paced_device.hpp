@@ -33,9 +33,9 @@ class PacedDevice final : public ForwardingDevice {
     warming_seconds_ /= 2;
   }
 
-  void finish() override {
+  void drain() override {
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
-    ForwardingDevice::finish();
+    ForwardingDevice::drain();
   }
 
  private:

@@ -18,9 +18,9 @@ class IdleDevice final : public KernelDevice {
   Limits limits() const override { return {}; }
   std::unique_ptr<Memory> allocate(uint64_t /*size*/) override { return nullptr; }
   void write(Memory& /*memory*/, uint64_t /*offset*/, ConstBytes /*bytes*/) override {}
-  void read(Memory& /*memory*/, uint64_t /*offset*/, MutableBytes /*bytes*/) override {}
+  void download(Memory& /*memory*/, uint64_t /*offset*/, MutableBytes /*bytes*/) override {}
   void pace() override {}
-  void finish() override {}
+  void drain() override {}
 
   /// The digits of `number` are the ops.
   void run_graph(int number) {
@@ -66,7 +66,7 @@ struct CacheFolder {
     IdleDevice device(files);
     device.refuses_images = refuses_images;
     device.run_graph(graph);
-    return device.kernel_counts().compiled;
+    return device.counts().compiled;
   }
 
   static constexpr uint64_t capacity = 100000;
@@ -81,8 +81,8 @@ TEST_CASE_METHOD(CacheFolder, "10,000 kernels leave memory and disk under their 
     device.run_graph(graph);
     device.run_graph(0);  // in constant use, so never forgotten
   }
-  CHECK(device.kernel_counts().compiled == 10000);
-  CHECK(device.kernel_counts().cached == KernelDevice::max_cached_kernels);
+  CHECK(device.counts().compiled == 10000);
+  CHECK(device.counts().cached == KernelDevice::max_cached_kernels);
 
   uint64_t stored = 0;
   for (const auto& entry : std::filesystem::directory_iterator(folder)) stored += entry.file_size();
