@@ -22,10 +22,6 @@ std::optional<uint16_t> parse_port(std::string_view digits) {
 
 }  // namespace
 
-std::string Address::to_string() const {
-  return host.find(':') == std::string::npos ? text(host, ':', port) : text('[', host, "]:", port);
-}
-
 Address parse_address(std::string_view address) {
   std::string_view host = address;
   if (host.substr(0, scheme.size()) == scheme) host.remove_prefix(scheme.size());

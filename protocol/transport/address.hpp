@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/os/endpoint.hpp"
 #include "protocol/transport/key.hpp"
 
 namespace gpud::core {
@@ -17,8 +18,9 @@ struct Address {
   uint16_t port = default_port;
   std::optional<Key> key;
 
-  /// Without the key.
-  std::string to_string() const;
+  // These leave the key out.
+  Endpoint endpoint() const { return {host, port}; }
+  std::string to_string() const { return endpoint().to_string(); }
 };
 
 /// Takes HOST, HOST:PORT, V6, [V6] or [V6]:PORT, each also after "gpud://" and "KEY@". No error

@@ -13,7 +13,7 @@ namespace {
 /// Makes a socket, and calls bind or connect with its name. The name is in Linux's abstract
 /// namespace, so it needs no folder, and it belongs to one network namespace as a port does.
 template <class Call>
-Descriptor named_socket(const Address& address, const Call& call) {
+Descriptor named_socket(const Endpoint& address, const Call& call) {
   sockaddr_un name{AF_UNIX, {}};
   const size_t length =
       ("gpud " + address.to_string()).copy(&name.sun_path[1], sizeof name.sun_path - 1);
@@ -25,23 +25,22 @@ Descriptor named_socket(const Address& address, const Call& call) {
 
 }  // namespace
 
-Descriptor open_status_socket(const Address& bound) {
+Descriptor open_status_socket(const Endpoint& bound) {
   Descriptor listener = named_socket(bound, bind);
   if (!listener || listen(listener.get(), SOMAXCONN) != 0)
     fail(ErrorKind::unavailable, "cannot open the status socket: ", system_message(errno));
   return listener;
 }
 
-Descriptor connect_to_status_socket(const std::vector<Address>& endpoints) {
-  for (const Address& endpoint : endpoints) {
+Descriptor connect_to_status_socket(const std::vector<Endpoint>& endpoints) {
+  for (const Endpoint& endpoint : endpoints) {
     // A daemon that listens on every address is reached through loopback too.
     const bool is_v4_loopback = endpoint.host.rfind("127.", 0) == 0;
     std::vector<std::string> hosts{endpoint.host};
     if (is_v4_loopback) hosts.emplace_back("0.0.0.0");
     if (is_v4_loopback || endpoint.host == "::1") hosts.emplace_back("::");
     for (const std::string& host : hosts) {
-      if (Descriptor socket = named_socket({host, endpoint.port, std::nullopt}, connect))
-        return socket;
+      if (Descriptor socket = named_socket({host, endpoint.port}, connect)) return socket;
     }
   }
   fail(ErrorKind::unavailable, "the daemon has no status socket on this machine");

@@ -2,14 +2,12 @@
 
 #include <openssl/err.h>
 #include <openssl/ssl.h>
-#include <sys/auxv.h>
-#include <sys/socket.h>
 
 #include <algorithm>
 #include <climits>
 
 #include "base/error.hpp"
-#include "protocol/transport/stream.hpp"
+#include "base/os/socket_io.hpp"
 
 namespace gpud::core {
 namespace {
@@ -103,18 +101,6 @@ struct Tls::Callbacks {
   }
 };
 
-bool has_aes_instructions() {
-#if defined(__x86_64__) || defined(__i386__)
-  return __builtin_cpu_supports("aes");
-#elif defined(__aarch64__)
-  return (getauxval(AT_HWCAP) & (1U << 3)) != 0;  // HWCAP_AES
-#elif defined(__arm__)
-  return (getauxval(AT_HWCAP2) & 1U) != 0;  // HWCAP2_AES
-#else
-  return false;
-#endif
-}
-
 Tls::Tls(int socket, FindKey find_key, bool has_aes)
     : socket_(socket), find_key_(std::move(find_key)) {
   // Never freed, since a host program's threads may outlast its static objects.
@@ -180,7 +166,7 @@ std::optional<size_t> Tls::count_of(int result) {
   ERR_clear_error();
   if (error != SSL_ERROR_SYSCALL) {
     is_corrupt_ = true;
-    shutdown(socket_, SHUT_RDWR);  // so that whoever waits on the socket hears of it
+    shut_down(socket_);  // so that whoever waits on the socket hears of it
   }
   return std::nullopt;
 }

@@ -5,13 +5,12 @@
 #include <optional>
 
 #include "base/bytes.hpp"
+#include "base/os/environment.hpp"
 #include "protocol/transport/key.hpp"
 
 struct ssl_st;
 
 namespace gpud::core {
-
-bool has_aes_instructions();
 
 /// One side of TLS 1.3 with a pre-shared key, on a socket that outlives it. It never blocks.
 class Tls {

@@ -74,8 +74,8 @@ class Supervisor {
     }
     try {
       if (needs_key_)
-        status_listener_.emplace(loop_, open_status_socket(parse_address(listener_->address())),
-                                 admit);
+        status_listener_.emplace(
+            loop_, open_status_socket(parse_address(listener_->address()).endpoint()), admit);
     } catch (const Error& error) {
       log(LogLevel::warning, "`gpuctl status` will need a key here too: ", error.what());
     }

@@ -9,7 +9,7 @@
 
 #include "base/error.hpp"
 
-namespace gpud::core::client {
+namespace gpud::core {
 
 /// The guards of this process's own sockets.
 struct ForkGuard::Registry {
@@ -59,4 +59,4 @@ void ForkGuard::require_own() const {
        "this process, and upload its tensors there");
 }
 
-}  // namespace gpud::core::client
+}  // namespace gpud::core

@@ -2,7 +2,7 @@
 
 #include "base/os/handover.hpp"
 
-namespace gpud::core::client {
+namespace gpud::core {
 
 /// Keeps a socket to the process that opened it. Two processes on one socket would take each
 /// other's answers, and a child that merely held it would keep a dead parent's session alive.
@@ -27,4 +27,4 @@ class ForkGuard {
   bool is_inherited_ = false;  // set only while a new child has one thread
 };
 
-}  // namespace gpud::core::client
+}  // namespace gpud::core

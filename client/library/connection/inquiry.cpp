@@ -13,7 +13,7 @@ constexpr Milliseconds wait_for_the_rest{1000};
 /// One question to one endpoint. It never waits.
 class Inquiry {
  public:
-  Inquiry(const Route& route, const Address& endpoint, Answer& answer)
+  Inquiry(const Route& route, const Endpoint& endpoint, Answer& answer)
       : route_(route), answer_(answer), stream_(begin_connect(endpoint, route.name)) {}
 
   Watch watch() const { return {&stream_.socket(), !opening_ || opening_->needs_room()}; }
@@ -85,7 +85,7 @@ std::vector<Answer> inquire(const std::vector<Route>& routes, const std::string&
       }
     };
     if (route.failed_lookup) attempt([&] { std::rethrow_exception(route.failed_lookup); });
-    for (const Address& endpoint : route.endpoints)
+    for (const Endpoint& endpoint : route.endpoints)
       attempt([&] { inquiries.emplace_back(route, endpoint, answer); });
   }
 

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace gpud::core::client {
+namespace gpud::core {
 namespace {
 
 thread_local InterruptCheck current_check = nullptr;
@@ -22,4 +22,4 @@ void check_for_interruption() {
   if (current_check() != 0) throw Interrupted();
 }
 
-}  // namespace gpud::core::client
+}  // namespace gpud::core

@@ -5,7 +5,7 @@
 #include <chrono>
 #include <exception>
 
-namespace gpud::core::client {
+namespace gpud::core {
 
 /// Not an Error: it says nothing about the request or the session, and never crosses the wire.
 class Interrupted : public std::exception {
@@ -25,4 +25,4 @@ InterruptCheck exchange_interrupt_check(InterruptCheck check);
 /// in an interval however often this is called.
 void check_for_interruption();
 
-}  // namespace gpud::core::client
+}  // namespace gpud::core

@@ -16,20 +16,20 @@ Descriptor Route::dial(Milliseconds patience) const {
 std::vector<Route> routes_to(const Address& address, Milliseconds timeout) {
   Route whole{address.to_string(), address.key, timeout};
   try {
-    whole.endpoints = resolve(address);
+    whole.endpoints = in_step("resolve", [&] { return resolve(address.endpoint()); });
   } catch (const Error&) {
     whole.failed_lookup = std::current_exception();
   }
-  std::vector<Address> daemons;
+  std::vector<Endpoint> daemons;
   std::copy_if(
       whole.endpoints.begin(), whole.endpoints.end(), std::back_inserter(daemons),
-      [](const Address& endpoint) { return endpoint.host.find(':') == std::string::npos; });
+      [](const Endpoint& endpoint) { return endpoint.host.find(':') == std::string::npos; });
   if (daemons.empty()) daemons = whole.endpoints;
   if (daemons.size() <= 1) return {whole};
 
   std::vector<Route> routes;
   routes.reserve(daemons.size());
-  for (const Address& one : daemons)
+  for (const Endpoint& one : daemons)
     routes.push_back({one.to_string(), address.key, timeout, {one}});
   return routes;
 }

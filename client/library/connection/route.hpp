@@ -1,6 +1,9 @@
 #pragma once
 
-#include "client/library/connection/system.hpp"
+#include "base/os/environment.hpp"
+#include "client/library/connection/local_daemon.hpp"
+#include "client/library/connection/tcp.hpp"
+#include "protocol/transport/address.hpp"
 #include "protocol/transport/preface.hpp"
 #include "protocol/transport/stream.hpp"
 
@@ -15,7 +18,7 @@ struct Route {
   Milliseconds timeout;
 
   // One of these three.
-  std::vector<Address> endpoints;  // numeric, so that a resumed session finds the same daemon
+  std::vector<Endpoint> endpoints;  // numeric, so that a resumed session finds the same daemon
   const LocalDaemon* local = nullptr;
   std::exception_ptr failed_lookup;
 
