@@ -2,7 +2,7 @@
 
 #include <csignal>
 
-#include "protocol/transport/status_socket.hpp"
+#include "base/os/status_socket.hpp"
 #include "server/io/descriptor_limit.hpp"
 #include "server/io/peer.hpp"
 #include "server/process/host_limits.hpp"

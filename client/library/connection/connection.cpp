@@ -1,7 +1,7 @@
 #include "client/library/connection/connection.hpp"
 
+#include "base/os/interruption.hpp"
 #include "base/polling.hpp"
-#include "client/library/connection/interruption.hpp"
 #include "client/library/connection/steps.hpp"
 #include "protocol/wire/codec.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include "client/library/connection/fork_guard.hpp"
+#include "base/os/fork_guard.hpp"
 #include "client/library/connection/route.hpp"
 #include "protocol/transport/exchange.hpp"
 #include "protocol/wire/messages.hpp"

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/os/status_socket.hpp"
 #include "client/library/connection/steps.hpp"
-#include "protocol/transport/status_socket.hpp"
 
 namespace gpud::core::client {
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "base/os/environment.hpp"
-#include "client/library/connection/local_daemon.hpp"
-#include "client/library/connection/tcp.hpp"
+#include "base/os/local_daemon.hpp"
+#include "base/os/tcp.hpp"
 #include "protocol/transport/address.hpp"
 #include "protocol/transport/preface.hpp"
 #include "protocol/transport/stream.hpp"

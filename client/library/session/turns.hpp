@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "base/error.hpp"
-#include "client/library/connection/interruption.hpp"
+#include "base/os/interruption.hpp"
 
 namespace gpud::core::client {
 

@@ -1,4 +1,4 @@
-#include "client/library/connection/tcp.hpp"
+#include "base/os/tcp.hpp"
 
 #include <netdb.h>
 #include <netinet/tcp.h>

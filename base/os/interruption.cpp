@@ -1,4 +1,4 @@
-#include "client/library/connection/interruption.hpp"
+#include "base/os/interruption.hpp"
 
 #include <utility>
 

@@ -1,4 +1,4 @@
-#include "protocol/transport/status_socket.hpp"
+#include "base/os/status_socket.hpp"
 
 #include <sys/socket.h>
 #include <sys/un.h>

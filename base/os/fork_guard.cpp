@@ -1,4 +1,4 @@
-#include "client/library/connection/fork_guard.hpp"
+#include "base/os/fork_guard.hpp"
 
 #include <fcntl.h>
 #include <pthread.h>

@@ -1,4 +1,4 @@
-#include "client/library/connection/local_daemon.hpp"
+#include "base/os/local_daemon.hpp"
 
 #include <dlfcn.h>
 #include <poll.h>
@@ -11,7 +11,7 @@
 
 #include "base/error.hpp"
 #include "base/os/environment.hpp"
-#include "client/library/connection/waiting.hpp"
+#include "base/os/waiting.hpp"
 
 namespace gpud::core {
 namespace {

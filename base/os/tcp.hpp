@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/os/endpoint.hpp"
-#include "client/library/connection/waiting.hpp"
+#include "base/os/waiting.hpp"
 
 namespace gpud::core {
 

@@ -1,10 +1,10 @@
-#include "client/library/connection/waiting.hpp"
+#include "base/os/waiting.hpp"
 
 #include <poll.h>
 
 #include <algorithm>
 
-#include "client/library/connection/interruption.hpp"
+#include "base/os/interruption.hpp"
 
 namespace gpud::core {
 namespace {
