@@ -1,4 +1,4 @@
-add_executable(gpud_bench_wire bare.cpp relay.cpp usage.cpp wire.cpp)
+add_executable(gpud_bench_wire bare.cpp process_meters.cpp relay.cpp wire.cpp)
 target_link_libraries(gpud_bench_wire PRIVATE gpud_test_support ${CMAKE_DL_LIBS})
 
 # Modules, since a machine may lack any of the drivers.

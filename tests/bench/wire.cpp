@@ -13,9 +13,9 @@
 
 #include "bare.hpp"
 #include "direct/direct.hpp"
+#include "process_meters.hpp"
 #include "relay.hpp"
 #include "support/daemon.hpp"
-#include "usage.hpp"
 
 namespace gpud::test {
 namespace {

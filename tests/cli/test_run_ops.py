@@ -121,11 +121,11 @@ def compute(daemon):
 
 
 def test_the_cases_cover_every_op_and_attribute():
-    usage = run(GPUCTL, "run", "--help").stdout
-    ops = re.search(r"One of: ((?:\w+,\s+)+\w+)", usage)[1]
+    manual = run(GPUCTL, "run", "--help").stdout
+    ops = re.search(r"One of: ((?:\w+,\s+)+\w+)", manual)[1]
     of_blocks = {"dequantize", "quantized_matmul"}  # which a .npy file cannot hold
     assert {command.split()[0] for command in CASES} | of_blocks == set(re.split(r",\s+", ops))
-    attributes = set(re.findall(r"--[a-z-]+", usage.split("Attributes")[1]))
+    attributes = set(re.findall(r"--[a-z-]+", manual.split("Attributes")[1]))
     assert set(re.findall(r"--[a-z-]+", " ".join(CASES))) == attributes | {"--result-dtype"}
 
 

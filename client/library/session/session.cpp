@@ -5,7 +5,7 @@
 namespace gpud::core::client {
 namespace {
 
-using Turn = std::lock_guard<Turns>;
+using CallLock = std::lock_guard<CallMutex>;
 using Brief = std::lock_guard<std::mutex>;
 
 /// Half of the limit, which leaves room for the command that crosses it.
@@ -54,14 +54,14 @@ Session::Session(std::shared_ptr<const Server> server, const std::string& device
 }
 
 std::shared_ptr<const Server> Session::server() {
-  const Turn turn(turns_);
+  const CallLock lock(call_mutex_);
   connection_.require_open();
   return server_;
 }
 
 BufferId Session::allocate(uint64_t size) {
   require_allocation(device_, size);
-  const Turn turn(turns_);
+  const CallLock lock(call_mutex_);
   limits_.require_room_for_buffer(buffer_count_);
   add(Allocate{++last_buffer_, size});
   allocated_ += static_cast<size_t>(std::min<uint64_t>(size, mebibyte));
@@ -75,7 +75,7 @@ void Session::release(BufferId buffer) noexcept {
 }
 
 void Session::write(BufferId buffer, uint64_t offset, ConstBytes bytes) {
-  const Turn turn(turns_);
+  const CallLock lock(call_mutex_);
   const auto chunk_size =
       static_cast<size_t>(std::min<uint64_t>(transfer_chunk_size, limits_.max_frame / 4));
   Loan loan{connection_};
@@ -92,7 +92,7 @@ void Session::write(BufferId buffer, uint64_t offset, ConstBytes bytes) {
 }
 
 ProgramId Session::define(const std::vector<Node>& nodes) {
-  const Turn turn(turns_);
+  const CallLock lock(call_mutex_);
   require_room_for_nodes(node_count_ + nodes.size());
   add(Define{++last_program_, {}});
   node_count_ += nodes.size();
@@ -117,21 +117,21 @@ void Session::forget_program(ProgramId program, size_t node_count) noexcept {
 }
 
 void Session::submit(Command command) {
-  const Turn turn(turns_);
+  const CallLock lock(call_mutex_);
   add(std::move(command));
 }
 
 void Session::flush() {
-  const Turn turn(turns_);
+  const CallLock lock(call_mutex_);
   make_room();
   if (!batch_.empty()) send_batch();
   connection_.flush();
 }
 
-// The first request is for a thread that has the turn and is waiting.
+// Another thread may hold the lock while it waits for the daemon. The request ends that wait.
 void Session::cancel() {
-  if (!turns_.is_mine()) connection_.request_cancel();
-  const Turn turn(turns_);
+  if (!call_mutex_.is_mine()) connection_.request_cancel();
+  const CallLock lock(call_mutex_);
   connection_.require_open();
   if (!batch_.empty()) queue_batch();
   connection_.cancel();
@@ -139,46 +139,46 @@ void Session::cancel() {
 }
 
 void Session::close() {
-  std::unique_lock<Turns> turn(turns_, std::defer_lock);
-  if (!turns_.is_mine()) turn.lock();
+  std::unique_lock<CallMutex> lock(call_mutex_, std::defer_lock);
+  if (!call_mutex_.is_mine()) lock.lock();
   connection_.close();
   server_.reset();
 }
 
 TicketId Session::begin_read(BufferId buffer, uint64_t offset, MutableBytes into) {
-  const Turn turn(turns_);
+  const CallLock lock(call_mutex_);
   return begin(Read{++last_ticket_, buffer, offset, into.size}, into);
 }
 
 TicketId Session::begin_sync() {
-  const Turn turn(turns_);
+  const CallLock lock(call_mutex_);
   return begin(Sync{++last_ticket_}, {});
 }
 
 TicketId Session::begin_count(Counter counter, uint64_t& into) {
-  const Turn turn(turns_);
+  const CallLock lock(call_mutex_);
   return begin(Count{++last_ticket_, counter}, {reinterpret_cast<std::byte*>(&into), sizeof into});
 }
 
 TicketId Session::begin_verify(Op op, DType dtype) {
-  const Turn turn(turns_);
+  const CallLock lock(call_mutex_);
   return begin(Verify{++last_ticket_, op, dtype}, {});
 }
 
 TicketId Session::begin_reserve(Replay replay, bool runs) {
-  const Turn turn(turns_);
+  const CallLock lock(call_mutex_);
   return begin(Reserve{++last_ticket_, std::move(replay), runs}, {});
 }
 
 TicketId Session::begin_load(const Weight& weight) {
-  const Turn turn(turns_);
+  const CallLock lock(call_mutex_);
   add(Load{++last_ticket_, weight});
   expect({});
   return last_ticket_;
 }
 
 bool Session::poll(TicketId ticket) {
-  const Turn turn(turns_);
+  const CallLock lock(call_mutex_);
   const Expected& answer = expected(ticket);
   if (!answer.done) connection_.poll();
   answer.throw_if_failed();
@@ -186,7 +186,7 @@ bool Session::poll(TicketId ticket) {
 }
 
 void Session::wait(TicketId ticket) {
-  const Turn turn(turns_);
+  const CallLock lock(call_mutex_);
   const Expected& answer = expected(ticket);
   if (!answer.done) connection_.wait_until([&] { return answer.done; });
   answer.throw_if_failed();

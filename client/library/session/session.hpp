@@ -4,14 +4,14 @@
 #include <map>
 
 #include "client/library/connection/server.hpp"
-#include "client/library/session/turns.hpp"
+#include "client/library/session/call_mutex.hpp"
 
 namespace gpud::core::client {
 
 class Recording;
 
 /// Collects commands into batches for one device, and matches results to tickets. Any thread may
-/// call any method. The noexcept ones take no turn, so they never wait for the network.
+/// call any method. The noexcept ones never wait for the network, or for a call that does.
 class Session {
  public:
   Session(std::shared_ptr<const Server> server, const std::string& device);
@@ -100,7 +100,7 @@ class Session {
   std::atomic<size_t> buffer_count_{0};
   std::atomic<size_t> node_count_{0};
 
-  Turns turns_;                           // for all that follows
+  CallMutex call_mutex_;                  // for all that follows
   std::shared_ptr<const Server> server_;  // a private daemon lives as long as its sessions
   BufferId last_buffer_ = 0;
   ProgramId last_program_ = 0;

@@ -7,8 +7,8 @@
  *            ends with GPUD_ERROR_TIMEOUT once the daemon has been silent for the timeout.
  *            A connection that drops is resumed by the call that notices, within that time.
  * Ownership  Every handle is freed with its own gpud_*_free, in any order; null is allowed there.
- * Threads    Any thread may use any handle. Calls on one session take turns, waits included.
- *            Freeing takes no turn.
+ * Threads    Any thread may use any handle. Calls on one session run one at a time, waits included.
+ *            Freeing waits for none of them.
  * Forks      A session belongs to the process that opened it. In a child, calls on it and on its
  *            tensors, tickets and programs fail with GPUD_ERROR_STATE_LOST, and freeing or closing
  *            them does nothing. A child may open sessions of its own, from an inherited server too.

@@ -1,4 +1,4 @@
-#include "usage.hpp"
+#include "process_meters.hpp"
 
 #include <unistd.h>
 

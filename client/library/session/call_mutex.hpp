@@ -9,9 +9,9 @@
 
 namespace gpud::core::client {
 
-/// A mutex whose wait can be interrupted. An interrupt check runs while its thread has the turn, so
-/// a call from there is refused, where it would otherwise wait for itself.
-class Turns {
+/// Lets one call at a time use a session. Waiting for it can be interrupted. The host program's
+/// interrupt check runs inside a call, so a call from there is refused: it would wait for itself.
+class CallMutex {
  public:
   bool is_mine() const { return holder_ == std::this_thread::get_id(); }
 
