@@ -107,3 +107,17 @@ def test_replays_between_idle_spells_hold_no_more_memory(dev):
         dev.sync()
         time.sleep(2.2)  # the pool gives that tensor's memory back
     assert held[2] <= held[1]
+
+
+def test_a_reservation_runs_nothing_and_refuses_what_does_not_fit_the_ops(dev):
+    y = dev.zeros(2)
+
+    def body(x, scale):
+        y[...] = y + x * scale
+
+    program = dev.record(body, dev.ones(2), 1.0)
+    program.reserve(dev.ones(2), 2.0)
+    with pytest.raises(gpud.InvalidError):
+        program.reserve(dev.ones(3), 2.0)
+    program(dev.ones(2), 3.0)
+    assert y.numpy().tolist() == [3, 3]

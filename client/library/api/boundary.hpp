@@ -20,6 +20,10 @@ struct gpud_tensor {
   gpud::core::client::Tensor tensor;
 };
 
+struct gpud_ticket {
+  gpud::core::client::Ticket ticket;
+};
+
 namespace gpud::core::client {
 
 /// Keeps the message for gpud_last_error.

@@ -1,7 +1,7 @@
 // Recording and replaying.
 
 #include "client/library/api/boundary.hpp"
-#include "client/library/session/recording.hpp"
+#include "client/library/session/program.hpp"
 
 using namespace gpud::core;
 using namespace gpud::core::client;
@@ -10,12 +10,25 @@ struct gpud_program {
   Program program;
 };
 
+struct gpud_program_cache {
+  ProgramCache cache;
+};
+
 namespace {
 
 std::shared_ptr<Recording> recording_of(const gpud_session* session) {
   std::shared_ptr<Recording> recording = unwrap(session)->recording();
   if (!recording) fail(ErrorKind::invalid, "no program is being recorded");
   return recording;
+}
+
+const Program& program_of(const gpud_program* handle) {
+  return required(handle, "program")->program;
+}
+
+ProgramCache& cache_of(gpud_program_cache* handle) {
+  required(handle, "cache")->cache.session().fork_guard().require_own();
+  return handle->cache;
 }
 
 }  // namespace
@@ -53,14 +66,44 @@ gpud_status gpud_record_end(gpud_session* session, gpud_program** program) {
   if (!program) return guard([&] { unwrap(session)->end_recording()->finish(); });
   return create(program, [&] {
     const std::shared_ptr<Session>& target = unwrap(session);
-    return Program(target, target->end_recording()->finish());
+    return Program(target, target->end_recording()->finish(), nullptr);
+  });
+}
+
+gpud_status gpud_record_end_cached(gpud_session* session, gpud_program_cache* cache,
+                                   gpud_program** program) {
+  return create(program, [&] {
+    const std::shared_ptr<Session>& target = unwrap(session);
+    Recorded recorded = target->end_recording()->finish();
+    return Program(target, std::move(recorded), &cache_of(cache));
   });
 }
 
 gpud_status gpud_replay(const gpud_program* program, const gpud_tensor* const* arguments,
                         size_t count) {
-  return guard(
-      [&] { required(program, "program")->program.replay(unwrap(arguments, count, "arguments")); });
+  return guard([&] { program_of(program).replay(unwrap(arguments, count, "arguments")); });
+}
+
+gpud_status gpud_reserve_begin(const gpud_program* program, const gpud_tensor* const* arguments,
+                               size_t count, int runs, gpud_ticket** ticket) {
+  return create(ticket, [&] {
+    return program_of(program).begin_reserve(unwrap(arguments, count, "arguments"), runs != 0);
+  });
+}
+
+gpud_status gpud_reserve(const gpud_program* program, const gpud_tensor* const* arguments,
+                         size_t count) {
+  return guard([&] {
+    program_of(program).begin_reserve(unwrap(arguments, count, "arguments"), false).wait();
+  });
+}
+
+gpud_status gpud_reservation_key(const gpud_program* program, const gpud_tensor* const* arguments,
+                                 size_t count, uint64_t* key) {
+  return guard([&] {
+    *required(key, "key") =
+        program_of(program).reservation_key(unwrap(arguments, count, "arguments"));
+  });
 }
 
 int gpud_program_writes(const gpud_program* program, size_t argument) {
@@ -69,4 +112,22 @@ int gpud_program_writes(const gpud_program* program, size_t argument) {
 
 void gpud_program_free(gpud_program* program) {
   if (program) destroy(program, program->program.session());
+}
+
+gpud_status gpud_program_cache_open(gpud_session* session, gpud_program_cache** cache) {
+  return create(cache, [&] { return ProgramCache(unwrap(session)); });
+}
+
+gpud_status gpud_program_cache_forget(gpud_program_cache* cache, const gpud_tensor* tensor) {
+  return guard([&] {
+    if (tensor) {
+      require_not_scalar(unwrap(tensor));
+      require_not_traced(unwrap(tensor));
+    }
+    cache_of(cache).forget(tensor ? unwrap(tensor).buffer : nullptr);
+  });
+}
+
+void gpud_program_cache_free(gpud_program_cache* cache) {
+  if (cache) destroy(cache, cache->cache.session());
 }

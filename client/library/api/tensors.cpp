@@ -6,10 +6,6 @@
 using namespace gpud::core;
 using namespace gpud::core::client;
 
-struct gpud_ticket {
-  Ticket ticket;
-};
-
 namespace {
 
 ConstBytes source(const void* data, size_t size) {

@@ -7,30 +7,6 @@ using Lock = std::lock_guard<std::mutex>;
 
 std::atomic<uint64_t> recordings_begun{0};
 
-void renumber(Node& node, NodeId shift) {
-  if (auto* view = std::get_if<ViewNode>(&node)) view->source += shift;
-  auto* apply = std::get_if<ApplyNode>(&node);
-  if (!apply) return;
-  for (NodeId& input : apply->inputs) input += shift;
-  if (apply->output) *apply->output += shift;
-}
-
-/// Makes the program begin by giving each upload that it writes its first values again.
-void restore_uploads_first(Recorded& recorded) {
-  std::vector<Node> nodes;
-  for (const auto& entry : recorded.uploads) {
-    if (!entry.second.is_written) continue;
-    const Tensor& upload = entry.second.tensor;
-    const Tensor original = compute({Op::copy, {upload}, {}});
-    recorded.captured.insert(original.buffer);
-    const auto first = static_cast<NodeId>(nodes.size());
-    nodes.insert(nodes.end(),
-                 {original.ref(), upload.ref(), ApplyNode{Op::copy, {first}, first + 1, {}}});
-  }
-  for (Node& node : recorded.nodes) renumber(node, static_cast<NodeId>(nodes.size()));
-  recorded.nodes.insert(recorded.nodes.begin(), nodes.begin(), nodes.end());
-}
-
 }  // namespace
 
 void Recorded::require_no_written_upload_kept() const {
@@ -99,7 +75,7 @@ void Recording::require_nothing_kept() {
 
 Recorded Recording::finish() {
   const Lock lock(mutex_);
-  last_captures_.clear();
+  captures_.clear();
   return std::exchange(recorded_, {});
 }
 
@@ -137,49 +113,13 @@ NodeId Recording::node_of(const Tensor& tensor) {
   if (tensor.trace && tensor.trace->recording == id_) return tensor.trace->node;
   require_not_traced(tensor);
   if (!tensor.buffer) return add(tensor.ref());
-  const auto known = last_captures_.find(tensor.buffer->id);
-  if (known != last_captures_.end() &&
-      std::get<TensorRef>(recorded_.nodes.at(known->second)).view == tensor.view) {
-    return known->second;
+  const uint64_t hash = tensor.view.offset + (tensor.buffer->id << 40);
+  for (auto [known, end] = captures_.equal_range(hash); known != end; ++known) {
+    const auto& capture = std::get<TensorRef>(recorded_.nodes[known->second]);
+    if (capture.buffer == tensor.buffer->id && capture.view == tensor.view) return known->second;
   }
   recorded_.captured.insert(tensor.buffer);
-  const NodeId node = add(tensor.ref());
-  return last_captures_[tensor.buffer->id] = node;
-}
-
-Program::Program(std::shared_ptr<Session> session, Recorded recorded)
-    : session_(std::move(session)),
-      parameters_(std::move(recorded.parameters)),
-      assumptions_(recorded.nodes, recorded.examples) {
-  recorded.require_no_written_upload_kept();
-  restore_uploads_first(recorded);
-  captured_ = std::move(recorded.captured);
-  node_count_ = recorded.nodes.size();
-  id_ = session_->define(recorded.nodes);
-}
-
-bool Program::writes(size_t argument) const {
-  return argument < parameters_.size() && parameters_[argument].is_written;
-}
-
-void Program::replay(const std::vector<Tensor>& arguments) const {
-  session_->fork_guard().require_own();
-  if (session_->recording()) {
-    fail(ErrorKind::invalid, "a program cannot be replayed while another is being recorded");
-  }
-  require_argument_count(parameters_.size(), arguments.size());
-  Replay command{id_, {}};
-  for (size_t i = 0; i < arguments.size(); ++i) {
-    require_session(arguments[i], *session_);
-    require_not_traced(arguments[i]);
-    if (arguments[i].scalar.has_value() != parameters_[i].is_scalar) {
-      fail(ErrorKind::invalid, "argument ", i + 1, " must be a ",
-           parameters_[i].is_scalar ? "scalar" : "tensor", ", as its example was");
-    }
-    command.arguments.push_back(arguments[i].ref());
-  }
-  assumptions_.check(command.arguments, session_->device());
-  session_->submit(std::move(command));
+  return captures_.emplace(hash, add(tensor.ref()))->second;
 }
 
 }  // namespace gpud::core::client

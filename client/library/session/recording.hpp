@@ -2,11 +2,14 @@
 
 #include <map>
 #include <set>
+#include <unordered_map>
 
 #include "client/library/session/assumptions.hpp"
 #include "client/library/session/operations.hpp"
 
 namespace gpud::core::client {
+
+using BufferSet = std::set<std::shared_ptr<const Buffer>>;
 
 /// What a program consists of.
 struct Recorded {
@@ -28,7 +31,7 @@ struct Recorded {
   std::vector<Node> nodes;
   Examples examples;
   std::vector<Parameter> parameters;
-  std::set<std::shared_ptr<const Buffer>> captured;
+  BufferSet captured;
   std::map<BufferId, Upload> uploads;
 };
 
@@ -62,28 +65,10 @@ class Recording {
   std::thread::id thread_ = std::this_thread::get_id();
   std::mutex mutex_;
   Recorded recorded_;
-  std::map<BufferId, NodeId> last_captures_;  // every replay checks each, so they are shared
-};
 
-/// Owns a program on the daemon, and keeps alive the buffers that it names.
-class Program {
- public:
-  Program(std::shared_ptr<Session> session, Recorded recorded);
-  Program(const Program&) = delete;
-  Program& operator=(const Program&) = delete;
-  ~Program() { session_->forget_program(id_, node_count_); }
-
-  const Session& session() const { return *session_; }
-  bool writes(size_t argument) const;
-  void replay(const std::vector<Tensor>& arguments) const;
-
- private:
-  std::shared_ptr<Session> session_;
-  std::vector<Recorded::Parameter> parameters_;
-  Assumptions assumptions_;
-  std::set<std::shared_ptr<const Buffer>> captured_;
-  size_t node_count_;
-  ProgramId id_;
+  /// By a hash of the buffer and the offset. A view is captured once, so that it is one argument if
+  /// it moves.
+  std::unordered_multimap<uint64_t, NodeId> captures_;
 };
 
 }  // namespace gpud::core::client

@@ -270,6 +270,11 @@ void replay(const Recorded& program, const std::vector<Tensor>& arguments) {
       gpud_replay(program.handle.get(), detail::handles_of(arguments).data(), arguments.size()));
 }
 
+void reserve(const Recorded& program, const std::vector<Tensor>& arguments) {
+  detail::check(
+      gpud_reserve(program.handle.get(), detail::handles_of(arguments).data(), arguments.size()));
+}
+
 void bind_programs(nb::module_& module) {
   module.def("begin_recording", begin_recording, MayWait());
   module.def("add_argument", add_argument, MayWait());
@@ -278,6 +283,7 @@ void bind_programs(nb::module_& module) {
   module.def("drop_recording", drop_recording, MayWait());
   nb::class_<Recorded>(module, "Program")
       .def("replay", replay, MayWait())
+      .def("reserve", reserve, MayWait())
       .def("writes", [](const Recorded& program, size_t argument) {
         return gpud_program_writes(program.handle.get(), argument) != 0;
       });

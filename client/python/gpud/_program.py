@@ -28,6 +28,16 @@ class Program:
 
     def __call__(self, *arguments: Operand) -> None:
         """Replays the ops. Arguments are numbers where the examples were; extents may differ."""
+        self._handle.replay(self._handles_for(arguments))
+
+    def reserve(self, *arguments: Operand) -> None:
+        """Takes the memory that such a replay needs, and keeps it while the program lives.
+
+        It runs nothing, and raises OutOfMemoryError if there is no room.
+        """
+        self._handle.reserve(self._handles_for(arguments))
+
+    def _handles_for(self, arguments: Sequence[Operand]) -> list[_native.Tensor]:
         _calls.require_not_recording_elsewhere(self._device)
         if len(arguments) != (count := self._arithmetic.argument_count):
             raise InvalidError(
@@ -40,7 +50,7 @@ class Program:
                     "make one with Device.asarray"
                 )
         values = self._arithmetic.run(arguments)
-        self._handle.replay([_calls.handle_of(self._device, value) for value in values])
+        return [_calls.handle_of(self._device, value) for value in values]
 
 
 def record(device: Device, function: Callable[..., object], examples: Sequence[Operand]) -> Program:

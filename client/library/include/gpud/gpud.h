@@ -451,6 +451,41 @@ GPUD_API void gpud_program_free(gpud_program* program);
 /* 1 if the program writes into that argument, counting from 0. */
 GPUD_API int gpud_program_writes(const gpud_program* program, size_t argument);
 
+/* Has the daemon plan the replay and take the memory that it needs, which the session keeps while
+ * the program lives. It costs a round trip, and no wait for the device. If it fails, nothing has
+ * changed. */
+GPUD_API gpud_status gpud_reserve(const gpud_program* program, const gpud_tensor* const* arguments,
+                                  size_t count);
+
+/* The same without waiting, so that a read can share the round trip. If `runs` is not 0, the replay
+ * follows, unless the ticket fails. */
+GPUD_API gpud_status gpud_reserve_begin(const gpud_program* program,
+                                        const gpud_tensor* const* arguments, size_t count, int runs,
+                                        gpud_ticket** ticket);
+
+/* A hash of the daemon's program and of the dtypes, shapes and strides that it would get. One
+ * reservation serves the replays that have its key. */
+GPUD_API gpud_status gpud_reservation_key(const gpud_program* program,
+                                          const gpud_tensor* const* arguments, size_t count,
+                                          uint64_t* key);
+
+/* For code that records the same ops again and again, over tensors that move. */
+typedef struct gpud_program_cache gpud_program_cache;
+
+GPUD_API gpud_status gpud_program_cache_open(gpud_session* session, gpud_program_cache** cache);
+GPUD_API void gpud_program_cache_free(gpud_program_cache* cache);
+
+/* As gpud_record_end, and the program is used in the same way. But if an earlier recording had the
+ * same ops, attributes and views of results, the two share a program on the daemon, and so its
+ * plan. The captured tensors and scalars that differ then travel with each replay. */
+GPUD_API gpud_status gpud_record_end_cached(gpud_session* session, gpud_program_cache* cache,
+                                            gpud_program** program);
+
+/* A cache keeps its programs alive, and they keep what they capture and what was reserved for them.
+ * This drops those that capture the tensor's memory, or all of them if `tensor` is null. */
+GPUD_API gpud_status gpud_program_cache_forget(gpud_program_cache* cache,
+                                               const gpud_tensor* tensor);
+
 /* ---- What a device gets right, how fast, and with what code ---- */
 
 /* Has the daemon compare an op on inputs of `dtype` with its reference. After

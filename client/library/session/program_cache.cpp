@@ -1,0 +1,161 @@
+#include "client/library/session/program_cache.hpp"
+
+#include <cstring>
+
+namespace gpud::core::client {
+namespace {
+
+constexpr size_t most_entries = 256;
+
+/// Half of what a session may hold, which leaves the rest to its other programs.
+constexpr size_t most_nodes = size_t{1} << 15;
+
+/// See add_neighbours().
+constexpr ptrdiff_t most_neighbours = 16;
+
+/// Unlike ==, this tells the two zeros apart, and takes a NaN for itself.
+bool have_same_bits(double a, double b) {
+  uint64_t first = 0;
+  uint64_t second = 0;
+  std::memcpy(&first, &a, sizeof a);
+  std::memcpy(&second, &b, sizeof b);
+  return first == second;
+}
+
+bool is_same_attribute(const Attribute& a, const Attribute& b) {
+  return a.key == b.key && a.values == b.values && have_same_bits(a.real, b.real);
+}
+
+/// Whether the nodes differ in nothing but what an argument may change.
+bool is_alike(const Node& a, const Node& b) {
+  if (a.index() != b.index()) return false;
+  if (const auto* apply = std::get_if<ApplyNode>(&a)) {
+    const auto& other = std::get<ApplyNode>(b);
+    const auto& ours = apply->attributes.items;
+    const auto& theirs = other.attributes.items;
+    return apply->op == other.op && apply->inputs == other.inputs &&
+           apply->output == other.output &&
+           std::equal(ours.begin(), ours.end(), theirs.begin(), theirs.end(), is_same_attribute);
+  }
+  if (const auto* view = std::get_if<ViewNode>(&a)) {
+    const auto& other = std::get<ViewNode>(b);
+    return view->source == other.source && view->change.kind == other.change.kind &&
+           view->change.values == other.change.values;
+  }
+  const auto* capture = std::get_if<TensorRef>(&a);
+  if (!capture) return true;
+  const auto& other = std::get<TensorRef>(b);
+  return capture->scalar.has_value() == other.scalar.has_value() &&
+         capture->view.dtype == other.view.dtype && capture->view.rank() == other.view.rank();
+}
+
+/// For nodes that are alike.
+bool has_moved(const Node& before, const Node& now) {
+  const auto* a = std::get_if<TensorRef>(&before);
+  if (!a) return false;
+  const auto& b = std::get<TensorRef>(now);
+  if (!a->scalar) return a->buffer != b.buffer || !(a->view == b.view);
+  const auto* real = std::get_if<double>(&*a->scalar);
+  return real ? !have_same_bits(*real, real_of(b.scalar.value_or(0.0))) : a->scalar != b.scalar;
+}
+
+/// 0 for a node that captures no tensor.
+BufferId buffer_of(const Node& node) {
+  const auto* capture = std::get_if<TensorRef>(&node);
+  return capture ? capture->buffer : 0;
+}
+
+size_t count_set(const std::vector<bool>& flags) {
+  return static_cast<size_t>(std::count(flags.begin(), flags.end(), true));
+}
+
+/// Where an allocator has moved one tensor of a buffer, it soon moves the others. If they are few,
+/// sending them each time costs less than another program and its plan.
+std::vector<bool> add_neighbours(const std::vector<Node>& nodes, std::vector<bool> is_moved) {
+  std::map<BufferId, ptrdiff_t> unmoved;
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    if (buffer_of(nodes[i]) != 0 && is_moved[i]) unmoved[buffer_of(nodes[i])] = 0;
+  }
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    const auto found = unmoved.find(buffer_of(nodes[i]));
+    if (found != unmoved.end() && !is_moved[i]) ++found->second;
+  }
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    const auto found = unmoved.find(buffer_of(nodes[i]));
+    if (found != unmoved.end() && found->second <= most_neighbours) is_moved[i] = true;
+  }
+  return is_moved;
+}
+
+}  // namespace
+
+Binding ProgramCache::bind(const Recorded& recorded) {
+  const std::lock_guard<std::mutex> lock(mutex_);
+  const Entry& entry = entry_for(recorded);
+  Binding binding{entry.definition, {}};
+  for (size_t i = 0; i < recorded.nodes.size(); ++i) {
+    const Node& node = recorded.nodes[i];
+    if (entry.is_moved[i]) binding.arguments.emplace_back(std::get<TensorRef>(node));
+    if (std::holds_alternative<ArgumentNode>(node)) binding.arguments.emplace_back();
+  }
+  return binding;
+}
+
+void ProgramCache::forget(const std::shared_ptr<const Buffer>& buffer) {
+  const std::lock_guard<std::mutex> lock(mutex_);
+  entries_.remove_if(
+      [&](const Entry& entry) { return !buffer || entry.definition->captures(buffer); });
+}
+
+// An entry's arguments only grow, so recordings that keep changing soon settle on one program.
+const ProgramCache::Entry& ProgramCache::entry_for(const Recorded& recorded) {
+  const std::vector<Node>& nodes = recorded.nodes;
+  const size_t room = max_program_arguments - recorded.parameters.size();
+  auto nearest = entries_.end();
+  std::vector<bool> fewest(nodes.size(), false);
+  for (auto entry = entries_.begin(); entry != entries_.end(); ++entry) {
+    if (!std::equal(nodes.begin(), nodes.end(), entry->nodes.begin(), entry->nodes.end(), is_alike))
+      continue;
+    std::vector<bool> is_moved = entry->is_moved;
+    for (size_t i = 0; i < nodes.size(); ++i) {
+      if (has_moved(entry->nodes[i], nodes[i])) is_moved[i] = true;
+    }
+    if (is_moved == entry->is_moved) {
+      entries_.splice(entries_.begin(), entries_, entry);
+      return *entry;
+    }
+    const size_t count = count_set(is_moved);
+    if (count > room || (nearest != entries_.end() && count >= count_set(fewest))) continue;
+    nearest = entry;
+    fewest = std::move(is_moved);
+  }
+  if (nearest != entries_.end()) entries_.erase(nearest);
+  std::vector<bool> generous = add_neighbours(nodes, fewest);
+  const bool fits = count_set(generous) <= room;
+  return define(recorded, std::move(fits ? generous : fewest));
+}
+
+const ProgramCache::Entry& ProgramCache::define(const Recorded& recorded,
+                                                std::vector<bool> is_moved) {
+  size_t node_count = recorded.nodes.size();
+  size_t entry_count = 1;
+  entries_.remove_if([&](const Entry& entry) {
+    return (node_count += entry.nodes.size()) > most_nodes || ++entry_count > most_entries;
+  });
+
+  std::vector<Node> nodes = recorded.nodes;
+  std::set<BufferId> named;
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    if (is_moved[i]) nodes[i] = ArgumentNode{};
+    named.insert(buffer_of(nodes[i]));
+  }
+  BufferSet captured;
+  for (const auto& buffer : recorded.captured) {
+    if (named.count(buffer->id) > 0) captured.insert(buffer);
+  }
+  auto definition = std::make_shared<const Definition>(session_, nodes, std::move(captured));
+  entries_.push_front({recorded.nodes, std::move(is_moved), std::move(definition)});
+  return entries_.front();
+}
+
+}  // namespace gpud::core::client
