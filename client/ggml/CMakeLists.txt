@@ -2,9 +2,8 @@ if(GPUD_STATIC)
   return()
 endif()
 
-add_library(gpud_ggml MODULE api.cpp arithmetic.cpp cgraph.cpp dispatcher.cpp graph.cpp last_graph.cpp
-  layers.cpp layouts.cpp movement.cpp nodes.cpp plugin.cpp programs.cpp quantize.cpp remote.cpp
-  script.cpp tensors.cpp trial_cases.cpp trials.cpp weights.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(gpud_ggml MODULE ${sources})
 gpud_keep_small(gpud_ggml)
 set_target_properties(gpud_ggml PROPERTIES OUTPUT_NAME ggml-gpud INSTALL_RPATH "$ORIGIN")
 target_link_libraries(gpud_ggml PRIVATE gpud::gpud Threads::Threads ${CMAKE_DL_LIBS})

@@ -11,15 +11,30 @@ bool is_filled(const ggml_cgraph& graph, size_t slot) {
 
 }  // namespace
 
-int uses_of(const ggml_cgraph& graph, const ggml_tensor* tensor) {
+std::optional<size_t> slot_of(const ggml_cgraph& graph, const ggml_tensor* tensor) {
   const auto& set = graph.visited_hash_set;
   const size_t hash = reinterpret_cast<uintptr_t>(tensor) >> 4;
-  for (size_t step = 0; graph.use_counts && step < set.size; ++step) {
+  for (size_t step = 0; step < set.size; ++step) {
     const size_t slot = (hash + step) % set.size;
     if (!is_filled(graph, slot)) break;
-    if (set.keys[slot] == tensor) return graph.use_counts[slot];
+    if (set.keys[slot] == tensor) return slot;
   }
-  return 0;
+  return std::nullopt;
+}
+
+std::vector<size_t> filled_slots_of(const ggml_cgraph& graph) {
+  const auto& set = graph.visited_hash_set;
+  std::vector<size_t> slots;
+  for (size_t first = 0; first < set.size; first += 32) {
+    for (uint32_t bits = set.used[first / 32]; bits != 0; bits &= bits - 1)
+      slots.push_back(first + static_cast<size_t>(__builtin_ctz(bits)));
+  }
+  return slots;
+}
+
+int uses_of(const ggml_cgraph& graph, const ggml_tensor* tensor) {
+  const std::optional<size_t> slot = graph.use_counts ? slot_of(graph, tensor) : std::nullopt;
+  return slot ? graph.use_counts[*slot] : 0;
 }
 
 int computed_flag() {
@@ -45,9 +60,8 @@ std::vector<GraphNode> nodes_of(const ggml_cgraph& graph) {
 
 std::vector<const ggml_tensor*> all_tensors_of(const ggml_cgraph& graph) {
   std::vector<const ggml_tensor*> tensors;
-  for (size_t slot = 0; slot < graph.visited_hash_set.size; ++slot) {
-    if (is_filled(graph, slot)) tensors.push_back(graph.visited_hash_set.keys[slot]);
-  }
+  for (const size_t slot : filled_slots_of(graph))
+    tensors.push_back(graph.visited_hash_set.keys[slot]);
   return tensors;
 }
 

@@ -2,6 +2,7 @@
 
 // Reads ggml's private structure for a graph.
 
+#include <optional>
 #include <vector>
 
 #include "abi.hpp"
@@ -12,6 +13,10 @@ struct GraphNode {
   const ggml_tensor* tensor;
   int uses;  // as a source, in the whole graph that these nodes may be only a part of
 };
+
+/// In the graph's hash set, which holds all tensors of the whole graph.
+std::optional<size_t> slot_of(const ggml_cgraph& graph, const ggml_tensor* tensor);
+std::vector<size_t> filled_slots_of(const ggml_cgraph& graph);
 
 /// 0 if the graph does not say, so that the tensor is taken for a result.
 int uses_of(const ggml_cgraph& graph, const ggml_tensor* tensor);

@@ -52,14 +52,15 @@ bool Dispatcher::accepts(const ggml_tensor* node) {
 
 ggml_status Dispatcher::compute(const ggml_cgraph& graph) {
   return remote_.status_of([&] {
-    refuse_foreign_writers(graph);
     const std::vector<GraphNode> nodes = nodes_of(graph);
+    if (remote_.compute_if_unchanged(graph, nodes)) return;
+    refuse_foreign_writers(graph);
     for (const GraphNode& node : nodes) {
       if (!trials_.pass(node.tensor))
         throw Unsupported("this ggml's " + std::string(op_of(node.tensor)));
       if (is_foreign(node.tensor) && !is_idle(node.tensor)) refuse_copied_views(graph, node.tensor);
     }
-    compute_in_turns(nodes);
+    compute_in_turns(graph, nodes);
   });
 }
 
@@ -94,12 +95,13 @@ void Dispatcher::refuse_foreign_writers(const ggml_cgraph& graph) const {
   }
 }
 
-void Dispatcher::compute_in_turns(const std::vector<GraphNode>& nodes) {
+void Dispatcher::compute_in_turns(const ggml_cgraph& graph, const std::vector<GraphNode>& nodes) {
   for (auto first = nodes.begin(); first != nodes.end();) {
     const auto next = std::find_if(first, nodes.end(), [&](const GraphNode& node) {
       return touches_foreign_memory(node.tensor);
     });
-    if (next != first) remote_.compute({first, next});
+    const bool is_whole = first == nodes.begin() && next == nodes.end();
+    remote_.compute(is_whole ? &graph : nullptr, {first, next});
     if (next == nodes.end()) return;
     compute_with_copies(next->tensor);
     first = next + 1;
@@ -132,7 +134,7 @@ void Dispatcher::compute_with_copies(const ggml_tensor* node) {
     if (source) source = source == node ? result : brought_here(source);
   }
   result->flags |= GGML_TENSOR_FLAG_OUTPUT;
-  remote_.compute({{result, 0}});
+  remote_.compute(nullptr, {{result, 0}});
   if (!is_foreign(node)) return;
   bytes.resize(api().span(node));
   api().read(result, bytes.data(), size_t{0}, bytes.size());

@@ -24,7 +24,7 @@ class Dispatcher {
   bool is_foreign(const ggml_tensor* tensor) const;
   bool touches_foreign_memory(const ggml_tensor* node) const;
   void refuse_foreign_writers(const ggml_cgraph& graph) const;
-  void compute_in_turns(const std::vector<GraphNode>& nodes);
+  void compute_in_turns(const ggml_cgraph& graph, const std::vector<GraphNode>& nodes);
   void compute_with_copies(const ggml_tensor* node);
 
   Remote& remote_;

@@ -5,10 +5,6 @@
 namespace gpud::ggml {
 namespace {
 
-const ggml_tensor* root_of(const ggml_tensor* tensor) {
-  return tensor->view_src ? tensor->view_src : tensor;
-}
-
 /// Whether it can be made of its source without knowing how that lies in memory.
 bool is_plain_view(const ggml_tensor* view) {
   const std::string_view op = op_of(view);
@@ -19,7 +15,7 @@ bool is_plain_view(const ggml_tensor* view) {
 }
 
 /// The results that nothing but these nodes will look at. They are left to the daemon, which can
-/// then fuse them away, and a script need not say where ggml's allocator put them this time.
+/// then fuse them away, and a program need not say where ggml's allocator put them this time.
 TensorSet find_transient(const std::vector<GraphNode>& nodes) {
   TensorSet transient;
   std::unordered_map<const ggml_tensor*, int> uses;
@@ -49,8 +45,8 @@ TensorSet find_transient(const std::vector<GraphNode>& nodes) {
 
 }  // namespace
 
-void translate_graph(const std::vector<GraphNode>& nodes, const Buffers& buffers, Script& script) {
-  Tensors tensors(script, &buffers, find_transient(nodes));
+void translate_graph(const std::vector<GraphNode>& nodes, Storage& storage) {
+  Tensors tensors(storage, find_transient(nodes));
   for (const GraphNode& node : nodes) translate_node(tensors, node.tensor);
 }
 

@@ -5,7 +5,7 @@
 
 namespace gpud::ggml {
 
-/// Adds the nodes' work to the script. Throws if any has no translation.
-void translate_graph(const std::vector<GraphNode>& nodes, const Buffers& buffers, Script& script);
+/// Adds the nodes' work to the recording that is in progress. Throws if any has no translation.
+void translate_graph(const std::vector<GraphNode>& nodes, Storage& storage);
 
 }  // namespace gpud::ggml

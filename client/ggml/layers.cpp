@@ -10,8 +10,8 @@ namespace gpud::ggml {
 namespace {
 
 /// A mask may have spare rows.
-Value mask_for(const Node& node, size_t which, int64_t rows) {
-  const Value mask = node.input(which);
+Tensor mask_for(const NodeReader& node, size_t which, int64_t rows) {
+  const Tensor mask = node.input(which);
   return node.source(which)->ne[1] == rows ? mask : mask.slice(2, 0, rows);
 }
 
@@ -20,14 +20,14 @@ bool broadcasts_batches(const ggml_tensor* from, const ggml_tensor* to) {
          (from->ne[3] == 1 || from->ne[3] == to->ne[3]);
 }
 
-bool asks_for_f32(const Node& node, size_t parameter) {
+bool asks_for_f32(const NodeReader& node, size_t parameter) {
   const int32_t precision = node.integer(parameter);
   require(precision == 0 || precision == GGML_PREC_F32, "such a precision");
   return precision != 0;
 }
 
 /// The angle of each pair at position 1. With YaRN, slow pairs are scaled and fast ones are not.
-std::vector<float> frequencies_of(const Node& node) {
+std::vector<float> frequencies_of(const NodeReader& node) {
   const int turned = node.integer(1);
   const double base = node.real(5);
   const double scale = node.real(6);
@@ -50,80 +50,85 @@ std::vector<float> frequencies_of(const Node& node) {
 
 }  // namespace
 
-Value product(const Node& node) {
+Tensor product(const NodeReader& node) {
   const ggml_tensor* weight = node.source(0);
   const ggml_tensor* vectors = node.source(1);
-  Value a = node.input(0);
-  Value b = node.input(1);
-  require(a.dtype != DType::i32 && b.dtype != DType::i32 && !is_quantized(b.dtype), "such factors");
+  Tensor a = node.input(0);
+  Tensor b = node.input(1);
+  require(a.dtype() != DType::i32 && b.dtype() != DType::i32 && !is_quantized(b.dtype()),
+          "such factors");
   // This hint says only that the weight is a Hadamard matrix, which has a quicker product.
   require(node.integer(1) == 0 || node.integer(1) == 1, "such a hint");
   // As on ggml's CPU, the vectors are otherwise rounded to the weight's type.
-  const bool keeps_f32 = asks_for_f32(node, 0) && b.dtype != a.dtype;
-  b = b.as(keeps_f32 || is_quantized(a.dtype) ? DType::f32 : a.dtype);
+  const bool keeps_f32 = asks_for_f32(node, 0) && b.dtype() != a.dtype();
+  b = converted(b, keeps_f32 || is_quantized(a.dtype()) ? DType::f32 : a.dtype());
 
-  // Each of the weight's matrices serves a run of the others.
+  // Each of the weight's matrices serves a run of the others. In attention, the last extent of
+  // the vectors or of the result counts keys, so both reshapes leave it open.
   const bool has_runs = !broadcasts_batches(weight, vectors);
   if (has_runs) {
     a = a.expand_dims(2).expand_dims(1);
     b = b.reshape({weight->ne[3], vectors->ne[3] / weight->ne[3], weight->ne[2],
-                   vectors->ne[2] / weight->ne[2], vectors->ne[1], vectors->ne[0]});
+                   vectors->ne[2] / weight->ne[2], vectors->ne[1], -1});
   }
-  const Value result =
-      is_quantized(a.dtype)
-          ? call("quantized_matmul", {b, a})
-          : call("matmul", {b, a.permute(has_runs ? Shape{0, 1, 2, 3, 5, 4} : Shape{0, 1, 3, 2})},
-                 {{"dtype", DType::f32}});
-  return has_runs ? result.reshape(shape_of(node.self)) : result;
+  const Tensor result =
+      is_quantized(a.dtype())
+          ? gpud::apply("quantized_matmul", {b, a})
+          : gpud::apply("matmul",
+                        {b, a.permute(has_runs ? Shape{0, 1, 2, 3, 5, 4} : Shape{0, 1, 3, 2})},
+                        {{"dtype", DType::f32}});
+  return has_runs ? result.reshape({vectors->ne[3], vectors->ne[2], vectors->ne[1], -1}) : result;
 }
 
-Value softmax(const Node& node) {
-  Value scores = node.single(0) * node.real(0);
+Tensor softmax(const NodeReader& node) {
+  Tensor scores = node.single(0);
+  if (node.real(0) != 1) scores = scores * node.real(0);
   if (node.source(1)) {
     Shape mask_shape = shape_of(node.source(1));
     mask_shape[2] = node.self->ne[1];
     scores = with_tiled("add", scores, shape_of(node.self),
-                        mask_for(node, 1, mask_shape[2]).as(DType::f32), mask_shape);
+                        converted(mask_for(node, 1, mask_shape[2]), DType::f32), mask_shape);
   }
-  return call("softmax", {scores});
+  return gpud::apply("softmax", {scores});
 }
 
-Value attention(const Node& node) {
+Tensor attention(const NodeReader& node) {
   require(node.source(1)->ne[2] == node.source(2)->ne[2], "keys and values of unlike heads");
-  const Value keys = node.input(1);
-  const Value values = node.input(2);
+  const Tensor keys = node.input(1);
+  const Tensor values = node.input(2);
   // Only then does ggml's CPU round both the queries and the result to f16.
   const bool is_half =
-      !asks_for_f32(node, 3) && keys.dtype == DType::f16 && values.dtype == DType::f16;
+      !asks_for_f32(node, 3) && keys.dtype() == DType::f16 && values.dtype() == DType::f16;
   // The daemon widens a cache of floats itself, and more quickly.
-  const auto cache = [](const Value& x) { return is_quantized(x.dtype) ? x.as(DType::f32) : x; };
-  std::vector inputs{node.input(0).as(is_half ? DType::f16 : DType::f32), cache(keys),
+  const auto cache = [](const Tensor& x) {
+    return is_quantized(x.dtype()) ? converted(x, DType::f32) : x;
+  };
+  std::vector inputs{converted(node.input(0), is_half ? DType::f16 : DType::f32), cache(keys),
                      cache(values)};
   if (node.source(3)) {
     require(broadcasts_batches(node.source(3), node.source(0)), "a mask that is tiled");
     inputs.push_back(mask_for(node, 3, node.source(0)->ne[1]));
   }
-  return call("scaled_dot_product_attention", inputs, {{"scale", node.real(0)}})
+  return gpud::apply("scaled_dot_product_attention", inputs, {{"scale", node.real(0)}})
       .permute({0, 2, 1, 3});
 }
 
-Value rotation(const Node& node) {
+Tensor rotation(const NodeReader& node) {
   const int turned = node.integer(1);
   const int mode = node.integer(2);
   require(turned > 0 && (mode == 0 || mode == GGML_ROPE_TYPE_NEOX), "this kind of rope");
-  Script& script = node.tensors.script;
-  Value frequencies = script.table(frequencies_of(node));
+  Tensor frequencies = node.tensors.table(frequencies_of(node));
   if (node.source(2))
     frequencies = frequencies / node.single(2).reshape({-1}).slice(0, 0, turned / 2);
-  const Value positions = node.input(1).squeeze(0).permute({0, 2, 1});
-  const Value result = call("rotary_embedding", {node.single(0), positions, frequencies},
-                            {{"interleaved", mode == 0}, {"rotary_dim", turned}});
+  const Tensor positions = node.input(1).squeeze(0).permute({0, 2, 1});
+  Tensor result = gpud::apply("rotary_embedding", {node.single(0), positions, frequencies},
+                              {{"interleaved", mode == 0}, {"rotary_dim", turned}});
 
   const float gain = node.real(8) * (node.real(7) == 0 ? 1 : 1 - 0.1F * std::log(node.real(6)));
   if (gain == 1) return result;
   std::vector<float> gains(static_cast<size_t>(node.self->ne[0]), 1);
   std::fill_n(gains.begin(), turned, gain);
-  return result * script.table(std::move(gains));
+  return result * node.tensors.table(gains);
 }
 
 }  // namespace gpud::ggml

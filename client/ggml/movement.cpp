@@ -9,25 +9,22 @@ namespace {
 /// Each takes a view, and a program has room for only so many.
 constexpr int64_t most_views = 1024;
 
-/// Checking would make the daemon wait for its device in every layer.
-Attribute unchecked() {
-  return {"check_indices", false};
-}
-
 /// Calls `write` with each part of the node's memory, and what it is to get of `values`.
 template <class Write>
-void convert_for(const Node& node, const Value& values, const Shape& shape, const Write& write) {
+void convert_for(const NodeReader& node, const Tensor& values, const Shape& shape,
+                 const Write& write) {
   const DType dtype = dtype_of(node.self);
   if (!is_quantized(dtype)) {
-    write(node.tensors.load(node.self), values.as(dtype));
+    write(node.tensors.load(node.self), converted(values, dtype));
     return;
   }
-  for (const Field& field : quantize(values.as(DType::f32), shape, dtype))
-    write(node.tensors.field(node.self, field.values.dtype, field.byte, field.count), field.values);
+  for (const Field& field : quantize(node.tensors, converted(values, DType::f32), shape, dtype))
+    write(node.tensors.field(node.self, field.values.dtype(), field.byte, field.count),
+          field.values);
 }
 
 /// The part of its result that SET or ACC writes. The rest is the first source's.
-Value written_part(const Node& node) {
+Tensor written_part(const NodeReader& node) {
   const ggml_tensor* source = node.source(1);
   require(node.source(0)->type == source->type && !is_quantized(dtype_of(source)) &&
               api().is_contiguous(node.self),
@@ -44,7 +41,7 @@ Value written_part(const Node& node) {
 
 }  // namespace
 
-void copy(const Node& node) {
+void copy(const NodeReader& node) {
   const ggml_tensor* source = node.source(0);
   node.source(1);  // the destination, which the node is a view of
   const DType from = dtype_of(source);
@@ -52,88 +49,92 @@ void copy(const Node& node) {
   // Few bits make ties, which a device's division may break otherwise than ggml's.
   const bool quantizes = converts && is_quantized(dtype_of(node.self));
   require(!quantizes || from == DType::f32, "quantizing anything but f32");
-  Value values = node.input(0);
-  if (converts && is_quantized(values.dtype)) values = values.as(DType::f32);
+  Tensor values = node.input(0);
+  if (converts && is_quantized(values.dtype())) values = converted(values, DType::f32);
   Shape shape = shape_of(node.self);
-  if (is_quantized(values.dtype)) shape[3] /= static_cast<int64_t>(block_length_of(from));
-  if (shape_of(source) != shape_of(node.self)) values = values.reshape(shape);
+  if (is_quantized(values.dtype())) shape[3] /= static_cast<int64_t>(block_length_of(from));
+  if (shape_of(source) != shape_of(node.self)) values = reshaped(values, shape);
   if (quantizes) {
-    convert_for(node, values, shape,
-                [](const Value& target, const Value& part) { call_into(target, "copy", {part}); });
+    convert_for(node, values, shape, [&](const Tensor& target, const Tensor& part) {
+      node.tensors.write(target, "copy", {part});
+    });
+  } else if (node.tensors.is_transient(node.self) && !node.tensors.is_transient(source)) {
+    node.tensors.store(node.self, astype(values, dtype_of(node.self)));  // which always copies
   } else {
     node.tensors.store(node.self, values);
   }
 }
 
-void set_part(const Node& node) {
-  const Value part = written_part(node);
-  call_into(part, "copy", {node.input(1)});
+void set_part(const NodeReader& node) {
+  const Tensor part = written_part(node);
+  node.tensors.write(part, "copy", {node.input(1)});
 }
 
-void add_to_part(const Node& node) {
-  const Value part = written_part(node);
-  call_into(part, "add", {part, node.input(1)});
+void add_to_part(const NodeReader& node) {
+  const Tensor part = written_part(node);
+  node.tensors.write(part, "add", {part, node.input(1)});
 }
 
-void set_rows(const Node& node) {
+void set_rows(const NodeReader& node) {
   node.source(2);  // the destination, which the node is a view of
   const int64_t outer = node.source(1)->ne[2];
   const int64_t inner = node.source(1)->ne[1];
-  require(outer * inner <= most_views && node.self->ne[1] <= 1 << 30, "so many rows");
-  const Value indices = node.indices(1).squeeze(0);
-  const auto scatter = [&](const Value& target, const Value& rows, const Value& places) {
-    call_into(target, "index_copy", {target, places.squeeze(0).squeeze(0), rows},
-              {{"axis", 2}, unchecked()});
+  require(outer * inner <= most_views, "so many lists of rows");
+  const Tensor indices = node.indices(1).squeeze(0);
+  const auto scatter = [&](const Tensor& target, const Tensor& rows, const Tensor& places) {
+    node.tensors.write(target, "index_copy", {target, places.squeeze(0).squeeze(0), rows},
+                       {{"axis", 2}});
   };
   convert_for(
-      node, node.single(0), shape_of(node.source(0)), [&](const Value& target, const Value& rows) {
+      node, node.single(0), shape_of(node.source(0)),
+      [&](const Tensor& target, const Tensor& rows) {
         if (outer * inner == 1) return scatter(target, rows, indices);
         for (int64_t i = 0; i < outer * inner; ++i) {
-          const auto served = [&](const Value& all) {
+          const auto served = [&](const Tensor& all) {
             return all.slice(0, i / inner, INT64_MAX, outer).slice(1, i % inner, INT64_MAX, inner);
           };
-          const Value part = served(target);
-          const Value its_rows = served(rows);
+          const Tensor part = served(target);
+          const Tensor its_rows = served(rows);
           scatter(part, its_rows, served(indices));
         }
       });
 }
 
-Value get_rows(const Node& node) {
-  return call("take_along_axis", {node.input(0), node.indices(1).permute({1, 2, 3, 0})},
-              {{"axis", 2}, unchecked()});
+Tensor get_rows(const NodeReader& node) {
+  return gpud::apply("take_along_axis", {node.input(0), node.indices(1).permute({1, 2, 3, 0})},
+                     {{"axis", 2}});
 }
 
-Value joined(const Node& node) {
-  return call("concat", {node.single(0), node.single(1)}, {{"axis", 3 - node.integer(0)}});
+Tensor joined(const NodeReader& node) {
+  return gpud::apply("concat", {node.single(0), node.single(1)}, {{"axis", 3 - node.integer(0)}});
 }
 
-Value windows(const Node& node) {
+Tensor windows(const NodeReader& node) {
   const bool is_2d = node.integer(6) == 1;
   for (const size_t vertical : {1, 3, 5}) node.integer(vertical);  // which one dimension ignores
   const int64_t width = node.source(0)->ne[0];
   const int64_t height = is_2d ? node.source(0)->ne[1] : 1;
   require(width * height <= most_views, "so large a window");
 
-  Value image = node.single(1).as(dtype_of(node.self));
+  Tensor image = converted(node.single(1), dtype_of(node.self));
   if (!is_2d) image = image.permute({1, 2, 0, 3});
   const Shape padding{is_2d ? node.integer(3) : 0, node.integer(2), 0};
-  image = call("pad", {image.expand_dims(4)}, {{"before", padding}, {"after", padding}});
+  image = gpud::apply("pad", {image.expand_dims(4)}, {{"before", padding}, {"after", padding}});
 
   // `which` is 0 across and 1 down, in the parameters and in the result's extents.
-  const auto taps_at = [&](const Value& x, size_t which, int64_t tap) {
+  const auto taps_at = [&](const Tensor& x, size_t which, int64_t tap) {
     const int64_t stride = node.integer(which);
     const int64_t first = tap * node.integer(4 + which);
     return x.slice(3 - static_cast<int64_t>(which), first,
                    first + (node.self->ne[1 + which] - 1) * stride + 1, stride);
   };
-  std::vector<Value> taps;
+  std::vector<Tensor> taps;
   for (int64_t row = 0; row < height; ++row) {
-    const Value rows = is_2d ? taps_at(image, 1, row) : image;
+    const Tensor rows = is_2d ? taps_at(image, 1, row) : image;
     for (int64_t column = 0; column < width; ++column)
       taps.push_back(taps_at(rows, 0, column).permute({0, 2, 3, 1, 4}));
   }
-  return call("concat", taps, {{"axis", 4}}).reshape(shape_of(node.self));
+  return gpud::apply("concat", taps, {{"axis", 4}}).reshape(shape_of(node.self));
 }
 
 }  // namespace gpud::ggml

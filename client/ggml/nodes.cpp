@@ -1,41 +1,44 @@
 #include "nodes.hpp"
 
+#include <functional>
+
 #include "cgraph.hpp"
 
 namespace gpud::ggml {
 namespace {
 
-using Translation = std::function<void(const Node&)>;
+using Translation = std::function<void(const NodeReader&)>;
 
 template <class Result>
 Translation storing(Result result) {
-  return [=](const Node& node) { node.tensors.store(node.self, result(node)); };
+  return [=](const NodeReader& node) { node.tensors.store(node.self, result(node)); };
 }
 
 Translation binary(const char* op) {
-  return storing([=](const Node& node) {
+  return storing([=](const NodeReader& node) {
     return with_tiled(op, node.single(0), shape_of(node.source(0)), node.single(1),
                       shape_of(node.source(1)));
   });
 }
 
 Translation of_elements(const char* op) {
-  return storing([=](const Node& node) { return call(op, {node.single(0)}); });
+  return storing([=](const NodeReader& node) { return gpud::apply(op, {node.single(0)}); });
 }
 
 Translation of_rows(const char* op) {
-  return storing([=](const Node& node) {
-    return call(op, {node.single(0)}, {{"axis", -1}, {"keepdims", true}});
+  return storing([=](const NodeReader& node) {
+    return gpud::apply(op, {node.single(0)}, {{"axis", -1}, {"keepdims", true}});
   });
 }
 
 Translation norm(const char* op) {
-  return storing(
-      [=](const Node& node) { return call(op, {node.single(0)}, {{"eps", node.real(0)}}); });
+  return storing([=](const NodeReader& node) {
+    return gpud::apply(op, {node.single(0)}, {{"eps", node.real(0)}});
+  });
 }
 
 Translation gated_by(const char* op) {
-  return storing([=](const Node& node) { return gated(node, op); });
+  return storing([=](const NodeReader& node) { return gated(node, op); });
 }
 
 /// By the names that op_of() gives. Each has a case in trial_cases.cpp.
@@ -99,7 +102,7 @@ void require_known_flags(const ggml_tensor* tensor) {
 
 }  // namespace
 
-void Node::require_all_read() const {
+void NodeReader::require_all_read() const {
   require_known_flags(self);
   for (size_t i = 0; i < std::size(self->op_params); ++i) {
     if (self->op_params[i] != 0 && !read_parameters_[i])
@@ -120,7 +123,7 @@ void translate_node(Tensors& tensors, const ggml_tensor* tensor) {
   if (is_idle(tensor)) return;
   const std::string_view op = op_of(tensor);
   try {
-    const Node node(tensors, tensor);
+    const NodeReader node(tensors, tensor);
     // A unary op or a gated unit has the name of the function that its first parameter gives.
     if (op != api().family_name(tensor->op)) node.integer(0);
     require(has_translation(op), "it");

@@ -1,6 +1,7 @@
 #pragma once
 
-// What each of ggml's ops is in gpud's. All of these throw Unsupported for a case that they lack.
+// What each of ggml's ops is in gpud's, to be called during a recording. All of these throw
+// Unsupported for a case that they lack.
 
 #include <bitset>
 #include <cstring>
@@ -16,24 +17,24 @@ void translate_node(Tensors& tensors, const ggml_tensor* tensor);
 
 /// What the translations work from. It notes what they read of the node, since anything else that
 /// is set there may change its meaning.
-class Node {
+class NodeReader {
  public:
-  Node(Tensors& all, const ggml_tensor* tensor) : tensors(all), self(tensor) {}
+  NodeReader(Tensors& all, const ggml_tensor* tensor) : tensors(all), self(tensor) {}
 
   const ggml_tensor* source(size_t which) const {
     read_sources_.set(which);
     return self->src[which];
   }
-  Value input(size_t which) const { return tensors.load(source(which)); }
+  Tensor input(size_t which) const { return tensors.load(source(which)); }
 
-  Value indices(size_t which) const { return tensors.load_indices(source(which)); }
+  Tensor indices(size_t which) const { return tensors.load_indices(source(which)); }
 
   /// A float input, widened as ggml's kernels do.
-  Value single(size_t which) const {
-    const Value value = input(which);
-    require(value.dtype == DType::f32 || value.dtype == DType::f16 || value.dtype == DType::bf16,
-            name_of(value.dtype));
-    return value.as(DType::f32);
+  Tensor single(size_t which) const {
+    const Tensor value = input(which);
+    const DType dtype = value.dtype();
+    require(dtype == DType::f32 || dtype == DType::f16 || dtype == DType::bf16, name_of(dtype));
+    return converted(value, DType::f32);
   }
 
   int32_t integer(size_t parameter) const {
@@ -60,26 +61,26 @@ class Node {
 // arithmetic.cpp
 
 /// `op` of a and b, where b is tiled to a's shape.
-Value with_tiled(const char* op, const Value& a, const Shape& a_shape, const Value& b,
-                 const Shape& b_shape);
-Value scaled(const Node& node);
-Value squared(const Node& node);
-Value clamped(const Node& node);
-Value gated(const Node& node, const char* function);
+Tensor with_tiled(const char* op, const Tensor& a, const Shape& a_shape, const Tensor& b,
+                  const Shape& b_shape);
+Tensor scaled(const NodeReader& node);
+Tensor squared(const NodeReader& node);
+Tensor clamped(const NodeReader& node);
+Tensor gated(const NodeReader& node, const char* function);
 
 // layers.cpp
-Value product(const Node& node);
-Value softmax(const Node& node);
-Value attention(const Node& node);
-Value rotation(const Node& node);
+Tensor product(const NodeReader& node);
+Tensor softmax(const NodeReader& node);
+Tensor attention(const NodeReader& node);
+Tensor rotation(const NodeReader& node);
 
 // movement.cpp
-void copy(const Node& node);
-void set_rows(const Node& node);
-void set_part(const Node& node);
-void add_to_part(const Node& node);
-Value get_rows(const Node& node);
-Value joined(const Node& node);
-Value windows(const Node& node);
+void copy(const NodeReader& node);
+void set_rows(const NodeReader& node);
+void set_part(const NodeReader& node);
+void add_to_part(const NodeReader& node);
+Tensor get_rows(const NodeReader& node);
+Tensor joined(const NodeReader& node);
+Tensor windows(const NodeReader& node);
 
 }  // namespace gpud::ggml

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "script.hpp"
+#include "tensors.hpp"
 
 namespace gpud::ggml {
 
@@ -8,11 +8,12 @@ namespace gpud::ggml {
 struct Field {
   size_t byte;
   int64_t count;
-  Value values;  // the blocks' shape, and then `count`
+  Tensor values;  // the blocks' shape, and then `count`
 };
 
 /// The blocks for f32 values of four axes, as a KV cache is written. Throws Unsupported for the
 /// dtypes with longer blocks, which take a search to make.
-std::vector<Field> quantize(const Value& values, const Shape& shape, DType dtype);
+std::vector<Field> quantize(Tensors& tensors, const Tensor& values, const Shape& shape,
+                            DType dtype);
 
 }  // namespace gpud::ggml

@@ -3,16 +3,13 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
-
-#include "nodes.hpp"
+#include <cstring>
 
 namespace gpud::ggml {
 namespace {
 
 /// Asking the cache for less would cost about as much as sending it.
 constexpr size_t least_cached_size = 512;
-
-constexpr size_t most_mirrored_size = 2 << 20;
 
 /// For the pieces in which the daemon decodes weights and computes attention.
 constexpr uint64_t working_memory = 128 << 20;
@@ -33,8 +30,10 @@ Remote::Remote(const Server& server, const std::string& device)
     : session_(server.connect(device)),
       device_(session_.device()),
       description_(device_.name + ", " + device_.id + " at " + Server::of(session_).address()),
-      stand_in_(session_.zeros(DType::u8, {256})),
-      programs_(session_) {}
+      buffers_(session_),
+      rehearsals_(session_),
+      runner_(session_, buffers_),
+      mirror_(buffers_) {}
 
 // Not through ggml's log, which programs silence.
 void Remote::report(const std::exception& exception) const {
@@ -73,78 +72,68 @@ ggml_status Remote::status_of(const std::function<void()>& action) const {
 }
 
 // The daemon holds a graph's intermediates itself, and they take about as much as ggml's buffer for
-// them. Programs ask before there is one, and then a share of the memory stands in for it.
+// them. Programs ask before there is one, and then a share of the memory stands in for it. What is
+// reserved already is not taken off this allowance, since the largest graph may be yet to come.
 uint64_t Remote::free_memory() {
   uint64_t free = 0;
   uint64_t for_graphs = 0;
   do_or_exit([&] {
     free = session_.counter("free_memory");
-    for (const auto& [buffer, memory] : buffers_) {
-      if (api().usage(buffer) == GGML_BACKEND_BUFFER_USAGE_COMPUTE) for_graphs += memory.count();
-    }
+    for_graphs = buffers_.size_for_graphs();
   });
   const uint64_t needed = std::max(for_graphs, free / 16) + std::min(working_memory, free / 2);
   return free - std::min(free, needed);
 }
 
 bool Remote::can_translate(const ggml_tensor* node) {
-  try {
-    Script script;
-    Tensors tensors(script, nullptr, {});
-    translate_node(tensors, node);
-    const auto is_computed = [&](const Place& place) { return device_.supports(place.dtype); };
-    if (!std::all_of(script.places.begin(), script.places.end(), is_computed)) return false;
-    if (device_.withdrawn_count == 0) return true;
-    const std::lock_guard lock(mutex_);
-    script.rehearse(session_, stand_in_);
-    return true;
-  } catch (const std::exception&) {
-    return false;
-  }
+  const std::lock_guard lock(mutex_);
+  return rehearsals_.pass(node);
 }
 
 bool Remote::attach(ggml_backend_buffer* buffer) {
   const std::lock_guard lock(mutex_);
   do_or_exit([&] { wait_for_work(); });
   const ggml_status status = status_of([&] {
-    const Tensor memory =
-        session_.zeros(DType::u8, {static_cast<int64_t>(api().buffer_size(buffer))});
-    session_.sync();
-    buffers_.emplace(buffer, memory);
+    try {
+      buffers_.add(buffer);
+    } catch (const Error& error) {
+      if (!is_out_of_memory(error)) throw;
+      runner_.forget_all();
+      buffers_.add(buffer);
+    }
   });
   return status == GGML_STATUS_SUCCESS;
 }
 
 void Remote::detach(ggml_backend_buffer* buffer) {
   const std::lock_guard lock(mutex_);
-  const auto found = buffers_.find(buffer);
-  if (found == buffers_.end()) return;
-  mirror_.buffer = nullptr;
-  weights_.forget(&found->second);
-  last_graph_.forget();
-  programs_.forget(&found->second);
-  in_use_.erase(&found->second);
-  buffers_.erase(found);
+  if (!buffers_.has(buffer)) return;
+  const Tensor& memory = buffers_.at(buffer).bytes;
+  mirror_.clear();
+  weights_.forget(&memory);
+  runner_.forget(memory);
+  buffers_.remove(buffer);
   gpud_flush(session_.get());  // a program that is only tidying up has no need of the daemon
 }
 
 void Remote::clear(ggml_backend_buffer* buffer, uint8_t value) {
   do_or_exit([&] {
-    fill_bytes(buffers_.at(buffer), value);
-    in_use_.insert(&buffers_.at(buffer));  // a KV cache starts so, and weights do not
+    Memory& memory = buffers_.at(buffer);
+    fill_bytes(memory.bytes, value);
+    memory.is_in_use = true;  // a KV cache starts so, and weights do not
   });
 }
 
 void Remote::fill(const ggml_tensor* tensor, uint8_t value, size_t offset, size_t size) {
-  do_or_exit([&] { fill_bytes(bytes_of(tensor, offset, size), value); });
+  do_or_exit([&] { fill_bytes(buffers_.bytes_of(tensor, offset, size), value); });
 }
 
 void Remote::set(const ggml_tensor* tensor, const void* data, size_t offset, size_t size) {
   do_or_exit([&] {
-    const Tensor bytes = bytes_of(tensor, offset, size);
+    const Tensor bytes = buffers_.bytes_of(tensor, offset, size);
     if (is_weight(tensor, size)) {
-      mirror_.buffer = nullptr;
-      weights_.write(buffers_.at(buffer_of(tensor)), bytes, data);
+      mirror_.clear();
+      weights_.write(buffers_.at(buffer_of(tensor)).bytes, bytes, data);
     } else {
       begin_writing();
       bytes.write(data, size);
@@ -152,28 +141,10 @@ void Remote::set(const ggml_tensor* tensor, const void* data, size_t offset, siz
   });
 }
 
-// whisper.cpp reads its beams' logits a row at a time, from the first.
 void Remote::get(const ggml_tensor* tensor, void* data, size_t offset, size_t size) {
   do_or_exit([&] {
     weights_.flush();
-    ggml_backend_buffer* buffer = buffer_of(tensor);
-    const uint64_t first = offset_of(tensor) + offset;
-    const auto is_mirrored = [&] {
-      return mirror_.buffer == buffer && first >= mirror_.offset &&
-             first + size <= mirror_.offset + mirror_.bytes.size();
-    };
-    const size_t whole = api().span(tensor);
-    if (!is_mirrored() && offset == 0 && size < whole && whole <= most_mirrored_size &&
-        api().usage(buffer) == GGML_BACKEND_BUFFER_USAGE_COMPUTE) {
-      mirror_ = {nullptr, first, std::vector<char>(whole)};
-      bytes_of(tensor, 0, whole).read(mirror_.bytes.data(), whole);
-      mirror_.buffer = buffer;
-    }
-    if (is_mirrored()) {
-      std::memcpy(data, &mirror_.bytes[static_cast<size_t>(first - mirror_.offset)], size);
-    } else {
-      bytes_of(tensor, offset, size).read(data, size);
-    }
+    mirror_.read(tensor, data, offset, size);
     is_computing_ = false;  // the device runs work in order
   });
 }
@@ -183,7 +154,7 @@ void Remote::get_later(ggml_backend* backend, const ggml_tensor* tensor, void* d
   do_or_exit([&] {
     weights_.flush();
     std::vector<char> bytes(size);
-    Ticket ticket = bytes_of(tensor, offset, size).read_begin(bytes.data(), size);
+    Ticket ticket = buffers_.bytes_of(tensor, offset, size).read_begin(bytes.data(), size);
     reads_[backend].push_back({data, std::move(bytes), std::move(ticket)});
     covering_reader_ = backend;
   });
@@ -196,25 +167,49 @@ void Remote::forget_reads(ggml_backend* backend) {
 
 bool Remote::copy(const ggml_tensor* from, const ggml_tensor* to) {
   const std::lock_guard lock(mutex_);
-  if (buffers_.count(buffer_of(from)) == 0 || buffers_.count(buffer_of(to)) == 0) return false;
+  if (!buffers_.has(buffer_of(from)) || !buffers_.has(buffer_of(to))) return false;
   do_or_exit([&] {
     begin_writing();
     const size_t size = api().span(from);
-    apply_into(bytes_of(to, 0, size), "copy", {bytes_of(from, 0, size)});
+    apply_into(buffers_.bytes_of(to, 0, size), "copy", {buffers_.bytes_of(from, 0, size)});
   });
   return true;
 }
 
-void Remote::compute(const std::vector<GraphNode>& nodes) {
-  const std::lock_guard lock(mutex_);
-  const Script& script = last_graph_.script_for(nodes, buffers_);
-  if (script.instructions.empty()) return;
-  for (const Place& place : script.places) in_use_.insert(place.memory);
+template <class Run>
+void Remote::compute_with(const std::vector<GraphNode>& nodes, const Run& run) {
   do_or_exit([&] { begin_writing(); });
   is_computing_ = true;
   covering_reader_ = std::nullopt;
-  programs_.run(script);
-  session_.flush();
+  const bool wants_result = mirror_.expects_result_of(nodes);
+  const auto fetch_result = [&] {
+    try {
+      if (wants_result) mirror_.fetch(nodes.back().tensor);
+      is_computing_ = !wants_result;
+    } catch (const Error&) {
+      is_computing_ = true;  // the program's own read will meet the error
+    }
+  };
+  try {
+    run(fetch_result);
+  } catch (...) {
+    mirror_.clear();
+    throw;
+  }
+}
+
+void Remote::compute(const ggml_cgraph* graph, const std::vector<GraphNode>& nodes) {
+  const auto is_work = [](const GraphNode& node) { return !is_idle(node.tensor); };
+  if (std::none_of(nodes.begin(), nodes.end(), is_work)) return;
+  const std::lock_guard lock(mutex_);
+  compute_with(nodes, [&](const auto& meanwhile) { runner_.run(graph, nodes, meanwhile); });
+}
+
+bool Remote::compute_if_unchanged(const ggml_cgraph& graph, const std::vector<GraphNode>& nodes) {
+  const std::lock_guard lock(mutex_);
+  if (!runner_.has_run(graph, nodes)) return false;
+  compute_with(nodes, [&](const auto& meanwhile) { runner_.run_again(nodes, meanwhile); });
+  return true;
 }
 
 void Remote::synchronize(ggml_backend* backend) {
@@ -236,24 +231,19 @@ void Remote::close() {
   session_.close();
 }
 
-Tensor Remote::bytes_of(const ggml_tensor* tensor, size_t offset, size_t size) const {
-  return buffers_.at(buffer_of(tensor))
-      .as_strided(DType::u8, offset_of(tensor) + offset, {static_cast<int64_t>(size)}, {1});
-}
-
 // whisper.cpp marks its weights only after loading them. So whatever is set whole before its buffer
 // has been used counts too, unless it is marked as an input.
-bool Remote::is_weight(const ggml_tensor* tensor, size_t size) const {
+bool Remote::is_weight(const ggml_tensor* tensor, size_t size) {
   ggml_backend_buffer* buffer = buffer_of(tensor);
   const ggml_backend_buffer_usage usage = api().usage(buffer);
   if (size < least_cached_size || usage == GGML_BACKEND_BUFFER_USAGE_COMPUTE) return false;
   return usage == GGML_BACKEND_BUFFER_USAGE_WEIGHTS ||
          (size == api().span(tensor) && (tensor->flags & GGML_TENSOR_FLAG_INPUT) == 0 &&
-          in_use_.count(&buffers_.at(buffer)) == 0);
+          !buffers_.at(buffer).is_in_use);
 }
 
 void Remote::begin_writing() {
-  mirror_.buffer = nullptr;
+  mirror_.clear();
   weights_.flush();
 }
 

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <list>
 #include <mutex>
 
-#include "last_graph.hpp"
-#include "programs.hpp"
+#include "mirror.hpp"
+#include "rehearsals.hpp"
+#include "runner.hpp"
 #include "weights.hpp"
 
 namespace gpud::ggml {
@@ -43,8 +45,13 @@ class Remote {
   /// False if either is another backend's.
   bool copy(const ggml_tensor* from, const ggml_tensor* to);
 
-  /// Sends the work, and does not wait for it. This one throws, so call it within status_of().
-  void compute(const std::vector<GraphNode>& nodes);
+  /// Sends the work. It waits only to know that new shapes have their memory, and for a result that
+  /// the program is about to read. `graph` is null unless the nodes are all of its own. This and
+  /// the next throw, so call them within status_of().
+  void compute(const ggml_cgraph* graph, const std::vector<GraphNode>& nodes);
+
+  /// Does nothing, and gives false, unless the last graph that was computed is just like this one.
+  bool compute_if_unchanged(const ggml_cgraph& graph, const std::vector<GraphNode>& nodes);
 
   /// For a call that ggml lets fail. What the action throws is printed.
   ggml_status status_of(const std::function<void()>& action) const;
@@ -62,20 +69,15 @@ class Remote {
     Ticket ticket;
   };
 
-  /// A tensor that was read whole, until anything is written.
-  struct Mirror {
-    ggml_backend_buffer* buffer = nullptr;
-    uint64_t offset = 0;
-    std::vector<char> bytes;
-  };
-
   template <class Action>
   void do_or_exit(const Action& action);
   void report(const std::exception& exception) const;
   [[noreturn]] void exit_for(const std::exception& exception) const;
 
-  Tensor bytes_of(const ggml_tensor* tensor, size_t offset, size_t size) const;
-  bool is_weight(const ggml_tensor* tensor, size_t size) const;
+  template <class Run>
+  void compute_with(const std::vector<GraphNode>& nodes, const Run& run);
+
+  bool is_weight(const ggml_tensor* tensor, size_t size);
   void begin_writing();
   void fill_bytes(const Tensor& bytes, uint8_t value);
   void wait_for_work();
@@ -83,14 +85,11 @@ class Remote {
   Session session_;
   DeviceInfo device_;
   std::string description_;
-  Tensor stand_in_;
 
   std::recursive_mutex mutex_;
   Buffers buffers_;
-  std::unordered_set<const Tensor*>
-      in_use_;  // the memory that has been cleared, or used by a graph
-  LastGraph last_graph_;
-  Programs programs_;
+  Rehearsals rehearsals_;
+  Runner runner_;
   WeightQueue weights_;
   std::unordered_map<ggml_backend*, std::list<Read>> reads_;
   Mirror mirror_;

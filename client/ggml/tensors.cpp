@@ -3,8 +3,29 @@
 #include <algorithm>
 
 namespace gpud::ggml {
+namespace {
 
 constexpr size_t axis_count = 4;
+
+// The strides of axes with one element are made 0, so that they never make two views differ.
+Placement placement_of(const ggml_tensor* tensor, DType dtype) {
+  Placement placement{dtype, 0, shape_of(tensor), Shape(axis_count)};
+  if (const int64_t length = api().block_length(tensor->type); length > 1) {
+    require(tensor->nb[0] == api().block_size(tensor->type) && tensor->ne[0] % length == 0,
+            "a view that splits blocks");
+    placement.shape[3] /= length;
+  }
+  const size_t size = size_of(dtype);
+  for (size_t axis = 0; axis < axis_count; ++axis) {
+    const size_t stride = placement.shape[axis] > 1 ? tensor->nb[axis_count - 1 - axis] : 0;
+    require(stride % size == 0, "a stride that splits elements");
+    placement.strides[axis] = static_cast<int64_t>(stride / size);
+  }
+  require(tensor->view_offs % size == 0, "a view that starts within an element");
+  return placement;
+}
+
+}  // namespace
 
 DType dtype_of(const ggml_tensor* tensor) {
   constexpr std::pair<std::string_view, DType> known[]{
@@ -37,90 +58,71 @@ uint64_t offset_of(const ggml_tensor* tensor) {
   return reinterpret_cast<uintptr_t>(tensor->data) - reinterpret_cast<uintptr_t>(base_address());
 }
 
-Value Tensors::load(const ggml_tensor* tensor) {
+Tensor converted(const Tensor& x, DType dtype) {
+  if (x.dtype() == dtype) return x;
+  return gpud::apply(is_quantized(x.dtype()) ? "dequantize" : "astype", {x}, {{"dtype", dtype}});
+}
+
+Tensor reshaped(const Tensor& x, Shape shape) {
+  *std::find_if(shape.begin(), shape.end() - 1, [](int64_t extent) { return extent != 1; }) = -1;
+  return x.reshape(shape);
+}
+
+Tensor Tensors::load(const ggml_tensor* tensor) {
   if (const auto known = values_.find(tensor); known != values_.end()) return known->second;
-  const Value value = transient_.count(tensor->view_src) > 0
-                          ? view_of_transient(tensor)
-                          : script.place(place_of(tensor, dtype_of(tensor)));
-  values_.emplace(tensor, value);
-  return value;
+  Tensor value = transient_.count(tensor->view_src) > 0
+                     ? view_of_transient(tensor)
+                     : storage_.view(tensor, placement_of(tensor, dtype_of(tensor)));
+  return values_.emplace(tensor, std::move(value)).first->second;
 }
 
-// An index fits the low half of an i64, and every device can compute with that.
-Value Tensors::load_indices(const ggml_tensor* tensor) {
+Tensor Tensors::load_indices(const ggml_tensor* tensor) {
   if (std::string_view(api().type_name(tensor->type)) != "i64") return load(tensor);
-  const auto known = halves_.find(tensor);
-  if (known != halves_.end()) return known->second;
-  return halves_.emplace(tensor, script.place(place_of(tensor, DType::i32))).first->second;
+  return storage_.view(tensor, placement_of(tensor, DType::i64));
 }
 
-void Tensors::store(const ggml_tensor* node, const Value& value) {
+void Tensors::store(const ggml_tensor* node, const Tensor& value) {
   const DType dtype = dtype_of(node);
-  const bool moves_blocks = is_quantized(dtype);
-  require(!moves_blocks || value.dtype == dtype, "a quantized result");
-  const Value plain = is_quantized(value.dtype) ? value.as(dtype) : value;
-  if (moves_blocks) {
-    call_into(load(node), "copy", {value});
-  } else if (transient_.count(node) == 0) {
-    call_into(load(node), "astype", {plain}, {{"dtype", dtype}});
+  if (is_quantized(dtype)) {
+    require(value.dtype() == dtype, "a quantized result");
+    write(load(node), "copy", {value});
+  } else if (transient_.count(node) > 0) {
+    values_.insert_or_assign(node, converted(value, dtype));
   } else {
-    values_.insert_or_assign(
-        node, plain.is_computed ? plain.as(dtype) : call("astype", {plain}, {{"dtype", dtype}}));
+    write(load(node), "astype", {is_quantized(value.dtype()) ? converted(value, dtype) : value},
+          {{"dtype", dtype}});
   }
 }
 
-Value Tensors::field(const ggml_tensor* tensor, DType dtype, size_t byte, int64_t count) {
-  Place place = place_of(tensor, dtype);
-  place.offset += byte;
-  place.shape.push_back(count);
-  place.strides.push_back(1);
-  return script.place(std::move(place));
+Tensor Tensors::field(const ggml_tensor* tensor, DType dtype, size_t byte, int64_t count) {
+  Placement placement = placement_of(tensor, dtype);
+  placement.offset = byte;
+  placement.shape.push_back(count);
+  placement.strides.push_back(1);
+  return storage_.view(tensor, placement);
 }
 
-Value Tensors::part(const ggml_tensor* tensor, const Shape& shape,
-                    const std::array<size_t, 3>& strides, size_t offset) {
+Tensor Tensors::part(const ggml_tensor* tensor, const Shape& shape,
+                     const std::array<size_t, 3>& strides, size_t offset) {
   ggml_tensor view = *tensor;
   std::copy(shape.rbegin(), shape.rend(), view.ne);
   std::copy(strides.begin(), strides.end(), view.nb + 1);
   view.view_offs += offset;
   require(offset + api().span(&view) <= api().span(tensor), "a part that sticks out");
-  Place place = place_of(&view, dtype_of(tensor));
-  place.offset += offset;
-  return script.place(std::move(place));
+  Placement placement = placement_of(&view, dtype_of(tensor));
+  placement.offset = offset;
+  return storage_.view(tensor, placement);
 }
 
-// The strides of axes with one element are made 0, so that they never make two places differ.
-Place Tensors::place_of(const ggml_tensor* tensor, DType dtype) const {
-  Place place{nullptr, dtype, 0, shape_of(tensor), Shape(axis_count)};
-  if (const int64_t length = api().block_length(tensor->type); length > 1) {
-    require(tensor->nb[0] == api().block_size(tensor->type) && tensor->ne[0] % length == 0,
-            "a view that splits blocks");
-    place.shape[3] /= length;
-  }
-  const size_t size = size_of(dtype);
-  for (size_t axis = 0; axis < axis_count; ++axis) {
-    const size_t stride = place.shape[axis] > 1 ? tensor->nb[axis_count - 1 - axis] : 0;
-    require(stride % size == 0, "a stride that splits elements");
-    place.strides[axis] = static_cast<int64_t>(stride / size);
-  }
-  require(tensor->view_offs % size == 0, "a view that starts within an element");
-  if (!buffers_) return place;
-  const auto found = buffers_->find(buffer_of(tensor));
-  require(found != buffers_->end(), "a tensor of another backend");
-  place.memory = &found->second;
-  place.offset = offset_of(tensor);
-  return place;
-}
-
-Value Tensors::view_of_transient(const ggml_tensor* view) {
-  const Value source = load(view->src[0]);
+Tensor Tensors::view_of_transient(const ggml_tensor* view) {
+  Tensor source = load(view->src[0]);
   if (op_of(view) == "TRANSPOSE") return source.permute({0, 1, 3, 2});
   if (op_of(view) != "PERMUTE") {
-    return shape_of(view) == shape_of(view->src[0]) ? source : source.reshape(shape_of(view));
+    return shape_of(view) == shape_of(view->src[0]) ? source : reshaped(source, shape_of(view));
   }
   Shape axes(axis_count);
   for (int from = 0; from < 4; ++from) axes[3 - view->op_params[from]] = 3 - from;
-  return source.permute(std::move(axes));
+  return source.permute(axes);
 }
 
 }  // namespace gpud::ggml

@@ -1,13 +1,14 @@
 #pragma once
 
-// ggml's tensors as values of a script. Its axes are reversed, and there are always four.
+// ggml's tensors as gpud's, during a recording. Its axes are reversed, and there are always four.
+
+#include <gpud/gpud.hpp>
 
 #include <string_view>
 #include <unordered_map>
 #include <unordered_set>
 
 #include "api.hpp"
-#include "script.hpp"
 
 namespace gpud::ggml {
 
@@ -39,8 +40,13 @@ inline Shape shape_of(const ggml_tensor* tensor) {
 /// Whether the node has nothing to compute.
 bool is_idle(const ggml_tensor* node);
 
+/// The tensor whose memory this one lies in.
+inline const ggml_tensor* root_of(const ggml_tensor* tensor) {
+  return tensor->view_src ? tensor->view_src : tensor;
+}
+
 inline ggml_backend_buffer* buffer_of(const ggml_tensor* tensor) {
-  return (tensor->view_src ? tensor->view_src : tensor)->buffer;
+  return root_of(tensor)->buffer;
 }
 
 /// Where ggml takes each of our buffers to start. It only does arithmetic on such addresses.
@@ -48,43 +54,80 @@ void* base_address();
 
 uint64_t offset_of(const ggml_tensor* tensor);
 
-/// The device memory that stands for each buffer.
-using Buffers = std::unordered_map<ggml_backend_buffer*, Tensor>;
+/// Converted or dequantized, unless it has that dtype.
+Tensor converted(const Tensor& x, DType dtype);
+
+/// A program's reshapes are fixed. This one leaves open the outermost extent that is not 1, which
+/// usually counts tokens, so that batches of different lengths can share a program.
+Tensor reshaped(const Tensor& x, Shape shape);
+
+/// A view of one of ggml's buffers, as as_strided() takes it.
+struct Placement {
+  DType dtype;
+  uint64_t offset;  // in bytes, from the start of one of ggml's tensors
+  Shape shape, strides;
+};
+
+/// Where a translation finds ggml's tensors: on the device, or nowhere if it is a rehearsal.
+class Storage {
+ public:
+  virtual ~Storage() = default;
+
+  virtual Tensor view(const ggml_tensor* tensor, const Placement& placement) = 0;
+
+  /// A constant vector.
+  virtual Tensor table(const std::vector<float>& values) = 0;
+
+  /// As apply_into(), for a target that is made of a view().
+  virtual void write(const Tensor& target, const char* op, const std::vector<Tensor>& inputs,
+                     const std::vector<Attribute>& attributes) = 0;
+};
 
 using TensorSet = std::unordered_set<const ggml_tensor*>;
 
 class Tensors {
  public:
-  /// Nodes that are `transient` never reach their buffers. Without `buffers`, the script cannot
-  /// run.
-  Tensors(Script& target, const Buffers* buffers, TensorSet transient)
-      : script(target), buffers_(buffers), transient_(std::move(transient)) {}
+  /// Nodes that are `transient` never reach their buffers.
+  Tensors(Storage& storage, TensorSet transient)
+      : storage_(storage), transient_(std::move(transient)) {}
 
-  Value load(const ggml_tensor* tensor);
-  Value load_indices(const ggml_tensor* tensor);
+  Tensor load(const ggml_tensor* tensor);
+
+  /// Only indices may be i64.
+  Tensor load_indices(const ggml_tensor* tensor);
+
+  Tensor table(const std::vector<float>& values) { return storage_.table(values); }
+
+  /// Whether it is a transient node, or a view of one.
+  bool is_transient(const ggml_tensor* tensor) const {
+    return transient_.count(root_of(tensor)) > 0;
+  }
 
   /// The node's result is to reach its buffer, even if it is transient.
   void keep_in_memory(const ggml_tensor* node) { transient_.erase(node); }
 
-  /// Converts a value of the node's shape, which must not need quantizing.
-  void store(const ggml_tensor* node, const Value& value);
+  /// Converts a value of the node's shape, which must not need quantizing. A transient node keeps
+  /// the value itself, so then it must not be a view of a buffer, which later nodes may overwrite.
+  void store(const ggml_tensor* node, const Tensor& value);
+
+  void write(const Tensor& target, const char* op, const std::vector<Tensor>& inputs,
+             const std::vector<Attribute>& attributes = {}) {
+    storage_.write(target, op, inputs, attributes);
+  }
 
   /// `count` items from this byte of each element, along a fifth axis.
-  Value field(const ggml_tensor* tensor, DType dtype, size_t byte, int64_t count);
+  Tensor field(const ggml_tensor* tensor, DType dtype, size_t byte, int64_t count);
 
   /// A view of a tensor that is in memory, with ggml's three outer strides and offset in bytes.
-  Value part(const ggml_tensor* tensor, const Shape& shape, const std::array<size_t, 3>& strides,
-             size_t offset);
-
-  Script& script;
+  Tensor part(const ggml_tensor* tensor, const Shape& shape, const std::array<size_t, 3>& strides,
+              size_t offset);
 
  private:
-  Place place_of(const ggml_tensor* tensor, DType dtype) const;
-  Value view_of_transient(const ggml_tensor* view);
+  Tensor view_of_transient(const ggml_tensor* view);
 
-  const Buffers* buffers_;
+  Storage& storage_;
   TensorSet transient_;
-  std::unordered_map<const ggml_tensor*, Value> values_, halves_;
+  std::unordered_map<const ggml_tensor*, Tensor> values_;
 };
 
 }  // namespace gpud::ggml

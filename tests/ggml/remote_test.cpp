@@ -39,7 +39,9 @@ TEST_CASE_METHOD(Proxied, "a decoder whose cache grows sends only what moves") {
     const size_t before = proxy.carried();
     CHECK(graphs.compare(results) < 2e-2);
     CAPTURE(grows, token);
-    if (grows ? token >= 3 : token % 4 > 0) CHECK(proxy.carried() - before < (grows ? 2000 : 800));
+    const bool has_moved = position > 0;
+    const bool has_settled = grows ? token >= 3 : token % 4 > 0;
+    if (has_settled) CHECK(proxy.carried() - before < (has_moved ? 2000 : 800));
   }
 }
 
