@@ -15,5 +15,5 @@ set_source_files_properties("${generated}/gpud.capnp.c++" PROPERTIES COMPILE_OPT
 
 gpud_add_folder(gpud_wire
   USES gpud_ops PRIVATELY PkgConfig::CAPNP GENERATED "${generated}/gpud.capnp.c++")
-gpud_keep_small(gpud_wire)
+gpud_keep_small(gpud_wire COLD EXCEPT command_reader.cpp command_writer.cpp frame.cpp)
 target_include_directories(gpud_wire SYSTEM PRIVATE "${generated}")

@@ -2,6 +2,7 @@
 
 // Between messages and frames. Only encode.cpp and decode.cpp see Cap'n Proto.
 
+#include "protocol/wire/command_writer.hpp"
 #include "protocol/wire/frame.hpp"
 #include "protocol/wire/messages.hpp"
 
@@ -10,6 +11,7 @@ namespace gpud::core {
 /// The frame has room for `payload_size` bytes, which the caller fills.
 Frame encode(const Request& request, size_t payload_size = 0);
 Frame encode(const Reply& reply, size_t payload_size = 0);
+Frame encode_batch(const CommandWriter& commands, size_t payload_size);
 
 /// Throw `protocol` errors for anything malformed.
 Request decode_request(const Frame& frame);

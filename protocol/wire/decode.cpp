@@ -3,6 +3,7 @@
 #include <gpud.capnp.h>
 
 #include "protocol/wire/codec.hpp"
+#include "protocol/wire/command_reader.hpp"
 
 namespace gpud::core {
 namespace {
@@ -12,12 +13,6 @@ constexpr size_t max_listed_devices = 1024;
 constexpr size_t max_withdrawals = 1 << 16;
 constexpr size_t max_launch_items = 1 << 16;
 
-void check_count(size_t count, size_t limit, const char* what) {
-  if (count > limit) {
-    fail(ErrorKind::protocol, "a message holds ", count, " ", what, "; the limit is ", limit);
-  }
-}
-
 std::string get(capnp::Text::Reader in) {
   return {in.begin(), in.end()};
 }
@@ -26,26 +21,11 @@ std::string get(capnp::Data::Reader in) {
   return {in.begin(), in.end()};
 }
 
-Dims get(capnp::List<int64_t>::Reader in, size_t limit = max_rank) {
-  check_count(in.size(), limit, "dimensions");
+Dims get(capnp::List<int64_t>::Reader in) {
+  check_count(in.size(), max_rank + 1, "dimensions");
   Dims dims;
   for (const int64_t value : in) dims.push_back(value);
   return dims;
-}
-
-TensorRef get(wire::Tensor::Reader in) {
-  const auto scalar = in.getScalar();
-  if (scalar.isBoolean()) return TensorRef::of(scalar.getBoolean());
-  if (scalar.isInteger()) return TensorRef::of(scalar.getInteger());
-  if (scalar.isReal()) return TensorRef::of(scalar.getReal());
-  if (!scalar.isNone()) fail(ErrorKind::protocol, "unknown kind of scalar");
-  return {in.getBuffer(),
-          {static_cast<DType>(in.getDtype()), in.getOffset(), get(in.getShape()),
-           get(in.getStrides())}};
-}
-
-Attribute get(wire::Attribute::Reader in) {
-  return {static_cast<AttributeKey>(in.getKey()), get(in.getValues()), in.getReal()};
 }
 
 Greeting get(wire::Greeting::Reader in) {
@@ -74,14 +54,6 @@ UnavailableBackend get(wire::DeviceList::Unavailable::Reader in) {
   return {get(in.getBackend()), get(in.getDriver()), get(in.getReason())};
 }
 
-NodeId get(NodeId in) {
-  return in;
-}
-
-Weight get(wire::Weight::Reader in) {
-  return {in.getBuffer(), in.getOffset(), in.getSize(), {in.getHashLow(), in.getHashHigh()}};
-}
-
 SessionUsage get(wire::DeviceUsage::Session::Reader in) {
   return {in.getNumber(),    get(in.getKey()),    get(in.getCipher()),
           get(in.getPeer()), in.getIsConnected(), in.getMemory(),
@@ -93,14 +65,12 @@ ProfiledOp get(wire::ProfilePart::Source::Reader in) {
 }
 
 ProfiledTensor get(wire::ProfilePart::Operand::Reader in) {
-  return {static_cast<DType>(in.getDtype()), get(in.getShape(), max_rank + 1), in.getIsOutput()};
+  return {static_cast<DType>(in.getDtype()), get(in.getShape()), in.getIsOutput()};
 }
 
 ProfiledLaunch get(wire::ProfilePart::Launch::Reader in);
 DeviceUsage get(wire::DeviceUsage::Reader in);
 DeviceInfo get(wire::Device::Reader in);
-Node get(wire::Node::Reader in);
-Command get(wire::Command::Reader in);
 
 template <class ListReader>
 auto get_all(ListReader in, size_t limit, const char* what) {
@@ -151,7 +121,7 @@ DeviceUsage get(wire::DeviceUsage::Reader in) {
 ProfiledLaunch get(wire::ProfilePart::Launch::Reader in) {
   return {get_all(in.getOps(), max_launch_items, "ops for one launch"),
           get(in.getKernel()),
-          get(in.getShape(), max_rank + 1),
+          get(in.getShape()),
           get_all(in.getTensors(), max_launch_items, "tensors for one launch"),
           in.getSeconds(),
           in.getIsRecorded()};
@@ -177,88 +147,8 @@ Welcome get(wire::Welcome::Reader in) {
           in.getCachesWeights()};
 }
 
-Node get(wire::Node::Reader in) {
-  switch (in.which()) {
-    case wire::Node::ARGUMENT:
-      return ArgumentNode{};
-    case wire::Node::FIXED:
-      return get(in.getFixed());
-    case wire::Node::VIEW: {
-      const auto view = in.getView();
-      return ViewNode{view.getSource(),
-                      {static_cast<ViewChange::Kind>(view.getKind()), get(view.getValues())}};
-    }
-    case wire::Node::APPLY: {
-      const auto apply = in.getApply();
-      return ApplyNode{
-          static_cast<Op>(apply.getOp()),
-          get_all(apply.getInputs(), max_op_inputs, "inputs for one op"),
-          apply.getHasOutput() ? std::optional(apply.getOutput()) : std::nullopt,
-          {get_all(apply.getAttributes(), max_op_attributes, "attributes for one op")}};
-    }
-  }
-  fail(ErrorKind::protocol, "unknown node ", static_cast<int>(in.which()));
-}
-
-Command get(wire::Command::Reader in) {
-  switch (in.which()) {
-    case wire::Command::ALLOCATE:
-      return Allocate{in.getAllocate().getBuffer(), in.getAllocate().getSize()};
-    case wire::Command::RELEASE:
-      return Release{in.getRelease().getBuffer()};
-    case wire::Command::WRITE: {
-      const auto write = in.getWrite();
-      return Write{write.getBuffer(), write.getOffset(), write.getSize()};
-    }
-    case wire::Command::APPLY: {
-      const auto apply = in.getApply();
-      return Apply{static_cast<Op>(apply.getOp()),
-                   get_all(apply.getInputs(), max_op_inputs, "inputs for one op"),
-                   get(apply.getOutput()),
-                   {get_all(apply.getAttributes(), max_op_attributes, "attributes for one op")}};
-    }
-    case wire::Command::READ: {
-      const auto read = in.getRead();
-      return Read{read.getTicket(), read.getBuffer(), read.getOffset(), read.getSize()};
-    }
-    case wire::Command::SYNC:
-      return Sync{in.getSync().getTicket()};
-    case wire::Command::DEFINE:
-      return Define{in.getDefine().getProgram(),
-                    get_all(in.getDefine().getNodes(), max_nodes_per_command, "nodes")};
-    case wire::Command::REPLAY:
-      return Replay{in.getReplay().getProgram(),
-                    get_all(in.getReplay().getArguments(), max_program_arguments, "arguments")};
-    case wire::Command::FORGET:
-      return Forget{in.getForget().getProgram()};
-    case wire::Command::SET_FUSION:
-      return SetFusion{in.getSetFusion()};
-    case wire::Command::COUNT:
-      return Count{in.getCount().getTicket(), static_cast<Counter>(in.getCount().getCounter())};
-    case wire::Command::SET_TIMING:
-      return SetTiming{in.getSetTiming()};
-    case wire::Command::VERIFY: {
-      const auto verify = in.getVerify();
-      return Verify{verify.getTicket(), static_cast<Op>(verify.getOp()),
-                    static_cast<DType>(verify.getDtype())};
-    }
-    case wire::Command::LOAD:
-      return Load{in.getLoad().getTicket(), get(in.getLoad().getWeight())};
-    case wire::Command::STORE:
-      return Store{get(in.getStore())};
-    case wire::Command::RESERVE: {
-      const auto reserve = in.getReserve();
-      return Reserve{reserve.getTicket(),
-                     {reserve.getProgram(),
-                      get_all(reserve.getArguments(), max_program_arguments, "arguments")},
-                     reserve.getRuns()};
-    }
-    case wire::Command::SET_PROFILING:
-      return SetProfiling{in.getSetProfiling()};
-    case wire::Command::TAKE_PROFILE:
-      return TakeProfile{in.getTakeProfile().getTicket()};
-  }
-  fail(ErrorKind::protocol, "unknown command ", static_cast<int>(in.which()));
+std::vector<Command> commands_in(capnp::Data::Reader in) {
+  return read_commands({reinterpret_cast<const std::byte*>(in.begin()), in.size()});
 }
 
 Compile get(wire::Compile::Reader in) {
@@ -266,9 +156,12 @@ Compile get(wire::Compile::Reader in) {
     return {get(in.getDevice()),
             SourceFile{get(in.getFile().getName()), get(in.getFile().getSource())}};
   }
-  if (!in.isCall() || !in.getCall().isApply())
-    fail(ErrorKind::protocol, "unknown thing to compile");
-  return {get(in.getDevice()), std::get<Apply>(get(in.getCall()))};
+  if (in.isCall()) {
+    const std::vector<Command> call = commands_in(in.getCall());
+    if (call.size() == 1 && std::holds_alternative<Apply>(call[0]))
+      return {get(in.getDevice()), std::get<Apply>(call[0])};
+  }
+  fail(ErrorKind::protocol, "unknown thing to compile");
 }
 
 Request get(wire::Request::Reader in) {
@@ -277,7 +170,7 @@ Request get(wire::Request::Reader in) {
       return Hello{get(in.getHello().getGreeting()), get(in.getHello().getSession()),
                    in.getHello().getReceived(), in.getHello().getCrowdingBelow()};
     case wire::Request::BATCH:
-      return Batch{get_all(in.getBatch(), max_batch_commands, "commands")};
+      return Batch{commands_in(in.getBatch())};
     case wire::Request::LIST_DEVICES:
       return ListDevices{};
     case wire::Request::COMPILE:

@@ -16,7 +16,7 @@ constexpr bool same_number(Ours ours, Theirs theirs) {
 static_assert(same_number(DType::boolean, wire::DType::BOOL));
 static_assert(same_number(ErrorKind::cancelled, wire::Error::Kind::CANCELLED));
 static_assert(same_number(Counter::recordings, wire::Counter::RECORDINGS));
-static_assert(same_number(ViewChange::Kind::squeeze, wire::Node::ViewKind::SQUEEZE));
+static_assert(same_number(ViewChange::Kind::squeeze, wire::ViewKind::SQUEEZE));
 static_assert(same_number(DeviceKind::software, wire::Device::Kind::SOFTWARE));
 static_assert(same_number(DeviceState::failed, wire::Device::State::FAILED));
 
@@ -26,27 +26,6 @@ unsigned list_size(size_t size) {
 
 void put(capnp::List<int64_t>::Builder out, const Dims& dims) {
   for (unsigned i = 0; i < dims.size(); ++i) out.set(i, dims[i]);
-}
-
-void put(wire::Tensor::Builder out, const TensorRef& tensor) {
-  if (tensor.scalar) {
-    std::visit(Overloaded{[&](bool value) { out.getScalar().setBoolean(value); },
-                          [&](int64_t value) { out.getScalar().setInteger(value); },
-                          [&](double value) { out.getScalar().setReal(value); }},
-               *tensor.scalar);
-    return;
-  }
-  out.setBuffer(tensor.buffer);
-  out.setDtype(static_cast<wire::DType>(tensor.view.dtype));
-  out.setOffset(tensor.view.offset);
-  put(out.initShape(list_size(tensor.view.shape.size())), tensor.view.shape);
-  put(out.initStrides(list_size(tensor.view.strides.size())), tensor.view.strides);
-}
-
-void put(wire::Attribute::Builder out, const Attribute& attribute) {
-  out.setKey(static_cast<uint16_t>(attribute.key));
-  out.setReal(attribute.real);
-  put(out.initValues(list_size(attribute.values.size())), attribute.values);
 }
 
 void put(wire::Greeting::Builder out, const Greeting& greeting) {
@@ -98,6 +77,10 @@ capnp::Data::Reader as_data(const std::string& bytes) {
   return {reinterpret_cast<const kj::byte*>(bytes.data()), bytes.size()};
 }
 
+capnp::Data::Reader as_data(ConstBytes bytes) {
+  return {reinterpret_cast<const kj::byte*>(bytes.data), bytes.size};
+}
+
 void put(wire::Build::Builder out, const Build& build) {
   out.setSucceeded(build.succeeded);
   out.setFormat(build.format);
@@ -112,14 +95,6 @@ void put(wire::DeviceList::Unavailable::Builder out, const UnavailableBackend& e
   out.setBackend(entry.backend);
   out.setDriver(entry.driver);
   out.setReason(entry.reason);
-}
-
-void put(wire::Weight::Builder out, const Weight& weight) {
-  out.setBuffer(weight.buffer);
-  out.setOffset(weight.offset);
-  out.setSize(weight.size);
-  out.setHashLow(weight.hash.low);
-  out.setHashHigh(weight.hash.high);
 }
 
 void put(wire::Hello::Builder out, const Hello& hello) {
@@ -170,8 +145,6 @@ void put(wire::ProfilePart::Operand::Builder out, const ProfiledTensor& tensor) 
 
 void put(wire::ProfilePart::Launch::Builder out, const ProfiledLaunch& launch);
 void put(wire::DeviceUsage::Builder out, const DeviceUsage& device);
-void put(wire::Node::Builder out, const Node& node);
-void put(wire::Command::Builder out, const Command& command);
 
 template <class ListBuilder, class Item>
 void put_all(ListBuilder out, const std::vector<Item>& items) {
@@ -208,117 +181,28 @@ void put(wire::DeviceUsage::Builder out, const DeviceUsage& device) {
   put_all(out.initSessions(list_size(device.sessions.size())), device.sessions);
 }
 
-void put(wire::Node::Builder out, const Node& node) {
-  std::visit(Overloaded{[&](const ArgumentNode&) { out.setArgument(); },
-                        [&](const TensorRef& tensor) { put(out.initFixed(), tensor); },
-                        [&](const ViewNode& view) {
-                          auto group = out.initView();
-                          group.setSource(view.source);
-                          group.setKind(static_cast<wire::Node::ViewKind>(view.change.kind));
-                          put(group.initValues(list_size(view.change.values.size())),
-                              view.change.values);
-                        },
-                        [&](const ApplyNode& apply) {
-                          auto group = out.initApply();
-                          group.setOp(static_cast<uint16_t>(apply.op));
-                          group.setInputs(kj::arrayPtr(apply.inputs.data(), apply.inputs.size()));
-                          group.setHasOutput(apply.output.has_value());
-                          group.setOutput(apply.output.value_or(0));
-                          const auto& items = apply.attributes.items;
-                          put_all(group.initAttributes(list_size(items.size())), items);
-                        }},
-             node);
-}
-
-void put(wire::Command::Builder out, const Command& command) {
-  std::visit(
-      Overloaded{[&](const Allocate& allocate) {
-                   auto group = out.initAllocate();
-                   group.setBuffer(allocate.buffer);
-                   group.setSize(allocate.size);
-                 },
-                 [&](const Release& release) { out.initRelease().setBuffer(release.buffer); },
-                 [&](const Write& write) {
-                   auto group = out.initWrite();
-                   group.setBuffer(write.buffer);
-                   group.setOffset(write.offset);
-                   group.setSize(write.size);
-                 },
-                 [&](const Apply& apply) {
-                   auto group = out.initApply();
-                   group.setOp(static_cast<uint16_t>(apply.op));
-                   put_all(group.initInputs(list_size(apply.inputs.size())), apply.inputs);
-                   put(group.initOutput(), apply.output);
-                   const auto& items = apply.attributes.items;
-                   put_all(group.initAttributes(list_size(items.size())), items);
-                 },
-                 [&](const Read& read) {
-                   auto group = out.initRead();
-                   group.setTicket(read.ticket);
-                   group.setBuffer(read.buffer);
-                   group.setOffset(read.offset);
-                   group.setSize(read.size);
-                 },
-                 [&](const Sync& sync) { out.initSync().setTicket(sync.ticket); },
-                 [&](const Define& define) {
-                   auto group = out.initDefine();
-                   group.setProgram(define.program);
-                   put_all(group.initNodes(list_size(define.nodes.size())), define.nodes);
-                 },
-                 [&](const Replay& replay) {
-                   auto group = out.initReplay();
-                   group.setProgram(replay.program);
-                   put_all(group.initArguments(list_size(replay.arguments.size())),
-                           replay.arguments);
-                 },
-                 [&](const Forget& forget) { out.initForget().setProgram(forget.program); },
-                 [&](const SetFusion& fusion) { out.setSetFusion(fusion.enabled); },
-                 [&](const Count& count) {
-                   auto group = out.initCount();
-                   group.setTicket(count.ticket);
-                   group.setCounter(static_cast<wire::Counter>(count.counter));
-                 },
-                 [&](const SetTiming& timing) { out.setSetTiming(timing.enabled); },
-                 [&](const Verify& verify) {
-                   auto group = out.initVerify();
-                   group.setTicket(verify.ticket);
-                   group.setOp(static_cast<uint16_t>(verify.op));
-                   group.setDtype(static_cast<wire::DType>(verify.dtype));
-                 },
-                 [&](const Load& load) {
-                   auto group = out.initLoad();
-                   group.setTicket(load.ticket);
-                   put(group.initWeight(), load.weight);
-                 },
-                 [&](const Store& store) { put(out.initStore(), store.weight); },
-                 [&](const Reserve& reserve) {
-                   auto group = out.initReserve();
-                   group.setTicket(reserve.ticket);
-                   group.setProgram(reserve.replay.program);
-                   put_all(group.initArguments(list_size(reserve.replay.arguments.size())),
-                           reserve.replay.arguments);
-                   group.setRuns(reserve.runs);
-                 },
-                 [&](const SetProfiling& profiling) { out.setSetProfiling(profiling.enabled); },
-                 [&](const TakeProfile& take) { out.initTakeProfile().setTicket(take.ticket); }},
-      command);
+CommandWriter written(const std::vector<Command>& commands) {
+  CommandWriter writer;
+  for (const Command& command : commands) writer.add(command);
+  return writer;
 }
 
 void put(wire::Compile::Builder out, const Compile& compile) {
   out.setDevice(compile.device);
-  std::visit(Overloaded{[&](const SourceFile& file) {
-                          auto group = out.initFile();
-                          group.setName(file.name);
-                          group.setSource(as_data(file.source));
-                        },
-                        [&](const Apply& apply) { put(out.initCall(), apply); }},
-             compile.subject);
+  std::visit(
+      Overloaded{[&](const SourceFile& file) {
+                   auto group = out.initFile();
+                   group.setName(file.name);
+                   group.setSource(as_data(file.source));
+                 },
+                 [&](const Apply& apply) { out.setCall(as_data(written({apply}).bytes())); }},
+      compile.subject);
 }
 
 void put(wire::Request::Builder out, const Request& request) {
   std::visit(Overloaded{[&](const Hello& hello) { put(out.initHello(), hello); },
                         [&](const Batch& batch) {
-                          put_all(out.initBatch(list_size(batch.commands.size())), batch.commands);
+                          out.setBatch(as_data(written(batch.commands).bytes()));
                         },
                         [&](const ListDevices&) { out.setListDevices(); },
                         [&](const Compile& compile) { put(out.initCompile(), compile); },
@@ -354,10 +238,10 @@ void put(wire::Reply::Builder out, const Reply& reply) {
              reply);
 }
 
-template <class Root, class Message>
-Frame encode_as(const Message& message, size_t payload_size) {
-  capnp::MallocMessageBuilder builder;
-  put(builder.initRoot<Root>(), message);
+/// The builder clears its first segment, so most messages gain from a small one.
+constexpr unsigned usual_message_words = 32;
+
+Frame frame_of(capnp::MessageBuilder& builder, size_t payload_size) {
   const size_t size = capnp::computeSerializedSizeInWords(builder) * sizeof(capnp::word);
   Frame frame(size, payload_size);
   kj::ArrayOutputStream stream({reinterpret_cast<kj::byte*>(frame.body().data), size});
@@ -368,11 +252,22 @@ Frame encode_as(const Message& message, size_t payload_size) {
 }  // namespace
 
 Frame encode(const Request& request, size_t payload_size) {
-  return encode_as<wire::Request>(request, payload_size);
+  capnp::MallocMessageBuilder builder(usual_message_words);
+  put(builder.initRoot<wire::Request>(), request);
+  return frame_of(builder, payload_size);
+}
+
+Frame encode_batch(const CommandWriter& commands, size_t payload_size) {
+  capnp::MallocMessageBuilder builder(usual_message_words +
+                                      list_size(commands.bytes().size / sizeof(capnp::word)));
+  builder.initRoot<wire::Request>().setBatch(as_data(commands.bytes()));
+  return frame_of(builder, payload_size);
 }
 
 Frame encode(const Reply& reply, size_t payload_size) {
-  return encode_as<wire::Reply>(reply, payload_size);
+  capnp::MallocMessageBuilder builder(usual_message_words);
+  put(builder.initRoot<wire::Reply>(), reply);
+  return frame_of(builder, payload_size);
 }
 
 }  // namespace gpud::core

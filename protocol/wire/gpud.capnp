@@ -60,8 +60,8 @@ struct Request {
   union {
     hello @0 :Hello;  # Unnumbered.
 
-    batch @1 :List(Command);
-    # Device connections only. At most 4,096 commands, run in order.
+    batch @1 :Data;
+    # Device connections only. A list of at most 4,096 commands (see "Commands"), run in order.
 
     listDevices @2 :Void;
     # Control connections only. Answered by `devices` once start-up has settled.
@@ -142,132 +142,97 @@ struct Welcome {
   cachesWeights @7 :Bool;  # If not, every `load` misses.
 }
 
-struct Command {
-  # The client picks buffer ids and tickets, so it never waits to learn one. Both belong to the
-  # session.
-  #
-  # A command that fails does not end the session. The bytes it was to write, and everything
-  # computed from them, report its error to `read` until they are overwritten.
+# Commands
+#   A client sends thousands in a millisecond, so they are not structs, whose pointers would cost more
+#   than launching their kernels. They are a run of 64-bit words. A number, an enum, a Bool (0 or 1)
+#   or a Float64 is one word. A list, written [item] below, is its length and then its items. A
+#   choice is the number of one of its alternatives, and then that one's fields.
+#
+#   The client picks buffer ids, program ids and tickets, so it never waits to learn one. All belong
+#   to the session. A command that fails does not end the session. The bytes it was to write, and
+#   everything computed from them, report its error to `read` until they are overwritten.
+#
+#   A command is a choice of:
+#    0 allocate: buffer, size
+#        Creates an untyped buffer that reads as zeros. The id is below 2^63, and not in use.
+#    1 release: buffer
+#    2 write: buffer, offset, size
+#        Stores the next `size` bytes of the frame's payload. A batch's writes use up its payload.
+#    3 apply: op, [input tensor], output tensor, [attribute]
+#        Computes the op with that number in ops.def, from at most 8 inputs and 8 attributes. Inputs
+#        may overlap the output; the output may not overlap itself.
+#    4 read: ticket, buffer, offset, size
+#        Answered by one or more results, whose payloads are the bytes in order.
+#    5 sync: ticket
+#        Answered when every earlier command has finished, with the first error since the previous
+#        sync that no read has reported.
+#    6 define: program, [node]
+#        Appends at most 256 nodes to a program, which the first such command creates. A session's
+#        programs hold at most 65,536 nodes.
+#    7 replay: program, [argument tensor]
+#        Runs a program's ops on at most 256 arguments. If they do not fit the arguments, none runs,
+#        and the tensors that they were to write report why.
+#    8 forget: program
+#    9 setFusion: Bool
+#        Whether a result that its own batch frees may go unstored. True at first.
+#   10 count: ticket, Counter
+#        Answered by one result, whose payload is a UInt64.
+#   11 setTiming: Bool
+#        Whether each kernel is waited for, and timed by the device's clock. False at first.
+#   12 verify: ticket, op, DType
+#        Runs small cases of an op on inputs of one dtype, and compares them with the reference.
+#        Answered by one result, whose error is `wrongResult` if the device got one wrong. The daemon
+#        then falls back to the portable kernel, or withdraws the op until it passes again.
+#   13 load: ticket, weight
+#        Fills the range from the owner's cache. Answered by one result. If its error is
+#        `unavailable`, the cache lacks those bytes, and the client writes them.
+#   14 store: weight
+#        Copies the range to the owner's cache, if it has that hash and there is room.
+#   15 reserve: ticket, program, [argument tensor], Bool
+#        Plans a replay and takes the memory that it needs, which the session keeps while the program
+#        lives. Answered by one result at once, with no wait for the device. If that is an error,
+#        nothing has changed: no op has run, and no tensor reports the error. If not, and the Bool is
+#        true, the replay follows.
+#   16 setProfiling: Bool
+#        Whether each launch is timed by the device's clock, and noted. False at first. True also
+#        discards the launches that were noted before.
+#   17 takeProfile: ticket
+#        Answered by one or more `profile` parts, with the launches that were noted and not yet taken,
+#        oldest first. If it fails, a result with the error ends the answer.
+#
+#   A tensor is a choice of a view or, for an input or an argument, a number:
+#    0 view: buffer, DType, offset, [extent], [stride]
+#        Element (i, j, ...) lies at byte offset + (i * stride 0 + j * stride 1 + ...) * the dtype's
+#        size. There are at most 8 extents, and as many strides, which may be zero or negative. The
+#        offset is a multiple of the dtype's size; for blocks, of the largest of 16, 4 and 2 that
+#        divides that.
+#    1 Bool
+#    2 Int64
+#    3 Float64
+#
+#   An attribute is: key, [Int64], Float64
+#        The key is its position in attributes.def. It has at most 8 integers; a `dtype` is one DType
+#        number. The Float64 is for an attribute that is a real number, if there are no integers.
+#
+#   A weight is: buffer, offset, size, low word of the hash, high word
+#        The hash is XXH3's 128 bits, with no seed, of the range's bytes.
+#
+#   A node is a step of a program, and stands for a tensor. It names earlier nodes by their position.
+#   It is a choice of:
+#    0 argument
+#        The replay's next argument.
+#    1 fixed: tensor
+#    2 view: source node, ViewKind, [value]
+#    3 apply: op, [input node], [output node], [attribute]
+#        There is at most one output. With none, the result is a new tensor of the op's shape.
 
-  union {
-    allocate :group {
-      # Creates an untyped buffer that reads as zeros. The id is below 2^63, and not in use.
-      buffer @0 :UInt64;
-      size @1 :UInt64;
-    }
-
-    release :group {
-      buffer @2 :UInt64;
-    }
-
-    write :group {
-      # Stores the next `size` bytes of the frame's payload. A batch's writes use up its payload.
-      buffer @3 :UInt64;
-      offset @4 :UInt64;
-      size @5 :UInt64;
-    }
-
-    apply :group {
-      # Computes an op. Inputs may overlap the output; the output may not overlap itself.
-      op @6 :UInt16;             # The op's number in ops.def.
-      inputs @7 :List(Tensor);   # At most 8.
-      output @8 :Tensor;
-      attributes @9 :List(Attribute);  # At most 8.
-    }
-
-    read :group {
-      # Answered by one or more results, whose payloads are the bytes in order.
-      ticket @10 :UInt64;
-      buffer @11 :UInt64;
-      offset @12 :UInt64;
-      size @13 :UInt64;
-    }
-
-    sync :group {
-      # Answered when every earlier command has finished, with the first error since the previous
-      # sync that no read has reported.
-      ticket @14 :UInt64;
-    }
-
-    define :group {
-      # Appends to a program, which the first such command creates. A session's programs hold at
-      # most 65,536 nodes.
-      program @15 :UInt64;
-      nodes @16 :List(Node);  # At most 256.
-    }
-
-    replay :group {
-      # Runs a program's ops. If they do not fit the arguments, none runs, and the tensors that
-      # they were to write report why.
-      program @17 :UInt64;
-      arguments @18 :List(Tensor);  # At most 256.
-    }
-
-    forget :group {
-      program @19 :UInt64;
-    }
-
-    setFusion @20 :Bool;
-    # Whether a result that its own batch frees may go unstored. True at first.
-
-    count :group {
-      # Answered by one result, whose payload is a UInt64.
-      ticket @21 :UInt64;
-      counter @22 :Counter;
-    }
-
-    setTiming @23 :Bool;
-    # Whether each kernel is waited for, and timed by the device's clock. False at first.
-
-    verify :group {
-      # Runs small cases of an op on inputs of one dtype, and compares them with the reference.
-      # Answered by one result, whose error is `wrongResult` if the device got one wrong. The
-      # daemon then falls back to the portable kernel, or withdraws the op until it passes again.
-      ticket @24 :UInt64;
-      op @25 :UInt16;
-      dtype @26 :DType;
-    }
-
-    load :group {
-      # Fills the range from the owner's cache. Answered by one result. If its error is `unavailable`,
-      # the cache lacks those bytes, and the client writes them.
-      ticket @27 :UInt64;
-      weight @28 :Weight;
-    }
-
-    store @29 :Weight;
-    # Copies the range to the owner's cache, if it has that hash and there is room.
-
-    reserve :group {
-      # Plans a replay and takes the memory that it needs, which the session keeps while the program
-      # lives. Answered by one result at once, with no wait for the device. If that is an error,
-      # nothing has changed: no op has run, and no tensor reports the error.
-      ticket @30 :UInt64;
-      program @31 :UInt64;
-      arguments @32 :List(Tensor);
-      runs @33 :Bool;  # Whether the replay follows, if it has its memory.
-    }
-
-    setProfiling @34 :Bool;
-    # Whether each launch is timed by the device's clock, and noted. False at first. True also
-    # discards the launches that were noted before.
-
-    takeProfile :group {
-      # Answered by one or more `profile` parts, with the launches that were noted and not yet
-      # taken, oldest first. If it fails, a result with the error ends the answer.
-      ticket @35 :UInt64;
-    }
-  }
-}
-
-struct Weight {
-  buffer @0 :UInt64;
-  offset @1 :UInt64;
-  size @2 :UInt64;
-
-  # XXH3's 128 bits, with no seed, of the range's bytes.
-  hashLow @3 :UInt64;
-  hashHigh @4 :UInt64;
+enum ViewKind {
+  reshape @0;     # The values are a shape, with at most one -1. This copies if it must.
+  permute @1;     # The axes.
+  broadcast @2;   # A shape.
+  slice @3;       # An axis, and Python's start, stop and step.
+  expandDims @4;  # An axis.
+  squeeze @5;     # An axis.
 }
 
 enum Counter {
@@ -320,62 +285,10 @@ struct ProfilePart {
   }
 }
 
-struct Node {
-  # A step of a program, which stands for a tensor. It names earlier nodes by their position.
-
-  union {
-    argument @0 :Void;  # The replay's next argument.
-    fixed @1 :Tensor;
-
-    view :group {
-      source @2 :UInt32;
-      kind @3 :ViewKind;
-      values @4 :List(Int64);
-    }
-
-    apply :group {
-      op @5 :UInt16;
-      inputs @6 :List(UInt32);
-      attributes @7 :List(Attribute);
-      hasOutput @8 :Bool;  # Without one, the result is a new tensor of the shape that the op gives.
-      output @9 :UInt32;
-    }
-  }
-
-  enum ViewKind {
-    reshape @0;     # The values are a shape, with at most one -1. This copies if it must.
-    permute @1;     # The axes.
-    broadcast @2;   # A shape.
-    slice @3;       # An axis, and Python's start, stop and step.
-    expandDims @4;  # An axis.
-    squeeze @5;     # An axis.
-  }
-}
-
 struct Result {
   ticket @0 :UInt64;
   last @1 :Bool;    # No more results follow for this ticket.
   error @2 :Error;  # Absent on success.
-}
-
-struct Tensor {
-  # A view of a buffer. Element (i, j, ...) lies at byte
-  # offset + (i * strides[0] + j * strides[1] + ...) * the dtype's size.
-
-  buffer @0 :UInt64;
-  dtype @1 :DType;
-  offset @2 :UInt64;        # A multiple of the dtype's size; for blocks, of the largest of 16, 4
-                            # and 2 that divides it.
-  shape @3 :List(Int64);    # At most 8 extents.
-  strides @4 :List(Int64);  # As many as `shape`; may be zero or negative.
-
-  scalar :union {
-    # An input or argument may be a number instead. The other fields are then ignored.
-    none @5 :Void;
-    boolean @6 :Bool;
-    integer @7 :Int64;
-    real @8 :Float64;
-  }
 }
 
 enum DType {
@@ -397,12 +310,6 @@ enum DType {
   q4k @13;
   q5k @14;
   q6k @15;
-}
-
-struct Attribute {
-  key @0 :UInt16;          # The attribute's position in attributes.def.
-  values @1 :List(Int64);  # At most 8. A `dtype` is one DType number.
-  real @2 :Float64;        # For an attribute that is a real number, if there are no values.
 }
 
 struct Error {
@@ -537,7 +444,8 @@ struct Compile {
       source @2 :Data;  # At most 512 KiB.
     }
 
-    call @3 :Command;  # An `apply`, for gpud's own kernels. Its buffer ids mean nothing.
+    call @3 :Data;
+    # A list of one command, an `apply`, for gpud's own kernels. Its buffer ids mean nothing.
   }
 }
 

@@ -126,6 +126,7 @@ struct TakeProfile {
   TicketId ticket;
 };
 
+/// In the order of their numbers on the wire.
 using Command =
     std::variant<Allocate, Release, Write, Apply, Read, Sync, Define, Replay, Forget, SetFusion,
                  Count, SetTiming, Verify, Load, Store, Reserve, SetProfiling, TakeProfile>;

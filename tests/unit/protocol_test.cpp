@@ -34,7 +34,7 @@ TEST_CASE("a C program multiplies") {
 
 TEST_CASE("the numbers on the wire never change") {
   const PrefaceBytes preface = encode_preface({"cpu:0"});
-  CHECK(hex({preface.data(), 14}) == "47505544010000006370753a3000");
+  CHECK(hex({preface.data(), 14}) == "47505544020000006370753a3000");
   std::string ops, attributes;
   for (size_t number = 0; number < op_count(); ++number)
     ops += text(info(static_cast<Op>(number)).name, ' ');

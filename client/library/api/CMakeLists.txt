@@ -5,7 +5,7 @@ endif()
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 gpud_add_layer(gpud_client ${linkage} ${sources})
-gpud_keep_small(gpud_client COLD)
+gpud_keep_small(gpud_client COLD EXCEPT operations.cpp tensors.cpp)
 add_library(gpud::gpud ALIAS gpud_client)
 set_target_properties(gpud_client PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0
   OUTPUT_NAME gpud EXPORT_NAME gpud VERSION ${PROJECT_VERSION} SOVERSION 0)

@@ -13,7 +13,9 @@ namespace gpud::core::client {
 /// interrupt check runs inside a call, so a call from there is refused: it would wait for itself.
 class CallMutex {
  public:
-  bool is_mine() const { return holder_ == std::this_thread::get_id(); }
+  bool is_mine() const {
+    return holder_.load(std::memory_order_relaxed) == std::this_thread::get_id();
+  }
 
   void lock() {
     if (is_mine())
@@ -23,17 +25,17 @@ class CallMutex {
       while (!mutex_.try_lock_until(std::chrono::system_clock::now() + interrupt_check_interval))
         check_for_interruption();
     }
-    holder_ = std::this_thread::get_id();
+    holder_.store(std::this_thread::get_id(), std::memory_order_relaxed);
   }
 
   void unlock() {
-    holder_ = std::thread::id();
+    holder_.store(std::thread::id(), std::memory_order_relaxed);
     mutex_.unlock();
   }
 
  private:
   std::timed_mutex mutex_;
-  std::atomic<std::thread::id> holder_{};
+  std::atomic<std::thread::id> holder_{};  // a thread only asks whether it wrote this itself
 };
 
 }  // namespace gpud::core::client

@@ -47,8 +47,27 @@ Call with_fewer_inputs(const Call& concat, DType dtype) {
   return shorter;
 }
 
-void enqueue(const Call& call, const Tensor& output) {
-  output.session->submit(Apply{call.op, refs_of(call.inputs), output.ref(), call.attributes});
+/// All but the output.
+Apply command_for(const Call& call) {
+  return {call.op, refs_of(call.inputs), {}, call.attributes};
+}
+
+Signature signature_of(const Call& call, const Inputs& refs) {
+  return in_name_of(call.op, [&] {
+    if (call.inputs.empty()) fail(ErrorKind::invalid, "needs an input");
+    Session& session = *call.inputs[0].session;
+    for (const Tensor& input : call.inputs) {
+      require_session(input, session);
+      if (input.trace && !session.recording()) require_not_traced(input);
+    }
+    return infer(call.op, refs, call.attributes, session.device());
+  });
+}
+
+void enqueue(Apply&& command, const Tensor& output) {
+  command.output.buffer = output.buffer->id;
+  command.output.view = output.view;
+  output.session->submit(command);
 }
 
 /// Sends values of `dtype` to a new tensor of `send_as`, a piece at a time.
@@ -90,19 +109,12 @@ void require_transfer(const Tensor& tensor, size_t size) {
 }
 
 Signature signature_of(const Call& call) {
-  return in_name_of(call.op, [&] {
-    if (call.inputs.empty()) fail(ErrorKind::invalid, "needs an input");
-    Session& session = *call.inputs[0].session;
-    for (const Tensor& input : call.inputs) {
-      require_session(input, session);
-      if (input.trace && !session.recording()) require_not_traced(input);
-    }
-    return infer(call.op, refs_of(call.inputs), call.attributes, session.device());
-  });
+  return signature_of(call, refs_of(call.inputs));
 }
 
 Tensor compute(const Call& call) {
-  const Signature signature = signature_of(call);
+  Apply command = command_for(call);
+  const Signature signature = signature_of(call, command.inputs);
   const DType dtype = signature.result_dtype;
   const Dims& shape = signature.result_shape;
   if (call.inputs.size() > max_op_inputs) return compute(with_fewer_inputs(call, dtype));
@@ -112,12 +124,13 @@ Tensor compute(const Call& call) {
     return {session, view, nullptr, {}, recording->apply(call, view)};
   }
   Tensor result = in_name_of(call.op, [&] { return allocate(session, dtype, shape); });
-  enqueue(call, result);
+  enqueue(std::move(command), result);
   return result;
 }
 
 void compute_into(const Call& call, const Tensor& output) {
-  const Signature signature = signature_of(call);
+  Apply command = command_for(call);
+  const Signature signature = signature_of(call, command.inputs);
   const auto recording = output.session->recording();
   in_name_of(call.op, [&] {
     require_session(output, *call.inputs[0].session);
@@ -130,7 +143,7 @@ void compute_into(const Call& call, const Tensor& output) {
   } else if (recording) {
     recording->apply_into(call, output);
   } else {
-    enqueue(call, output);
+    enqueue(std::move(command), output);
   }
 }
 
@@ -146,7 +159,7 @@ Tensor upload(const std::shared_ptr<Session>& session, DType dtype, const Dims& 
   Tensor tensor = stage(session, dtype, shape, bytes, send_as);
   if (send_as != dtype) {
     const Tensor staged = std::exchange(tensor, allocate(session, dtype, shape));
-    enqueue(widening(staged, dtype), tensor);  // at once, even during a recording
+    enqueue(command_for(widening(staged, dtype)), tensor);  // at once, even during a recording
   }
   if (const auto recording = session->recording()) recording->note_upload(tensor);
   return tensor;

@@ -21,26 +21,6 @@ struct Loan {
   bool is_made = false;
 };
 
-size_t encoded_size_bound(const Command& command) {
-  constexpr size_t per_struct = 96;
-  constexpr size_t per_list = 8 * max_rank;
-  constexpr size_t per_tensor = per_struct + 2 * per_list;
-  constexpr size_t per_attribute = per_struct + per_list;
-  constexpr size_t per_node = per_struct + per_list + max_op_attributes * per_attribute;
-  static_assert(max_nodes_per_command * per_node < full_message_size);
-
-  if (const auto* apply = std::get_if<Apply>(&command)) {
-    return per_struct + (apply->inputs.size() + 1) * per_tensor +
-           apply->attributes.items.size() * per_attribute;
-  }
-  if (const auto* define = std::get_if<Define>(&command)) {
-    return per_struct + define->nodes.size() * per_node;
-  }
-  const auto* reserve = std::get_if<Reserve>(&command);
-  const auto* replay = reserve ? &reserve->replay : std::get_if<Replay>(&command);
-  return per_struct + (replay ? replay->arguments.size() * per_tensor : 0);
-}
-
 }  // namespace
 
 Session::Session(std::shared_ptr<const Server> server, const std::string& device)
@@ -116,15 +96,21 @@ void Session::forget_program(ProgramId program, size_t node_count) noexcept {
   node_count_ -= node_count;
 }
 
-void Session::submit(Command command) {
+void Session::submit(const Command& command) {
   const CallLock lock(call_mutex_);
-  add(std::move(command));
+  add(command);
+}
+
+void Session::submit(const Apply& apply) {
+  const CallLock lock(call_mutex_);
+  make_room();
+  batch_.add(apply);
 }
 
 void Session::flush() {
   const CallLock lock(call_mutex_);
   make_room();
-  if (!batch_.empty()) send_batch();
+  if (batch_.count() > 0) send_batch();
   connection_.flush();
 }
 
@@ -133,7 +119,7 @@ void Session::cancel() {
   if (!call_mutex_.is_mine()) connection_.request_cancel();
   const CallLock lock(call_mutex_);
   connection_.require_open();
-  if (!batch_.empty()) queue_batch();
+  if (batch_.count() > 0) queue_batch();
   connection_.cancel();
   connection_.flush();
 }
@@ -198,6 +184,7 @@ void Session::forget_ticket(TicketId ticket) noexcept {
 }
 
 std::shared_ptr<Recording> Session::recording() {
+  if (!may_be_recording_.load(std::memory_order_relaxed)) return nullptr;
   const Brief brief(brief_mutex_);
   return recording_.lock();
 }
@@ -206,19 +193,22 @@ void Session::begin_recording(const std::shared_ptr<Recording>& recording) {
   const Brief brief(brief_mutex_);
   if (!recording_.expired()) fail(ErrorKind::invalid, "a program is already being recorded");
   recording_ = recording;
+  may_be_recording_ = true;
 }
 
 std::shared_ptr<Recording> Session::end_recording() {
   const Brief brief(brief_mutex_);
   std::shared_ptr<Recording> ended = std::exchange(recording_, {}).lock();
+  may_be_recording_ = false;
   if (!ended) fail(ErrorKind::invalid, "no program is being recorded");
   return ended;
 }
 
-void Session::defer(Command command) noexcept {
+void Session::defer(Deferred command) noexcept {
   const Brief brief(brief_mutex_);
   try {
-    deferred_.push_back(std::move(command));
+    deferred_.push_back(command);
+    has_deferred_.store(true, std::memory_order_relaxed);
   } catch (const std::bad_alloc&) {
     return;  // the daemon frees it with the session
   }
@@ -227,40 +217,34 @@ void Session::defer(Command command) noexcept {
 void Session::make_room() {
   connection_.require_open();
   for (;;) {
-    const bool goes_early = batch_.size() >= early_batch_ && allocated_ < mebibyte;
+    const bool goes_early = batch_.count() >= early_batch_ && allocated_ < mebibyte;
     const bool is_full =
-        batch_.size() >= std::min<uint64_t>(max_batch_commands, limits_.max_ops / 2) ||
-        message_size_ >= std::min<uint64_t>(full_message_size, limits_.max_frame / 4);
+        batch_.count() >= std::min<uint64_t>(max_batch_commands, limits_.max_ops / 2) ||
+        batch_.bytes().size >= std::min<uint64_t>(full_message_size, limits_.max_frame / 4);
     if (goes_early || is_full) {
       early_batch_ = std::min(2 * early_batch_, max_batch_commands);
       send_batch();
     }
+    if (!has_deferred_.load(std::memory_order_relaxed)) return;
     const Brief brief(brief_mutex_);
-    if (deferred_.empty()) return;
-    append(std::move(deferred_.front()));
+    std::visit([this](auto command) { batch_.add(command); }, deferred_.front());
     deferred_.pop_front();
+    has_deferred_.store(!deferred_.empty(), std::memory_order_relaxed);
   }
 }
 
-void Session::add(Command command) {
+void Session::add(const Command& command) {
   make_room();
-  append(std::move(command));
-}
-
-void Session::append(Command command) {
-  message_size_ += encoded_size_bound(command);
-  batch_.push_back(std::move(command));
+  batch_.add(command);
 }
 
 void Session::queue_batch(ConstBytes lent_payload) {
-  const size_t ops = batch_.size();
-  Request request = Batch{std::exchange(batch_, {})};
-  Frame frame = encode(request, payload_.size() + lent_payload.size);
-  batch_ = std::move(std::get<Batch>(request).commands);  // for its capacity
+  const size_t ops = batch_.count();
+  Frame frame = encode_batch(batch_, payload_.size() + lent_payload.size);
   batch_.clear();
   std::copy(payload_.begin(), payload_.end(), frame.payload().data);
   payload_.clear();
-  message_size_ = allocated_ = 0;
+  allocated_ = 0;
   connection_.queue(std::move(frame), ops, lent_payload);
 }
 
@@ -269,8 +253,8 @@ void Session::send_batch(ConstBytes lent_payload) {
   connection_.flush();
 }
 
-TicketId Session::begin(Command command, MutableBytes into) {
-  add(std::move(command));
+TicketId Session::begin(const Command& command, MutableBytes into) {
+  add(command);
   early_batch_ = first_early_batch;
   expect(into);
   try {

@@ -5,6 +5,7 @@
 
 #include "client/library/connection/server.hpp"
 #include "client/library/session/call_mutex.hpp"
+#include "protocol/wire/command_writer.hpp"
 
 namespace gpud::core::client {
 
@@ -34,10 +35,12 @@ class Session {
   void forget_program(ProgramId program, size_t node_count) noexcept;
 
   /// For a command that has no payload, answer or id of its own.
-  void submit(Command command);
+  void submit(const Command& command);
+  void submit(const Apply& apply);
 
-  /// The same, with whatever is sent next.
-  void defer(Command command) noexcept;
+  /// For destructors, which cannot wait or fail. The command goes with whatever is sent next.
+  using Deferred = std::variant<Release, Forget, SetTiming>;
+  void defer(Deferred command) noexcept;
 
   void flush();
   void cancel();
@@ -67,6 +70,8 @@ class Session {
  private:
   /// After a read, a batch of small tensors goes at so many commands, and then at twice as many, so
   /// that the daemon works while more are made. Large tensors would lose more by not being fused.
+  /// Only the calls since that read decide where a batch ends, never the time or an id, so repeated
+  /// work gives batches that the daemon already has plans for.
   static constexpr size_t first_early_batch = 256;
 
   struct Expected {
@@ -83,19 +88,22 @@ class Session {
   void make_room();
 
   /// If this throws, the command was not added.
-  void add(Command command);
-  void append(Command command);
+  void add(const Command& command);
   void queue_batch(ConstBytes lent_payload = {});
   void send_batch(ConstBytes lent_payload = {});
-  TicketId begin(Command command, MutableBytes into);
+  TicketId begin(const Command& command, MutableBytes into);
   void expect(MutableBytes into);
   const Expected& expected(TicketId ticket);
   void receive(Reply& reply, ConstBytes payload);
 
   std::mutex brief_mutex_;  // for this group, and never held during a wait
   std::map<TicketId, Expected> expected_;
-  std::deque<Command> deferred_;
+  std::deque<Deferred> deferred_;
   std::weak_ptr<Recording> recording_;
+
+  // These spare each op that lock. They change only under it.
+  std::atomic<bool> has_deferred_{false};
+  std::atomic<bool> may_be_recording_{false};
 
   std::atomic<size_t> buffer_count_{0};
   std::atomic<size_t> node_count_{0};
@@ -106,11 +114,10 @@ class Session {
   ProgramId last_program_ = 0;
   TicketId last_ticket_ = 0;
 
-  std::vector<Command> batch_;
+  CommandWriter batch_;
   size_t early_batch_ = first_early_batch;
-  size_t allocated_ = 0;  // by the batch, if that is little
+  size_t allocated_ = 0;  // bytes, by this batch; exact only below a mebibyte
   std::vector<std::byte> payload_;
-  size_t message_size_ = 0;  // an upper bound
 
   Connection connection_;
   DeviceInfo device_;

@@ -101,17 +101,17 @@ inline Tensor matmul(const Tensor& a, const Tensor& b) {
 }
 
 // Either side may be a number.
-#define GPUD_OPERATOR(symbol, op)                                       \
-  inline Tensor operator symbol(const Tensor& a, const Tensor& b) {     \
-    return gpud::apply(op, {a, b});                                     \
-  }                                                                     \
-  template <class T, class = std::enable_if_t<std::is_arithmetic_v<T>>> \
-  Tensor operator symbol(const Tensor& a, T b) {                        \
-    return a symbol Session::of(a).scalar(b);                           \
-  }                                                                     \
-  template <class T, class = std::enable_if_t<std::is_arithmetic_v<T>>> \
-  Tensor operator symbol(T a, const Tensor& b) {                        \
-    return Session::of(b).scalar(a) symbol b;                           \
+#define GPUD_OPERATOR(symbol, op)                                                       \
+  inline Tensor operator symbol(const Tensor& a, const Tensor& b) {                     \
+    return Tensor(detail::create(gpud_tensor_free, gpud_binary, op, a.get(), b.get())); \
+  }                                                                                     \
+  template <class T, class = std::enable_if_t<std::is_arithmetic_v<T>>>                 \
+  Tensor operator symbol(const Tensor& a, T b) {                                        \
+    return a symbol Session::of(a).scalar(b);                                           \
+  }                                                                                     \
+  template <class T, class = std::enable_if_t<std::is_arithmetic_v<T>>>                 \
+  Tensor operator symbol(T a, const Tensor& b) {                                        \
+    return Session::of(b).scalar(a) symbol b;                                           \
   }
 GPUD_OPERATOR(+, "add")
 GPUD_OPERATOR(-, "subtract")
