@@ -257,11 +257,17 @@ Frame encode(const Request& request, size_t payload_size) {
   return frame_of(builder, payload_size);
 }
 
+// Built in the frame itself, since a large batch would otherwise fault in new pages for a copy.
 Frame encode_batch(const CommandWriter& commands, size_t payload_size) {
-  capnp::MallocMessageBuilder builder(usual_message_words +
-                                      list_size(commands.bytes().size / sizeof(capnp::word)));
+  constexpr size_t word = sizeof(capnp::word);
+  const size_t words = 1 + capnp::sizeInWords<wire::Request>() + commands.bytes().size / word;
+  Frame frame((1 + words) * word, payload_size);
+  std::byte* const table = frame.body().data;
+  std::fill_n(table, (1 + words) * word, std::byte{});
+  store_unaligned(table + sizeof(uint32_t), static_cast<uint32_t>(words));  // of the one segment
+  capnp::FlatMessageBuilder builder({reinterpret_cast<capnp::word*>(table + word), words});
   builder.initRoot<wire::Request>().setBatch(as_data(commands.bytes()));
-  return frame_of(builder, payload_size);
+  return frame;
 }
 
 Frame encode(const Reply& reply, size_t payload_size) {

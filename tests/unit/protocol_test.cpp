@@ -6,6 +6,7 @@
 #include "protocol/transport/exchange.hpp"
 #include "protocol/transport/preface.hpp"
 #include "protocol/wire/codec.hpp"
+#include "protocol/wire/command_reader.hpp"
 #include "support/daemon.hpp"
 #include "support/errors.hpp"
 
@@ -53,6 +54,60 @@ TEST_CASE("the numbers on the wire never change") {
       "dtype axis keepdims correction include_initial k largest shape "
       "before after eps base interleaved rotary_dim scale is_causal offset "
       "kernel_size stride padding dilation groups size align_corners check_indices "));
+}
+
+std::vector<uint64_t> words_of(const std::vector<Command>& commands) {
+  CommandWriter writer;
+  for (const Command& command : commands) writer.add(command);
+  std::vector<uint64_t> words(writer.bytes().size / sizeof(uint64_t));
+  std::memcpy(words.data(), writer.bytes().data, writer.bytes().size);
+  return words;
+}
+
+std::vector<Command> commands_in(const std::vector<uint64_t>& words) {
+  return read_commands({reinterpret_cast<const std::byte*>(words.data()), 8 * words.size()});
+}
+
+TEST_CASE("each command has the words that the schema gives it, and is read back") {
+  const TensorRef x{70, {DType::i32, 4, {5}, {-1}}};
+  const uint64_t half = 0x3fe0000000000000;
+  const std::vector<std::pair<Command, std::vector<uint64_t>>> cases{
+      {Allocate{70, 16}, {0, 70, 16}},
+      {Release{70}, {1, 70}},
+      {Write{70, 4, 16}, {2, 70, 4, 16}},
+      {Apply{Op::add, {TensorRef::of(0.5)}, x, {{{AttributeKey::axis, {6}}}}},
+       {3, 2, 1, 3, half, 0, 70, 4, 4, 1, 5, 1, UINT64_MAX, 1, 1, 1, 6, 0}},
+      {Read{90, 70, 4, 16}, {4, 90, 70, 4, 16}},
+      {Sync{90}, {5, 90}},
+      {Define{80,
+              {ArgumentNode{}, TensorRef::of(true), ViewNode{7, {ViewChange::Kind::squeeze, {6}}}}},
+       {6, 80, 3, 0, 1, 1, 1, 2, 7, 5, 1, 6}},
+      {Define{80, {ApplyNode{Op::add, {7, 8}, 9, {}}}}, {6, 80, 1, 3, 2, 2, 7, 8, 1, 9, 0}},
+      {Replay{80, {TensorRef::of(int64_t{-1})}}, {7, 80, 1, 2, UINT64_MAX}},
+      {Forget{80}, {8, 80}},
+      {SetFusion{true}, {9, 1}},
+      {Count{90, Counter::memory}, {10, 90, 4}},
+      {SetTiming{true}, {11, 1}},
+      {Verify{90, Op::add, DType::i32}, {12, 90, 2, 4}},
+      {Load{90, {70, 4, 16, {21, 22}}}, {13, 90, 70, 4, 16, 21, 22}},
+      {Store{{70, 4, 16, {21, 22}}}, {14, 70, 4, 16, 21, 22}},
+      {Reserve{90, {80, {}}, true}, {15, 90, 80, 0, 1}},
+      {SetProfiling{true}, {16, 1}},
+      {TakeProfile{90}, {17, 90}}};
+  for (auto [command, words] : cases) {
+    words.insert(words.begin(), 1);
+    CHECK(words_of({command}) == words);
+    CHECK(words_of(commands_in(words)) == words);
+    words.push_back(0);
+    CHECK_THROWS_WITH(commands_in(words), "a batch has bytes after its last command");
+    words.resize(words.size() - 2);
+    CHECK_THROWS_WITH(commands_in(words), "a command is cut short");
+  }
+  CHECK_ERROR(commands_in({1, 18}), "protocol", "unknown command");
+  CHECK_ERROR(commands_in({1, 9, 2}), "protocol", "cannot hold it");
+  CHECK_ERROR(commands_in({1, 12, 90, 65538, 4}), "protocol", "cannot hold it");
+  CHECK_ERROR(commands_in({1, 7, 80, 1, 4}), "protocol", "unknown kind of tensor");
+  CHECK_ERROR(commands_in({1, 7, 80, 1, 0, 70, 0, 0, 9}), "protocol", "9 dimensions");
 }
 
 TEST_CASE("addresses") {

@@ -27,9 +27,13 @@ Attribute dtype_attribute(DType dtype) {
 }
 
 Inputs refs_of(const std::vector<Tensor>& tensors) {
+  struct InPlace {  // makes each in the vector, where push_back would copy its 200 bytes again
+    const Tensor& tensor;
+    operator TensorRef() const { return tensor.ref(); }
+  };
   Inputs refs;
   refs.reserve(tensors.size());
-  for (const Tensor& tensor : tensors) refs.push_back(tensor.ref());
+  for (const Tensor& tensor : tensors) refs.emplace_back(InPlace{tensor});
   return refs;
 }
 
@@ -47,11 +51,6 @@ Call with_fewer_inputs(const Call& concat, DType dtype) {
   return shorter;
 }
 
-/// All but the output.
-Apply command_for(const Call& call) {
-  return {call.op, refs_of(call.inputs), {}, call.attributes};
-}
-
 Signature signature_of(const Call& call, const Inputs& refs) {
   return in_name_of(call.op, [&] {
     if (call.inputs.empty()) fail(ErrorKind::invalid, "needs an input");
@@ -64,10 +63,8 @@ Signature signature_of(const Call& call, const Inputs& refs) {
   });
 }
 
-void enqueue(Apply&& command, const Tensor& output) {
-  command.output.buffer = output.buffer->id;
-  command.output.view = output.view;
-  output.session->submit(command);
+void enqueue(const Call& call, Inputs refs, const Tensor& output) {
+  output.session->submit(Apply{call.op, std::move(refs), output.ref(), call.attributes});
 }
 
 /// Sends values of `dtype` to a new tensor of `send_as`, a piece at a time.
@@ -113,8 +110,8 @@ Signature signature_of(const Call& call) {
 }
 
 Tensor compute(const Call& call) {
-  Apply command = command_for(call);
-  const Signature signature = signature_of(call, command.inputs);
+  Inputs refs = refs_of(call.inputs);
+  const Signature signature = signature_of(call, refs);
   const DType dtype = signature.result_dtype;
   const Dims& shape = signature.result_shape;
   if (call.inputs.size() > max_op_inputs) return compute(with_fewer_inputs(call, dtype));
@@ -124,13 +121,13 @@ Tensor compute(const Call& call) {
     return {session, view, nullptr, {}, recording->apply(call, view)};
   }
   Tensor result = in_name_of(call.op, [&] { return allocate(session, dtype, shape); });
-  enqueue(std::move(command), result);
+  enqueue(call, std::move(refs), result);
   return result;
 }
 
 void compute_into(const Call& call, const Tensor& output) {
-  Apply command = command_for(call);
-  const Signature signature = signature_of(call, command.inputs);
+  Inputs refs = refs_of(call.inputs);
+  const Signature signature = signature_of(call, refs);
   const auto recording = output.session->recording();
   in_name_of(call.op, [&] {
     require_session(output, *call.inputs[0].session);
@@ -143,7 +140,7 @@ void compute_into(const Call& call, const Tensor& output) {
   } else if (recording) {
     recording->apply_into(call, output);
   } else {
-    enqueue(std::move(command), output);
+    enqueue(call, std::move(refs), output);
   }
 }
 
@@ -159,7 +156,7 @@ Tensor upload(const std::shared_ptr<Session>& session, DType dtype, const Dims& 
   Tensor tensor = stage(session, dtype, shape, bytes, send_as);
   if (send_as != dtype) {
     const Tensor staged = std::exchange(tensor, allocate(session, dtype, shape));
-    enqueue(command_for(widening(staged, dtype)), tensor);  // at once, even during a recording
+    enqueue(widening(staged, dtype), {staged.ref()}, tensor);  // at once, even during a recording
   }
   if (const auto recording = session->recording()) recording->note_upload(tensor);
   return tensor;

@@ -24,7 +24,8 @@ void require_not_traced(const Tensor& tensor) {
 Tensor allocate(const std::shared_ptr<Session>& session, DType dtype, const Dims& shape) {
   const uint64_t size = byte_count(dtype, shape);
   require_storage(session->device(), dtype);
-  return {session, contiguous_view(dtype, shape), std::make_shared<Buffer>(session, size), {}, {}};
+  return {session, contiguous_view(dtype, shape), std::make_shared<Buffer>(session, size),
+          std::nullopt, std::nullopt};
 }
 
 Tensor scalar(const std::shared_ptr<Session>& session, const Number& number) {
