@@ -6,11 +6,20 @@
 
 namespace gpud::core {
 
+/// Bytes of the protocol, without what TLS adds.
+struct Traffic {
+  uint64_t sent = 0;
+  uint64_t received = 0;
+};
+
 /// A connected socket, with or without TLS.
 class Stream {
  public:
   Stream() = default;
-  explicit Stream(Descriptor socket) : socket_(std::move(socket)) {}
+
+  /// It adds to `traffic`, if there is one, which must outlive it.
+  explicit Stream(Descriptor socket, Traffic* traffic = nullptr)
+      : socket_(std::move(socket)), traffic_(traffic) {}
 
   explicit operator bool() const { return static_cast<bool>(socket_); }
   const Descriptor& socket() const { return socket_; }
@@ -25,7 +34,11 @@ class Stream {
   std::optional<size_t> receive(MutableBytes bytes);
 
  private:
+  std::optional<size_t> send_securely(const Pieces& pieces);
+  std::optional<size_t> receive_securely(MutableBytes bytes);
+
   Descriptor socket_;
+  Traffic* traffic_ = nullptr;
   std::unique_ptr<Tls> tls_;
 };
 

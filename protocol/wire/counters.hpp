@@ -6,7 +6,7 @@
 
 namespace gpud::core {
 
-/// Numbered and explained as Counter in gpud.capnp.
+/// The daemon's. Numbered and explained as Counter in gpud.capnp.
 enum class Counter : uint16_t {
   launches,
   compilations,

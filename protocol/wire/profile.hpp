@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/bytes.hpp"
 #include "protocol/ops/ops.hpp"
 #include "protocol/tensor/dims.hpp"
 #include "protocol/tensor/dtype.hpp"
@@ -13,6 +14,7 @@
 namespace gpud::core {
 
 constexpr size_t max_profiled_launches = size_t{1} << 16;
+constexpr size_t max_profile_size = 32 * mebibyte;  // of the launches' size_of()
 
 struct ProfiledOp {
   Op op;
@@ -33,6 +35,12 @@ struct ProfiledLaunch {
   double seconds;
   bool is_recorded;
 };
+
+/// In memory, which is more than it takes in a message.
+inline size_t size_of(const ProfiledLaunch& launch) {
+  return sizeof launch + launch.ops.size() * sizeof(ProfiledOp) + launch.kernel.size() +
+         launch.tensors.size() * sizeof(ProfiledTensor);
+}
 
 /// The launches that a profile had no room for.
 struct OmittedLaunches {

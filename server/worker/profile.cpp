@@ -5,17 +5,9 @@
 namespace gpud::core::server {
 namespace {
 
-constexpr size_t max_profile_size = 32 * mebibyte;
-
 /// A part ends with the launch that takes it past the first size, so it fits a message.
 constexpr size_t profile_part_size = transfer_chunk_size;
 constexpr size_t max_launch_size = max_message_size / 2;
-
-/// In memory, which is more than it takes in a message.
-size_t size_of(const ProfiledLaunch& launch) {
-  return sizeof launch + launch.ops.size() * sizeof(ProfiledOp) + launch.kernel.size() +
-         launch.tensors.size() * sizeof(ProfiledTensor);
-}
 
 }  // namespace
 

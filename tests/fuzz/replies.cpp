@@ -20,6 +20,8 @@ void ask(const Server& server, char question) {
     server.list_usage();
   } else if (question == 'c') {
     server.compile("cpu:0", "a.cl", "kernel");
+  } else if (question == 'p') {
+    profile(server.connect(), [] {});
   } else {
     const Session session = server.connect();
     session.device();
@@ -68,7 +70,11 @@ std::vector<std::string> seeds() {
   const core::DeviceList devices{
       {*welcome.device}, {{"cuda", "", "none"}}, {{"cuda", "none", "true"}}};
   const core::UsageList usage{{{.id = "cpu:0", .sessions = {{1, "pi"}}}}};
-  return {'d' + start + bytes_of(encode(devices), 1), 'u' + start + bytes_of(encode(usage), 1),
+  const ProfiledLaunch launch{{{Op::add, 3}}, "map", {4}, {{core::DType::f32, {4}, true}},
+                              1e-6,           true};
+  return {'p' + start + bytes_of(encode(ProfilePart{1, false, {launch}, {}}), 1) +
+              bytes_of(encode(ProfilePart{1, true, {launch}, {2, 1e-3}}), 2),
+          'd' + start + bytes_of(encode(devices), 1), 'u' + start + bytes_of(encode(usage), 1),
           'c' + start + bytes_of(encode(core::Build{true, "ptx", 1, "", "log", "code", true}), 1) +
               bytes_of(encode(core::Build{}), 2) + bytes_of(encode(Result{0, true, {}}), 3),
           'r' + start + bytes_of(encode(Result{1, false, {}}, 8), 1) +

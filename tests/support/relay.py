@@ -23,7 +23,8 @@ class Relay:
         self._flowing = threading.Event()
         self._flowing.set()
         self._answers_seen = set()
-        self.bytes_uploaded = 0
+        self.bytes_uploaded = 0  # of tensors
+        self.bytes_passed = Counter()  # of all kinds, "up" and "down"
         self.other_bytes = Counter()  # all that went up but tensors, by round trip
         self._thread = threading.Thread(target=self._serve)
         self._thread.start()
@@ -86,6 +87,7 @@ class Relay:
 
     def _forward_requests(self, client, daemon):
         with contextlib.suppress(OSError, struct.error), client.makefile("rb") as stream:
+            self.bytes_passed["up"] += PREFACE_SIZE
             daemon.sendall(stream.read(PREFACE_SIZE))
             while header := stream.read(FRAME_HEADER.size):
                 message_size, payload_size, sequence, acknowledged = FRAME_HEADER.unpack(header)
@@ -93,16 +95,19 @@ class Relay:
                     self._answers_seen.add(acknowledged)
                     self.other_bytes[acknowledged] += FRAME_HEADER.size + message_size
                 self.bytes_uploaded += payload_size
+                self.bytes_passed["up"] += FRAME_HEADER.size + message_size + payload_size
                 self._flowing.wait()
                 daemon.sendall(header + stream.read(message_size + payload_size))
         self.cut()
 
     def _forward_answers(self, daemon, client):
-        self._forward(daemon, client)
+        self._forward(daemon, client, "down")
         self.cut()
 
-    def _forward(self, source, target):
+    def _forward(self, source, target, count_as=None):
         with contextlib.suppress(OSError):
             while data := source.recv(1 << 16):
+                if count_as:
+                    self.bytes_passed[count_as] += len(data)
                 self._flowing.wait()
                 target.sendall(data)

@@ -30,11 +30,14 @@ gpud_session open_session(std::shared_ptr<const Server> server, const char* devi
       std::make_shared<Session>(std::move(server), device && *device != '\0' ? device : "auto"));
 }
 
-Counter counter_from_name(std::string_view name) {
-  std::string known;
+uint64_t counter_by_name(const std::shared_ptr<Session>& session, std::string_view name) {
+  if (name == "round_trips") return session->link_counts().round_trips;
+  if (name == "bytes_sent") return session->link_counts().traffic.sent;
+  if (name == "bytes_received") return session->link_counts().traffic.received;
+  std::string known = "round_trips, bytes_sent, bytes_received";
   for (size_t i = 0; i < counter_names.size(); ++i) {
-    if (counter_names[i] == name) return static_cast<Counter>(i);
-    known += text(i > 0 ? ", " : "", counter_names[i]);
+    if (counter_names[i] == name) return read_counter(session, static_cast<Counter>(i));
+    known += text(", ", counter_names[i]);
   }
   fail(ErrorKind::invalid, "unknown counter '", name, "'; the counters are ", known);
 }
@@ -172,7 +175,6 @@ gpud_status gpud_session_set_timing(gpud_session* session, int enabled) {
 
 gpud_status gpud_session_counter(gpud_session* session, const char* name, uint64_t* value) {
   return guard([&] {
-    *required(value, "value") =
-        read_counter(unwrap(session), counter_from_name(required(name, "name")));
+    *required(value, "value") = counter_by_name(unwrap(session), required(name, "name"));
   });
 }

@@ -49,7 +49,7 @@ Connection::Connection(Route route, const std::string& device, OnReply on_reply,
                        uint64_t crowding_below)
     : route_(std::move(route)), on_reply_(std::move(on_reply)), crowding_below_(crowding_below) {
   check_device_name(device);
-  stream_ = Stream(in_step("connect", [&] { return route_.dial(route_.timeout); }));
+  stream_ = Stream(in_step("connect", [&] { return route_.dial(route_.timeout); }), &traffic_);
   try {
     greet(device, Clock::now() + route_.timeout);
   } catch (const Error& error) {
@@ -255,7 +255,7 @@ void Connection::resume() {
       const Milliseconds patience = std::min(left, silence_limit(route_));
       Descriptor socket = route_.dial(patience);
       require_open();
-      stream_ = Stream(std::move(socket));
+      stream_ = Stream(std::move(socket), &traffic_);
       greet(welcome_.device.value_or(DeviceInfo{}).id, Clock::now() + patience);
       return;
     } catch (const Dismissal& goodbye) {

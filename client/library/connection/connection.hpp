@@ -34,6 +34,7 @@ class Connection {
   const Route& route() const { return route_; }
   const Welcome& welcome() const { return welcome_; }
   const ForkGuard& fork_guard() const { return fork_guard_; }
+  const Traffic& traffic() const { return traffic_; }
 
   /// As Exchange::queue and copy_lent.
   void queue(Frame frame, size_t ops = 0, ConstBytes lent = {});
@@ -91,6 +92,7 @@ class Connection {
   Exchange exchange_;
   std::string end_reason_;
 
+  Traffic traffic_;  // over all its sockets
   Stream stream_;
   ForkGuard fork_guard_{stream_.socket()};
   std::optional<FrameReader> reader_;

@@ -39,6 +39,11 @@ std::shared_ptr<const Server> Session::server() {
   return server_;
 }
 
+LinkCounts Session::link_counts() {
+  const CallLock lock(call_mutex_);
+  return {round_trips_, connection_.traffic()};
+}
+
 BufferId Session::allocate(uint64_t size) {
   require_allocation(device_, size);
   const CallLock lock(call_mutex_);
@@ -146,6 +151,20 @@ TicketId Session::begin_count(Counter counter, uint64_t& into) {
   return begin(Count{++last_ticket_, counter}, {reinterpret_cast<std::byte*>(&into), sizeof into});
 }
 
+void Session::set_profiling(bool enabled) {
+  const CallLock lock(call_mutex_);
+  if (enabled == is_profiling_)
+    fail(ErrorKind::invalid,
+         enabled ? "the session is already being profiled" : "the session is not being profiled");
+  add(SetProfiling{enabled});
+  is_profiling_ = enabled;
+}
+
+TicketId Session::begin_take_profile(Profile& into) {
+  const CallLock lock(call_mutex_);
+  return begin(TakeProfile{++last_ticket_}, {}, &into);
+}
+
 TicketId Session::begin_verify(Op op, DType dtype) {
   const CallLock lock(call_mutex_);
   return begin(Verify{++last_ticket_, op, dtype}, {});
@@ -166,6 +185,7 @@ TicketId Session::begin_load(const Weight& weight) {
 bool Session::poll(TicketId ticket) {
   const CallLock lock(call_mutex_);
   const Expected& answer = expected(ticket);
+  count_round_trip(ticket);
   if (!answer.done) connection_.poll();
   answer.throw_if_failed();
   return answer.done;
@@ -174,6 +194,7 @@ bool Session::poll(TicketId ticket) {
 void Session::wait(TicketId ticket) {
   const CallLock lock(call_mutex_);
   const Expected& answer = expected(ticket);
+  count_round_trip(ticket);
   if (!answer.done) connection_.wait_until([&] { return answer.done; });
   answer.throw_if_failed();
 }
@@ -253,10 +274,10 @@ void Session::send_batch(ConstBytes lent_payload) {
   connection_.flush();
 }
 
-TicketId Session::begin(const Command& command, MutableBytes into) {
+TicketId Session::begin(const Command& command, MutableBytes into, Profile* profile) {
   add(command);
   early_batch_ = first_early_batch;
-  expect(into);
+  expect(into, profile);
   try {
     send_batch();
   } catch (const std::exception&) {
@@ -266,9 +287,17 @@ TicketId Session::begin(const Command& command, MutableBytes into) {
   return last_ticket_;
 }
 
-void Session::expect(MutableBytes into) {
+void Session::expect(MutableBytes into, Profile* profile) {
   const Brief brief(brief_mutex_);
-  expected_[last_ticket_].room = into;
+  expected_[last_ticket_] = {into, profile};
+}
+
+// Answers that were all asked for before the first was awaited share a round trip. Whether one had
+// already arrived makes no difference, so the count does not depend on timing.
+void Session::count_round_trip(TicketId awaited) {
+  if (awaited <= last_in_round_trip_) return;
+  last_in_round_trip_ = last_ticket_;
+  ++round_trips_;
 }
 
 const Session::Expected& Session::expected(TicketId ticket) {
@@ -278,13 +307,24 @@ const Session::Expected& Session::expected(TicketId ticket) {
 
 void Session::receive(Reply& reply, ConstBytes payload) {
   auto* result = std::get_if<Result>(&reply);
-  if (!result || result->ticket > last_ticket_) {
+  auto* part = std::get_if<ProfilePart>(&reply);
+  TicketId ticket = UINT64_MAX;
+  if (result) ticket = result->ticket;
+  if (part) ticket = part->ticket;
+  if (ticket > last_ticket_) {
     fail(ErrorKind::protocol, "the daemon sent an answer that nothing asked for");
   }
   const Brief brief(brief_mutex_);
-  const auto found = expected_.find(result->ticket);
+  const auto found = expected_.find(ticket);
   if (found == expected_.end()) return;  // abandoned
   Expected& answer = found->second;
+  if (part) {
+    if (answer.done || !answer.profile)
+      fail(ErrorKind::protocol, "the daemon sent a profile that nothing asked for");
+    answer.profile->add(*part);
+    answer.done = part->last;
+    return;
+  }
   const bool is_complete = result->last && !result->error;
   if (answer.done || payload.size > answer.room.size ||
       (is_complete && payload.size != answer.room.size)) {

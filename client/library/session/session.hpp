@@ -5,11 +5,18 @@
 
 #include "client/library/connection/server.hpp"
 #include "client/library/session/call_mutex.hpp"
+#include "client/library/session/profile.hpp"
 #include "protocol/wire/command_writer.hpp"
 
 namespace gpud::core::client {
 
 class Recording;
+
+/// What the client counts by itself.
+struct LinkCounts {
+  uint64_t round_trips;
+  Traffic traffic;
+};
 
 /// Collects commands into batches for one device, and matches results to tickets. Any thread may
 /// call any method. The noexcept ones never wait for the network, or for a call that does.
@@ -26,6 +33,8 @@ class Session {
 
   /// Of this session's daemon alone. Throws once the session is closed.
   std::shared_ptr<const Server> server();
+
+  LinkCounts link_counts();
 
   BufferId allocate(uint64_t size);
   void release(BufferId buffer) noexcept;
@@ -50,8 +59,12 @@ class Session {
   TicketId begin_read(BufferId buffer, uint64_t offset, MutableBytes into);
   TicketId begin_sync();
   TicketId begin_count(Counter counter, uint64_t& into);
+  TicketId begin_take_profile(Profile& into);
   TicketId begin_verify(Op op, DType dtype);
   TicketId begin_reserve(Replay replay, bool runs);
+
+  /// Throws if that is how it already is.
+  void set_profiling(bool enabled);
 
   /// This one leaves the batch to a flush.
   TicketId begin_load(const Weight& weight);
@@ -75,7 +88,8 @@ class Session {
   static constexpr size_t first_early_batch = 256;
 
   struct Expected {
-    MutableBytes room;  // what is left to fill
+    MutableBytes room;           // what is left to fill
+    Profile* profile = nullptr;  // or what to add its parts to
     bool done = false;
     std::optional<Error> error;
 
@@ -91,8 +105,9 @@ class Session {
   void add(const Command& command);
   void queue_batch(ConstBytes lent_payload = {});
   void send_batch(ConstBytes lent_payload = {});
-  TicketId begin(const Command& command, MutableBytes into);
-  void expect(MutableBytes into);
+  TicketId begin(const Command& command, MutableBytes into, Profile* profile = nullptr);
+  void expect(MutableBytes into, Profile* profile = nullptr);
+  void count_round_trip(TicketId awaited);
   const Expected& expected(TicketId ticket);
   void receive(Reply& reply, ConstBytes payload);
 
@@ -113,6 +128,9 @@ class Session {
   BufferId last_buffer_ = 0;
   ProgramId last_program_ = 0;
   TicketId last_ticket_ = 0;
+  TicketId last_in_round_trip_ = 0;  // the last ticket that the latest round trip answers
+  uint64_t round_trips_ = 0;
+  bool is_profiling_ = false;
 
   CommandWriter batch_;
   size_t early_batch_ = first_early_batch;

@@ -238,6 +238,34 @@ void bind_ops(nb::module_& module) {
              });
 }
 
+nb::tuple fields_of(const Launch& launch) {
+  nb::list ops;
+  for (const LaunchOp& op : launch.ops) ops.append(nb::make_tuple(op.name, op.command));
+  nb::list tensors;
+  for (const LaunchTensor& tensor : launch.tensors)
+    tensors.append(nb::make_tuple(detail::number(tensor.dtype), tensor.shape, tensor.is_output));
+  return nb::make_tuple(decode(launch.kernel), launch.seconds, launch.is_recorded, launch.shape,
+                        ops, tensors);
+}
+
+void bind_profiles(nb::module_& module) {
+  module.def("begin_profile", begin_profile, MayWait());
+  module.def(
+      "drop_profile",
+      [](const Session& session) { detail::check(gpud_profile_end(session.get(), nullptr)); },
+      MayWait());
+  module.def("end_profile", [](const Session& session) {
+    const Profile found = [&] {
+      const Waiting waiting;
+      return end_profile(session);
+    }();
+    nb::list launches;
+    for (const Launch& launch : found.launches) launches.append(fields_of(launch));
+    return nb::make_tuple(launches, found.omitted_launches, found.omitted_seconds,
+                          decode(found.table));
+  });
+}
+
 // gpud::Program's constructor would run the Python function inside a call that has released the
 // GIL, so the two ends of a recording are bound apart.
 struct Recorded {
@@ -301,5 +329,6 @@ NB_MODULE(_native, module) {
   bind_session(module);
   bind_tensor(module);
   bind_ops(module);
+  bind_profiles(module);
   bind_programs(module);
 }

@@ -96,6 +96,7 @@ from ._manipulation import (
     take_along_axis,
 )
 from ._measuring import Measurement, Timing, measure
+from ._profile import Launch, LaunchTensor, Profile
 from ._program import Program
 from ._reductions import (
     TopK,
@@ -147,8 +148,11 @@ __all__ = [
     "InternalError",
     "InvalidError",
     "InvalidIndexError",
+    "Launch",
+    "LaunchTensor",
     "Measurement",
     "OutOfMemoryError",
+    "Profile",
     "Program",
     "ProtocolError",
     "StateLostError",

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from typing import Any
 
-from . import _calls, _host, _native, _program
+from . import _calls, _host, _native, _profile, _program
 from ._device_info import DeviceInfo, device_info
 from ._dtypes import DType, DTypeLike, as_dtype
 from ._errors import InvalidError
@@ -16,7 +17,7 @@ from ._tensor import Operand, Scalar, Tensor
 
 
 class Device:
-    """A session, from gpud.connect. Threads may share it; their calls take turns.
+    """A session, from gpud.connect. Threads may share it; their calls run one at a time.
 
     It ends at `close`, at the end of its `with` block, or once it and its tensors are dropped. A
     forked child cannot use it, and connects again.
@@ -156,12 +157,16 @@ class Device:
         self._session.set_timing(bool(enabled))
         self._timing = bool(enabled)
 
+    def profile(self) -> AbstractContextManager[_profile.Profile]:
+        """Notes each launch of the work in a `with` block, whose end costs a round trip."""
+        return _profile.profiling(self._session)
+
     def verify(self, op: str, dtype: DTypeLike) -> None:
         """Has the daemon compare an op with its reference. It may raise WrongResultError."""
         self._session.verify(op, as_dtype(dtype).value)
 
     def counter(self, name: str) -> int:
-        """Waits for a counter, such as "launches"; docs/library.md lists them."""
+        """A counter such as "launches" or "round_trips"; docs/library.md lists them."""
         return self._session.counter(name)
 
     def flush(self) -> None:

@@ -275,7 +275,8 @@ GPUD_API gpud_status gpud_session_set_fusion(gpud_session* session, int enabled)
  * "device_nanoseconds" or "compile_nanoseconds". */
 GPUD_API gpud_status gpud_session_set_timing(gpud_session* session, int enabled);
 
-/* Waits for the commands so far to be queued, then reads a counter; docs/library.md lists them. */
+/* docs/library.md lists the counters. One of the daemon's costs a round trip, and waits for the
+ * commands so far to be queued. The client's own send nothing. */
 GPUD_API gpud_status gpud_session_counter(gpud_session* session, const char* name, uint64_t* value);
 
 /* ---- Tensors: views of device memory ---- */
@@ -485,6 +486,52 @@ GPUD_API gpud_status gpud_record_end_cached(gpud_session* session, gpud_program_
  * This drops those that capture the tensor's memory, or all of them if `tensor` is null. */
 GPUD_API gpud_status gpud_program_cache_forget(gpud_program_cache* cache,
                                                const gpud_tensor* tensor);
+
+/* ---- Profiles: where the device's time went ---- */
+
+typedef struct gpud_profile gpud_profile;
+
+typedef struct gpud_launch_op {
+  const char* name;
+  uint64_t command; /* as errors number it; the ops of one replay share its number */
+} gpud_launch_op;
+
+typedef struct gpud_launch_tensor {
+  gpud_dtype dtype;
+  const int64_t* shape;
+  size_t rank;
+  int is_output;
+} gpud_launch_tensor;
+
+/* Only the library creates this structure. Later releases may add fields at its end. */
+typedef struct gpud_launch {
+  const char* kernel;        /* for people */
+  double seconds;            /* by the device's clock */
+  int is_recorded;           /* it ran from a recording, such as a CUDA graph */
+  const int64_t* shape;      /* of the work */
+  size_t rank;               /* this and a tensor's may be one more than GPUD_MAX_RANK */
+  const gpud_launch_op* ops; /* those that it computes, in whole or in part */
+  size_t op_count;
+  const gpud_launch_tensor* tensors;
+  size_t tensor_count;
+} gpud_launch;
+
+/* A profile holds each launch of the commands between these two calls, in order. Timing them may
+ * slow the session down. A session has one at a time. The end costs a round trip, unless a null
+ * `profile` drops it. */
+GPUD_API gpud_status gpud_profile_begin(gpud_session* session);
+GPUD_API gpud_status gpud_profile_end(gpud_session* session, gpud_profile** profile);
+GPUD_API void gpud_profile_free(gpud_profile* profile);
+
+/* Null past the end. A launch, and all that it points to, lives as long as its profile. */
+GPUD_API const gpud_launch* gpud_profile_launch(const gpud_profile* profile, size_t index);
+
+/* How many launches a full profile left out. `seconds`, unless null, receives their time. */
+GPUD_API uint64_t gpud_profile_omitted(const gpud_profile* profile, double* seconds);
+
+/* For people: the launches summed by kernel and ops, costliest first, with no final newline. It
+ * lives as long as the profile. */
+GPUD_API const char* gpud_profile_table(const gpud_profile* profile);
 
 /* ---- What a device gets right, how fast, and with what code ---- */
 

@@ -3,5 +3,6 @@
 #pragma once
 
 #include <gpud/operations.hpp>
+#include <gpud/profile.hpp>
 #include <gpud/program.hpp>
 #include <gpud/server.hpp>

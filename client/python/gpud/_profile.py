@@ -1,0 +1,77 @@
+"""Where the device's time went."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from . import _native
+from ._dtypes import DType
+from ._errors import Error
+
+
+@dataclass(frozen=True)
+class LaunchTensor:
+    dtype: DType
+    shape: tuple[int, ...]
+    is_output: bool
+
+
+@dataclass(frozen=True)
+class Launch:
+    """One run of one kernel."""
+
+    ops: tuple[str, ...]  # those that it computes, in whole or in part
+    commands: tuple[int, ...]  # for each op, as errors number it; a replay's ops share its number
+    kernel: str
+    shape: tuple[int, ...]  # of the work
+    tensors: tuple[LaunchTensor, ...]
+    seconds: float  # by the device's clock
+    is_recorded: bool  # it ran from a recording, such as a CUDA graph
+
+
+@dataclass
+class Profile:
+    """From Device.profile, which fills it as its block ends. It prints as a table."""
+
+    launches: list[Launch] = field(default_factory=list, repr=False)
+    omitted_launches: int = 0  # those that a full profile left out
+    omitted_seconds: float = 0.0
+    _table: str = field(default="The profile has not been taken.", repr=False)
+
+    @property
+    def seconds(self) -> float:
+        """Of all launches, the omitted ones too."""
+        return sum(launch.seconds for launch in self.launches) + self.omitted_seconds
+
+    def __str__(self) -> str:
+        return self._table
+
+
+@contextlib.contextmanager
+def profiling(session: _native.Session) -> Iterator[Profile]:
+    profile = Profile()
+    _native.begin_profile(session)
+    try:
+        yield profile
+    except BaseException:
+        with contextlib.suppress(Error):  # the session may have ended; the block's error says more
+            _native.drop_profile(session)
+        raise
+    launches, profile.omitted_launches, profile.omitted_seconds, profile._table = (
+        _native.end_profile(session)
+    )
+    profile.launches = [
+        Launch(
+            ops=tuple(name for name, _ in ops),
+            commands=tuple(command for _, command in ops),
+            kernel=kernel,
+            shape=tuple(shape),
+            tensors=tuple(
+                LaunchTensor(DType(dtype), tuple(extents), is_output)
+                for dtype, extents, is_output in tensors
+            ),
+            seconds=seconds,
+            is_recorded=is_recorded,
+        )
+        for kernel, seconds, is_recorded, shape, ops, tensors in launches
+    ]
