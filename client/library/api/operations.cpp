@@ -29,6 +29,19 @@ const char* gpud_attribute_name(size_t index, int* is_real) {
   return attribute.name.data();
 }
 
+const char* gpud_op_attribute_name(const char* op, size_t index) {
+  const char* name = nullptr;
+  guard([&] {
+    std::string_view words = info(op_from_name(required(op, "op"))).attributes;
+    for (; !words.empty() && !name; --index) {
+      const std::string_view word = words.substr(0, words.find(' '));
+      if (index == 0) name = info(attribute_from_name(word)).name.data();
+      words.remove_prefix(std::min(word.size() + 1, words.size()));
+    }
+  });
+  return name;
+}
+
 gpud_status gpud_apply(const gpud_call* call, gpud_tensor** result) {
   return create(result, [&] { return compute(call_from(call)); });
 }

@@ -73,6 +73,11 @@ void bind_basics(nb::module_& module) {
     while (const char* name = gpud_op_name(names.size())) names.append(name);
     return names;
   });
+  module.def("op_attribute_names", [](const std::string& op) {
+    nb::list names;
+    while (const char* name = gpud_op_attribute_name(op.c_str(), names.size())) names.append(name);
+    return names;
+  });
   module.def("feature_names", [] {
     nb::list names;
     while (const char* name = gpud_feature_name(gpud_feature(names.size()))) names.append(name);

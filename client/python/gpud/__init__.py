@@ -1,121 +1,28 @@
 """Tensor operations on another machine's devices. docs/python.md is the guide."""
 
+# Each module's __all__ says what it makes public.
+# ruff: noqa: F403
+
+import typing as _typing
+
 from . import _native
-from ._calls import apply, op_names
-from ._connecting import connect, list_devices
-from ._device import Device
-from ._device_info import Advice, DeviceInfo, DeviceList, UnavailableBackend
+from ._calls import *
+from ._connecting import *
+from ._device import *
+from ._device_info import *
+from ._dtypes import *
 from ._dtypes import DType
-from ._elementwise import (
-    abs,
-    add,
-    astype,
-    ceil,
-    clip,
-    copy,
-    cos,
-    divide,
-    equal,
-    erf,
-    exp,
-    expm1,
-    floor,
-    floor_divide,
-    gelu,
-    greater,
-    greater_equal,
-    isfinite,
-    isnan,
-    less,
-    less_equal,
-    log,
-    log1p,
-    logical_and,
-    logical_not,
-    logical_or,
-    logical_xor,
-    maximum,
-    minimum,
-    multiply,
-    negative,
-    not_equal,
-    pow,
-    relu,
-    remainder,
-    round,
-    rsqrt,
-    sigmoid,
-    sign,
-    silu,
-    sin,
-    sqrt,
-    subtract,
-    tanh,
-    where,
-)
-from ._errors import (
-    CancelledError,
-    DeniedError,
-    Error,
-    InternalError,
-    InvalidError,
-    InvalidIndexError,
-    OutOfMemoryError,
-    ProtocolError,
-    StateLostError,
-    TimeoutError,
-    UnavailableError,
-    UnsupportedError,
-    WrongResultError,
-)
-from ._images import avg_pool1d, avg_pool2d, conv1d, conv2d, interpolate, max_pool1d, max_pool2d
-from ._layers import (
-    dequantize,
-    layer_norm,
-    log_softmax,
-    matmul,
-    quantized_matmul,
-    rms_norm,
-    rotary_embedding,
-    scaled_dot_product_attention,
-    softmax,
-)
-from ._manipulation import (
-    as_strided,
-    broadcast_to,
-    concat,
-    expand_dims,
-    index_copy,
-    matrix_transpose,
-    pad,
-    permute_dims,
-    reshape,
-    squeeze,
-    stack,
-    take,
-    take_along_axis,
-)
-from ._measuring import Measurement, Timing, measure
-from ._profile import Launch, LaunchTensor, Profile
-from ._program import Program
-from ._reductions import (
-    TopK,
-    all,
-    any,
-    argmax,
-    argmin,
-    argtopk,
-    cumulative_sum,
-    max,
-    mean,
-    min,
-    prod,
-    sum,
-    topk,
-    var,
-)
-from ._tensor import Tensor
-from ._ticket import Ticket
+from ._elementwise import *
+from ._errors import *
+from ._images import *
+from ._layers import *
+from ._manipulation import *
+from ._measuring import *
+from ._profile import *
+from ._program import *
+from ._reductions import *
+from ._tensor import *
+from ._ticket import *
 
 __version__ = _native.version()
 
@@ -136,141 +43,6 @@ int8 = DType.int8
 uint8 = DType.uint8
 bool = DType.bool
 
-__all__ = [
-    "Advice",
-    "CancelledError",
-    "DType",
-    "DeniedError",
-    "Device",
-    "DeviceInfo",
-    "DeviceList",
-    "Error",
-    "InternalError",
-    "InvalidError",
-    "InvalidIndexError",
-    "Launch",
-    "LaunchTensor",
-    "Measurement",
-    "OutOfMemoryError",
-    "Profile",
-    "Program",
-    "ProtocolError",
-    "StateLostError",
-    "Tensor",
-    "Ticket",
-    "TimeoutError",
-    "Timing",
-    "TopK",
-    "UnavailableBackend",
-    "UnavailableError",
-    "UnsupportedError",
-    "WrongResultError",
-    "abs",
-    "add",
-    "all",
-    "any",
-    "apply",
-    "argmax",
-    "argmin",
-    "argtopk",
-    "as_strided",
-    "astype",
-    "avg_pool1d",
-    "avg_pool2d",
-    "bfloat16",
-    "bool",
-    "broadcast_to",
-    "ceil",
-    "clip",
-    "concat",
-    "connect",
-    "conv1d",
-    "conv2d",
-    "copy",
-    "cos",
-    "cumulative_sum",
-    "dequantize",
-    "divide",
-    "equal",
-    "erf",
-    "exp",
-    "expand_dims",
-    "expm1",
-    "float16",
-    "float32",
-    "float64",
-    "floor",
-    "floor_divide",
-    "gelu",
-    "greater",
-    "greater_equal",
-    "index_copy",
-    "int8",
-    "int32",
-    "int64",
-    "interpolate",
-    "isfinite",
-    "isnan",
-    "layer_norm",
-    "less",
-    "less_equal",
-    "list_devices",
-    "log",
-    "log1p",
-    "log_softmax",
-    "logical_and",
-    "logical_not",
-    "logical_or",
-    "logical_xor",
-    "matmul",
-    "matrix_transpose",
-    "max",
-    "max_pool1d",
-    "max_pool2d",
-    "maximum",
-    "mean",
-    "measure",
-    "min",
-    "minimum",
-    "multiply",
-    "negative",
-    "not_equal",
-    "op_names",
-    "pad",
-    "permute_dims",
-    "pow",
-    "prod",
-    "q4_0",
-    "q4_k",
-    "q5_0",
-    "q5_1",
-    "q5_k",
-    "q6_k",
-    "q8_0",
-    "quantized_matmul",
-    "relu",
-    "remainder",
-    "reshape",
-    "rms_norm",
-    "rotary_embedding",
-    "round",
-    "rsqrt",
-    "scaled_dot_product_attention",
-    "sigmoid",
-    "sign",
-    "silu",
-    "sin",
-    "softmax",
-    "sqrt",
-    "squeeze",
-    "stack",
-    "subtract",
-    "sum",
-    "take",
-    "take_along_axis",
-    "tanh",
-    "topk",
-    "uint8",
-    "var",
-    "where",
-]  # fmt: skip
+# Type checkers cannot follow this, and take the names that the imports above export.
+if not _typing.TYPE_CHECKING:
+    __all__ = sorted(name for name in dir() if not name.startswith("_"))

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from ._device import Device
     from ._tensor import Operand, Tensor
 
+__all__ = ["apply", "op_attributes", "op_names"]
+
 _REAL_ATTRIBUTES = frozenset(_native.real_attribute_names())
 
 
@@ -35,6 +37,13 @@ def require_not_recording_elsewhere(device: Device) -> None:
 def op_names() -> list[str]:
     """The ops that `apply` takes."""
     return _native.op_names()
+
+
+def op_attributes(op: str, /) -> list[str]:
+    """The names of the attributes that `apply` takes for an op."""
+    if op not in op_names():
+        raise InvalidError(f"unknown op {op!r}")
+    return _native.op_attribute_names(op)
 
 
 def apply(op: str, /, *inputs: Operand, out: Tensor | None = None, **attributes: Any) -> Tensor:

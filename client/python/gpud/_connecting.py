@@ -7,6 +7,8 @@ from ._device import Device
 from ._device_info import Advice, DeviceList, UnavailableBackend, device_info
 from ._errors import InvalidError
 
+__all__ = ["connect", "list_devices"]
+
 _DEFAULT_TIMEOUT = 30.0
 _LONGEST_TIMEOUT_MS = 2**32 - 1
 

@@ -15,6 +15,8 @@ from ._integers import Integers, integers
 from ._numbers import Arithmetic, Number
 from ._tensor import Operand, Scalar, Tensor
 
+__all__ = ["Device"]
+
 
 class Device:
     """A session, from gpud.connect. Threads may share it; their calls run one at a time.

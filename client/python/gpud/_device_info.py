@@ -11,6 +11,8 @@ from ._dtypes import DType
 if TYPE_CHECKING:
     from ._native import _DeviceFields
 
+__all__ = ["Advice", "DeviceInfo", "DeviceList", "UnavailableBackend"]
+
 
 @dataclass(frozen=True)
 class DeviceInfo:

@@ -9,6 +9,8 @@ import numpy
 from . import _native
 from ._errors import InvalidError, UnsupportedError
 
+__all__ = ["DType"]
+
 _IN_NUMPY = {
     name: numpy.dtype(name)
     for name in ("float32", "float16", "float64", "int32", "int64", "int8", "uint8", "bool")

@@ -2,6 +2,22 @@
 
 import builtins
 
+__all__ = [
+    "CancelledError",
+    "DeniedError",
+    "Error",
+    "InternalError",
+    "InvalidError",
+    "InvalidIndexError",
+    "OutOfMemoryError",
+    "ProtocolError",
+    "StateLostError",
+    "TimeoutError",
+    "UnavailableError",
+    "UnsupportedError",
+    "WrongResultError",
+]
+
 
 class Error(Exception):
     """The base of gpud's exceptions."""

@@ -11,6 +11,16 @@ from ._errors import InvalidError
 from ._integers import Integers
 from ._tensor import Tensor
 
+__all__ = [
+    "avg_pool1d",
+    "avg_pool2d",
+    "conv1d",
+    "conv2d",
+    "interpolate",
+    "max_pool1d",
+    "max_pool2d",
+]
+
 
 def conv1d(
     x: Tensor,

@@ -6,6 +6,18 @@ from ._errors import InvalidError
 from ._integers import Integers, integers
 from ._tensor import Operand, Tensor
 
+__all__ = [
+    "dequantize",
+    "layer_norm",
+    "log_softmax",
+    "matmul",
+    "quantized_matmul",
+    "rms_norm",
+    "rotary_embedding",
+    "scaled_dot_product_attention",
+    "softmax",
+]
+
 
 def matmul(x1: Operand, x2: Operand, /, *, dtype: DTypeLike | None = None) -> Tensor:
     """`dtype` is the type that the sums are stored in."""

@@ -8,6 +8,22 @@ from ._errors import InvalidError
 from ._integers import Integers, axis_number, integer, integers
 from ._tensor import Operand, Scalar, Tensor
 
+__all__ = [
+    "as_strided",
+    "broadcast_to",
+    "concat",
+    "expand_dims",
+    "index_copy",
+    "matrix_transpose",
+    "pad",
+    "permute_dims",
+    "reshape",
+    "squeeze",
+    "stack",
+    "take",
+    "take_along_axis",
+]
+
 
 def reshape(x: Tensor, /, shape: Integers) -> Tensor:
     """One extent may be -1. Copies only where NumPy would."""

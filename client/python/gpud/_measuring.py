@@ -6,6 +6,8 @@ from typing import Any
 from . import _calls, _native
 from ._tensor import Operand
 
+__all__ = ["Measurement", "Timing", "measure"]
+
 
 @dataclass(frozen=True)
 class Timing:

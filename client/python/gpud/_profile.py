@@ -8,6 +8,8 @@ from . import _native
 from ._dtypes import DType
 from ._errors import Error
 
+__all__ = ["Launch", "LaunchTensor", "Profile"]
+
 
 @dataclass(frozen=True)
 class LaunchTensor:

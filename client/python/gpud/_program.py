@@ -16,6 +16,8 @@ from ._tensor import Operand, Tensor
 if TYPE_CHECKING:
     from ._device import Device
 
+__all__ = ["Program"]
+
 
 class Program:
     """A recorded function, from Device.record."""

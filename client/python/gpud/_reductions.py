@@ -7,6 +7,23 @@ from ._dtypes import DTypeLike
 from ._integers import Integers
 from ._tensor import Tensor
 
+__all__ = [
+    "TopK",
+    "all",
+    "any",
+    "argmax",
+    "argmin",
+    "argtopk",
+    "cumulative_sum",
+    "max",
+    "mean",
+    "min",
+    "prod",
+    "sum",
+    "topk",
+    "var",
+]
+
 
 def sum(
     x: Tensor,

@@ -21,6 +21,8 @@ from ._ticket import Ticket
 if TYPE_CHECKING:
     from ._device import Device
 
+__all__ = ["Tensor"]
+
 _Operator: TypeAlias = "Callable[[Tensor, Operand], Tensor]"
 
 _DTYPES = list(DType)

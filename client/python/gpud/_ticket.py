@@ -8,6 +8,8 @@ from . import _native
 from ._errors import InvalidError
 from ._host import HostArray
 
+__all__ = ["Ticket"]
+
 
 class Ticket:
     """A read in flight, from Tensor.read_begin. Dropping it abandons the read."""

@@ -401,6 +401,9 @@ GPUD_API const char* gpud_op_name(size_t index);
 /* Likewise for attributes. `*is_real` is set to 0 or 1 unless the pointer is null. */
 GPUD_API const char* gpud_attribute_name(size_t index, int* is_real);
 
+/* The name of each attribute that an op takes; null past the last, and for a name that is no op. */
+GPUD_API const char* gpud_op_attribute_name(const char* op, size_t index);
+
 GPUD_API gpud_status gpud_apply(const gpud_call* call, gpud_tensor** result);
 
 /* `output` has the result's dtype and shape. It may be a view, and may overlap the inputs. */
