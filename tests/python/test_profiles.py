@@ -69,18 +69,11 @@ def test_the_table_sums_by_kernel_and_ops_and_puts_the_costliest_first(dev):
 
 def test_a_full_profile_says_what_it_left_out(dev):
     dev.fusion = False
-    x = dev.ones(4)
-
-    def chain(a):
-        for _ in range(1000):
-            a += 1
-
-    program = dev.record(chain, x)
-    dev.sync()
+    x = dev.asarray(np.zeros(4, "f4"))
     launches = dev.counter("launches")
     with dev.profile() as profile:
-        for _ in range(70):
-            program(x)
+        for _ in range(66_000):
+            x += x
     assert 30_000 < len(profile.launches) <= 65_536
     assert len(profile.launches) + profile.omitted_launches == dev.counter("launches") - launches
     assert rows_of(profile)[-2][1:] == (
