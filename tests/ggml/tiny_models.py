@@ -25,8 +25,8 @@ def random_weights(shapes):
             yield name, (noise / np.sqrt(np.prod(shape[1:]))).astype("f2")
 
 
-def write_gguf(path, architecture, settings, layers):
-    """A language model whose tokens are bytes."""
+def write_gguf(path, architecture, settings, layers, heads=2, quantization=None):
+    """A language model whose tokens are bytes. Each key head serves two query heads."""
     writer = gguf.GGUFWriter(path, architecture)
     tokens = ["<unk>", "<s>", "</s>", "▁", *(f"<0x{byte:02X}>" for byte in range(256))]
     kinds = gguf.TokenType
@@ -40,8 +40,8 @@ def write_gguf(path, architecture, settings, layers):
     writer.add_context_length(1024)
     writer.add_embedding_length(WIDTH)
     writer.add_feed_forward_length(HIDDEN)
-    writer.add_head_count(2)
-    writer.add_head_count_kv(1)
+    writer.add_head_count(heads)
+    writer.add_head_count_kv(heads // 2)
     writer.add_layer_norm_rms_eps(1e-5)
     for key, value in settings.items():
         add = writer.add_array if isinstance(value, list) else writer.add_uint32
@@ -51,7 +51,11 @@ def write_gguf(path, architecture, settings, layers):
     for number, layer in enumerate(layers):
         shapes |= {f"blk.{number}.{name}": shape for name, shape in layer.items()}
     for name, values in random_weights(shapes):
-        writer.add_tensor(name, values)
+        if quantization and values.dtype == "f2":
+            kind = gguf.GGMLQuantizationType[quantization]
+            writer.add_tensor(name, gguf.quants.quantize(values.astype("f4"), kind), raw_dtype=kind)
+        else:
+            writer.add_tensor(name, values)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
@@ -72,8 +76,9 @@ ATTENTION = {
 }
 
 
-def write_llama(path):
-    write_gguf(path, "llama", {}, [FEED_FORWARD | ATTENTION | {"ffn_norm.weight": (WIDTH,)}] * 2)
+def write_llama(path, depth=2, **options):
+    layer = FEED_FORWARD | ATTENTION | {"ffn_norm.weight": (WIDTH,)}
+    write_gguf(path, "llama", {}, [layer] * depth, **options)
 
 
 def write_qwen35(path):
@@ -111,7 +116,7 @@ def write_qwen35(path):
     write_gguf(path, "qwen35", settings, [both | delta_net, both | gated])
 
 
-def whisper_shapes(vocabulary, frames, length, mels):
+def whisper_shapes(vocabulary, frames, length, mels, depth):
     def affine(name, outputs=WIDTH, *inputs):
         return {f"{name}.weight": (outputs, *inputs), f"{name}.bias": (outputs,)}
 
@@ -126,6 +131,9 @@ def whisper_shapes(vocabulary, frames, length, mels):
         shapes |= affine(f"{name}.mlp.0", 4 * WIDTH, WIDTH)
         return shapes | affine(f"{name}.mlp.2", WIDTH, 4 * WIDTH)
 
+    decoder = {}
+    for name in (f"decoder.blocks.{number}" for number in range(depth)):
+        decoder |= block(name) | attention(f"{name}.cross_attn")
     return {
         "encoder.positional_embedding": (frames, WIDTH),
         "encoder.conv1.weight": (WIDTH, mels, 3),
@@ -136,27 +144,29 @@ def whisper_shapes(vocabulary, frames, length, mels):
         **affine("encoder.ln_post"),
         "decoder.positional_embedding": (length, WIDTH),
         "decoder.token_embedding.weight": (vocabulary, WIDTH),
-        **block("decoder.blocks.0"),
-        **attention("decoder.blocks.0.cross_attn"),
+        **decoder,
         **affine("decoder.ln"),
     }
 
 
-def write_whisper(path):
-    """In whisper.cpp's own format, with an English-only vocabulary's size."""
-    vocabulary, frames, length, mels, bins = 51864, 1500, 24, 80, 201
+def write_whisper(path, depth=1, tokens=8):
+    """In whisper.cpp's own format, with an English-only vocabulary's size.
+
+    `depth` is the decoder's. Its context ends a transcript after so many tokens.
+    """
+    vocabulary, frames, length, mels, bins = 51864, 1500, 2 * (tokens + 4), 80, 201
 
     def integers(*values):
         return struct.pack(f"<{len(values)}i", *values)
 
     with path.open("wb") as file:
         file.write(
-            b"lmgg" + integers(vocabulary, frames, WIDTH, 2, 1, length, WIDTH, 2, 1, mels, 1)
+            b"lmgg" + integers(vocabulary, frames, WIDTH, 2, 1, length, WIDTH, 2, depth, mels, 1)
         )
         file.write(integers(mels, bins) + np.eye(mels, bins, dtype="f4").tobytes())
         words = [b" ", *(f" w{number}".encode() for number in range(50255))]
         file.write(integers(len(words)) + b"".join(integers(len(w)) + w for w in words))
-        for name, values in random_weights(whisper_shapes(vocabulary, frames, length, mels)):
+        for name, values in random_weights(whisper_shapes(vocabulary, frames, length, mels, depth)):
             file.write(integers(values.ndim, len(name), values.dtype == "f2", *values.shape[::-1]))
             file.write(name.encode() + values.tobytes())
 
