@@ -1,20 +1,22 @@
 // Element-wise ops.
 
+#include <algorithm>
+
 #include "nodes.hpp"
 
 namespace gpud::ggml {
 
 Tensor with_tiled(const char* op, const Tensor& a, const Shape& a_shape, const Tensor& b,
                   const Shape& b_shape) {
+  const auto broadcasts = [](int64_t from, int64_t to) { return from == 1 || from == to; };
+  if (std::equal(b_shape.begin(), b_shape.end(), a_shape.begin(), broadcasts))
+    return gpud::apply(op, {a, b});
   Shape a_tiles;
   Shape b_tile;
-  bool broadcasts = true;
   for (size_t axis = 0; axis < a_shape.size(); ++axis) {
-    broadcasts = broadcasts && (b_shape[axis] == 1 || b_shape[axis] == a_shape[axis]);
     a_tiles.insert(a_tiles.end(), {a_shape[axis] / b_shape[axis], b_shape[axis]});
     b_tile.insert(b_tile.end(), {1, b_shape[axis]});
   }
-  if (broadcasts) return gpud::apply(op, {a, b});
   return gpud::apply(op, {a.reshape(a_tiles), b.reshape(b_tile)}).reshape(a_shape);
 }
 

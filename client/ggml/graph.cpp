@@ -16,29 +16,32 @@ bool is_plain_view(const ggml_tensor* view) {
 
 /// The results that nothing but these nodes will look at. They are left to the daemon, which can
 /// then fuse them away, and a program need not say where ggml's allocator put them this time.
-TensorSet find_transient(const std::vector<GraphNode>& nodes) {
-  TensorSet transient;
-  std::unordered_map<const ggml_tensor*, int> uses;
+TensorMap<bool> find_transient(const std::vector<GraphNode>& nodes) {
+  TensorMap<bool> transient(nodes.size());
+  const auto keep_in_memory = [&](const ggml_tensor* tensor) {
+    if (transient.get(root_of(tensor))) transient.set(root_of(tensor), false);
+  };
+  TensorMap<std::optional<int>> uses(nodes.size());  // so far, of the nodes that have been seen
   for (const GraphNode& node : nodes) {
     const ggml_tensor* tensor = node.tensor;
-    uses[tensor] = 0;
+    uses.set(tensor, 0);
     if (!tensor->view_src && !is_idle(tensor) && api().block_length(tensor->type) == 1 &&
         api().usage(tensor->buffer) == GGML_BACKEND_BUFFER_USAGE_COMPUTE) {
-      transient.insert(tensor);
+      transient.set(tensor, true);
     }
     for (const ggml_tensor* source : tensor->src) {
       if (!source) continue;
-      const auto count = uses.find(source);
-      if (count != uses.end()) ++count->second;
+      const std::optional<int> count = uses.get(source);
+      if (count) uses.set(source, *count + 1);
       // A scheduler's callback stops at a node, and may read its sources too.
-      if (count == uses.end() || &node == &nodes.back()) transient.erase(root_of(source));
+      if (!count || &node == &nodes.back()) keep_in_memory(source);
     }
   }
   for (const auto& [tensor, all_uses] : nodes) {
     const bool is_result = (tensor->flags & GGML_TENSOR_FLAG_OUTPUT) != 0 ||
                            all_uses == (tensor->src[1] == tensor ? 1 : 0);
-    if (is_result || uses[tensor] != all_uses || (tensor->view_src && !is_plain_view(tensor)))
-      transient.erase(root_of(tensor));
+    if (is_result || uses.get(tensor) != all_uses || (tensor->view_src && !is_plain_view(tensor)))
+      keep_in_memory(tensor);
   }
   return transient;
 }
@@ -46,7 +49,7 @@ TensorSet find_transient(const std::vector<GraphNode>& nodes) {
 }  // namespace
 
 void translate_graph(const std::vector<GraphNode>& nodes, Storage& storage) {
-  Tensors tensors(storage, find_transient(nodes));
+  Tensors tensors(storage, find_transient(nodes), nodes.size());
   for (const GraphNode& node : nodes) translate_node(tensors, node.tensor);
 }
 

@@ -1,6 +1,7 @@
 #include "nodes.hpp"
 
 #include <functional>
+#include <unordered_map>
 
 #include "cgraph.hpp"
 
@@ -126,8 +127,9 @@ void translate_node(Tensors& tensors, const ggml_tensor* tensor) {
     const NodeReader node(tensors, tensor);
     // A unary op or a gated unit has the name of the function that its first parameter gives.
     if (op != api().family_name(tensor->op)) node.integer(0);
-    require(has_translation(op), "it");
-    translations().at(op)(node);
+    const auto translation = translations().find(op);
+    require(translation != translations().end(), "it");
+    translation->second(node);
     node.require_all_read();
   } catch (const Unsupported& lack) {
     throw std::runtime_error(std::string(op) + ": " + lack.what());

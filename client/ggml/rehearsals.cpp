@@ -47,7 +47,7 @@ bool Rehearsals::rehearse(const ggml_tensor* node) {
   if (gpud_record_begin(session_.get(), nullptr, 0, nullptr) != GPUD_OK) return false;
   bool passes = true;
   try {
-    Tensors tensors(*this, {});
+    Tensors tensors(*this, TensorMap<bool>(), 1);
     translate_node(tensors, node);
   } catch (const std::exception&) {
     passes = false;

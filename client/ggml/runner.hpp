@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <unordered_set>
 
 #include "graph.hpp"
 #include "snapshot.hpp"

@@ -25,27 +25,44 @@ Placement placement_of(const ggml_tensor* tensor, DType dtype) {
   return placement;
 }
 
-}  // namespace
+/// ggml's numbers for its types and ops are small, and what each means is found by name. This
+/// remembers the answers, for the thread.
+template <class Find>
+auto remembered(int number, const Find& find) {
+  thread_local std::array<std::optional<decltype(find())>, 256> answers;
+  const auto index = static_cast<size_t>(number);
+  if (index >= answers.size()) return find();
+  auto& answer = answers[index];
+  return answer ? *answer : answer.emplace(find());
+}
 
-DType dtype_of(const ggml_tensor* tensor) {
+DType dtype_named(ggml_type type) {
   constexpr std::pair<std::string_view, DType> known[]{
       {"f32", DType::f32},   {"f16", DType::f16},   {"bf16", DType::bf16}, {"i32", DType::i32},
       {"q4_0", DType::q4_0}, {"q5_0", DType::q5_0}, {"q5_1", DType::q5_1}, {"q8_0", DType::q8_0},
       {"q4_K", DType::q4_k}, {"q5_K", DType::q5_k}, {"q6_K", DType::q6_k}};
-  const std::string_view name = api().type_name(tensor->type);
+  const std::string_view name = api().type_name(type);
   for (const auto& [theirs, ours] : known) {
-    if (theirs == name && api().block_size(tensor->type) == size_of(ours) &&
-        api().block_length(tensor->type) == static_cast<int64_t>(block_length_of(ours))) {
+    if (theirs == name && api().block_size(type) == size_of(ours) &&
+        api().block_length(type) == static_cast<int64_t>(block_length_of(ours))) {
       return ours;
     }
   }
   throw Unsupported(std::string(name));
 }
 
+}  // namespace
+
+DType dtype_of(const ggml_tensor* tensor) {
+  return remembered(tensor->type, [&] { return dtype_named(tensor->type); });
+}
+
 bool is_idle(const ggml_tensor* node) {
-  const std::string_view op = op_of(node);
-  return op == "NONE" || op == "RESHAPE" || op == "VIEW" || op == "PERMUTE" || op == "TRANSPOSE" ||
-         count_of(node) == 0;
+  const auto only_views = [&] {
+    const std::string_view op = api().family_name(node->op);
+    return op == "NONE" || op == "RESHAPE" || op == "VIEW" || op == "PERMUTE" || op == "TRANSPOSE";
+  };
+  return remembered(node->op, only_views) || count_of(node) == 0;
 }
 
 // No 64-bit machine can map this address, so a program that follows one cannot harm its own data.
@@ -69,11 +86,11 @@ Tensor reshaped(const Tensor& x, Shape shape) {
 }
 
 Tensor Tensors::load(const ggml_tensor* tensor) {
-  if (const auto known = values_.find(tensor); known != values_.end()) return known->second;
-  Tensor value = transient_.count(tensor->view_src) > 0
-                     ? view_of_transient(tensor)
-                     : storage_.view(tensor, placement_of(tensor, dtype_of(tensor)));
-  return values_.emplace(tensor, std::move(value)).first->second;
+  if (!is_transient(tensor)) return storage_.view(tensor, placement_of(tensor, dtype_of(tensor)));
+  if (const std::optional<Tensor>& known = values_.get(tensor)) return *known;
+  Tensor view = view_of_transient(tensor);
+  values_.set(tensor, view);
+  return view;
 }
 
 Tensor Tensors::load_indices(const ggml_tensor* tensor) {
@@ -86,8 +103,8 @@ void Tensors::store(const ggml_tensor* node, const Tensor& value) {
   if (is_quantized(dtype)) {
     require(value.dtype() == dtype, "a quantized result");
     write(load(node), "copy", {value});
-  } else if (transient_.count(node) > 0) {
-    values_.insert_or_assign(node, converted(value, dtype));
+  } else if (transient_.get(node)) {
+    values_.set(node, converted(value, dtype));
   } else {
     write(load(node), "astype", {is_quantized(value.dtype()) ? converted(value, dtype) : value},
           {{"dtype", dtype}});

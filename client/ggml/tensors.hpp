@@ -4,11 +4,11 @@
 
 #include <gpud/gpud.hpp>
 
+#include <optional>
 #include <string_view>
-#include <unordered_map>
-#include <unordered_set>
 
 #include "api.hpp"
+#include "tensor_map.hpp"
 
 namespace gpud::ggml {
 
@@ -83,13 +83,11 @@ class Storage {
                      const std::vector<Attribute>& attributes) = 0;
 };
 
-using TensorSet = std::unordered_set<const ggml_tensor*>;
-
 class Tensors {
  public:
   /// Nodes that are `transient` never reach their buffers.
-  Tensors(Storage& storage, TensorSet transient)
-      : storage_(storage), transient_(std::move(transient)) {}
+  Tensors(Storage& storage, TensorMap<bool> transient, size_t node_count)
+      : storage_(storage), transient_(std::move(transient)), values_(node_count) {}
 
   Tensor load(const ggml_tensor* tensor);
 
@@ -99,12 +97,10 @@ class Tensors {
   Tensor table(const std::vector<float>& values) { return storage_.table(values); }
 
   /// Whether it is a transient node, or a view of one.
-  bool is_transient(const ggml_tensor* tensor) const {
-    return transient_.count(root_of(tensor)) > 0;
-  }
+  bool is_transient(const ggml_tensor* tensor) const { return transient_.get(root_of(tensor)); }
 
   /// The node's result is to reach its buffer, even if it is transient.
-  void keep_in_memory(const ggml_tensor* node) { transient_.erase(node); }
+  void keep_in_memory(const ggml_tensor* node) { transient_.set(node, false); }
 
   /// Converts a value of the node's shape, which must not need quantizing. A transient node keeps
   /// the value itself, so then it must not be a view of a buffer, which later nodes may overwrite.
@@ -126,8 +122,8 @@ class Tensors {
   Tensor view_of_transient(const ggml_tensor* view);
 
   Storage& storage_;
-  TensorSet transient_;
-  std::unordered_map<const ggml_tensor*, Tensor> values_;
+  TensorMap<bool> transient_;
+  TensorMap<std::optional<Tensor>> values_;  // of transient nodes, and of views of them
 };
 
 }  // namespace gpud::ggml
