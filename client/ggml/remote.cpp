@@ -30,19 +30,20 @@ Remote::Remote(const Server& server, const std::string& device)
     : session_(server.connect(device)),
       device_(session_.device()),
       description_(device_.name + ", " + device_.id + " at " + Server::of(session_).address()),
+      report_(session_),
       buffers_(session_),
       rehearsals_(session_),
       runner_(session_, buffers_),
       mirror_(buffers_) {}
 
 // Not through ggml's log, which programs silence.
-void Remote::report(const std::exception& exception) const {
+void Remote::complain(const std::exception& exception) const {
   std::fprintf(stderr, "gpud: %s: %s\n", device_.id.c_str(), exception.what());
 }
 
 // The program's other threads are still running, so its destructors must not.
 void Remote::exit_for(const std::exception& exception) const {
-  report(exception);
+  complain(exception);
   std::fputs("gpud: ending the program, since ggml has no way to hear of this\n", stderr);
   for (std::FILE* stream : {stdout, stderr}) std::fflush(stream);
   session_.close();
@@ -66,7 +67,7 @@ ggml_status Remote::status_of(const std::function<void()>& action) const {
   } catch (const std::exception& exception) {
     const gpud_status status = status_in(exception);
     if (ends_session(status)) exit_for(exception);
-    report(exception);
+    complain(exception);
     return status == GPUD_ERROR_OUT_OF_MEMORY ? GGML_STATUS_ALLOC_FAILED : GGML_STATUS_FAILED;
   }
 }
@@ -228,6 +229,7 @@ void Remote::close() {
   const std::lock_guard lock(mutex_);
   is_computing_ = false;
   reads_.clear();
+  report_.print();
   session_.close();
 }
 

@@ -5,6 +5,7 @@
 
 #include "mirror.hpp"
 #include "rehearsals.hpp"
+#include "report.hpp"
 #include "runner.hpp"
 #include "weights.hpp"
 
@@ -59,7 +60,7 @@ class Remote {
   /// Waits for computation and reads. Uploads need no waiting for.
   void synchronize(ggml_backend* backend);
 
-  /// Gives the daemon its memory back. Only detach() may follow.
+  /// Prints the report, and gives the daemon its memory back. Only detach() may follow.
   void close();
 
  private:
@@ -71,7 +72,7 @@ class Remote {
 
   template <class Action>
   void do_or_exit(const Action& action);
-  void report(const std::exception& exception) const;
+  void complain(const std::exception& exception) const;
   [[noreturn]] void exit_for(const std::exception& exception) const;
 
   template <class Run>
@@ -85,6 +86,7 @@ class Remote {
   Session session_;
   DeviceInfo device_;
   std::string description_;
+  Report report_;
 
   std::recursive_mutex mutex_;
   Buffers buffers_;

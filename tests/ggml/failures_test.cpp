@@ -39,35 +39,79 @@ TEST_CASE("a graph still has room when all the memory that ggml was told of is t
   CHECK(graphs.compare({ggml_mul_mat(c, weight, ggml_mul_mat(c, weight, x))}) < 2e-2);
 }
 
-TEST_CASE("a result that cannot be had ends the program, however it is asked for") {
-  using Ask = void (*)(Graphs&, ggml_tensor*);
-  const Ask at_once = [](Graphs&, ggml_tensor* result) { read(result); };
-  const Ask later = [](Graphs& graphs, ggml_tensor* result) {
-    float value = 0;
-    ggml_backend_tensor_get_async(graphs.backend(), result, &value, 0, sizeof value);
-    ggml_backend_synchronize(graphs.backend());
-  };
-  const Ask ask = GENERATE_COPY(at_once, later);
-  const bool is_lost = GENERATE(true, false);
+/// It needs 3 MiB of the daemon for the product in its middle, beside ggml's own buffer of 4.
+ggml_tensor* hungry_result(Graphs& graphs) {
+  ggml_context* c = graphs.context();
+  ggml_tensor* wide = ggml_mul_mat(c, graphs.floats({8, 1024}), graphs.floats({8, 768}));
+  return ggml_mul_mat(c, graphs.floats({1024, 2}), wide);
+}
 
-  const Daemon daemon({"--backends=cpu", "--max-memory=8"});
+TEST_CASE("a buffer may have the memory that was reserved for a graph") {
+  const Daemon daemon({"--backends=cpu", "--max-memory=10"});
+  Graphs graphs(daemon.address(), "cpu:0");
+  ggml_tensor* result = hungry_result(graphs);
+  REQUIRE(graphs.compare({result}) < 1e-5);
+  ggml_backend_buffer_t buffer = ggml_backend_alloc_buffer(graphs.backend(), 4 * mebibyte);
+  CHECK(buffer != nullptr);
+  ggml_backend_buffer_free(buffer);
+  CHECK(graphs.compare({result}) < 1e-5);
+}
+
+using Ask = void (*)(Graphs&, ggml_tensor*);
+
+void ask_at_once(Graphs& /*graphs*/, ggml_tensor* result) {
+  read(result);
+}
+
+void ask_later(Graphs& graphs, ggml_tensor* result) {
+  float value = 0;
+  ggml_backend_tensor_get_async(graphs.backend(), result, &value, 0, sizeof value);
+  ggml_backend_synchronize(graphs.backend());
+}
+
+TEST_CASE("a result that was lost ends the program, however it is asked for") {
+  const Ask ask = GENERATE(&ask_at_once, &ask_later);
+  const Daemon daemon({"--backends=cpu"});
   const Outcome outcome = in_child([&] {
     Graphs graphs(daemon.address(), "cpu:0");
-    ggml_context* c = graphs.context();
-    // The daemon decodes this weight, which takes more memory than there is.
-    ggml_tensor* weight = graphs.tensor(GGML_TYPE_Q4_0, {1024, is_lost ? 1 : 2048});
-    ggml_tensor* result = ggml_mul_mat(c, weight, graphs.floats({1024, 16}));
+    ggml_tensor* result = ggml_neg(graphs.context(), graphs.floats({4}));
     graphs.compute(graphs.plan({result}));
-    if (is_lost) {
-      ggml_backend_synchronize(graphs.backend());
-      kill(daemon.worker("cpu:0"), SIGKILL);
-    }
+    ggml_backend_synchronize(graphs.backend());
+    kill(daemon.worker("cpu:0"), SIGKILL);
     ask(graphs, result);
     return true;
   });
   CHECK(outcome.status == 1);
   CHECK(outcome.said("ending the program"));
-  CHECK(outcome.said("memory") == !is_lost);
+}
+
+TEST_CASE("a bad row index ends the program with a message, and gives no value") {
+  const Ask ask = GENERATE(&ask_at_once, &ask_later);
+  // The last has a low half that would be a good index.
+  const auto [type, bad] =
+      GENERATE(std::pair(GGML_TYPE_I32, int64_t{3}), std::pair(GGML_TYPE_I64, int64_t{3}),
+               std::pair(GGML_TYPE_I64, (int64_t{1} << 32) + 1));
+  const Outcome outcome = in_child([&, index_type = type, index = bad] {
+    Graphs graphs;
+    ggml_context* c = graphs.context();
+    ggml_tensor* rows = graphs.floats({4, 3});
+    ggml_tensor* indices = graphs.indices({1}, {1}, index_type);
+    ggml_tensor* result = ggml_neg(c, index_type == GGML_TYPE_I32
+                                          ? ggml_get_rows(c, rows, indices)
+                                          : ggml_set_rows(c, rows, graphs.floats({4}), indices));
+    ggml_cgraph* graph = graphs.plan({result});
+    graphs.compute(graph);
+    ask(graphs, result);
+    std::fputs("the first result came\n", stderr);
+    ggml_backend_tensor_set(indices, &index, 0, ggml_nbytes(indices));
+    graphs.compute(graph);
+    ask(graphs, result);
+    return true;
+  });
+  CAPTURE(bad, outcome.errors);
+  CHECK(outcome.status == 1);
+  CHECK(outcome.said("the first result came"));
+  CHECK(outcome.said("index"));
 }
 
 TEST_CASE("a program that is only tidying up does not miss a lost daemon") {

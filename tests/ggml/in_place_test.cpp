@@ -1,5 +1,7 @@
 // Writes in place, when ggml's scheduler shares a graph between the plugin and its CPU.
 
+#include <ggml-cpu.h>
+
 #include "ggml/graphs.hpp"
 #include "support/errors.hpp"
 
@@ -62,6 +64,29 @@ TEST_CASE("a write in place that cannot be done fails its graph by name, and the
   });
   CHECK(outcome.status == 0);
   CHECK(outcome.said(op));
+}
+
+TEST_CASE("another backend's write is refused, though the plugin's own nodes have not changed") {
+  const Outcome outcome = in_child([] {
+    Shared shared;
+    ggml_tensor* ours = shared.weight({2, 2, 2, 2});
+    ggml_tensor* theirs = shared.local_weight({1});
+    std::array backends{shared.backend(), ggml_backend_cpu_init()};
+    ggml_backend_sched_t scheduler = ggml_backend_sched_new(
+        backends.data(), nullptr, backends.size(), GGML_DEFAULT_GRAPH_SIZE, false, true);
+    ggml_context* c = ggml_init({1 << 20, nullptr, true});
+    const auto compute = [&](auto add) {
+      ggml_reset(c);  // so that both graphs' tensors have the same addresses
+      ggml_backend_sched_reset(scheduler);
+      ggml_cgraph* graph = ggml_new_graph(c);
+      ggml_build_forward_expand(graph, add(c, ggml_scale(c, ours, 0.5), theirs));
+      return ggml_backend_sched_graph_compute(scheduler, graph);
+    };
+    return compute(ggml_add) == GGML_STATUS_SUCCESS &&
+           compute(ggml_add_inplace) == GGML_STATUS_FAILED;
+  });
+  CHECK(outcome.status == 0);
+  CHECK(outcome.said("ADD"));
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 """Runs the packaged programs with the plugin."""
 
 import os
+import re
 import socket
 import subprocess
 import urllib.request
@@ -9,12 +10,18 @@ from contextlib import contextmanager
 from programs import PREFIX, Daemon, eventually
 
 
-def through(daemon, device="cpu:0"):
+def through(daemon, device="cpu:0", report=""):
     return os.environ | {
         "GGML_BACKEND_PATH": str(PREFIX / "lib/libggml-gpud.so"),
         "GPUD_SERVER": daemon.address,
         "GPUD_DEVICE": device,
+        "GPUD_REPORT": report,
     }
+
+
+def counters_in(log):
+    """Those that GPUD_REPORT printed."""
+    return {name: int(count) for name, count in re.findall(r"gpud: (\w+) (\d+)$", log, re.M)}
 
 
 @contextmanager
@@ -40,12 +47,12 @@ def fetch(port, path, body=None, content_type="application/json"):
         return None
 
 
-def check_restart_ends_server(folder, command, ask):
-    """`ask(port)` makes a request. A supervisor can restart only a server that has exited."""
+@contextmanager
+def running_server(folder, command, daemon):
+    """The process, with its `port` and its `log` file, once it has loaded its model."""
     with socket.create_server(("127.0.0.1", 0)) as placeholder:
         port = placeholder.getsockname()[1]
     log = folder / "server.log"
-    daemon = Daemon(folder, "--backends=cpu", "--drain-time=0")
     with log.open("w") as file:
         server = subprocess.Popen(
             [*command, "--host", "127.0.0.1", "--port", str(port)],
@@ -53,15 +60,24 @@ def check_restart_ends_server(folder, command, ask):
             stdout=file,
             stderr=file,
         )
+    server.port, server.log = port, log
     try:
         eventually(lambda: server.poll() is not None or fetch(port, "/health"))
-        assert ask(port), log.read_text()
-        daemon.stop()
-        daemon = Daemon(folder, "--backends=cpu", f"--listen={daemon.address}")
-        assert ask(port) is None
-        assert server.wait(timeout=10) == 1
-        assert "gpud: ending the program" in log.read_text()
+        yield server
     finally:
         server.kill()
         server.wait()
+
+
+def check_restart_ends_server(folder, command, ask):
+    """`ask(port)` makes a request. A supervisor can restart only a server that has exited."""
+    with (
+        running_daemon(folder, "--drain-time=0") as daemon,
+        running_server(folder, command, daemon) as server,
+    ):
+        assert ask(server.port), server.log.read_text()
         daemon.stop()
+        with running_daemon(folder, f"--listen={daemon.address}"):
+            assert ask(server.port) is None
+            assert server.wait(timeout=10) == 1
+        assert "gpud: ending the program" in server.log.read_text()

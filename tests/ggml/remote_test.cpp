@@ -84,6 +84,57 @@ TEST_CASE("a result that a later part of the graph needs is stored") {
   CHECK(graphs.schedule(ggml_add(c, chain, residual)) == Values{51, 102});
 }
 
+TEST_CASE("a graph that is longer than a program may be runs once, in parts") {
+  Graphs graphs;
+  ggml_context* c = graphs.context();
+  ggml_tensor* state = ggml_add_inplace(c, graphs.floats({1, 2, 1024}), graphs.vector({1}));
+  ggml_tensor* rows = graphs.floats({1, 1, 1024});
+  ggml_tensor* indices = graphs.indices({1, 1024}, std::vector<int64_t>(1024, 1));
+  std::vector results{state};
+  for (int i = 0; i < 40; ++i)  // each makes 1,024 ops, with a target of its own for each
+    results.push_back(ggml_set_rows(c, graphs.floats({1, 2, 1024}), rows, indices));
+  CHECK(graphs.compare(results) == 0);
+  CHECK(graphs.error_of(state->view_src) == 0);
+}
+
+TEST_CASE_METHOD(Proxied, "asking whether a node can be computed sends nothing") {
+  ggml_tensor* x = graphs.floats({8, 1, 2});
+  const ggml_tensor* node = ggml_rope(c, x, graphs.indices({2}, {0, 1}), 8, 0);
+  const auto traffic_of_reading = [&] {
+    const size_t before = proxy.carried();
+    read(x);
+    return proxy.carried() - before;
+  };
+  read(x);
+  const size_t usual = traffic_of_reading();
+  const size_t before = proxy.carried();
+  CHECK(graphs.accepts(node));
+  read(x);
+  CHECK(proxy.carried() - before < usual + 64);
+}
+
+TEST_CASE_METHOD(Proxied, "a result comes with the work only while the program reads it") {
+  const int64_t length = GENERATE(1 << 16, (1 << 19) + 1);
+  ggml_tensor* x = graphs.floats({length});
+  ggml_tensor* y = ggml_neg(c, x);
+  ggml_cgraph* graph = graphs.plan({y});
+  const auto fetches = [&] {
+    const size_t before = proxy.carried();
+    graphs.compute(graph);
+    ggml_backend_synchronize(graphs.backend());
+    return proxy.carried() - before >= ggml_nbytes(y);
+  };
+  read(x);  // so that its upload has passed
+  CHECK(!fetches());
+  read(y);
+  ggml_backend_tensor_set(x, Values{5}.data(), 0, sizeof(float));
+  const bool is_small = ggml_nbytes(y) <= 2 << 20;
+  CHECK(fetches() == is_small);
+  CHECK(read(y)[0] == -5);
+  CHECK(fetches() == is_small);
+  CHECK(!fetches());
+}
+
 TEST_CASE("a second start sends no weight") {
   for (const bool is_first : {true, false}) {
     Proxied start;

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tiny_models
-from offloaded import check_restart_ends_server, fetch, running_daemon, through
+from offloaded import check_restart_ends_server, counters_in, fetch, running_daemon, through
 from programs import PREFIX, run
 
 PROGRAMS = PREFIX / "llama/bin"
@@ -82,6 +82,34 @@ def test_every_memory_limit_gives_the_right_values_or_a_failure(models, tmp_path
             assert result.values is None
             outcomes.add("graph" if "ending the program" in result.stderr else "buffer")
     assert outcomes == {"buffer", "graph", "right"}
+
+
+def decode(model, tokens, *options, env):
+    """The log of so many tokens, one at a time."""
+    result = run(
+        *(PROGRAMS / "llama-bench", "--model", model, "--device", "GPUD0", "--threads", 1),
+        *("--n-prompt", 0, "--n-gen", tokens, "--repetitions", 1, "--no-warmup", *options),
+        env=env,
+    )
+    assert result.returncode == 0, result.stderr
+    return result.stderr
+
+
+def test_a_token_costs_one_round_trip(models, daemon):
+    env = through(daemon, report="counters")
+    # The first run fills the daemon's cache of weights.
+    _, few, many = (counters_in(decode(models / "llama", n, env=env)) for n in (1, 10, 60))
+    assert many["round_trips"] - few["round_trips"] == 50
+
+
+def test_the_report_has_a_profile_only_if_asked(models, daemon):
+    logs = {
+        report: decode(models / "llama", 2, env=through(daemon, report=report))
+        for report in ("", "counters", "profile", "other")
+    }
+    assert [report for report, log in logs.items() if counters_in(log)] == ["counters", "profile"]
+    assert [report for report, log in logs.items() if "matmul" in log] == ["profile"]
+    assert [report for report, log in logs.items() if "GPUD_REPORT" in log] == ["other"]
 
 
 def test_the_server_exits_when_its_daemon_has_restarted(models, tmp_path):

@@ -4,7 +4,7 @@ import json
 
 import pytest
 import tiny_models
-from offloaded import check_restart_ends_server, fetch, through
+from offloaded import check_restart_ends_server, counters_in, fetch, through
 from programs import PREFIX, run
 
 PROGRAMS = PREFIX / "ggml/bin"
@@ -15,14 +15,15 @@ GREEDY = ("--beam-size", "1", "--best-of", "1", "--no-timestamps", "--threads", 
 def files(tmp_path_factory):
     folder = tmp_path_factory.mktemp("whisper")
     tiny_models.write_whisper(folder / "model.bin")
+    tiny_models.write_whisper(folder / "deep.bin", depth=32, tokens=200)
     tiny_models.write_sound(folder / "sound.wav")
     return folder
 
 
-def transcribe(files, *options, env=None):
+def transcribe(files, *options, env=None, model="model.bin"):
     """The log, and each token with its probability."""
     result = run(
-        *(PROGRAMS / "whisper-cli", "--model", files / "model.bin", files / "sound.wav", *GREEDY),
+        *(PROGRAMS / "whisper-cli", "--model", files / model, files / "sound.wav", *GREEDY),
         *("--no-fallback", "--audio-ctx", 256, "--output-json-full", *options),
         env=env,
     )
@@ -39,6 +40,25 @@ def test_it_gives_the_tokens_of_its_cpu(files, daemon, attention):
     assert len(expected) > 4
     assert [token["id"] for token in actual] == [token["id"] for token in expected]
     assert [token["p"] for token in actual] == pytest.approx([t["p"] for t in expected], rel=0.02)
+
+
+@pytest.fixture(scope="module", params=["--flash-attn", "--no-flash-attn"])
+def long_run(files, daemon, request):
+    """The counters of 200 tokens, with as many layers as the largest model."""
+    env = through(daemon, report="counters")
+    log, tokens = transcribe(files, request.param, "--audio-ctx", 32, env=env, model="deep.bin")
+    assert len(tokens) == 200
+    return counters_in(log)
+
+
+def test_a_token_costs_one_round_trip(long_run):
+    loading = 40
+    assert 200 <= long_run["round_trips"] <= 200 + loading
+
+
+def test_a_token_sends_only_the_views_that_move(files, long_run):
+    weights = (files / "deep.bin").stat().st_size
+    assert long_run["bytes_sent"] < weights + 200 * 32 * 1000
 
 
 def test_the_server_exits_when_its_daemon_has_restarted(files, tmp_path):

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <gpud/gpud.hpp>
+
+namespace gpud::ggml {
+
+/// What $GPUD_REPORT asks to be told when the program ends.
+class Report {
+ public:
+  /// Begins the profile, if one is wanted.
+  explicit Report(Session session);
+
+  /// To standard error. It throws nothing.
+  void print() const;
+
+ private:
+  Session session_;
+  bool has_profile_ = false;
+  bool has_counters_ = false;
+};
+
+}  // namespace gpud::ggml
