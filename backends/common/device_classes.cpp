@@ -44,6 +44,7 @@ Effort effort_of(const Task& task, const DeviceClass& device, const kernels::Tar
   kernels::Variant variant;
   const auto groups = static_cast<double>(kernels::plan_grid(task, target, variant).groups);
   Effort effort{.setup_seconds = groups * variant.group_size / device.threads};
+  if (variant.staged_length > 0) effort.stagings = groups;
 
   const Dims& shape = task.shape();
   const kernels::Tile& tile = variant.tile;
@@ -55,7 +56,9 @@ Effort effort_of(const Task& task, const DeviceClass& device, const kernels::Tar
         2 * groups * tile.rows * static_cast<double>(shape[Attention::key_axis] * shape.back());
   }
   // One group walks all of k, however long. Matrix units are quick enough to make up for that.
-  if (std::holds_alternative<Matmul>(task.kind) && tile.engine == kernels::Engine::portable)
+  const bool walks_k = variant.skeleton == kernels::Skeleton::matmul ||
+                       variant.skeleton == kernels::Skeleton::matvec;
+  if (walks_k && tile.engine == kernels::Engine::portable)
     effort.idleness = std::max(device.cores / groups, 1.0);
   return effort;
 }

@@ -6,6 +6,7 @@
 #include "kernels/assembly/assembler.hpp"
 #include "kernels/assembly/grids.hpp"
 #include "kernels/assembly/tiles.hpp"
+#include "kernels/assembly/vector_grids.hpp"
 
 namespace gpud::core {
 namespace {
@@ -125,7 +126,12 @@ class KernelDevice::PendingKernel final : public Compilation {
 };
 
 Limits typical_limits(const DeviceClass& device, const kernels::Target& target) {
-  return {.max_row = kernels::max_row(target), .rates = rates_of(device, target)};
+  return {.has_matvec = true,
+          .max_staged = kernels::max_staged(target),
+          .most_staged_rows = 16384,
+          .max_siblings = 2,
+          .max_row = kernels::max_row(target),
+          .rates = rates_of(device, target)};
 }
 
 void describe_limits(const kernels::Target& target, DeviceInfo& info) {
@@ -181,7 +187,7 @@ void KernelDevice::run(const Task& task, std::span<Memory* const> memory) {
   while (true) {
     const auto [plan, ready] = choose(task);
     if (ready != nullptr) {
-      launch(**ready, plan, memory);
+      launch(**ready, plan, plan.bound(memory));
       return;
     }
     const std::shared_ptr<PendingKernel> pending = pending_for(plan);
@@ -190,7 +196,7 @@ void KernelDevice::run(const Task& task, std::span<Memory* const> memory) {
     const bool is_too_large = pending->is_too_large();
     Kernel& kernel = adopt(*pending);
     if (is_too_large) continue;
-    launch(kernel, plan, memory);
+    launch(kernel, plan, plan.bound(memory));
     finish();  // some drivers generate code at the first launch; later launches should be quick
     pending->store(kernel);
     return;
@@ -250,7 +256,8 @@ int KernelDevice::group_limit(const kernels::Variant& variant, uint64_t max_thre
 KernelDevice::Dispatch KernelDevice::dispatch_of(const BoundTask& bound) {
   auto [plan, kernel] = choose(bound.task);
   if (kernel == nullptr) fail(ErrorKind::internal, "a recorded task was not prepared");
-  return {*kernel, std::move(plan), bound.memory};
+  std::vector<Memory*> memory = plan.bound(std::span(bound.memory));
+  return {*kernel, std::move(plan), std::move(memory)};
 }
 
 void KernelDevice::drop_kernels() {

@@ -85,6 +85,7 @@ class CpuDevice final : public Device {
             [&](const Matmul&) { run_matmul(task, starts_, threads_); },
             [&](const Decode&) { run_decode(task, starts_, threads_); },
             [&](const BlockProduct&) { run_block_product(task, starts_, threads_); },
+            [](const Matvec&) { fail(ErrorKind::internal, "the CPU takes no Matvec"); },
             [](const Attention&) { fail(ErrorKind::internal, "the CPU has no attention kernel"); }},
         task.kind);
   }

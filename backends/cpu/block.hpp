@@ -1,6 +1,6 @@
 #pragma once
 
-// Vectorised loops over short runs of values. Expressions are evaluated a block at a time, so the
+// Vectorised loops over short runs of values. Formulas are evaluated a block at a time, so the
 // cost of choosing a loop is shared by hundreds of elements and intermediates stay in cache.
 
 #include <cstddef>

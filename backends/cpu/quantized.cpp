@@ -1,5 +1,5 @@
 #include "backends/cpu/dot_product.hpp"
-#include "backends/cpu/tasks.hpp"
+#include "backends/cpu/evaluator.hpp"
 #include "backends/cpu/vectorised.hpp"
 #include "protocol/tensor/scalar.hpp"
 
@@ -68,13 +68,14 @@ Decoder decoder_of(DType dtype) {
   return decoders.at(static_cast<size_t>(dtype) - static_cast<size_t>(DType::q4_0));
 }
 
-/// The operand's element at the `position`th place of its first `axes` axes.
-std::byte* locate(const Task& task, HostMemory memory, size_t slot, int64_t position, size_t axes) {
-  const View& view = task.operands[slot];
-  int64_t index = 0;
-  for (size_t axis = axes; axis-- > 0; position /= view.shape[axis])
-    index += position % view.shape[axis] * view.strides[axis];
-  return memory[slot] + view.offset + index * size_of(view.dtype);
+/// Whether a chunk's values are evenly spaced in every operand, though it has several blocks.
+bool has_joined_blocks(const Task& task) {
+  const size_t blocks = task.shape().size() - 2;
+  for (size_t slot = 0; const View& view : task.operands) {
+    if (view.strides[blocks] != (slot++ == 1 ? 1 : view.shape.back() * view.strides.back()))
+      return false;
+  }
+  return true;
 }
 
 }  // namespace
@@ -83,35 +84,29 @@ void run_decode(const Task& task, HostMemory memory, ThreadPool& threads) {
   const Dims& shape = task.shape();
   const size_t outer = shape.size() - 2;
   const View& output = task.operands[0];
+  const DType dtype = task.operands[1].dtype;
   const int64_t length = shape.back();
-  const int64_t block_step = task.operands[1].strides[outer];
-  const int64_t block_size = size_of(task.operands[1].dtype);
-  const bool are_neighbours =
-      block_step == 1 && output.strides[outer] == length * output.strides.back();
-  const int64_t at_once = are_neighbours ? chunk_length / length : 1;
+  const int64_t at_once = has_joined_blocks(task) ? block_length / length : 1;
   const int64_t chunks = divide_up(shape[outer], at_once);
-  const Decoder decode = decoder_of(task.operands[1].dtype);
-  const auto decode_chunks = [&]<class S>(S, int64_t begin, int64_t end) {
-    constexpr int64_t size = sizeof(typename S::Bits);
-    const int64_t step = output.strides.back() * size;
-    const bool is_direct = output.dtype == DType::f32 && step == size;
-    Chunk values;
+  const bool is_direct = only_stores(task.after, Step::Kind::result) &&
+                         output.dtype == DType::f32 && output.strides.back() == 1;
+  const Decoder decode = decoder_of(dtype);
+  const auto decode_chunks = [&](int64_t begin, int64_t end) {
+    Evaluator after(task, task.after, scratch(task.after.size()), block_length);
+    Block values;
     for (int64_t chunk = begin; chunk < end; ++chunk) {
       const int64_t block = chunk % chunks * at_once;
       const int64_t count = std::min(at_once, shape[outer] - block);
-      std::byte* to =
-          locate(task, memory, 0, chunk / chunks, outer) + block * output.strides[outer] * size;
-      decode(locate(task, memory, 1, chunk / chunks, outer) + block * block_step * block_size,
-             count, is_direct ? reinterpret_cast<float*>(to) : values.data());
-      for (int64_t e = 0; !is_direct && e < count * length; ++e)
-        S::store(to + e * step, S::from(values[e]));
+      const Places places =
+          places_at(task, memory, chunk / chunks * shape[outer] + block, outer + 1);
+      decode(places[1].run(dtype).first, count,
+             is_direct ? reinterpret_cast<float*>(places[0].run(DType::f32).first) : values.floats);
+      if (!is_direct)
+        after.evaluate(along_last_axis(task, places), count * length, DType::f32, &values);
     }
   };
   threads.for_ranges(element_count(shape.without_last(2)) * chunks,
-                     std::min(at_once, shape[outer]) * length, [&](int64_t begin, int64_t end) {
-                       visit_dtype(output.dtype,
-                                   [&](auto type) { decode_chunks(type, begin, end); });
-                     });
+                     std::min(at_once, shape[outer]) * length, decode_chunks);
 }
 
 void run_block_product(const Task& task, HostMemory memory, ThreadPool& threads) {
@@ -122,19 +117,27 @@ void run_block_product(const Task& task, HostMemory memory, ThreadPool& threads)
   const int64_t depth = shape[outer] * length;
   const int64_t chunk_size = chunk_length / length * size_of(dtype);
   const Decoder decode = decoder_of(dtype);
-  threads.for_ranges(element_count(shape.without_last(2)), depth, [&](int64_t begin, int64_t end) {
+  const auto product_of = [&](const std::byte* blocks, const float* x) {
     Chunk values;
-    for (int64_t row = begin; row < end; ++row) {
-      const std::byte* blocks = locate(task, memory, 1, row, outer);
-      const auto* x = reinterpret_cast<const float*>(locate(task, memory, 2, row, outer));
-      DotProduct product;
-      for (int64_t k = 0; k < depth; k += chunk_length, blocks += chunk_size) {
-        const int64_t count = std::min(chunk_length, depth - k);
-        decode(blocks, count / length, values.data());
-        product.add(values.data(), x + k, count);
-      }
-      store_unaligned(locate(task, memory, 0, row, outer), product.total());
+    DotProduct product;
+    for (int64_t k = 0; k < depth; k += chunk_length, blocks += chunk_size) {
+      const int64_t count = std::min(chunk_length, depth - k);
+      decode(blocks, count / length, values.data());
+      product.add(values.data(), x + k, count);
     }
+    return product.total();
+  };
+  threads.for_ranges(element_count(shape.without_last(2)), depth, [&](int64_t begin, int64_t end) {
+    Evaluator after(task, task.after, scratch(task.after.size()), block_length);
+    Block results;
+    for_strips(task, memory, outer, begin, end, [&](const Places& rows, int64_t count) {
+      const Run matrix = rows[1].run(dtype);
+      const auto* x = reinterpret_cast<const float*>(rows[2].run(DType::f32).first);
+      for (int64_t row = 0; row < count; ++row)
+        results.floats[row] = product_of(matrix.first + row * matrix.stride * size_of(dtype),
+                                         x + row * rows[2].stride);
+      after.evaluate(rows, count, DType::f32, &results);
+    });
   });
 }
 

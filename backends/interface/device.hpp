@@ -22,13 +22,27 @@ struct Limits {
   /// The most stored operands of one task. It is at least 4.
   size_t max_operands = max_task_operands;
 
-  /// Whether a matmul task may have an epilogue.
+  /// Whether a Matmul whose Candidate has Alignment::none may have an `after`.
   bool folds_epilogues = false;
+
+  /// Whether an Attention may have an `after`.
+  bool follows_attention = false;
+
+  /// Without Matvec tasks, a product with a vector is a Matmul.
+  bool has_matvec = false;
+
+  /// The longest staged vector; 0 if there may be none.
+  int64_t max_staged = 0;
+
+  /// Past so many rows times vectors, staging in every group costs more than a launch of its own.
+  int64_t most_staged_rows = 0;
+
+  size_t max_siblings = 0;
 
   /// The longest last axis of a Map with folds; 0 if there may be none.
   int64_t max_row = 0;
 
-  /// The longest k of one matmul task.
+  /// The longest k of one Matmul, Matvec or BlockProduct.
   int64_t max_depth = INT64_MAX;
 
   /// Matmul operands of other dtypes are converted to their accumulator type first.

@@ -4,8 +4,9 @@
 
 #include <algorithm>
 
-#include "kernels/assembly/expression_source.hpp"
+#include "kernels/assembly/formula_source.hpp"
 #include "kernels/assembly/tiles.hpp"
+#include "kernels/assembly/vector_source.hpp"
 
 namespace gpud::core::kernels {
 namespace {
@@ -22,41 +23,39 @@ class Assembler : SourceWriter {
     line(prelude(), embedded::scalars, embedded::indexing);
     switch (variant.skeleton) {
       case Skeleton::map:
-        define_expression(*this);
+        define_map(*this);
         line(embedded::map);
         break;
       case Skeleton::realign:
         line(embedded::realign);
         break;
       case Skeleton::rows:
-        define_expression(*this);
-        define("T ", value_type(accumulator_of(output())));
-        line(embedded::lanes, embedded::rows);
+        define_map(*this);
+        line(embedded::lanes, embedded::lines, embedded::rows);
         break;
       case Skeleton::reduce:
         add_reduce();
         break;
       case Skeleton::pick:
-        add_pick();
+        add_after(DType::i32);
+        line(embedded::pick);
         break;
       case Skeleton::matmul:
         add_matmul();
         break;
-      case Skeleton::matvec:
-        add_matvec();
-        break;
       case Skeleton::attention:
+        add_stored_result();
         line(embedded::heads);
         add_engine(embedded::ptx_attention, embedded::group_attention);
         break;
       case Skeleton::decode:
-        add_blocks();
-        line(embedded::decode);
+        add_after(DType::f32);
+        define_format(*this, 1);
+        line(embedded::blocks, embedded::codes, embedded::decode);
         break;
+      case Skeleton::matvec:
       case Skeleton::block_product:
-        add_blocks();
-        define("WORDS ", variant.pack);
-        line(embedded::block_product);
+        add_vector_products(*this);
         break;
     }
     return source;
@@ -70,11 +69,37 @@ class Assembler : SourceWriter {
 
   DType output() const { return variant.dtypes[0]; }
 
-  bool computes_with(DType dtype) const {
-    const auto in_step = [&](const auto& step) { return std::get<DType>(step) == dtype; };
-    return !variant.copies_bits() && (std::ranges::count(variant.dtypes, dtype) > 0 ||
-                                      std::ranges::count(variant.constants, dtype) > 0 ||
-                                      std::ranges::any_of(variant.steps, in_step));
+  /// Whether the skeleton or a formula needs that dtype's arithmetic.
+  bool needs(DType dtype) const {
+    const auto is_factor = [&](size_t slot) { return variant.dtypes[slot] == dtype; };
+    const auto in_part = [&](const Part& part) {
+      return part.dtype == dtype || is_factor(part.matrix) ||
+             (variant.before.empty() && is_factor(vector_slot)) || computes_with(part.after, dtype);
+    };
+    return computes_with(variant.after, dtype) || computes_with(variant.before, dtype) ||
+           (!variant.before.empty() && variant.before.back().dtype == dtype) ||
+           (variant.skeleton == Skeleton::reduce && variant.total_dtype == dtype) ||
+           (variant.skeleton == Skeleton::matmul && is_factor(0)) ||
+           std::ranges::any_of(variant.parts, in_part);
+  }
+
+  /// NVIDIA loads what is READ_ONLY by another path, which suits quantized products and slows
+  /// softmax. What is COHERENT is stored and then loaded, with a GLOBAL_BARRIER between.
+  std::string_view access_of(size_t slot) const {
+    const auto is_factor = [&](const Part& part) {
+      return slot == part.matrix || (slot == vector_slot && variant.before.empty());
+    };
+    const auto is_in_after = [&](const Part& part) {
+      return has_step(part.after, Step::Kind::load, slot) ||
+             has_step(part.after, Step::Kind::store, slot);
+    };
+    if (std::ranges::any_of(variant.parts, is_factor))
+      return variant.skeleton == Skeleton::block_product ? "READ_ONLY" : "PLAIN";
+    const bool is_passed_on = variant.skeleton == Skeleton::attention
+                                  ? slot == 0 && !variant.after.empty()
+                                  : std::ranges::any_of(variant.parts, &Part::is_chained) &&
+                                        std::ranges::any_of(variant.parts, is_in_after);
+    return is_passed_on ? "COHERENT" : "PLAIN";
   }
 
   /// What the prelude needs to know.
@@ -82,28 +107,29 @@ class Assembler : SourceWriter {
     const size_t operand_count = variant.dtypes.size() + variant.counters;
     define("GROUP_SIZE ", variant.group_size);
     define("ITEMS ", variant.items);
-    define("IS_LIGHT_ROW ", variant.skeleton == Skeleton::rows &&
-                                variant.items * size_of(accumulator_of(output())) <= 64);
-    define("HAS_F64 ", computes_with(DType::f64));
-    define("HAS_I64 ", computes_with(DType::i64));
+    const std::optional<DType> folded = fold_dtype(variant.after);
+    define("IS_LIGHT_ROW ", folded && variant.items * size_of(accumulator_of(*folded)) <= 64);
+    define("HAS_F64 ", needs(DType::f64));
+    define("HAS_I64 ", needs(DType::i64));
     define("NARROW_STORAGE ", target_.narrow_storage);
     define("BINDING_ALIGNMENT ", binding_alignment);
     define("RANK ", variant.rank);
     define("OPERAND_COUNT ", operand_count);
     define("OWN_PARAMETERS ", own_parameter_count);
     define("MAX_PUSHED_PARAMETERS ", max_pushed_parameters);
+    define("PART_PARAMETERS ", part_parameter_count);
+    define("CONSTANT_COUNT ", variant.constants);
     define("PARAMETER_COUNT ", own_parameter_count + variant.rank +
                                    operand_count * (variant.rank + 1) +
-                                   2 * variant.constants.size());
-    std::string inputs;
-    for (size_t slot = 1; slot < variant.dtypes.size(); ++slot) {
-      inputs += text(" EACH(", slot, ", ", width(variant.dtypes[slot]), ")");
+                                   2 * static_cast<size_t>(variant.constants) +
+                                   part_parameter_count * variant.parts.size());
+    std::string operands;
+    for (size_t slot = 0; slot < variant.dtypes.size(); ++slot) {
+      operands +=
+          text(" EACH(", slot, ", ", width(variant.dtypes[slot]), ", ", access_of(slot), ")");
     }
-    define("THE_OUTPUT(EACH) EACH(0, ", width(output()), ")");
-    define("THE_INPUTS(EACH)", inputs);
-    define("OPERANDS(EACH) THE_OUTPUT(EACH) THE_INPUTS(EACH)");
-    // NVIDIA then loads them by another path, which suits this kernel and slows softmax.
-    define("INPUTS_ARE_READ_ONLY ", variant.skeleton == Skeleton::block_product);
+    define("OPERANDS(EACH)", operands);
+    define("PACKS_ARE_READ_ONLY ", variant.skeleton == Skeleton::block_product);
   }
 
   void define_tile() {
@@ -126,73 +152,47 @@ class Assembler : SourceWriter {
     }
   }
 
-  /// Defines T as the accumulator's type, and LOAD_n and STORE as converting to and from it.
-  void define_accumulator_access() {
-    const DType accumulator = accumulator_of(output());
-    define("T ", value_type(accumulator));
-    for (size_t slot = 0; const DType dtype : variant.dtypes) {
-      const std::string value =
-          text("decode_", dtype, "(LOAD", width(dtype), "(", slot, ", index))");
-      define("LOAD_", slot++, "(index) ", convert(dtype, accumulator, value));
-    }
-    define("STORE(index, value) ", store("index", "value"));
+  void add_after(DType result) { define_after(*this, "APPLY_AFTER", variant.after, result); }
+
+  /// For a kernel that stores its result, and then applies any `after` to what it stored.
+  void add_stored_result() {
+    define("HAS_AFTER ", !variant.after.empty());
+    define("STORED_RESULT ", element_of(0, output(), output(), "PLACE_OF(0)"));
+    add_after(output());
   }
 
   void add_reduce() {
-    add_function("combine", info(variant.reduction).combine, accumulator_of(output()));
-    define_accumulator_access();
-    define("IDENTITY ", identity_of(variant.reduction, accumulator_of(output())));
-    line(embedded::lanes, embedded::reduce);
+    const DType accumulator = accumulator_of(variant.total_dtype);
+    define_before(*this, accumulator);
+    add_after(accumulator);
+    define("COMBINE ", function_for(info(variant.reduction).combine, accumulator));
+    define("IDENTITY ", identity_of(variant.reduction, accumulator));
+    define("T ", value_type(accumulator));
+    line(embedded::lanes, embedded::lines, embedded::reduce);
   }
 
-  void add_pick() {
-    const int64_t bits = width(output());
-    define("MOVE(to, from) STORE", bits, "(to, LOAD", bits, "(1, from))");
-    line(embedded::pick);
-  }
-
-  void add_products() {
-    if (!variant.steps.empty()) define_expression(*this);
-    define_accumulator_access();
+  void add_matmul() {
+    const DType accumulator = accumulator_of(output());
+    add_stored_result();
+    define("T ", value_type(accumulator));
+    for (size_t slot = 0; slot < Matmul::own_operands; ++slot)
+      define("LOAD_", slot, "(index) ",
+             element_of(slot, variant.dtypes[slot], accumulator, "index"));
+    define("STORE(index, value) STORE", width(output()), "(0, index, encode_", output(),
+           "(value))");
     if (variant.along_k) {
       define("A_LAYOUT ", (*variant.along_k)[0]);
       define("B_LAYOUT ", (*variant.along_k)[1]);
     }
     line(embedded::products);
-  }
-
-  void add_matmul() {
-    add_products();
     if (variant.tile.engine == Engine::portable) {
-      define("QUAD quad_", value_type(accumulator_of(output())));
+      define("QUAD quad_", value_type(accumulator));
       line(embedded::matmul);
     } else if (variant.tile.engine == Engine::subgroup_matrices) {
       line(embedded::subgroup_matmul);
     } else {
       add_engine(embedded::ptx_matmul, embedded::group_matmul);
     }
-  }
-
-  void add_matvec() {
-    add_products();
-    const bool is_a = variant.matrix_slot == 1;
-    define("MATRIX ", is_a ? 1 : 2);
-    define("VECTOR ", is_a ? 2 : 1);
-    define("LINE_AXIS ", is_a ? "M" : "N");
-    define("ALONG_K A_LAYOUT");
-    define("PACK ", variant.pack);
-    define("DECODE decode_", variant.dtypes[1]);
-    line(embedded::matvec);
-  }
-
-  /// Operand 1 is quantized.
-  void add_blocks() {
-    const DType dtype = variant.dtypes[1];
-    define("BLOCK_LENGTH ", info(dtype).block_length);
-    define("BLOCK_UNITS ", size_of(dtype) / unit_of(dtype));
-    define("FORMAT(part) ", dtype, "_##part");
-    define("STORE(index, value) ", store("index", convert(DType::f32, output(), "value")));
-    line(embedded::blocks, embedded::codes);
   }
 
   /// Adds whichever kernel the tile's engine runs, after what that builds on.

@@ -6,30 +6,21 @@
 
 #include "base/bytes.hpp"
 #include "kernels/assembly/tiles.hpp"
+#include "kernels/assembly/vector_grids.hpp"
 #include "kernels/tasks/code_size.hpp"
 
 namespace gpud::core::kernels {
 namespace {
 
-constexpr int64_t warp_size = 32;  // threads whose loads a GPU combines
-
-int default_group_size(const Target& target) {
-  return static_cast<int>(std::bit_floor(std::min<uint64_t>(target.max_group_size, 256)));
-}
-
-/// Each of a thread's items repeats a map's expression. A GPU needs several even for an activation.
-size_t most_unrolled_code(const Target& target) {
-  return target.is_software ? max_code_size : 2 * max_code_size;
+/// How often a kernel may repeat a formula's code. A GPU needs several even of an activation.
+int most_copies(const Formula& formula, const Target& target) {
+  const size_t most = target.is_software ? max_code_size : 2 * max_code_size;
+  return static_cast<int>(most / (code_size(formula) + 1));
 }
 
 /// A row that is too long for so many to a lane gets more.
 int usual_row_items(const Target& target) {
   return target.is_software ? 2 : 16;
-}
-
-/// The least power of two that covers `count`, but no more than `most`.
-int64_t threads_for(int64_t count, int64_t most) {
-  return std::min(static_cast<int64_t>(std::bit_ceil<uint64_t>(count)), most);
 }
 
 /// Whether a factor of a Matmul can be loaded in aligned packs.
@@ -43,40 +34,37 @@ struct GridPlanner {
   const Target& target;
   Variant& variant;
 
-  Grid operator()(const Map& map) const {
-    if (map.folds()) return plan_rows();
-    if (copies_long_16_bit_rows(map)) return plan_realign();
+  Grid operator()(const Map& /*map*/) const {
+    if (has_folds(task.after)) return plan_rows();
+    if (copies_long_16_bit_rows()) return plan_realign();
     variant.skeleton = Skeleton::map;
-    // Enough loads in flight to keep the memory busy; a long expression hides them by itself.
-    const size_t wanted = target.is_software ? 2 : size_of(task.operands[0].dtype) < 4 ? 8 : 4;
-    size_t code = 0;
-    for (const Step& step : map.steps) code += code_size(step.op);
-    variant.items =
-        static_cast<int>(std::clamp<size_t>(most_unrolled_code(target) / (code + 1), 1, wanted));
+    // Enough loads in flight to keep the memory busy; a long formula hides them by itself.
+    const int wanted = target.is_software ? 2 : size_of(task.operands[0].dtype) < 4 ? 8 : 4;
+    variant.items = std::clamp(most_copies(task.after, target), 1, wanted);
     const int64_t count = element_count(task.shape());
     return {divide_up(count, int64_t{variant.group_size} * variant.items), {count}};
   }
 
   Grid operator()(const Pick& pick) const {
     variant.skeleton = Skeleton::pick;
+    variant.keeps_greatest = pick.keeps_greatest;
     const int64_t count = element_count(task.shape().without_last(1));
     return {divide_up(count, int64_t{variant.group_size}), {count, pick.first}};
   }
 
   Grid operator()(const Reduce& reduce) const {
     variant.skeleton = Skeleton::reduce;
-    variant.items = target.is_software ? 2 : 8;
+    // The loop over the last few elements takes a copy too.
+    variant.items = std::clamp(most_copies(task.before, target) - 1, 1, target.is_software ? 2 : 8);
+    variant.total_dtype = reduce.dtype;
     variant.reduction = reduce.op;
     // Neighbouring threads should read neighbouring elements: along the axis, or across outputs.
     const auto worthwhile = static_cast<int64_t>(std::bit_floor<uint64_t>(task.shape().back() / 8));
-    return in_lanes(last_axis_is_innermost(task.operands[1])
-                        ? std::clamp<int64_t>(worthwhile, 1, variant.group_size)
-                        : 1);
+    return in_lanes(shares_rows(task) ? std::clamp<int64_t>(worthwhile, 1, variant.group_size) : 1);
   }
 
   Grid operator()(const Matmul& matmul) const {
     const MatmulProblem problem(task);
-    if (matmul.is_matvec) return plan_matvec(problem);
     variant.skeleton = Skeleton::matmul;
     if (matmul.kernel != 0 && can_run(numbered_tile(matmul.kernel), problem)) {
       variant.tile = numbered_tile(matmul.kernel);
@@ -110,31 +98,15 @@ struct GridPlanner {
 
   Grid operator()(const Decode& /*decode*/) const {
     variant.skeleton = Skeleton::decode;
+    variant.items = most_copies(task.after, target) >= 8 ? 8 : 1;
     const int64_t threads = element_count(task.shape()) / 8;
     return {divide_up(threads, int64_t{variant.group_size}), {threads}};
   }
 
-  Grid operator()(const BlockProduct& /*product*/) const {
-    const Dims& shape = task.shape();
-    variant.skeleton = Skeleton::block_product;
-    variant.group_size = std::min(variant.group_size, 128);
-    variant.items = target.is_software ? 1 : std::min(4, variant.group_size);
-    variant.pack = words_per_step(task.operands[1].dtype);
-    const int64_t vectors = element_count(shape.without_last(3));
-    const int64_t teams = divide_up<int64_t>(shape[shape.size() - 3], variant.items);
-    const int64_t steps = shape[shape.size() - 2] * shape.back() / (int64_t{8} * variant.pack);
-    // A lane should take a few steps, since the lanes' sums are added one by one.
-    const int64_t lanes =
-        threads_for(std::max({steps / 4, std::min(steps, warp_size), int64_t{variant.items}}),
-                    variant.group_size);
-    return {vectors * divide_up(teams, variant.group_size / lanes), {vectors, lanes}};
-  }
+  Grid operator()(const Matvec& /*matvec*/) const { return plan_matvec(task, target, variant); }
 
-  /// More share the cost of a block's scales, and fewer keep a warp's loads together. These were
-  /// the fastest on an H100.
-  int words_per_step(DType dtype) const {
-    if (target.is_software) return 1;
-    return info(dtype).block_length > 32 ? 4 : 2;
+  Grid operator()(const BlockProduct& /*product*/) const {
+    return plan_block_product(task, target, variant);
   }
 
   Grid in_lanes(int64_t lanes) const {
@@ -142,12 +114,12 @@ struct GridPlanner {
     return {divide_up(lines, variant.group_size / lanes), {lines, lanes}};
   }
 
-  bool copies_long_16_bit_rows(const Map& map) const {
+  bool copies_long_16_bit_rows() const {
     const auto has_rows = [](const View& view) {
       return size_of(view.dtype) == 2 && view.strides.back() == 1;
     };
-    return map.steps.empty() && task.stored_operands() == 2 && task.shape().back() >= 256 &&
-           std::ranges::all_of(task.operands, has_rows);
+    return only_stores(task.after, Step::Kind::load) && task.operands.size() == 2 &&
+           task.shape().back() >= 256 && std::ranges::all_of(task.operands, has_rows);
   }
 
   Grid plan_realign() const {
@@ -182,36 +154,6 @@ struct GridPlanner {
             (tile.engine != Engine::group_matrices ||
              has_aligned_rows(task.operands[0], n, result_alignment(problem.c.dtype))));
   }
-
-  Grid plan_matvec(const MatmulProblem& problem) const {
-    constexpr size_t k_axis = MatmulProblem::k_axis;
-    const bool is_a = problem.n == 1;
-    const size_t line_axis = is_a ? MatmulProblem::m_axis : MatmulProblem::n_axis;
-    const View& matrix = task.operands[is_a ? 1 : 2];
-    const View& vector = task.operands[is_a ? 2 : 1];
-    const int64_t lines = task.shape()[line_axis];
-    const bool along_k = matrix.strides[k_axis] == 1 || lines == 1;
-    const bool packs = accumulator_of(matrix.dtype) == DType::f32 &&
-                       has_aligned_rows(matrix, along_k ? k_axis : line_axis) &&
-                       (!along_k || has_aligned_rows(vector, k_axis));
-    const int64_t pack = packs ? row_alignment / size_of(matrix.dtype) : 1;
-    variant.skeleton = Skeleton::matvec;
-    variant.matrix_slot = is_a ? 1 : 2;
-    variant.along_k = {along_k, along_k};
-    variant.pack = static_cast<int>(pack);
-
-    const int64_t size = variant.group_size;
-    int64_t teams = 0;
-    if (along_k) {
-      const int64_t most_lanes = problem.batch * lines < size ? size : std::min(size, warp_size);
-      teams = size / threads_for(divide_up(problem.k, 4 * pack), most_lanes);
-    } else {
-      const int64_t neighbours = threads_for(divide_up(lines, pack), packs ? 4 : warp_size);
-      teams = std::max(std::min(neighbours, size), size / threads_for(problem.k, size));
-    }
-    return {problem.batch * divide_up(lines, along_k ? teams : teams * pack),
-            {problem.accumulate ? 1 : 0, size / teams}};
-  }
 };
 
 }  // namespace
@@ -219,6 +161,14 @@ struct GridPlanner {
 Grid plan_grid(const Task& task, const Target& target, Variant& variant) {
   variant.group_size = default_group_size(target);
   return std::visit(GridPlanner{task, target, variant}, task.kind);
+}
+
+int default_group_size(const Target& target) {
+  return static_cast<int>(std::bit_floor(std::min<uint64_t>(target.max_group_size, 256)));
+}
+
+int64_t threads_for(int64_t count, int64_t most) {
+  return std::min(static_cast<int64_t>(std::bit_ceil<uint64_t>(count)), most);
 }
 
 int64_t max_row(const Target& target) {

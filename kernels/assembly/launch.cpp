@@ -5,6 +5,7 @@
 
 #include "base/bytes.hpp"
 #include "kernels/assembly/grids.hpp"
+#include "kernels/assembly/siblings.hpp"
 
 namespace gpud::core::kernels {
 namespace {
@@ -27,28 +28,25 @@ DType same_sized(DType dtype) {
   return stand_ins.at(std::countr_zero<uint64_t>(size_of(dtype)));
 }
 
-void add_expression(const Map& map, Variant& variant) {
-  for (const Constant& constant : map.constants) variant.constants.push_back(constant.dtype);
-  for (const Step& step : map.steps) {
-    variant.steps.emplace_back(step.op, step.dtype, step.arguments);
-  }
+/// A Map or Pick that computes nothing gets the kernel of any dtypes of the same sizes.
+void forget_copied_dtypes(const Task& task, Variant& variant) {
+  const auto computes = [](const Step& step) { return step.kind == Step::Kind::apply; };
+  if (!std::holds_alternative<Map>(task.kind) && !std::holds_alternative<Pick>(task.kind)) return;
+  if (std::ranges::any_of(task.after, computes)) return;
+  std::ranges::transform(variant.dtypes, variant.dtypes.begin(), same_sized);
+  for (Step& step : variant.after) step.dtype = same_sized(step.dtype);
 }
 
-}  // namespace
-
-Launch plan_launch(const Task& task, const Target& target) {
-  Launch launch;
+/// Sets all that the operands and constants decide.
+void bind(const Task& task, const Grid& grid, Launch& launch) {
   Variant& variant = launch.variant;
   variant.rank = static_cast<int>(task.shape().size());
   variant.counters = static_cast<int>(task.counters);
-  const Grid grid = plan_grid(task, target, variant);
+  variant.constants = static_cast<int>(task.constants.size());
+  variant.before = task.before;
   variant.dtypes.reserve(task.operands.size());
   launch.bindings.reserve(task.operands.size());
   launch.parameters.reserve((task.operands.size() + 2) * (task.shape().size() + 1));
-
-  const int64_t grid_rows = rows_for(grid.groups, variant, target);
-  launch.groups = {static_cast<uint32_t>(divide_up(grid.groups, grid_rows)),
-                   static_cast<uint32_t>(grid_rows)};
 
   const auto add = [&](int64_t value) { launch.parameters.push_back(static_cast<int32_t>(value)); };
   for (const int64_t value : grid.own_parameters) add(value);
@@ -66,17 +64,31 @@ Launch plan_launch(const Task& task, const Target& target) {
       add(view.shape[axis] > 1 ? view.strides[axis] * units : 0);
     }
   }
-
-  if (const Map* map = task.expression()) {
-    add_expression(*map, variant);
-    for (const Constant& constant : map->constants) {
-      add(static_cast<uint32_t>(constant.bits));
-      add(static_cast<uint32_t>(constant.bits >> 32U));
-    }
+  for (const uint64_t bits : task.constants) {
+    add(static_cast<uint32_t>(bits));
+    add(static_cast<uint32_t>(bits >> 32U));
   }
-  if (variant.copies_bits()) {
-    std::ranges::transform(variant.dtypes, variant.dtypes.begin(), same_sized);
-    std::ranges::transform(variant.constants, variant.constants.begin(), same_sized);
+  for (const int64_t value : grid.part_parameters) add(value);
+}
+
+}  // namespace
+
+Launch plan_launch(const Task& task, const Target& target) {
+  Launch launch;
+  Variant& variant = launch.variant;
+  const Grid grid = plan_grid(task, target, variant);
+  const int64_t grid_rows = rows_for(grid.groups, variant, target);
+  launch.groups = {static_cast<uint32_t>(divide_up(grid.groups, grid_rows)),
+                   static_cast<uint32_t>(grid_rows)};
+
+  if (task.siblings.empty()) {
+    (variant.parts.empty() ? variant.after : variant.parts[0].after) = task.after;
+    bind(task, grid, launch);
+    forget_copied_dtypes(task, variant);
+  } else {
+    JoinedTasks joined = join_siblings(task, variant.parts);
+    bind(joined.task, grid, launch);
+    launch.memory_order = std::move(joined.memory);
   }
   return launch;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <span>
 #include <vector>
 
 #include "kernels/assembly/variant.hpp"
@@ -13,6 +14,19 @@ struct Launch {
   std::array<uint32_t, 2> groups{};
   std::vector<ByteRange> bindings;  // binding_of each stored operand
   std::vector<int32_t> parameters;  // see skeletons/indexing.cl
+
+  /// Siblings share the bindings of their vector. Then this says where each binding's allocation is
+  /// in the task's memory; otherwise it is empty, and they are in the same order.
+  std::vector<size_t> memory_order;
+
+  /// The allocation of each binding, from those of the task's stored operands and its siblings'.
+  template <class Allocation>
+  std::vector<Allocation*> bound(std::span<Allocation* const> memory) const {
+    if (memory_order.empty()) return {memory.begin(), memory.end()};
+    std::vector<Allocation*> ordered;
+    for (const size_t index : memory_order) ordered.push_back(memory[index]);
+    return ordered;
+  }
 };
 
 /// The task keeps to the device's Limits, so that every index fits 32 bits.

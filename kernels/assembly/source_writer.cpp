@@ -7,7 +7,9 @@
 
 namespace gpud::core::kernels {
 
-void SourceWriter::add_function(const std::string& name, Op op, DType dtype) {
+std::string SourceWriter::function_for(Op op, DType dtype) {
+  std::string name = text("apply_", info(op).name, "_", dtype);
+  if (!functions_.insert(name).second) return name;
   const std::string_view type = value_type(dtype);
   std::string parameters;
   for (size_t i = 0; i < info(op).arity; ++i) {
@@ -19,6 +21,7 @@ void SourceWriter::add_function(const std::string& name, Op op, DType dtype) {
   line("FUNCTION T ", name, "(", parameters, ") { PRECISE T result = ", info(op).expression,
        "; return round_", dtype, "(result); }");
   line("#undef T\n#undef FN");
+  return name;
 }
 
 /// The functions that expressions call, for the T that is defined.
@@ -33,13 +36,13 @@ void SourceWriter::add_library(DType dtype) {
   line(embedded::float_functions, "#undef HAS_TRANSCENDENTALS");
 }
 
-std::string SourceWriter::store(std::string_view index, const std::string& value) const {
-  const DType output = variant.dtypes[0];
-  return text("STORE", width(output), "(", index, ", encode_", output, "(", value, "))");
-}
-
 std::string convert(DType from, DType to, const std::string& value) {
   return text(to, "_from_", value_type(from), "(", value, ")");
+}
+
+std::string element_of(size_t slot, DType dtype, DType to, std::string_view index) {
+  return convert(dtype, to,
+                 text("decode_", dtype, "(LOAD", width(dtype), "(", slot, ", ", index, "))"));
 }
 
 std::string identity_of(Op reduction, DType dtype) {

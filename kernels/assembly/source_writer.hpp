@@ -22,11 +22,9 @@ class SourceWriter {
     line("#define ", parts...);
   }
 
-  /// Defines a function that applies an element-wise op and rounds to `dtype`. T must be undefined.
-  void add_function(const std::string& name, Op op, DType dtype);
-
-  /// A statement that writes a value to the output.
-  std::string store(std::string_view index, const std::string& value) const;
+  /// The name of a function that applies an element-wise op and rounds to `dtype`. The first call
+  /// defines it, and must come outside the kernel, while T is undefined.
+  std::string function_for(Op op, DType dtype);
 
   const Variant& variant;
   std::string source;
@@ -36,6 +34,7 @@ class SourceWriter {
 
   Api api_;
   std::set<std::string_view> types_with_functions_;
+  std::set<std::string> functions_;
   bool has_glsl_math_ = false;
 };
 
@@ -49,6 +48,10 @@ inline int64_t width(DType dtype) {
 }
 
 std::string convert(DType from, DType to, const std::string& value);
+
+/// The value of an operand's element, converted to `to`. `index` is source.
+std::string element_of(size_t slot, DType dtype, DType to, std::string_view index);
+
 std::string identity_of(Op reduction, DType dtype);
 
 }  // namespace gpud::core::kernels

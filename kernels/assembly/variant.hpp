@@ -2,7 +2,6 @@
 
 #include <compare>
 #include <cstdint>
-#include <tuple>
 #include <vector>
 
 #include "kernels/tasks/task.hpp"
@@ -64,36 +63,55 @@ struct Tile {
   auto operator<=>(const Tile&) const = default;
 };
 
+/// Of a vector that is not staged.
+constexpr size_t vector_slot = 2;
+
+/// The product of one matrix with the vector, in a matvec or block_product. Siblings make several.
+struct Part {
+  uint8_t matrix = 1;        // its slot
+  DType dtype = DType::f32;  // of the result
+  bool along_k = true;       // whether the matrix's stored rows run along k
+  int pack = 1;         // elements in a load of the matrix; for blocks, words of codes in a step
+  int vector_pack = 1;  // matvec: elements in a load of the vector
+  bool is_chained = false;
+  Formula after;
+
+  auto operator<=>(const Part&) const = default;
+};
+
 /// Everything that a kernel's source depends on, besides the target. Sizes, offsets, strides and
 /// the values of constants are not here: they are parameters.
 struct Variant {
-  using StepKey = std::tuple<Op, DType, decltype(Step::arguments)>;
-
   Skeleton skeleton{};
   int group_size = 0;
   int rank = 0;
-  int items = 1;                 // that a thread handles at once
-  std::vector<DType> dtypes;     // of the stored operands: the output's, then the inputs'
-  int counters = 0;              // map, rows
-  std::vector<DType> constants;  // of the expression
-  std::vector<StepKey> steps;
-  Op reduction{};  // reduce
-  Tile tile;       // matmul, attention
+  int items = 1;              // that a thread handles at once
+  std::vector<DType> dtypes;  // of the stored operands
+  int counters = 0;
+  int constants = 0;
+  Formula before;
+  Formula after;  // unless there are parts
 
-  /// Whether the stored rows of A, and of B, run along k. A matvec has its matrix's in both.
+  Op reduction{};               // reduce
+  DType total_dtype{};          // reduce
+  bool keeps_greatest = false;  // pick
+  Tile tile;                    // matmul, attention
+
+  /// Whether the stored rows of A, and of B, run along k.
   std::optional<std::array<bool, 2>> along_k;
-  size_t matrix_slot = 0;  // matvec
-  int pack = 0;            // matvec, block_product
 
-  bool copies_bits() const {
-    return skeleton == Skeleton::pick || skeleton == Skeleton::realign ||
-           (skeleton == Skeleton::map && steps.empty());
-  }
+  std::vector<Part> parts;  // matvec, block_product
+  int staged_length = 0;    // the room for a staged vector
+  int staged_items = 0;     // its elements that a thread works out at once
+
   auto operator<=>(const Variant&) const = default;
 };
 
 /// So many parameters, the first, are the skeleton's own.
 constexpr int own_parameter_count = 2;
+
+/// Each Part has so many, which come last.
+constexpr int part_parameter_count = 4;
 
 /// Up to so many are push constants in Vulkan. More come in a buffer, which is slower to read.
 constexpr uint32_t max_pushed_parameters = 32;

@@ -72,4 +72,5 @@ KERNEL(NO_SHARED_ARRAYS)
   coopMatReduceNV(factors, totals, gl_CooperativeMatrixReduceRowNV, either);
   Matrix(float16_t, ROWS, DEPTH, Accumulator) result = Matrix(float16_t, ROWS, DEPTH, Accumulator)(sums * factors);
   coopMatStoreTensorNV(result, floats0, ALIGNED(at[0]), sliceTensorLayoutNV(output_layout, first_query, ROWS, 0, DEPTH));
+  FINISH_TILE
 END_KERNEL

@@ -100,7 +100,7 @@ KERNEL(SHARED(uvec4, A_slabs, STAGES * SLAB(A)) SHARED(uvec4, B_slabs, STAGES * 
         int e = first + int(gl_SubgroupInvocationID);
         int row = first_row + part_row + i * FRAGMENT_M + e / FRAGMENT_N;
         int column = first_column + part_column + j * FRAGMENT_N + e % FRAGMENT_N;
-        if (row < EXTENT(M) && column < EXTENT(N)) EMIT(INDEX_OF(0), results[subgroup * FRAGMENT_SIZE + e])
+        if (row < EXTENT(M) && column < EXTENT(N)) EMIT(PLACE_OF(0), results[subgroup * FRAGMENT_SIZE + e])
       }
       subgroupBarrier();
     }

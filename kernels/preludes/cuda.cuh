@@ -71,21 +71,24 @@ typedef Quad<int64_t> quad_int64_t;
 #define MAKE_QUAD(Type, x, y, z, w) (Type{x, y, z, w})
 #define ADD_PRODUCT(sum, quad, factor) sum = multiply_add(quad, factor, sum);
 
-#define LOAD8(slot, index) ((uint)operand##slot[index])
-#define LOAD16(slot, index) ((uint)operand##slot[index])
-#define LOAD32(slot, index) (operand##slot[index])
-#define LOAD64(slot, index) (operand##slot[index])
-#define LOAD_WORD(slot, index) (((const uint*)operand##slot)[index])
-#if INPUTS_ARE_READ_ONLY
-#define LOAD128(slot, index) __ldg((const quad_uint*)operand##slot + (index))
+// By way of this, a slot may be a macro.
+#define OPERAND(slot) operand##slot
+#define LOAD8(slot, index) ((uint)OPERAND(slot)[index])
+#define LOAD16(slot, index) ((uint)OPERAND(slot)[index])
+#define LOAD32(slot, index) (OPERAND(slot)[index])
+#define LOAD64(slot, index) (OPERAND(slot)[index])
+#define LOAD_WORD(slot, index) (((const uint*)OPERAND(slot))[index])
+#if PACKS_ARE_READ_ONLY
+#define LOAD128(slot, index) __ldg((const quad_uint*)OPERAND(slot) + (index))
 #else
-#define LOAD128(slot, index) (((const quad_uint*)operand##slot)[index])
+#define LOAD128(slot, index) (((const quad_uint*)OPERAND(slot))[index])
 #endif
-#define STORE8(index, bits) operand0[index] = (bits8)(bits)
-#define STORE16(index, bits) operand0[index] = (bits16)(bits)
-#define STORE32(index, bits) operand0[index] = (bits)
-#define STORE64(index, bits) operand0[index] = (bits)
-#define STORE128(index, bits) ((quad_uint*)operand0)[index] = (bits)
+#define STORE8(slot, index, bits) OPERAND(slot)[index] = (bits8)(bits)
+#define STORE16(slot, index, bits) OPERAND(slot)[index] = (bits16)(bits)
+#define STORE32(slot, index, bits) OPERAND(slot)[index] = (bits)
+#define STORE64(slot, index, bits) OPERAND(slot)[index] = (bits)
+#define STORE128(slot, index, bits) ((quad_uint*)OPERAND(slot))[index] = (bits)
+#define RAISE32(slot, index, bits) atomicMax(OPERAND(slot) + (index), bits)
 
 struct Parameters {
   int values[PARAMETER_COUNT];
@@ -94,8 +97,9 @@ struct Parameters {
 
 #define LOCAL_ID ((int)threadIdx.x)
 #define GROUP_ID ((int)(blockIdx.x + blockIdx.y * gridDim.x))
-#define SHARED(Type, name, count) __shared__ Type name[count];
+#define SHARED(Type, name, count) __shared__ __align__(16) Type name[count];
 #define BARRIER() __syncthreads()
+#define GLOBAL_BARRIER() __syncthreads()
 
 // For kernels/ptx.
 typedef unsigned long long Address;
@@ -113,7 +117,7 @@ typedef unsigned long long Address;
 #define BOUNDS GROUP_SIZE
 #endif
 
-#define ARGUMENT(slot, width) bits##width *operand##slot,
+#define ARGUMENT(slot, width, access) bits##width *operand##slot,
 #define KERNEL(shared_arrays)                          \
   extern "C" __global__ void __launch_bounds__(BOUNDS) \
       run(OPERANDS(ARGUMENT) Parameters parameters) {  \

@@ -55,17 +55,20 @@ uint native_encode_f16(float value) {
 #define NATIVE_DECODE_F16(bits) native_decode_f16(bits)
 #define NATIVE_ENCODE_F16(value) native_encode_f16(value)
 
-#define LOAD8(slot, index) ((uint)operand##slot[index])
-#define LOAD16(slot, index) ((uint)operand##slot[index])
-#define LOAD32(slot, index) (operand##slot[index])
-#define LOAD64(slot, index) (operand##slot[index])
-#define LOAD_WORD(slot, index) (((__global const uint*)operand##slot)[index])
-#define LOAD128(slot, index) (((__global const quad_uint*)operand##slot)[index])
-#define STORE8(index, bits) operand0[index] = (bits8)(bits)
-#define STORE16(index, bits) operand0[index] = (bits16)(bits)
-#define STORE32(index, bits) operand0[index] = (bits)
-#define STORE64(index, bits) operand0[index] = (bits)
-#define STORE128(index, bits) ((__global quad_uint*)operand0)[index] = (bits)
+// By way of this, a slot may be a macro.
+#define OPERAND(slot) operand##slot
+#define LOAD8(slot, index) ((uint)OPERAND(slot)[index])
+#define LOAD16(slot, index) ((uint)OPERAND(slot)[index])
+#define LOAD32(slot, index) (OPERAND(slot)[index])
+#define LOAD64(slot, index) (OPERAND(slot)[index])
+#define LOAD_WORD(slot, index) (((__global const uint*)OPERAND(slot))[index])
+#define LOAD128(slot, index) (((__global const quad_uint*)OPERAND(slot))[index])
+#define STORE8(slot, index, bits) OPERAND(slot)[index] = (bits8)(bits)
+#define STORE16(slot, index, bits) OPERAND(slot)[index] = (bits16)(bits)
+#define STORE32(slot, index, bits) OPERAND(slot)[index] = (bits)
+#define STORE64(slot, index, bits) OPERAND(slot)[index] = (bits)
+#define STORE128(slot, index, bits) ((__global quad_uint*)OPERAND(slot))[index] = (bits)
+#define RAISE32(slot, index, bits) atomic_max(OPERAND(slot) + (index), bits)
 
 typedef struct {
   int values[PARAMETER_COUNT];
@@ -74,8 +77,9 @@ typedef struct {
 
 #define LOCAL_ID ((int)get_local_id(0))
 #define GROUP_ID ((int)(get_group_id(0) + get_group_id(1) * get_num_groups(0)))
-#define SHARED(Type, name, count) __local Type name[count];
+#define SHARED(Type, name, count) __local Type name[count] __attribute__((aligned(16)));
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
+#define GLOBAL_BARRIER() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 
 // For kernels/ptx. OpenCL C allows 48 KiB of local memory, and Hopper's PTX much more.
 #ifdef ARENA_BYTES
@@ -93,17 +97,15 @@ typedef ulong Address;
 #endif
 
 // A binding arrives as a buffer and a count of BINDING_ALIGNMENT bytes to skip.
-#define ARGUMENT(slot, width) __global uchar *buffer##slot, uint skip##slot,
-#if INPUTS_ARE_READ_ONLY
-#define INPUT_ARGUMENT(slot, width) __global const uchar *restrict buffer##slot, uint skip##slot,
-#else
-#define INPUT_ARGUMENT ARGUMENT
-#endif
-#define BIND(slot, width)               \
+#define PLAIN __global uchar *
+#define COHERENT PLAIN
+#define READ_ONLY __global const uchar *restrict
+#define ARGUMENT(slot, width, Pointer) Pointer buffer##slot, uint skip##slot,
+#define BIND(slot, width, access)       \
   __global bits##width* operand##slot = \
       (__global bits##width*)(buffer##slot + (size_t)skip##slot * BINDING_ALIGNMENT);
 #define KERNEL(shared_arrays)                                                \
   __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void run( \
-      THE_OUTPUT(ARGUMENT) THE_INPUTS(INPUT_ARGUMENT) Parameters parameters) { \
+      OPERANDS(ARGUMENT) Parameters parameters) {                            \
     shared_arrays OPERANDS(BIND)
 #define END_KERNEL }

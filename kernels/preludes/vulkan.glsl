@@ -64,36 +64,41 @@ float decode_f16_of_pair(uint pair, int high) {
   return high == 0 ? unpackHalf2x16(pair).x : unpackHalf2x16(pair).y;
 }
 
-#define LOAD32(slot, index) (operand##slot[index])
-#define LOAD64(slot, index) (operand##slot[index])
-#define LOAD_WORD(slot, index) (words##slot[index])
-#define LOAD128(slot, index) (packs##slot[index])
-#define STORE32(index, bits) operand0[index] = (bits)
-#define STORE64(index, bits) operand0[index] = (bits)
-#define STORE128(index, bits) packs0[index] = (bits)
+// By way of these, a slot may be a macro.
+#define OPERAND(slot) operand##slot
+#define WORDS_OF(slot) words##slot
+#define PACKS_OF(slot) packs##slot
+#define LOAD32(slot, index) (OPERAND(slot)[index])
+#define LOAD64(slot, index) (OPERAND(slot)[index])
+#define LOAD_WORD(slot, index) (WORDS_OF(slot)[index])
+#define LOAD128(slot, index) (PACKS_OF(slot)[index])
+#define STORE32(slot, index, bits) OPERAND(slot)[index] = (bits)
+#define STORE64(slot, index, bits) OPERAND(slot)[index] = (bits)
+#define STORE128(slot, index, bits) PACKS_OF(slot)[index] = (bits)
+#define RAISE32(slot, index, bits) atomicMax(OPERAND(slot)[index], bits)
 
 #if NARROW_STORAGE
 #define bits8 uint8_t
 #define bits16 uint16_t
-#define LOAD8(slot, index) uint(operand##slot[index])
-#define LOAD16(slot, index) uint(operand##slot[index])
+#define LOAD8(slot, index) uint(OPERAND(slot)[index])
+#define LOAD16(slot, index) uint(OPERAND(slot)[index])
 // The z is always 0. Without it, spirv-opt may fold a value to a narrow constant, which is invalid.
-#define STORE8(index, bits) operand0[index] = uint8_t((bits) | gl_WorkGroupID.z)
-#define STORE16(index, bits) operand0[index] = uint16_t((bits) | gl_WorkGroupID.z)
+#define STORE8(slot, index, bits) OPERAND(slot)[index] = uint8_t((bits) | gl_WorkGroupID.z)
+#define STORE16(slot, index, bits) OPERAND(slot)[index] = uint16_t((bits) | gl_WorkGroupID.z)
 #else
 // Narrow elements share words, and other threads may be storing the neighbours.
 #define bits8 uint
 #define bits16 uint
-#define LOAD8(slot, index) bitfieldExtract(operand##slot[(index) >> 2], ((index) & 3) * 8, 8)
-#define LOAD16(slot, index) bitfieldExtract(operand##slot[(index) >> 1], ((index) & 1) * 16, 16)
-#define STORE_FIELD(word, shift, mask, bits)       \
-  {                                                \
-    uint field = (bits) << (shift);                \
-    atomicAnd(operand0[word], ~((mask) << (shift))); \
-    atomicOr(operand0[word], field);               \
+#define LOAD8(slot, index) bitfieldExtract(OPERAND(slot)[(index) >> 2], ((index) & 3) * 8, 8)
+#define LOAD16(slot, index) bitfieldExtract(OPERAND(slot)[(index) >> 1], ((index) & 1) * 16, 16)
+#define STORE_FIELD(slot, word, shift, mask, bits)        \
+  {                                                       \
+    uint field = (bits) << (shift);                       \
+    atomicAnd(OPERAND(slot)[word], ~((mask) << (shift))); \
+    atomicOr(OPERAND(slot)[word], field);                 \
   }
-#define STORE8(index, bits) STORE_FIELD((index) >> 2, ((index) & 3) * 8, 0xffu, bits)
-#define STORE16(index, bits) STORE_FIELD((index) >> 1, ((index) & 1) * 16, 0xffffu, bits)
+#define STORE8(slot, index, bits) STORE_FIELD(slot, (index) >> 2, ((index) & 3) * 8, 0xffu, bits)
+#define STORE16(slot, index, bits) STORE_FIELD(slot, (index) >> 1, ((index) & 1) * 16, 0xffffu, bits)
 #endif
 
 layout(local_size_x = GROUP_SIZE) in;
@@ -106,31 +111,31 @@ layout(std140, binding = 0) uniform Parameters { ivec4 parameters[(PARAMETER_COU
 #define PARAMETER(index) parameters[(index) / 4][(index) % 4]
 #endif
 
-#define BIND_AS(slot, Type, name) \
-  layout(std430, binding = 1 + slot) ACCESS buffer Block_##name##slot { Type name##slot[]; };
+#define PLAIN
+#define COHERENT coherent
+#define READ_ONLY readonly
+#define BIND_AS(slot, access, Type, name) \
+  layout(std430, binding = 1 + slot) access buffer Block_##name##slot { Type name##slot[]; };
 #ifdef COOPERATIVE
+#define FLOAT_OF_WIDTH_8 uint  // only `after` has operands of these widths
+#define FLOAT_OF_WIDTH_64 uint
 #define FLOAT_OF_WIDTH_16 float16_t
 #define FLOAT_OF_WIDTH_32 float
-#define BIND_FLOATS(slot, width) BIND_AS(slot, FLOAT_OF_WIDTH_##width, floats)
+#define BIND_FLOATS(slot, width, access) BIND_AS(slot, access, FLOAT_OF_WIDTH_##width, floats)
 #else
-#define BIND_FLOATS(slot, width)
+#define BIND_FLOATS(slot, width, access)
 #endif
-#define BIND(slot, width)                                                                     \
-  BIND_AS(slot, bits##width, operand) BIND_AS(slot, uint, words) BIND_AS(slot, uvec4, packs) \
-  BIND_FLOATS(slot, width)
+#define BIND(slot, width, access)                                                \
+  BIND_AS(slot, access, bits##width, operand) BIND_AS(slot, access, uint, words) \
+  BIND_AS(slot, access, uvec4, packs) BIND_FLOATS(slot, width, access)
 
-#define ACCESS
-THE_OUTPUT(BIND)
-#if INPUTS_ARE_READ_ONLY
-#undef ACCESS
-#define ACCESS readonly
-#endif
-THE_INPUTS(BIND)
+OPERANDS(BIND)
 
 #define LOCAL_ID int(gl_LocalInvocationID.x)
 #define GROUP_ID int(gl_WorkGroupID.x + gl_WorkGroupID.y * gl_NumWorkGroups.x)
 #define SHARED(Type, name, count) shared Type name[count];
 #define BARRIER() barrier()
+#define GLOBAL_BARRIER() { groupMemoryBarrier(); barrier(); }
 
 #define KERNEL(shared_arrays) shared_arrays void main() {
 #define END_KERNEL }

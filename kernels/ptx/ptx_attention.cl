@@ -109,4 +109,5 @@ KERNEL(ARENA)
     int index = at[0] + query * STRIDE(0, QUERIES) + SUM_COLUMN(i);
     STORE_PAIR(index, room, sums[i] * totals[ROW_OF(i)], sums[i + 1] * totals[ROW_OF(i)])
   }
+  FINISH_TILE
 END_KERNEL

@@ -80,7 +80,7 @@ INLINE uint pack_halves(float low, float high) {
     if ((room) >= 2 && ((index) & 1) == 0) {                                              \
       asm volatile("st.global.b32 [%0], %1;" : : "l"(ADDRESS_OF(0, index)), "r"(pair));   \
     } else {                                                                              \
-      if ((room) >= 1) STORE16(index, pair);                                              \
-      if ((room) >= 2) STORE16((index) + 1, pair >> 16);                                  \
+      if ((room) >= 1) STORE16(0, index, pair);                                           \
+      if ((room) >= 2) STORE16(0, (index) + 1, pair >> 16);                               \
     }                                                                                     \
   }

@@ -1,25 +1,26 @@
-// Dot products of quantized rows (operand 1) with a vector (operand 2). A team of LANES threads
-// takes ITEMS rows, which share each load of the vector. A step takes WORDS words of each row's codes,
-// with neighbours taking neighbouring ones.
+// A part of vectors.cl whose MATRIX is quantized. A team of LANES threads takes ITEMS rows, which share
+// each load of the vector. A step takes WORDS words of each row's codes, with neighbours taking
+// neighbouring ones.
 
-#define VECTOR_COUNT PARAMETER(0)
-#define LANES PARAMETER(1)
-#define ROW_AXIS (RANK - 3)
 #define STEP_LENGTH (8 * WORDS)
 #define STEPS_PER_BLOCK (BLOCK_LENGTH / STEP_LENGTH)
 #define NEXT_OF_LANE(i) ((i) % STEP_LENGTH == 0 ? (i) + (LANES - 1) * STEP_LENGTH : (i))
-#define ROW_START(item) (at[1] + min(first_row + own_row + (item), EXTENT(ROW_AXIS) - 1) * STRIDE(1, ROW_AXIS))
+#define ROW_START(item) (at[MATRIX] + min(first_row + own_row + (item), ROW_COUNT - 1) * STRIDE(MATRIX, ROW_AXIS))
 
-KERNEL(SHARED(float, partial, GROUP_SIZE * ITEMS))
-  // Groups that run together take the same rows, and so find them in the cache.
+// Element `e` of the vector's `word`th four from `k`, which is a multiple of four.
+#ifdef STAGED_LENGTH
+#define VECTOR_ELEMENT(k, word, e) STAGED(k, 4 * (word) + (e))
+#else
+#define VECTOR_ELEMENT(k, word, e) decode_f32(word_of(LOAD128(2, ((at[2] + (k)) >> 2) + (word)), e))
+#endif
+
+{
   int group_rows = GROUP_SIZE / LANES * ITEMS;
-  int first_row = GROUP_ID / VECTOR_COUNT * group_rows;
-  int rows = min(group_rows, EXTENT(ROW_AXIS) - first_row);
-  LOCATE(GROUP_ID % VECTOR_COUNT, ROW_AXIS)
+  LOCATE_ROWS
 
   int lane = LOCAL_ID % LANES;
   int own_row = LOCAL_ID / LANES * ITEMS;
-  int blocks = own_row < rows ? EXTENT(RANK - 2) : 0;
+  int blocks = own_row < rows ? DEPTH / BLOCK_LENGTH : 0;
   int starts[ITEMS];
   float sums[ITEMS];
   UNROLL for (int item = 0; item < ITEMS; ++item) {
@@ -35,14 +36,15 @@ KERNEL(SHARED(float, partial, GROUP_SIZE * ITEMS))
     float x[2][4 * WORDS];
     float totals[2];
     UNROLL for (int high = 0; high < 2; ++high) {
-      int first = at[2] + block * BLOCK_LENGTH + FIRST_VALUE(FORMAT(apart), j, high);
+      int first = block * BLOCK_LENGTH + FIRST_VALUE(FORMAT(apart), j, high);
       totals[high] = 0.0f;
       UNROLL for (int word = 0; word < WORDS; ++word) {
-        quad_uint pack = LOAD128(2, (first >> 2) + word);
-        x[high][4 * word] = decode_f32(pack.x);
-        x[high][4 * word + 1] = decode_f32(pack.y);
-        x[high][4 * word + 2] = decode_f32(pack.z);
-        x[high][4 * word + 3] = decode_f32(pack.w);
+#ifdef STAGED_LENGTH
+        UNROLL for (int e = 0; e < 4; ++e) x[high][4 * word + e] = VECTOR_ELEMENT(first, word, e);
+#else
+        quad_uint pack = LOAD128(2, ((at[2] + first) >> 2) + word);
+        UNROLL for (int e = 0; e < 4; ++e) x[high][4 * word + e] = decode_f32(word_of(pack, e));
+#endif
         UNROLL for (int e = 0; e < 4; ++e) totals[high] += x[high][4 * word + e];
       }
     }
@@ -69,7 +71,7 @@ KERNEL(SHARED(float, partial, GROUP_SIZE * ITEMS))
 
   float total = 0.0f;
   UNROLL for (int item = 0; item < ITEMS; ++item) {
-    partial[lane * group_rows + own_row + item] = sums[item];
+    shares[lane * group_rows + own_row + item] = sums[item];
     total += sums[item];
   }
 
@@ -83,18 +85,18 @@ KERNEL(SHARED(float, partial, GROUP_SIZE * ITEMS))
       int start = ROW_START(item) + i / BLOCK_LENGTH * BLOCK_UNITS;
       int j = i % BLOCK_LENGTH / 8 * 4;
       int high = i / 4 % 2;
-      int k = at[2] + i - i % BLOCK_LENGTH + FIRST_VALUE(FORMAT(apart), j, high);
-      float value = value_of(FORMAT(codes)(start, j, 0, high), i % 4, FORMAT(scale)(start, j, high),
-                             FORMAT(bias)(start, j, high));
-      sum += value * decode_f32(word_of(LOAD128(2, k >> 2), i % 4));
+      int k = i - i % BLOCK_LENGTH + FIRST_VALUE(FORMAT(apart), j, high);
+      float value = value_of(FORMAT(codes)(start, j, 0, high), i % 4, FORMAT(zero),
+                             FORMAT(scale)(start, j, high), FORMAT(bias)(start, j, high));
+      sum += value * VECTOR_ELEMENT(k, 0, i % 4);
     }
-    partial[lane * group_rows + own_row + item] = sum;
+    shares[lane * group_rows + own_row + item] = sum;
   }
   BARRIER();
   int row = LOCAL_ID;  // LANES is at least ITEMS
   if (row < rows) {
-    float sum = partial[row];
-    for (int other = 1; other < LANES; ++other) sum += partial[other * group_rows + row];
-    STORE(at[0] + (first_row + row) * STRIDE(0, ROW_AXIS), sum);
+    float sum = shares[row];
+    for (int other = 1; other < LANES; ++other) sum += shares[other * group_rows + row];
+    APPLY_AFTER(sum)
   }
-END_KERNEL
+}

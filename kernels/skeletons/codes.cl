@@ -1,10 +1,10 @@
-// What blocks.inc needs to read operand 1, whose format is FORMAT.
+// What blocks.inc needs to read the operand MATRIX, whose format is FORMAT.
 
-#define UNIT(at, i) LOAD16(1, (at) + (i))
+#define UNIT(at, i) LOAD16(MATRIX, (at) + (i))
 #define WORD(at, i) (UNIT(at, i) | UNIT(at, (i) + 1) << 16)
-#define ALIGNED_WORD(at, i) LOAD_WORD(1, ((at) >> 1) + ((i) >> 1))
+#define ALIGNED_WORD(at, i) LOAD_WORD(MATRIX, ((at) >> 1) + ((i) >> 1))
 #define PACKED_WORD(at, i, word) \
-  word_of(LOAD128(1, (CAST(uint, at) >> 3) + (CAST(uint, i) >> 3)), ((i) >> 1 & 3) + (word))
+  word_of(LOAD128(MATRIX, (CAST(uint, at) >> 3) + (CAST(uint, i) >> 3)), ((i) >> 1 & 3) + (word))
 
 FUNCTION uint word_of(quad_uint pack, int index) {
   uint even = (index & 2) == 0 ? pack.x : pack.z;
@@ -19,8 +19,8 @@ FUNCTION float tiny_code(uint codes, int e) {
   return decode_f16_of_pair((e % 2 == 0 ? codes : codes >> 8) & 0x00ff00ffu, e / 2);
 }
 
-FUNCTION float value_of(uint codes, int e, float scale, float bias) {
-  PRECISE float value = scale * (tiny_code(codes, e) * CODE_FACTOR - CAST(float, FORMAT(zero)));
-  if (FORMAT(zero) == 0) value += bias;
+FUNCTION float value_of(uint codes, int e, int zero, float scale, float bias) {
+  PRECISE float value = scale * (tiny_code(codes, e) * CODE_FACTOR - CAST(float, zero));
+  if (zero == 0) value += bias;
   return value;
 }

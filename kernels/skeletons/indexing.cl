@@ -1,6 +1,6 @@
 // The parameter block as launch.cpp fills it: the skeleton's own values, the task's extents, then
 // each operand's offset and strides, in elements from the start of its binding, then two words for
-// each constant.
+// each constant, then the values of each part.
 
 #define EXTENT(axis) PARAMETER(OWN_PARAMETERS + (axis))
 #define OFFSET(slot) PARAMETER(OWN_PARAMETERS + RANK + (slot) * (RANK + 1))
@@ -8,6 +8,8 @@
 #define CONSTANT_WORD(word) CAST(uint, PARAMETER(OWN_PARAMETERS + RANK + OPERAND_COUNT * (RANK + 1) + (word)))
 #define CONSTANT32(number) CONSTANT_WORD(2 * (number))
 #define CONSTANT64(number) MAKE_BITS64(CONSTANT_WORD(2 * (number)), CONSTANT_WORD(2 * (number) + 1))
+#define PART_PARAMETER(part, index) \
+  PARAMETER(OWN_PARAMETERS + RANK + OPERAND_COUNT * (RANK + 1) + 2 * CONSTANT_COUNT + (part) * PART_PARAMETERS + (index))
 
 // Declares `at`, each operand's index of the `position`th element of the first `axes` axes.
 #define LOCATE(position, axes)                                       \

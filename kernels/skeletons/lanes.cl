@@ -1,25 +1,22 @@
-// For kernels in which LANES neighbouring threads, a power of two up to 256, share the last axis.
-
-#define LINE_COUNT PARAMETER(0)
-#define LANES PARAMETER(1)
-
-// Declares `lane`, the line's `count` of elements (0 for a spare thread) and `at`, where it starts.
-#define LOCATE_LINE                                               \
-  int lane = LOCAL_ID % LANES;                                    \
-  int line = GROUP_ID * (GROUP_SIZE / LANES) + LOCAL_ID / LANES;  \
-  int count = line < LINE_COUNT ? EXTENT(RANK - 1) : 0;           \
-  LOCATE(min(line, LINE_COUNT - 1), RANK - 1)
+// Folds among `lanes` neighbouring threads, a power of two up to 256, of which this is `lane`.
 
 // Leaves the combination of the lanes' values in the first lane's `partial`.
-#define FOLD_LANES(combine, value)                                                   \
+#define FOLD_LANES(lanes, combine, value)                                            \
   partial[LOCAL_ID] = value;                                                         \
   for (int apart = 64; apart > 0; apart /= 4) {                                      \
     BARRIER();                                                                       \
-    if (apart < LANES && lane < apart) {                                             \
+    if (apart < lanes && lane < apart) {                                             \
       value = combine(value, partial[LOCAL_ID + apart]);                             \
-      if (2 * apart < LANES) {                                                       \
+      if (2 * apart < lanes) {                                                       \
         value = combine(value, combine(partial[LOCAL_ID + 2 * apart], partial[LOCAL_ID + 3 * apart])); \
       }                                                                              \
       partial[LOCAL_ID] = value;                                                     \
     }                                                                                \
   }
+
+// Gives the combination to every lane.
+#define SHARE_FOLD(lanes, combine, value) \
+  FOLD_LANES(lanes, combine, value)       \
+  BARRIER();                              \
+  value = partial[LOCAL_ID - lane];       \
+  BARRIER();

@@ -4,21 +4,24 @@
 #define ELEMENT_COUNT PARAMETER(0)
 #define ELEMENT ((GROUP_ID * ITEMS + item) * GROUP_SIZE + LOCAL_ID)
 #define INDEX_OF(slot) at[slot]
+#define PLACE_OF(slot) places##slot[item]
+#define DECLARE_PLACES(slot) int places##slot[ITEMS];
+#define NOTE_PLACE(slot) PLACE_OF(slot) = at[slot];
 
 KERNEL(NO_SHARED_ARRAYS)
-  DECLARE_INPUTS
-  int destinations[ITEMS];
+  DECLARE_INPUTS(ITEMS)
+  OUTPUTS(DECLARE_PLACES)
   UNROLL for (int item = 0; item < ITEMS; ++item) {
     if (ELEMENT < ELEMENT_COUNT) {
       LOCATE(ELEMENT, RANK)
-      destinations[item] = at[0];
+      OUTPUTS(NOTE_PLACE)
       FETCH_INPUTS
     }
   }
   UNROLL for (int item = 0; item < ITEMS; ++item) {
     if (ELEMENT < ELEMENT_COUNT) {
       EVALUATE
-      STORE_RESULT(destinations[item]);
+      STORE_RESULTS
     }
   }
 END_KERNEL

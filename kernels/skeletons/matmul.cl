@@ -110,13 +110,15 @@ KERNEL(SHARED(QUAD, A_slabs, 2 * SLAB(A)) SHARED(QUAD, B_slabs, 2 * SLAB(B)))
     }
   }
 
-  // Applied to `sums`, which only an unrolled loop can index, the epilogue would be compiled 64
-  // times over.
+#if HAS_AFTER
+  // Applied to `sums`, which only an unrolled loop can index, `after` would be compiled 64 times
+  // over. So each thread loads what it has just stored.
   for (int i = 0; i < 4 * OWN_A_QUADS && !is_spare; ++i) {
     for (int j = 0; j < 4 * OWN_B_QUADS; ++j) {
       int row = first_row + thread_row + i * DOWN;
       int column = first_column + thread_column + j * ACROSS;
-      if (row < EXTENT(M) && column < EXTENT(N)) { APPLY_EPILOGUE }
+      if (row < EXTENT(M) && column < EXTENT(N)) APPLY_AFTER(STORED_RESULT)
     }
   }
+#endif
 END_KERNEL

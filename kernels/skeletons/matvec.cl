@@ -1,87 +1,90 @@
-// C = A B where C is one row or one column, so that the time goes on reading the MATRIX. Its lines
-// (the rows of A, or the columns of B) lie along LINE_AXIS, and LANES threads share the k of a line.
+// A part of vectors.cl whose MATRIX is not quantized. The time goes on reading that.
 //
-// A load takes a pack of PACK neighbouring elements. ALONG_K, they belong to one line and meet a pack
-// of the VECTOR. Otherwise they belong to PACK lines, and meet one element of it.
+// A load takes a pack of PACK neighbouring elements. ALONG_K, they belong to one row and meet as many
+// elements of the vector, which are loaded VECTOR_PACK at a time. Otherwise they belong to PACK rows,
+// and meet one element of it.
 
-#define LANES PARAMETER(1)
+#define K (RANK - 1)
 #define AT_ONCE 4
 #define TEAMS (GROUP_SIZE / LANES)
-#define TEAM_LINES (ALONG_K == 1 ? 1 : PACK)
+#define TEAM_ROWS (ALONG_K == 1 ? 1 : PACK)
 #define PACK_DEPTH (ALONG_K == 1 ? PACK : 1)
+#define VECTOR_LOADS (PACK_DEPTH / VECTOR_PACK)
+
+// Element `e` of the four or eight in a wide load.
+#define WORD(pack, i) ((i) == 0 ? pack.x : (i) == 1 ? pack.y : (i) == 2 ? pack.z : pack.w)
+#define BITS_IN(pack, count, e) (count == 4 ? WORD(pack, e) : (WORD(pack, (e) / 2) >> ((e) % 2 * 16)) & 0xffffu)
 
 #if PACK == 1
 #define Pack T
-#define LOAD_PACK(slot, index) LOAD_ONE(slot, index)
+#define LOAD_PACK(index) MATRIX_ELEMENT(index)
 #define UNPACK(pack, e) (pack)
 #else
 #define Pack quad_uint
-#define LOAD_PACK(slot, index) LOAD128(slot, CAST(uint, index) / CAST(uint, PACK))
-#define WORD(pack, i) ((i) == 0 ? pack.x : (i) == 1 ? pack.y : (i) == 2 ? pack.z : pack.w)
-#if PACK == 4
-#define UNPACK(pack, e) DECODE(WORD(pack, e))
-#else
-#define UNPACK(pack, e) DECODE((WORD(pack, (e) / 2) >> ((e) % 2 * 16)) & 0xffffu)
+#define LOAD_PACK(index) LOAD128(MATRIX, CAST(uint, index) / CAST(uint, PACK))
+#define UNPACK(pack, e) MATRIX_VALUE(BITS_IN(pack, PACK, e))
 #endif
-#endif
-#define LOAD_ONE(slot, index) LOAD_##slot(index)
-#define LOAD_SCALAR(slot, index) LOAD_ONE(slot, index)
 
-#if ALONG_K
-#define Factor Pack
-#define LOAD_FACTOR LOAD_PACK
-#define FACTOR(factor, e) UNPACK(factor, e)
+// The `f`th load for the pack at `k`. Those past the vector's end repeat its last.
+#define FACTOR_INDEX(k, f, is_whole) \
+  (at[2] + (is_whole || f == 0 ? (k) + f * VECTOR_PACK : min((k) + f * VECTOR_PACK, depth - 1)) * STRIDE(2, K))
+#if VECTOR_PACK > 1
+#define Factor quad_uint
+#define LOAD_FACTOR(k, f, is_whole) LOAD128(2, CAST(uint, FACTOR_INDEX(k, f, is_whole)) / CAST(uint, VECTOR_PACK))
+#define FACTOR(loads, e) VECTOR_VALUE(BITS_IN(loads[(e) / VECTOR_PACK], VECTOR_PACK, (e) % VECTOR_PACK))
 #else
 #define Factor T
-#define LOAD_FACTOR LOAD_SCALAR
-#define FACTOR(factor, e) (factor)
+#ifdef STAGED_LENGTH
+#define LOAD_FACTOR(k, f, is_whole) (PACK_DEPTH == 1 ? STAGED_ELEMENT(k) : STAGED(k, f))
+#else
+#define LOAD_FACTOR(k, f, is_whole) VECTOR_ELEMENT(FACTOR_INDEX(k, f, is_whole))
+#endif
+#define FACTOR(loads, e) loads[(e) % PACK_DEPTH]
 #endif
 
 // Takes `count` packs, whose loads are all in flight together.
-#define ADD_PACKS(count, is_whole)                                                      \
-  {                                                                                     \
-    Pack packs[count];                                                                  \
-    Factor factors[count];                                                              \
-    UNROLL for (int item = 0; item < count; ++item) {                                   \
-      packs[item] = LOAD_PACK(MATRIX, matrix_at + (k + item * step) * STRIDE(MATRIX, K)); \
-      factors[item] = LOAD_FACTOR(VECTOR, vector_at + (k + item * step) * STRIDE(VECTOR, K)); \
-    }                                                                                   \
-    UNROLL for (int item = 0; item < count; ++item) {                                   \
-      UNROLL for (int e = 0; e < PACK; ++e) {                                           \
-        T product = UNPACK(packs[item], e) * FACTOR(factors[item], e);                  \
-        if (is_whole || k + e % PACK_DEPTH < depth) sums[e % TEAM_LINES] += product;    \
-      }                                                                                 \
-    }                                                                                   \
+#define ADD_PACKS(count, is_whole)                                                  \
+  {                                                                                 \
+    Pack packs[count];                                                              \
+    Factor factors[count][VECTOR_LOADS];                                            \
+    UNROLL for (int item = 0; item < count; ++item) {                               \
+      packs[item] = LOAD_PACK(matrix_at + (k + item * step) * STRIDE(MATRIX, K));   \
+      UNROLL for (int f = 0; f < VECTOR_LOADS; ++f) {                               \
+        factors[item][f] = LOAD_FACTOR(k + item * step, f, is_whole);               \
+      }                                                                             \
+    }                                                                               \
+    UNROLL for (int item = 0; item < count; ++item) {                               \
+      UNROLL for (int e = 0; e < PACK; ++e) {                                       \
+        T product = UNPACK(packs[item], e) * FACTOR(factors[item], e);              \
+        if (is_whole || k + e % PACK_DEPTH < depth) sums[e % TEAM_ROWS] += product; \
+      }                                                                             \
+    }                                                                               \
   }
 
-KERNEL(SHARED(T, partial, GROUP_SIZE * TEAM_LINES))
-  int group_lines = TEAMS * TEAM_LINES;
-  int groups_per_batch = (EXTENT(LINE_AXIS) + group_lines - 1) / group_lines;
-  int batch = GROUP_ID / groups_per_batch;
-  int first_line = GROUP_ID % groups_per_batch * group_lines;
-  int lines = batch < EXTENT(BATCH) ? min(group_lines, EXTENT(LINE_AXIS) - first_line) : 0;
+{
+  int group_rows = TEAMS * TEAM_ROWS;
+  LOCATE_ROWS
 
   int lane = ALONG_K == 1 ? LOCAL_ID % LANES : LOCAL_ID / TEAMS;
-  int own_line = (ALONG_K == 1 ? LOCAL_ID / LANES : LOCAL_ID % TEAMS) * TEAM_LINES;
-  int depth = own_line < lines ? EXTENT(K) : 0;
-  int matrix_at = MATRIX_START(MATRIX) + (first_line + own_line) * STRIDE(MATRIX, LINE_AXIS);
-  int vector_at = MATRIX_START(VECTOR);
+  int own_row = (ALONG_K == 1 ? LOCAL_ID / LANES : LOCAL_ID % TEAMS) * TEAM_ROWS;
+  int depth = own_row < rows ? DEPTH : 0;
+  int matrix_at = at[MATRIX] + (first_row + own_row) * STRIDE(MATRIX, ROW_AXIS);
 
-  T sums[TEAM_LINES];
-  UNROLL for (int e = 0; e < TEAM_LINES; ++e) sums[e] = CAST(T, 0);
+  T sums[TEAM_ROWS];
+  UNROLL for (int e = 0; e < TEAM_ROWS; ++e) sums[e] = CAST(T, 0);
   int step = LANES * PACK_DEPTH;
   int k = lane * PACK_DEPTH;
   for (; k + (AT_ONCE - 1) * step + PACK_DEPTH <= depth; k += AT_ONCE * step) ADD_PACKS(AT_ONCE, true)
   for (; k < depth; k += step) ADD_PACKS(1, false)
 
-  UNROLL for (int e = 0; e < TEAM_LINES; ++e) partial[lane * group_lines + own_line + e] = sums[e];
+  UNROLL for (int e = 0; e < TEAM_ROWS; ++e) shares[lane * group_rows + own_row + e] = sums[e];
   BARRIER();
-  for (int line = LOCAL_ID; line < lines; line += GROUP_SIZE) {
-    T sum = partial[line];
-    for (int other = 1; other < LANES; ++other) sum += partial[other * group_lines + line];
-    int row = LINE_AXIS == M ? first_line + line : 0;
-    int column = LINE_AXIS == N ? first_line + line : 0;
-    EMIT(INDEX_OF(0), sum)
-    APPLY_EPILOGUE
+  for (int row = LOCAL_ID; row < rows; row += GROUP_SIZE) {
+    T sum = shares[row];
+    for (int other = 1; other < LANES; ++other) sum += shares[other * group_rows + row];
+#ifdef EARLIER_SUM
+    if (PARAMETER(1) != 0) sum += EARLIER_SUM;  // the task accumulates
+#endif
+    APPLY_AFTER(sum)
   }
-END_KERNEL
+}

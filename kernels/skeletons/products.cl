@@ -16,7 +16,7 @@
 #endif
 
 #define MATRIX_START(slot) (OFFSET(slot) + batch * STRIDE(slot, BATCH))
-#define INDEX_OF(slot) (MATRIX_START(slot) + row * STRIDE(slot, M) + column * STRIDE(slot, N))
+#define PLACE_OF(slot) (MATRIX_START(slot) + row * STRIDE(slot, M) + column * STRIDE(slot, N))
 
 // Elements from one stored row of a factor to the next; `axis` is its M or N.
 #define LEADING(slot, axis, along_k) ((along_k) ? STRIDE(slot, axis) : STRIDE(slot, K))
@@ -44,17 +44,3 @@
     if (ACCUMULATE != 0) total += LOAD_0(emit_at); \
     STORE(emit_at, total);                         \
   }
-
-// Applies the epilogue to the element at `row` and `column`, which this thread has just stored.
-#ifdef EVALUATE
-#define APPLY_EPILOGUE         \
-  {                            \
-    const int item = 0;        \
-    DECLARE_INPUTS             \
-    FETCH_INPUTS               \
-    EVALUATE                   \
-    STORE_RESULT(INDEX_OF(0)); \
-  }
-#else
-#define APPLY_EPILOGUE
-#endif

@@ -26,10 +26,10 @@ KERNEL(NO_SHARED_ARRAYS)
     if ((from & 1) != 0) {
       a = MAKE_QUAD(quad_uint, JOINED(a.x, a.y), JOINED(a.y, a.z), JOINED(a.z, a.w), JOINED(a.w, b.x));
     }
-    STORE128((at[0] + first) >> 3, a);
+    STORE128(0, (at[0] + first) >> 3, a);
   } else {
     for (int e = max(first, 0); e < min(first + 8, count); ++e) {
-      STORE16(at[0] + e, LOAD16(1, at[1] + e));
+      STORE16(0, at[0] + e, LOAD16(1, at[1] + e));
     }
   }
 END_KERNEL

@@ -1,21 +1,28 @@
-// Folds the last axis with combine(), keeping ITEMS loads in flight.
+// Folds the VALUE of `before` along the last axis, keeping the loads of ITEMS elements in flight.
 
-#define ELEMENT(position) LOAD_1(at[1] + (position) * STRIDE(1, RANK - 1))
+#define INDEX_OF(slot) (at[slot] + (i + item * LANES) * STRIDE(slot, RANK - 1))
+#define PLACE_OF(slot) at[slot]
+
+#define ADD_ITEMS(items)                                             \
+  {                                                                  \
+    DECLARE_INPUTS(items)                                            \
+    UNROLL for (int item = 0; item < items; ++item) { FETCH_INPUTS } \
+    UNROLL for (int item = 0; item < items; ++item) {                \
+      EVALUATE                                                       \
+      total = COMBINE(total, VALUE);                                 \
+    }                                                                \
+  }
 
 KERNEL(SHARED(T, partial, GROUP_SIZE))
   LOCATE_LINE
 
   T total = IDENTITY;
   int i = lane;
-  for (; i + (ITEMS - 1) * LANES < count; i += ITEMS * LANES) {
-    T values[ITEMS];
-    UNROLL for (int item = 0; item < ITEMS; ++item) values[item] = ELEMENT(i + item * LANES);
-    UNROLL for (int item = 0; item < ITEMS; ++item) total = combine(total, values[item]);
-  }
-  for (; i < count; i += LANES) total = combine(total, ELEMENT(i));
+#if ITEMS > 1
+  for (; i + (ITEMS - 1) * LANES < count; i += ITEMS * LANES) ADD_ITEMS(ITEMS)
+#endif
+  for (; i < count; i += LANES) ADD_ITEMS(1)
 
-  FOLD_LANES(combine, total)
-  if (lane == 0 && count > 0) {
-    STORE(at[0], partial[LOCAL_ID]);
-  }
+  FOLD_LANES(LANES, COMBINE, total)
+  if (lane == 0 && count > 0) APPLY_AFTER(partial[LOCAL_ID])
 END_KERNEL

@@ -1,4 +1,4 @@
-// An expression with folds of the last axis, such as softmax. A row is read once and stays in
+// A formula with folds of the last axis, such as softmax. A row is read once and stays in
 // registers, ITEMS to a lane. FOLDS makes one pass over them for each fold, and a last pass stores.
 // Spare items repeat the row's last, so that their loads need no branch.
 
@@ -6,23 +6,20 @@
 #define IS_IN_ROW (lane + item * LANES < count)
 #define INDEX_AT(slot, position) (at[slot] + (position) * STRIDE(slot, RANK - 1))
 #define INDEX_OF(slot) INDEX_AT(slot, min(lane + item * LANES, EXTENT(RANK - 1) - 1))
+#define PLACE_OF(slot) INDEX_AT(slot, lane + item * LANES)
 
-#define FETCH_ROW(fetch_inputs) UNROLL for (int item = 0; item < ITEMS; ++item) { fetch_inputs }
+#define FOLD(total, combine, identity, fetch, evaluate, value) \
+  UNROLL for (int item = 0; item < ITEMS; ++item) { fetch }    \
+  Total total = identity;                                      \
+  UNROLL for (int item = 0; item < ITEMS; ++item) {            \
+    evaluate                                                   \
+    total = IS_IN_ROW ? combine(total, value) : total;         \
+  }                                                            \
+  SHARE_FOLD(LANES, combine, total)
 
-#define FOLD(total, combine, identity, evaluate, value) \
-  T total = identity;                                   \
-  UNROLL for (int item = 0; item < ITEMS; ++item) {     \
-    evaluate                                            \
-    total = IS_IN_ROW ? combine(total, value) : total;  \
-  }                                                     \
-  FOLD_LANES(combine, total)                            \
-  BARRIER();                                            \
-  total = partial[LOCAL_ID - lane];                     \
-  BARRIER();
-
-KERNEL(SHARED(T, partial, GROUP_SIZE))
+KERNEL(SHARED(Total, partial, GROUP_SIZE))
   LOCATE_LINE
-  DECLARE_INPUTS
+  DECLARE_INPUTS(ITEMS)
   FOLDS
   // What no fold needed, such as a norm's weights, is in the cache. A few at a time save registers.
   UNROLL for (int first = 0; first < ITEMS; first += AT_ONCE) {
@@ -34,7 +31,7 @@ KERNEL(SHARED(T, partial, GROUP_SIZE))
       int item = first + i;
       EVALUATE
       if (IS_IN_ROW) {
-        STORE_RESULT(INDEX_AT(0, lane + item * LANES));
+        STORE_RESULTS
       }
     }
   }

@@ -1,16 +1,16 @@
 #pragma once
 
-// How much code an expression makes. Compilers inline every step, and some take a time that grows
+// How much code a formula makes. Compilers inline every step, and some take a time that grows
 // much faster than a kernel's branches and loops, so no kernel may have more than a fixed amount.
 
-#include "protocol/ops/ops.hpp"
+#include "kernels/tasks/formula.hpp"
 
 namespace gpud::core {
 
-/// Of one kernel's expression, counted in additions. Any one step fits.
+/// Of one formula, counted in additions. Any one step fits.
 constexpr size_t max_code_size = 64;
 
-/// Of one step of an expression.
+/// Of one step of a formula.
 inline size_t code_size(Op op) {
   switch (op) {
     case Op::sin:
@@ -22,6 +22,12 @@ inline size_t code_size(Op op) {
     default:
       return info(op).type_rule == TypeRule::transcendental ? 8 : 1;
   }
+}
+
+inline size_t code_size(const Formula& formula) {
+  size_t size = 0;
+  for (const Step& step : formula) size += step.kind == Step::Kind::apply ? code_size(step.op) : 0;
+  return size;
 }
 
 }  // namespace gpud::core

@@ -25,14 +25,19 @@ MatmulProblem::Matrix matrix_of(const View& view, size_t row_axis, size_t column
 
 }  // namespace
 
-bool Map::folds() const {
-  return std::any_of(steps.begin(), steps.end(),
-                     [](const Step& step) { return info(step.op).family == Family::reduction; });
+std::vector<const Task*> members_of(const Task& task) {
+  std::vector members{&task};
+  for (const Task& sibling : task.siblings) members.push_back(&sibling);
+  return members;
 }
 
-const Map* Task::expression() const {
-  const auto* matmul = std::get_if<Matmul>(&kind);
-  return matmul != nullptr ? &matmul->epilogue : std::get_if<Map>(&kind);
+bool shares_rows(const Task& task) {
+  for (const Step& step : task.before) {
+    if (step.kind != Step::Kind::load) continue;
+    const View& view = task.operands[step.slot];
+    if (view.strides.back() != 0) return last_axis_is_innermost(view);
+  }
+  return true;
 }
 
 ByteRange binding_of(const View& view) {

@@ -3,80 +3,82 @@
 // The primitive computations that every op lowers to. The planner makes tasks, and the kernels and
 // backends run them; they never go on the wire.
 
-#include <array>
 #include <optional>
 #include <variant>
 #include <vector>
 
-#include "protocol/ops/ops.hpp"
+#include "kernels/tasks/formula.hpp"
 #include "protocol/tensor/view.hpp"
 
 namespace gpud::core {
 
 /// With these, a kernel's arguments fit the 1,024 bytes that OpenCL guarantees.
 constexpr size_t max_task_operands = 14;
-constexpr size_t max_map_constants = 16;
+constexpr size_t max_task_constants = 16;
 
-/// One element-wise op of an expression, rounded to `dtype`. Arguments already have `dtype`, except
-/// that of astype. A step whose op is a reduction is a fold: it combines its argument along the
-/// last axis, in the output's accumulator type.
-struct Step {
-  Op op;
-  DType dtype;
-  std::array<uint8_t, max_elementwise_arity> arguments;
-};
+/// Evaluates `after` at each element. Only here and in a staged vector may a formula have folds.
+struct Map {};
 
-struct Constant {
-  DType dtype;
-  uint64_t bits;
-};
-
-/// Writes the last value of an expression to each element of the output. Values are numbered with
-/// the inputs first, then the constants, then the steps. Without steps there is one value, and its
-/// bits are copied.
-struct Map {
-  std::vector<Constant> constants;
-  std::vector<Step> steps;
-
-  bool folds() const;
-};
-
-/// Folds the last axis of the one input, in the accumulator type of the output's dtype.
+/// Folds the last value of `before` along the last axis. That value may have any dtype, and is
+/// converted to accumulator_of(dtype). `after` is evaluated once for each row, and its result has
+/// `dtype`. Threads share a row if the first operand that `before` loads with a stride along the
+/// last axis has last_axis_is_innermost(), or if there is none.
 struct Reduce {
   Op op;
+  DType dtype;
 };
 
-/// A gather or scatter. The operands are the output, the source and i32 indices. For each position
-/// of the other axes, it copies the one element along the last axis that the index names, if any.
-/// There is at least one other axis, and no two positions write to one place.
+/// A gather or scatter. Operand 1 is i32 indices. For each position of the other axes, it evaluates
+/// `after` at the one element of the last axis that the index names, if any. There is at least one
+/// other axis. What two positions write to one place is undefined, unless `keeps_greatest`.
 struct Pick {
   int64_t first = 0;  // the index of the last axis's first element
+  /// The one store is of an i32 that is not negative, and it only ever raises what is there, which
+  /// is not negative either. (An atomic maximum.)
+  bool keeps_greatest = false;
 };
 
 /// One of the kernels that a device offers for tuning, or 0 for its default.
 using KernelNumber = uint8_t;
 
-/// The axes are [batch..., m, n, k] and the operands C, A, B. A and B share a dtype; C has that or
-/// its accumulator. Each matrix has a BlasLayout, and C's is not transposed.
+/// The axes are [batch..., m, n, k] and the first operands C, A, B. A and B share a dtype; C has
+/// that or its accumulator. Each matrix has a BlasLayout, and C's is not transposed.
+///
+/// The product is stored in C. Then, if there is an `after`, that is evaluated for each element of
+/// C, with what was stored as its result; it may store to C again, and to other operands. So
+/// nothing that it loads may overlap C. With an `after`, k is never cut.
 struct Matmul {
   static constexpr size_t own_operands = 3;
 
   bool accumulate = false;  // add to C, which then has the accumulator type
 
-  /// If it has steps, it is then applied to C in place. Its inputs are C and the further operands.
-  Map epilogue;
-
   // These are chosen for the whole product, so that its slices all sum in one order.
-  bool is_matvec = false;  // m or n is 1
   KernelNumber kernel = 0;
   bool is_portable = false;  // a vendor's library may not stand in for the default kernel
+};
+
+/// A matrix times a vector, for devices with Limits::has_matvec. The axes are [batch..., rows, k],
+/// with any number of batch axes, even none. Operand 1 is the matrix, with stride 1 along the rows
+/// or along k (or an extent of 1 there). The vector is operand 2, or else it is staged. Both are
+/// converted to accumulator_of(dtype) as they are loaded, and may differ in dtype: an f16 matrix
+/// with an f32 vector is the usual case. `after` is evaluated for each row, with a result of
+/// `dtype`; outputs have any strides. k is cut only if `after` just stores the result to operand 0,
+/// in the accumulator's type, and nothing is staged.
+///
+/// A staged vector is the last value of `before`, converted to f32, which each group works out once
+/// in local memory. It may have folds along k, which makes a norm. Its operands have stride 0 along
+/// the rows, the accumulator is f32, and k is at most Limits::max_staged. Staging changes the order
+/// of no sum of the product.
+struct Matvec {
+  DType dtype;
+  bool accumulate = false;  // add to operand 0
 };
 
 constexpr int max_attention_features = 128;
 
 /// Unmasked attention, for a device that has a kernel for it. The axes are three of heads, then the
-/// queries, keys and features. The operands are the output, Q, K and V, with aligned rows of
-/// features.
+/// queries, keys and features. The first operands are the output, Q, K and V, with aligned rows
+/// of features. `after` is as in a Matmul, and is given only if Limits::follows_attention.
 struct Attention {
   static constexpr size_t query_axis = 3, key_axis = 4, feature_axis = 5;
 
@@ -85,31 +87,55 @@ struct Attention {
   std::optional<int64_t> causal_offset;  // query i sees the keys up to i + this
 };
 
-/// Writes the values of the one input's quantized blocks, along the last axis.
+/// Operand 1 is quantized, and the last axes are its blocks and their values. `after` is evaluated
+/// for each value, with an f32 result.
 struct Decode {};
 
 /// Dot products of quantized rows with a few vectors, in f32. The last axes are the rows, the
-/// blocks and their values, and there is another. The operands are the output, the rows, whose
-/// blocks are neighbours, and the vectors, which are aligned and contiguous.
+/// blocks and their values, and there is another. Operand 1 is the rows, whose blocks are
+/// neighbours. The vector is operand 2 (f32, aligned, contiguous), or else staged as in a Matvec,
+/// where k is the last two axes together: the operands of `before` can merge them. `after` is
+/// evaluated for each row, with an f32 result.
 struct BlockProduct {};
 
 struct Task {
-  std::variant<Map, Reduce, Pick, Matmul, Attention, Decode, BlockProduct> kind;
+  std::variant<Map, Reduce, Pick, Matmul, Matvec, Attention, Decode, BlockProduct> kind;
 
-  /// The output, then the inputs. All have the task's shape, which is not empty, with stride 0
-  /// along any axis that they do not depend on. An input overlaps the output only in a Map without
-  /// folds, and there only with the same placement.
+  /// The first is an output. Then come those that the kind names, and the others in any order, with
+  /// the counters last. All have the task's shape, which is not empty, with stride 0 along any axis
+  /// that they do not depend on. No operand is both loaded and stored to. An output overlaps no
+  /// other operand, except that one which only `after` loads may have exactly its placement (in a
+  /// Pick, not even that).
   std::vector<View> operands;
-
-  /// So many of a Map's last operands have no memory. Each is a view of the i32s 0, 1, 2, ...
   size_t counters = 0;
+  std::vector<uint64_t> constants;  // bits; `before` and `after` share them
+  Formula before;                   // it has no stores
+  Formula after;  // it has at least one store; only a Matmul or Attention may lack it
+
+  /// Further tasks of this kind, a Matvec or a BlockProduct, that run in the same launch. Each is a
+  /// whole task without siblings, with the same vector (operand 2, or `before` and its operands and
+  /// constants, are equal in value though their slots may differ) and the same extents but for the
+  /// rows. Matrices may differ in dtype. Their memory follows this task's, in order. Counting the
+  /// vector's operands once, all have at most Limits::max_operands stored operands and
+  /// max_task_constants constants. There are at most two. To cut such a task is to part them first.
+  std::vector<Task> siblings;
+  /// Of a sibling: its `after` loads, row for row, what the task before it stores (gate, then up
+  /// with SwiGLU). Then both have the same kind fields and shape, and their matrices the same dtype
+  /// and strides. Otherwise siblings are independent.
+  bool is_chained = false;
+
+  /// Its offsets, strides, extents or constants may change from one run of a Sequence to the next.
+  bool varies = false;
 
   const Dims& shape() const { return operands.front().shape; }
   size_t stored_operands() const { return operands.size() - counters; }
-
-  /// The Map or the epilogue; null for other kinds.
-  const Map* expression() const;
 };
+
+/// The task, then its siblings.
+std::vector<const Task*> members_of(const Task& task);
+
+/// Whether threads share each row of a Reduce, by the rule there.
+bool shares_rows(const Task& task);
 
 /// Kernels address an operand from a multiple of this, which meets every API's alignment rule.
 constexpr uint64_t binding_alignment = 256;

@@ -39,22 +39,38 @@ class Expression::Lister {
   explicit Lister(const Node& root) {
     collect(root);
     root.most = {listing_.products.size(), listing_.operands.size(), listing_.counters.size(),
-                 listing_.map.constants.size()};
+                 constants_.size()};
     for (const Node* step : steps_) root.most.code += code_size(std::get<Op>(step->source));
     first_ = {0, root.most.products, root.most.operands, root.most.counters, root.most.constants};
     std::partial_sum(first_.begin(), first_.end(), first_.begin());
   }
 
   Listing list() && {
-    listing_.map.steps.reserve(steps_.size());
+    Formula& formula = listing_.formula;
+    formula.reserve(first_.back() + steps_.size() + 1);
+    const auto add_input = [&](Step::Kind kind, DType dtype) {
+      formula.push_back({kind, dtype, static_cast<uint8_t>(formula.size() + 1)});
+    };
+    for (const Product* product : listing_.products) add_input(Step::Kind::load, product->dtype);
+    for (const Operand& operand : listing_.operands) add_input(Step::Kind::load, operand.dtype());
+    for (const View& counter : listing_.counters) add_input(Step::Kind::count, counter.dtype);
+    for (const auto [dtype, bits] : constants_) {
+      formula.push_back(
+          {Step::Kind::constant, dtype, static_cast<uint8_t>(append(listing_.constants, bits))});
+    }
     for (const Node* node : steps_) {
       Step& step =
-          listing_.map.steps.emplace_back(Step{std::get<Op>(node->source), node->dtype, {}});
+          formula.emplace_back(Step{Step::Kind::apply, node->dtype, 0, std::get<Op>(node->source)});
       for (size_t i = 0; const Expression& argument : node->arguments) {
         step.arguments.at(i++) = static_cast<uint8_t>(first_.at(argument.node_->source.index()) +
                                                       argument.node_->number);
       }
     }
+    formula.push_back({Step::Kind::store,
+                       formula.back().dtype,
+                       0,
+                       {},
+                       {static_cast<uint8_t>(formula.size() - 1)}});
     return std::move(listing_);
   }
 
@@ -81,7 +97,7 @@ class Expression::Lister {
         Overloaded{[&](const Product& product) { return append(listing_.products, &product); },
                    [&](const Operand& operand) { return number_of(operand); },
                    [&](const View& counter) { return append(listing_.counters, counter); },
-                   [&](const Constant& value) { return append(listing_.map.constants, value); },
+                   [&](const Constant& value) { return append(constants_, value); },
                    [&](Op) { return append(steps_, &node); }},
         node.source);
   }
@@ -90,6 +106,7 @@ class Expression::Lister {
 
   uint64_t id_ = ++listings;
   Listing listing_;
+  std::vector<Constant> constants_;
   std::vector<const Node*> steps_;
   std::array<size_t, std::variant_size_v<decltype(Node::source)>>
       first_{};  // of each kind of value

@@ -17,12 +17,18 @@ struct Product {
   bool is_deferred = false;  // without fusion, it would be in a new tensor
 };
 
+struct Constant {
+  DType dtype;
+  uint64_t bits;
+};
+
 /// An expression as a task takes it. Its inputs are the products, the operands, then the counters.
 struct Listing {
   std::vector<const Product*> products;  // owned by the expression
   std::vector<Operand> operands;
   std::vector<View> counters;
-  Map map;
+  std::vector<uint64_t> constants;
+  Formula formula;  // the inputs are operands 1, 2, ...
 };
 
 /// An element-wise computation that has not been queued. Copies share their parts, and a part that

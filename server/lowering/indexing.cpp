@@ -81,13 +81,14 @@ void pick(Planner& planner, const Operand& output, const Operand& source, const 
     return;
   }
   Task task{Pick{},
-            {output.view, source.view, insert_axis(indices.view, last, source.shape()[last])}};
+            {output.view, insert_axis(indices.view, last, source.shape()[last]), source.view}};
+  task.after = {{Step::Kind::load, output.dtype(), 2}, {Step::Kind::store, output.dtype()}};
   if (source.view.empty()) return;
-  simplify_axes(task.operands, output.view.strides[last] == 0 ? 0 : 1, 1);
+  simplify_axes(task.operands, output.view.strides[last] == 0 ? 0 : 2, 1);
   if (task.shape().size() == 1) {
     for (View& view : task.operands) view = insert_axis(view, 0);
   }
-  planner.push(std::move(task), {output, source, indices});
+  planner.push(std::move(task), {output, indices, source});
 }
 
 /// `choices` broadcasts to the output, apart from its last axis, which the indices choose along.

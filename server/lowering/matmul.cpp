@@ -3,6 +3,7 @@
 #include "server/lowering/matmul.hpp"
 
 #include "kernels/tasks/axes.hpp"
+#include "kernels/tasks/code_size.hpp"
 
 namespace gpud::core::server {
 namespace {
@@ -92,17 +93,19 @@ bool is_thin(const Operand& a, const Operand& b, DType dtype, const Limits& limi
          runs_along_k(transposed(b.view));
 }
 
+int64_t uncut_depth(const Operand& a, const Operand& b, const Limits& limits) {
+  return std::min({limits.max_depth, longest_timely_depth(limits.rates),
+                   longest_run(a.dtype(), a.view.strides.back(), limits),
+                   longest_run(a.dtype(), transposed(b.view).strides.back(), limits)});
+}
+
 /// Whether the product can be computed in `c` itself.
 bool can_hold_product(const Operand& c, const Operand& a, const Operand& b, const Limits& limits) {
   if (!matrix_layout(c.view)) return false;
   const DType dtype = a.view.dtype;
   if (c.view.dtype == accumulator_of(dtype)) return true;
-  const int64_t uncut_depth =
-      std::min({limits.max_depth, longest_timely_depth(limits.rates),
-                longest_run(dtype, a.view.strides.back(), limits),
-                longest_run(dtype, transposed(b.view).strides.back(), limits)});
   return c.view.dtype == dtype && limits.matmul_dtypes.contains(dtype) &&
-         a.view.shape.back() <= uncut_depth;
+         a.view.shape.back() <= uncut_depth(a, b, limits);
 }
 
 /// Rows that share one B make one tall matrix, which is much faster than many short ones.
@@ -127,15 +130,14 @@ void merge_batch_into_rows(std::vector<View>& views) {
 /// The operands are C, A, B and those of the epilogue, with one batch shape. They are left in the
 /// task's order.
 Task matmul_task(std::vector<Operand>& operands, const Candidate& kernel,
-                 const Map& epilogue = {}) {
+                 const Listing* epilogue = nullptr) {
   if (matrix_layout(operands[0].view).value().transposed) {
     std::swap(operands[1], operands[2]);
     for (Operand& operand : operands) operand.view = transposed(operand.view);
   }
   const View& c = operands[0].view;
   const size_t m_axis = c.rank() - 2;
-  Task task{
-      Matmul{.epilogue = epilogue, .kernel = kernel.number, .is_portable = kernel.is_portable}, {}};
+  Task task{Matmul{.kernel = kernel.number, .is_portable = kernel.is_portable}, {}};
   for (const Operand& operand : operands)
     task.operands.push_back(insert_axis(operand.view, m_axis + 2, operands[1].shape().back()));
   task.operands[1] = insert_axis(operands[1].view, m_axis + 1, c.shape.back());
@@ -145,10 +147,42 @@ Task matmul_task(std::vector<Operand>& operands, const Candidate& kernel,
   if (task.shape().size() == 3) {
     for (View& view : task.operands) view = insert_axis(view, 0);
   }
-  const size_t rank = task.shape().size();
-  std::get<Matmul>(task.kind).is_matvec =
-      task.shape()[rank - 3] == 1 || task.shape()[rank - 2] == 1;
+  if (epilogue == nullptr || code_size(epilogue->formula) == 0) return task;
+  task.constants = epilogue->constants;
+  task.after = epilogue->formula;
+  for (Step& step : task.after) {
+    if (step.kind == Step::Kind::load) ++step.slot;
+  }
+  task.after[0] = {Step::Kind::result, task.after[0].dtype};
   return task;
+}
+
+/// Queues a Matmul, or in its place a Matvec.
+void push_product(Planner& planner, Task task, std::vector<Operand> operands) {
+  const size_t n_axis = task.shape().size() - 2;
+  const Limits& limits = planner.limits();
+  const bool is_ours = limits.folds_epilogues || std::get<Matmul>(task.kind).is_portable;
+  const size_t unit_axis = task.shape()[n_axis] == 1 ? n_axis : n_axis - 1;
+  if (limits.has_matvec && is_ours && task.shape()[unit_axis] == 1) {
+    if (unit_axis != n_axis) {
+      std::swap(task.operands[1], task.operands[2]);
+      std::swap(operands[1], operands[2]);
+    }
+    for (View& view : task.operands) view = remove_axis(view, unit_axis);
+    task.kind = Matvec{operands[0].dtype()};
+    if (task.after.empty()) task.after = storing_result(operands[0].dtype());
+  }
+  planner.push(std::move(task), operands);
+}
+
+/// With an epilogue k is never cut, so there is none where it might have been.
+bool keeps_depth_whole(Task plain, const Operand& a, const Operand& b, const Limits& limits) {
+  while (plain.shape().size() > 4) {
+    for (View& view : plain.operands) view = remove_axis(view, 0);
+  }
+  const int64_t depth = a.shape().back();
+  return depth == 1 || (depth <= uncut_depth(a, b, limits) &&
+                        estimate_seconds(plain, limits.rates) <= slice_seconds);
 }
 
 /// Slices are cut without regard to an epilogue, so one that could outlast a slice is left to a
@@ -156,7 +190,7 @@ Task matmul_task(std::vector<Operand>& operands, const Candidate& kernel,
 bool can_fold(const Listing& epilogue, const Dims& c, const Limits& limits) {
   return limits.folds_epilogues && epilogue.counters.empty() &&
          Matmul::own_operands + epilogue.operands.size() <= limits.max_operands &&
-         estimate_seconds(epilogue.map, static_cast<double>(element_count(c)), limits.rates) <=
+         estimate_seconds(epilogue.formula, static_cast<double>(element_count(c)), limits.rates) <=
              slice_seconds;
 }
 
@@ -214,17 +248,18 @@ bool multiply(Planner& planner, const Operand& output, const Product& product,
   Task plain = matmul_task(operands, kernel);
 
   if (in_place && epilogue != nullptr && !aligns &&
-      can_fold(*epilogue, c.shape(), planner.limits())) {
+      can_fold(*epilogue, c.shape(), planner.limits()) &&
+      keeps_depth_whole(plain, a, b, planner.limits())) {
     std::vector all{c, a, b};
     for (const Operand& operand : epilogue->operands)
       all.push_back(as_matrix(operand.broadcast(output.shape())));
     // Operands that keep axes from merging could change the kernel, and with it the bits.
-    if (Task folded = matmul_task(all, kernel, epilogue->map); folded.shape() == plain.shape()) {
-      planner.push(std::move(folded), all);
+    if (Task folded = matmul_task(all, kernel, epilogue); folded.shape() == plain.shape()) {
+      push_product(planner, std::move(folded), all);
       return true;
     }
   }
-  planner.push(std::move(plain), operands);
+  push_product(planner, std::move(plain), operands);
   if (!in_place) planner.assign(c, corner(operands[0], c.shape()));
   return false;
 }

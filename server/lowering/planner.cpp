@@ -58,15 +58,20 @@ void Planner::assign(const Operand& output, const Expression& value) {
                           std::ranges::none_of(listing.operands, is_overwritten);
     const Operand result = in_place ? output : temporary(product.dtype, product.shape);
     const bool folded = multiply(*this, result, product, in_place ? &listing : nullptr);
-    if (folded || (in_place && listing.map.steps.empty())) return;
+    if (folded || (in_place && code_size(listing.formula) == 0)) return;
     listing.operands.insert(listing.operands.begin(), result);
   }
   map(output, std::move(listing));
 }
 
 void Planner::map(const Operand& output, Listing listing) {
-  const bool folds = listing.map.folds();
-  Task task{std::move(listing.map), {output.view}, listing.counters.size()};
+  const bool folds = has_folds(listing.formula);
+  Task task{Map{},
+            {output.view},
+            listing.counters.size(),
+            std::move(listing.constants),
+            {},
+            std::move(listing.formula)};
   std::vector stored{output};
   task.operands.reserve(1 + listing.operands.size() + listing.counters.size());
   stored.reserve(1 + listing.operands.size());
@@ -108,7 +113,7 @@ bool Planner::fits(const Expression& value) const {
   const auto is_small = [&](const Expression::Size& size) {
     const size_t stored = 1 + size.products + size.operands;
     return size.products <= 1 && stored <= limits().max_operands &&
-           stored + size.counters <= max_task_operands && size.constants <= max_map_constants &&
+           stored + size.counters <= max_task_operands && size.constants <= max_task_constants &&
            size.code <= max_code_size;
   };
   return is_small(value.most()) || is_small(value.size());

@@ -16,6 +16,7 @@ void decode(Planner& planner, const Operand& output, const Operand& blocks) {
   Task task{Decode{},
             {split_axis(output.view, output.rank() - 1, blocks.shape().back(), length),
              insert_axis(blocks.view, blocks.rank(), length)}};
+  task.after = storing_result(output.dtype());
   simplify_axes(task.operands, 0, 2);
   planner.push(std::move(task), {output, blocks});
 }
@@ -45,6 +46,7 @@ struct Factors {
               {output.expanded(last() + 1, blocks).expanded(last() + 2, length).view,
                operands[1].expanded(last() - 1, vectors).expanded(last() + 2, length).view,
                operands[2].expanded(last(), rows).split(last() + 1, blocks, length).view}};
+    task.after = storing_result(output.dtype());
     simplify_axes(task.operands, 0, 3);
     if (task.shape().size() == 3) {
       for (View& view : task.operands) view = insert_axis(view, 0);

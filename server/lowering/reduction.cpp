@@ -70,8 +70,10 @@ class Reduction {
   }
 
   void fold_last_axis(const Operand& output, const Operand& input) {
-    Task task{Reduce{op_},
+    Task task{Reduce{op_, output.dtype()},
               {insert_axis(output.view, output.view.rank(), input.view.shape.back()), input.view}};
+    task.before = {{Step::Kind::load, input.dtype(), 1}};
+    task.after = storing_result(output.dtype());
     simplify_axes(task.operands, 1, 1);
     planner_.push(std::move(task), {output, input});
   }

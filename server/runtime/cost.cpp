@@ -55,11 +55,19 @@ double traffic_of(const View& view, int64_t stride) {
   return static_cast<double>(std::max(size, std::min(std::abs(stride) * size, sector_bytes)));
 }
 
-/// What a task asks of a device.
+/// The number of elements in all but the last `axes` axes.
+double count_without_last(const Task& task, size_t axes) {
+  double count = 1;
+  for (const int64_t extent : task.shape().without_last(axes)) count *= static_cast<double>(extent);
+  return count;
+}
+
+/// What a task asks of a device, apart from its formulas' arithmetic.
 struct Demand {
   double bytes = 0;
-  double step_seconds = 0;
+  double results = 0;  // elements that `after` is evaluated for
   double products = 0;
+  double step_seconds = 0;
 };
 
 struct DemandOf {
@@ -67,16 +75,23 @@ struct DemandOf {
   const Rates& rates;
   double points = volume(task);
 
-  Demand operator()(const Map& map) const {
+  Demand operator()(const Map& /*map*/) const {
     double bytes = 0;
     for (const View& view : task.operands) bytes += traffic_of(view, view.strides.back());
-    return {points * bytes, estimate_seconds(map, points, rates)};
+    return {points * bytes, points};
   }
 
-  Demand operator()(const Reduce& /*reduce*/) const {
-    const View& output = task.operands[0];
-    return {bytes_of_reused(output) + points * static_cast<double>(size_of(task.operands[1].dtype)),
-            points * slowdown_of(output.dtype, rates) / rates.steps};
+  Demand operator()(const Reduce& reduce) const {
+    double bytes = 0;
+    for (size_t slot = 0; slot < task.stored_operands(); ++slot) {
+      const View& view = task.operands[slot];
+      const bool is_folded = has_step(task.before, Step::Kind::load, slot);
+      bytes +=
+          is_folded ? points * static_cast<double>(size_of(view.dtype)) : bytes_of_reused(view);
+    }
+    return {bytes, count_without_last(task, 1), 0,
+            points * slowdown_of(reduce.dtype, rates) / rates.steps +
+                estimate_seconds(task.before, points, rates)};
   }
 
   Demand operator()(const Pick& /*pick*/) const {
@@ -86,41 +101,70 @@ struct DemandOf {
       const bool jumps = stride == 0 && view.strides.back() != 0;  // wherever the indices say
       bytes += traffic_of(view, jumps ? sector_bytes : stride);
     }
-    return {points * bytes};
+    return {points * bytes, points};
   }
 
-  Demand operator()(const Matmul& /*matmul*/) const {
-    return {.bytes = reused_bytes(Matmul::own_operands), .products = points};
+  Demand operator()(const Matmul& /*matmul*/) const { return of_products(1, 1); }
+  Demand operator()(const Matvec& /*matvec*/) const { return of_products(1, 1); }
+
+  // Attention multiplies twice at each point, and decoding a value costs as much as a product.
+  Demand operator()(const Decode& /*decode*/) const { return of_products(2, 0); }
+  Demand operator()(const BlockProduct& /*product*/) const { return of_products(2, 2); }
+  Demand operator()(const Attention& /*attention*/) const {
+    Demand demand = of_products(2, 0);
+    demand.results /= static_cast<double>(task.shape()[Attention::key_axis]);
+    return demand;
   }
 
-  /// Attention multiplies twice at each point, and decoding a value costs as much as a product.
-  template <class Other>
-  Demand operator()(const Other& /*kind*/) const {
-    return {.bytes = reused_bytes(task.operands.size()), .products = 2 * points};
-  }
-
-  double reused_bytes(size_t operands) const {
+  Demand of_products(double at_each_point, size_t summed_axes) const {
     double bytes = 0;
-    for (size_t i = 0; i < operands; ++i) bytes += bytes_of_reused(task.operands[i]);
-    return bytes;
+    for (const View& view : task.operands) bytes += bytes_of_reused(view);
+    return {bytes, count_without_last(task, summed_axes), at_each_point * points};
   }
 };
+
+/// The dtype whose speed decides that of the task's products.
+DType product_dtype(const Task& task) {
+  if (const auto* matvec = std::get_if<Matvec>(&task.kind)) return matvec->dtype;
+  return std::holds_alternative<Matmul>(task.kind) ? task.operands[0].dtype : DType::f32;
+}
+
+/// For working out a staged vector once: each fold takes a pass, and so does storing it.
+double staging_seconds(const Task& task, const Rates& rates) {
+  if (task.before.empty() || std::holds_alternative<Reduce>(task.kind)) return 0;
+  const size_t depth_axes = std::holds_alternative<BlockProduct>(task.kind) ? 2 : 1;
+  const double depth = volume(task) / count_without_last(task, depth_axes);
+  const double elements =
+      depth * static_cast<double>(1 + std::ranges::count_if(task.before, is_fold));
+  return elements / rates.steps + estimate_seconds(task.before, elements, rates);
+}
 
 }  // namespace
 
 double estimate_seconds(const Task& task, const Rates& rates) {
-  const Demand demand = std::visit(DemandOf{task, rates}, task.kind);
+  Demand all;
+  const auto add = [&](const Task& member) {
+    const Demand demand = std::visit(DemandOf{member, rates}, member.kind);
+    all.bytes += demand.bytes;
+    all.products += demand.products;
+    all.step_seconds += demand.step_seconds + estimate_seconds(member.after, demand.results, rates);
+  };
+  add(task);
+  std::ranges::for_each(task.siblings, add);
+
   const Effort effort = rates.effort ? rates.effort(task) : Effort{};
   const double flops =
-      2 * std::max(demand.products, effort.products) * slowdown_of(task.operands[0].dtype, rates);
-  const double computing = effort.setup_seconds + demand.step_seconds + flops / rates.flops;
-  return launch_seconds + effort.idleness * std::max(demand.bytes / rates.bytes, computing);
+      2 * std::max(all.products, effort.products) * slowdown_of(product_dtype(task), rates);
+  const double computing = effort.setup_seconds + all.step_seconds +
+                           effort.stagings * staging_seconds(task, rates) + flops / rates.flops;
+  return launch_seconds + effort.idleness * std::max(all.bytes / rates.bytes, computing);
 }
 
-double estimate_seconds(const Map& map, double elements, const Rates& rates) {
+double estimate_seconds(const Formula& formula, double elements, const Rates& rates) {
   constexpr double rounding_to_16_bits = 8;
   double additions = 0;
-  for (const Step& step : map.steps) {
+  for (const Step& step : formula) {
+    if (step.kind != Step::Kind::apply) continue;
     additions += cost_of(step.op) * slowdown_of(step.dtype, rates) +
                  (size_of(step.dtype) == 2 ? rounding_to_16_bits : 0);
   }
@@ -135,11 +179,7 @@ int64_t longest_timely_depth(const Rates& rates) {
 }
 
 double volume(const Task& task) {
-  double count = 1;
-  const bool picks = std::holds_alternative<Pick>(task.kind);
-  for (const int64_t extent : task.shape().without_last(picks ? 1 : 0))
-    count *= static_cast<double>(extent);
-  return count;
+  return count_without_last(task, std::holds_alternative<Pick>(task.kind) ? 1 : 0);
 }
 
 }  // namespace gpud::core::server

@@ -9,12 +9,11 @@ namespace gpud::core::server {
 /// Longer work is cut, so that other sessions get turns and no watchdog ends it.
 constexpr double slice_seconds = 0.05;
 
-/// A Matmul has one batch axis. Its epilogue is left out, so that fusion does not change where the
-/// sums are cut.
+/// With its siblings. A Matmul has one batch axis.
 double estimate_seconds(const Task& task, const Rates& rates);
 
 /// Of the arithmetic alone, for so many elements.
-double estimate_seconds(const Map& map, double elements, const Rates& rates);
+double estimate_seconds(const Formula& formula, double elements, const Rates& rates);
 
 /// The longest k of a product whose slices can be short without cutting k.
 int64_t longest_timely_depth(const Rates& rates);

@@ -25,6 +25,10 @@ bool is_matmul(const Task& task) {
   return std::holds_alternative<Matmul>(task.kind);
 }
 
+bool is_matvec(const Task& task) {
+  return std::holds_alternative<Matvec>(task.kind);
+}
+
 bool is_attention(const Task& task) {
   return std::holds_alternative<Attention>(task.kind);
 }
@@ -48,9 +52,14 @@ bool may_cut(const Task& task, size_t axis) {
   if (block_axes(task) > 0) return axis + block_axes(task) < task.shape().size();
   if (is_attention(task)) return axis <= Attention::query_axis;
   if (axis + 1 < task.shape().size() || is_pick(task)) return true;
-  if (const auto* map = std::get_if<Map>(&task.kind)) return !map->folds();
+  if (std::holds_alternative<Map>(task.kind)) return !has_folds(task.after);
+  // A sum can be cut only if the output holds its first part unrounded.
   const DType output = task.operands[0].dtype;
-  return is_matmul(task) && accumulator_of(output) == output;
+  if (const auto* matvec = std::get_if<Matvec>(&task.kind)) {
+    return task.before.empty() && only_stores(task.after, Step::Kind::result) &&
+           output == accumulator_of(matvec->dtype);
+  }
+  return is_matmul(task) && task.after.empty() && output == accumulator_of(output);
 }
 
 /// The axis that may be cut and scores highest; the outermost of equals.
@@ -84,12 +93,14 @@ bool halving_saves_time(Task task, size_t axis, const Rates& rates) {
 
 /// Higher for an axis that it costs less to cut.
 int64_t ease_of_cutting(const Task& task, size_t axis) {
-  if (!is_matmul(task)) return 0;
+  if (!is_matmul(task) && !is_matvec(task)) return 0;
   const size_t depth_axis = task.shape().size() - 1;
   const int64_t extent = task.shape()[axis];
-  if (axis + matrix_axes <= depth_axis) return INT64_MAX;
+  const size_t result_axes = is_matmul(task) ? 2 : 1;
+  if (axis + result_axes < depth_axis) return INT64_MAX;
   if (axis < depth_axis) return extent;
-  if (task.shape()[depth_axis - 2] * task.shape()[depth_axis - 1] >= many_results) return 0;
+  const int64_t rows = is_matmul(task) ? task.shape()[depth_axis - 2] : 1;
+  if (rows * task.shape()[depth_axis - 1] >= many_results) return 0;
   return extent >= deep ? INT64_MAX - 1 : extent;
 }
 
@@ -103,17 +114,18 @@ std::optional<size_t> axis_to_save_time(const Task& task, const Rates& rates) {
 
 std::optional<size_t> axis_to_fit_limits(const Task& task, const Limits& limits) {
   const Dims& shape = task.shape();
-  if (is_matmul(task)) {
-    if (shape.size() > matrix_axes + 1) return 0;
-    if (shape.back() > limits.max_depth) return shape.size() - 1;
+  if (is_matmul(task) && shape.size() > matrix_axes + 1) return 0;
+  if ((is_matmul(task) || is_matvec(task)) && shape.back() > limits.max_depth) {
+    if (may_cut(task, shape.size() - 1)) return shape.size() - 1;
+    fail(ErrorKind::internal, "a product that cannot be cut is deeper than the device allows");
   }
   for (const View& view : std::span(task.operands).first(task.stored_operands())) {
     if (binding_of(view).size() > max_span(view.dtype, limits)) {
       return axis_to_shrink_span(task, view);
     }
   }
-  // Except in a scatter, the output's span bounds the number of threads.
-  if (is_pick(task) && volume(task) > max_elements)
+  // The first output's span bounds the number of threads, unless several store to one place.
+  if ((is_pick(task) || std::holds_alternative<Map>(task.kind)) && volume(task) > max_elements)
     return best_axis(task, [](size_t) { return 0; });
   return std::nullopt;
 }
@@ -133,12 +145,29 @@ DeviceJob cut(DeviceJob& job, size_t axis) {
   if (axis + 1 < task.shape().size()) return rest;
 
   if (auto* pick = std::get_if<Pick>(&rest.task.kind)) pick->first += first;
-  if (auto* matmul = std::get_if<Matmul>(&rest.task.kind)) {
-    matmul->accumulate = true;
-    std::get<Matmul>(task.kind).epilogue = {};
-    task.operands.resize(Matmul::own_operands);  // the epilogue waits for the whole sum
-    job.blocks.resize(Matmul::own_operands);
-  }
+  if (auto* matmul = std::get_if<Matmul>(&rest.task.kind)) matmul->accumulate = true;
+  if (auto* matvec = std::get_if<Matvec>(&rest.task.kind)) matvec->accumulate = true;
+  return rest;
+}
+
+/// Whether a task with siblings is too much for one launch.
+bool must_part(const Task& task, const Limits& limits) {
+  const auto exceeds = [&](const Task& member) {
+    return axis_to_fit_limits(member, limits).has_value();
+  };
+  return exceeds(task) || std::ranges::any_of(task.siblings, exceeds) ||
+         estimate_seconds(task, limits.rates) > slice_seconds;
+}
+
+/// Leaves the task alone in `job`, and returns its siblings.
+DeviceJob part_siblings(DeviceJob& job) {
+  std::vector<Task> siblings = std::exchange(job.task.siblings, {});
+  const auto own_end = job.blocks.begin() + static_cast<ptrdiff_t>(job.task.stored_operands());
+  DeviceJob rest{std::move(siblings.front()), {own_end, job.blocks.end()}};
+  rest.task.is_chained = false;
+  rest.task.varies = rest.task.varies || job.task.varies;
+  rest.task.siblings.assign(siblings.begin() + 1, siblings.end());
+  job.blocks.erase(own_end, job.blocks.end());
   return rest;
 }
 
@@ -161,6 +190,8 @@ const Job* JobQueue::front() {
   while (!jobs_.empty()) {
     auto* job = std::get_if<DeviceJob>(&jobs_.front());
     if (job == nullptr || job->seconds > 0) return &jobs_.front();
+    if (!job->task.siblings.empty() && must_part(job->task, limits_))
+      jobs_.insert(std::next(jobs_.begin()), part_siblings(*job));
     drop_spent_batch_axes(job->task);
     std::optional<size_t> axis = axis_to_fit_limits(job->task, limits_);
     const double seconds = axis ? 0 : estimate_seconds(job->task, limits_.rates);

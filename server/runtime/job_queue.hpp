@@ -37,8 +37,9 @@ int64_t longest_run(DType dtype, int64_t stride, const Limits& limits);
 /// Jobs in the order that they must run, cut as they come up into slices that keep to the device's
 /// limits and end soon enough for other sessions to take turns.
 ///
-/// The last axis is never cut in a Reduce, a Map with folds, or a Matmul whose C cannot hold
-/// partial sums; there it must be within longest_run() and max_depth. So must an Attention's keys.
+/// The last axis is never cut in a Reduce, a Map with folds, or a product that has a formula or
+/// whose output cannot hold partial sums; there it must be within longest_run() and max_depth. So
+/// must an Attention's keys. Siblings are parted before any of them is cut.
 class JobQueue {
  public:
   explicit JobQueue(Limits limits) : limits_(std::move(limits)) {}

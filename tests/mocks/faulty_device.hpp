@@ -42,9 +42,8 @@ class FaultyDevice final : public ForwardingDevice {
 
  private:
   static bool has_f32_tanh(const core::Task& task) {
-    const core::Map* map = task.expression();
-    return map != nullptr && task.operands[0].dtype == core::DType::f32 &&
-           std::ranges::count(map->steps, core::Op::tanh, &core::Step::op) > 0;
+    return task.operands[0].dtype == core::DType::f32 &&
+           std::ranges::count(task.after, core::Op::tanh, &core::Step::op) > 0;
   }
 
   bool is_wrong(const core::Task& task) const {

@@ -26,11 +26,12 @@ class IdleDevice final : public KernelDevice {
   void run_graph(int number) {
     constexpr std::array ops{Op::abs,  Op::sign, Op::floor, Op::ceil, Op::round,
                              Op::sqrt, Op::exp,  Op::log,   Op::sin,  Op::cos};
-    Map map;
+    Formula formula{{Step::Kind::load, DType::f32, 1}};
     for (uint8_t i = 0; i < 4; ++i, number /= 10)
-      map.steps.push_back({ops.at(number % 10), DType::f32, {i}});
+      formula.push_back({Step::Kind::apply, DType::f32, 0, ops.at(number % 10), {i}});
+    formula.push_back({Step::Kind::store, DType::f32, 0, {}, {4}});
     const View view = contiguous_view(DType::f32, {1});
-    run({map, {view, view}}, {});
+    run({.kind = Map{}, .operands = {view, view}, .after = formula}, {});
   }
 
   bool refuses_images = false;

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <bitset>
+
+#include "backends/cpu/places.hpp"
+
+namespace gpud::core::cpu {
+
+/// Blocks that stay with the thread, so that a small task allocates nothing. Each call gives the
+/// same ones, and ends the use of those from the call before.
+std::span<Block> scratch(size_t count);
+
+/// Evaluates a formula without folds, a block of elements at a time.
+class Evaluator {
+ public:
+  /// `values` has a block for each step. No call is for more than `most` elements.
+  Evaluator(const Task& task, const Formula& formula, std::span<Block> values, int64_t most);
+
+  void evaluate(const Places& places, int64_t count) {
+    evaluate(places, count, DType::f32, nullptr);
+  }
+
+  /// With what the task's kind computed, which has `result_dtype`.
+  void evaluate(const Places& places, int64_t count, DType result_dtype, const Block* result);
+
+  const Block& last_value() const { return values_[formula_.size() - 1]; }
+
+ private:
+  /// Where a load or a constant has its bits.
+  Run source_of(const Step& step, const Places& places);
+
+  /// Whether a store takes the bits of its argument as they are.
+  bool copies_bits(const Step& store) const;
+
+  const Formula& formula_;
+  std::span<Block> values_;
+  std::array<uint64_t, max_task_constants> constants_{};
+  std::bitset<max_formula_steps> is_decoded_;  // of loads: whether more than their bits are needed
+};
+
+}  // namespace gpud::core::cpu
