@@ -1,7 +1,7 @@
 """gpuctl run reaches every op and attribute. The conformance suite checks the ops themselves."""
 
-import json
 import contextlib
+import json
 import math
 import re
 from pathlib import Path

@@ -1,6 +1,7 @@
 """Usage: PYTHONPATH=build/python python3 tests/wire/record.py FOLDER
 
-Records what this build's clients say and hear. Run it for a release that adds to the wire.
+Records what this build's clients say and hear. Run it for a release that adds to the wire. A new
+version of the protocol also deletes the older folders.
 """
 
 import contextlib
@@ -69,8 +70,12 @@ def compute(device, cut):
         out[...] = wide * factor + x[0, 1]
 
     out = device.zeros((2, 6))
-    device.record(program, x, 1.0, out)(x, 2.0, out)
+    recorded = device.record(program, x, 1.0, out)
+    recorded.reserve(x, 2.0, out)
+    recorded(x, 2.0, out)
     out.numpy()
+    with device.profile():
+        pass  # which kernels run is no part of the protocol
 
     device.fusion, device.timing = False, True
     device.verify("add", gpud.float32)

@@ -1,4 +1,4 @@
-"""This daemon against the recorded clients of each release."""
+"""This daemon against the recorded clients of each release that speaks its version."""
 
 import json
 import socket
