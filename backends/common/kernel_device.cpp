@@ -1,7 +1,6 @@
 #include "backends/common/kernel_device.hpp"
 
 #include <mutex>
-#include <set>
 
 #include "kernels/assembly/assembler.hpp"
 #include "kernels/assembly/grids.hpp"
@@ -253,15 +252,23 @@ int KernelDevice::group_limit(const kernels::Variant& variant, uint64_t max_thre
       std::min<uint64_t>(max_threads, variant.group_size / (overflows ? 2 : 1)));
 }
 
-KernelDevice::Dispatch KernelDevice::dispatch_of(const BoundTask& bound) {
+std::optional<KernelDevice::Dispatch> KernelDevice::find_dispatch(const BoundTask& bound) {
   auto [plan, kernel] = choose(bound.task);
-  if (kernel == nullptr) fail(ErrorKind::internal, "a recorded task was not prepared");
+  if (kernel == nullptr) return std::nullopt;
+  lent_.insert(*kernel);
   std::vector<Memory*> memory = plan.bound(std::span(bound.memory));
-  return {*kernel, std::move(plan), std::move(memory)};
+  return Dispatch{*kernel, std::move(plan), std::move(memory)};
+}
+
+KernelDevice::Dispatch KernelDevice::dispatch_of(const BoundTask& bound) {
+  std::optional<Dispatch> dispatch = find_dispatch(bound);
+  if (!dispatch) fail(ErrorKind::internal, "a recorded task was not prepared");
+  return std::move(*dispatch);
 }
 
 void KernelDevice::drop_kernels() {
   pending_.clear();
+  lent_.clear();
   kernels_.clear();
 }
 
@@ -289,7 +296,10 @@ std::shared_ptr<KernelDevice::PendingKernel> KernelDevice::pending_for(
 
 KernelDevice::Kernel& KernelDevice::adopt(PendingKernel& pending) {
   if (pending.failure) throw Error(*pending.failure);
-  if (kernels_.is_full()) finish();  // queued work may use the kernel that is about to go
+  if (kernels_.is_full()) {
+    finish();  // queued work may use the kernels that are about to go
+    std::erase_if(lent_, [](const auto& kernel) { return kernel.use_count() == 1; });
+  }
   pending_.erase(pending.variant);
   if (pending.is_too_large()) pending.store(*pending.kernel);
   return *kernels_.insert(pending.variant, std::move(pending.kernel));

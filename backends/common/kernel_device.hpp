@@ -3,6 +3,7 @@
 #include <atomic>
 #include <climits>
 #include <map>
+#include <set>
 #include <string>
 
 #include "backends/common/device_classes.hpp"
@@ -39,7 +40,6 @@ class KernelDevice : public Device {
   Build build(const SourceFile& file) override { return inspect(file, nullptr); }
   std::vector<Build> build_kernels(std::span<const Task> tasks) override;
 
- protected:
   class Kernel {
    public:
     virtual ~Kernel() = default;
@@ -52,13 +52,19 @@ class KernelDevice : public Device {
     int max_group_size = INT_MAX;
   };
 
-  /// A prepared task, which keeps its kernel from being dropped.
+  /// A prepared task, for a Sequence. The kernel lasts while anyone holds it, and after that until
+  /// the work that was queued by then has ended.
   struct Dispatch {
     std::shared_ptr<Kernel> kernel;
     kernels::Launch launch;
     std::vector<Memory*> memory;
   };
 
+  /// Nothing if the task is not prepared.
+  std::optional<Dispatch> find_dispatch(const BoundTask& bound);
+  Dispatch dispatch_of(const BoundTask& bound);
+
+ protected:
   KernelDevice(const kernels::Target& target, KernelStore& store)
       : target_(target), store_(store) {}
 
@@ -79,8 +85,6 @@ class KernelDevice : public Device {
   /// A Kernel's max_group_size, from the two figures that a driver gives for a built kernel.
   int group_limit(const kernels::Variant& variant, uint64_t max_threads,
                   uint64_t local_memory_used) const;
-
-  Dispatch dispatch_of(const BoundTask& bound);
 
   /// For a destructor whose API objects must outlive the kernels.
   void drop_kernels();
@@ -110,6 +114,7 @@ class KernelDevice : public Device {
   KernelStore& store_;
   LruCache<kernels::Variant, std::shared_ptr<Kernel>> kernels_{max_cached_kernels};
   std::map<kernels::Variant, std::shared_ptr<PendingKernel>> pending_;
+  std::set<std::shared_ptr<Kernel>> lent_;  // in a Dispatch, so maybe in use after it is evicted
   std::atomic<uint64_t> compilations_ = 0;
   bool may_compile_ = true;
 };

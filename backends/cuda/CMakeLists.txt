@@ -4,7 +4,8 @@ if(NOT TARGET CUDA::cublasLt OR NOT TARGET CUDA::nvrtc OR NOT TARGET CUDA::cuda_
   return()
 endif()
 
-gpud_add_backend(cuda api.cpp backend.cpp compiler.cpp cublas_matmul.cpp device.cpp graph.cpp)
+gpud_add_backend(cuda api.cpp backend.cpp compiler.cpp cublas_matmul.cpp device.cpp graph.cpp
+  module.cpp recording.cpp)
 target_link_libraries(gpud_backend_cuda PRIVATE
   gpud_backend_common CUDA::cuda_driver CUDA::nvrtc CUDA::cublasLt)
 # A toolkit's folder is seldom on the loader's path.

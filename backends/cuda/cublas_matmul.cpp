@@ -66,6 +66,12 @@ void* pointer(CUdeviceptr address) {
 
 }  // namespace
 
+bool is_for_cublas(const Task& task) {
+  const auto* matmul = std::get_if<Matmul>(&task.kind);
+  return matmul != nullptr && !matmul->is_portable &&
+         info(task.operands[0].dtype).category == Category::floating;
+}
+
 CublasMatmul::CublasMatmul() : workspace_(workspace_size) {
   cublasLtHandle_t handle = nullptr;
   check_cublas(cublasLtCreate(&handle), "starting");
@@ -145,16 +151,22 @@ CublasMatmul::Plan CublasMatmul::make_plan(const MatmulProblem& problem) const {
   return plan;
 }
 
-std::optional<bool> CublasMatmul::supports(const MatmulProblem& problem) const {
-  if (info(problem.a.dtype).category != Category::floating) return false;
-  const auto found = plans_.find(key_of(problem));
-  if (found == plans_.end()) return std::nullopt;
-  return found->second.algorithm.has_value();
+bool CublasMatmul::may_take(const Task& task) const {
+  if (!is_for_cublas(task)) return false;
+  const auto found = plans_.find(key_of(MatmulProblem(task)));
+  return found == plans_.end() || found->second.algorithm;
 }
 
-bool CublasMatmul::run(const MatmulProblem& problem, const Allocations& allocations,
-                       CUstream stream) {
-  if (info(problem.a.dtype).category != Category::floating) return false;
+std::optional<CublasMatmul::Algorithm> CublasMatmul::known_algorithm(const Task& task) const {
+  const auto found = plans_.find(key_of(MatmulProblem(task)));
+  if (found == plans_.end()) return std::nullopt;
+  const auto& algorithm = found->second.algorithm;
+  return algorithm ? std::optional(std::bit_cast<Algorithm>(*algorithm)) : std::nullopt;
+}
+
+bool CublasMatmul::run(const Task& task, std::span<Memory* const> memory, CUstream stream) {
+  if (!is_for_cublas(task)) return false;
+  const MatmulProblem problem(task);
   const Key key = key_of(problem);
   auto found = plans_.find(key);
   if (found == plans_.end()) {
@@ -170,11 +182,11 @@ bool CublasMatmul::run(const MatmulProblem& problem, const Allocations& allocati
     if (problem.a.dtype == DType::f64) return &doubles[one ? 1 : 0];
     return &floats[one ? 1 : 0];
   };
-  void* c = pointer(allocations[0] + problem.c.offset);
+  void* c = pointer(start_of(*memory[0]) + problem.c.offset);
   check_cublas(
       cublasLtMatmul(handle_.get(), plan.operation.get(), scale(true),
-                     pointer(allocations[2] + problem.b.offset), plan.first.get(),
-                     pointer(allocations[1] + problem.a.offset), plan.second.get(),
+                     pointer(start_of(*memory[2]) + problem.b.offset), plan.first.get(),
+                     pointer(start_of(*memory[1]) + problem.a.offset), plan.second.get(),
                      scale(problem.accumulate), c, plan.result.get(), c, plan.result.get(),
                      &*plan.algorithm, pointer(workspace_.start()), workspace_size, stream),
       "multiplying");

@@ -6,24 +6,30 @@
 #include <map>
 #include <optional>
 
-#include "backends/cuda/api.hpp"
-#include "kernels/tasks/task.hpp"
+#include "backends/cuda/context.hpp"
 
 namespace gpud::core::cuda {
+
+/// Whether the task is a Matmul of floats that a library may run.
+bool is_for_cublas(const Task& task);
 
 /// Floating-point matmul through cuBLASLt, in the context that is current.
 class CublasMatmul {
  public:
-  /// The allocations that hold C, A and B.
-  using Allocations = std::array<CUdeviceptr, 3>;
+  /// Opaque bits.
+  using Algorithm = std::array<uint64_t, sizeof(cublasLtMatmulAlgo_t) / sizeof(uint64_t)>;
 
   CublasMatmul();
 
-  /// Nothing if cuBLASLt has not been asked about this problem yet.
-  std::optional<bool> supports(const MatmulProblem& problem) const;
+  /// True unless the task is not for cuBLASLt, or run() has found no algorithm for it.
+  bool may_take(const Task& task) const;
 
-  /// False, with nothing queued, if cuBLASLt has no algorithm that keeps gpud's precision.
-  bool run(const MatmulProblem& problem, const Allocations& allocations, CUstream stream);
+  /// The one that run() has found for such a task.
+  std::optional<Algorithm> known_algorithm(const Task& task) const;
+
+  /// False, with nothing queued, if the task is not for cuBLASLt, or that has no algorithm that
+  /// keeps gpud's precision.
+  bool run(const Task& task, std::span<Memory* const> memory, CUstream stream);
 
  private:
   using Layout = Owned<cublasLtMatrixLayout_t, cublasLtMatrixLayoutDestroy>;

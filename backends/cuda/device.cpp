@@ -1,33 +1,10 @@
 #include "backends/cuda/device.hpp"
 
-#include "backends/common/kernel_device.hpp"
 #include "backends/cuda/compiler.hpp"
-#include "backends/cuda/cublas_matmul.hpp"
-#include "backends/cuda/graph.hpp"
-#include "kernels/assembly/assembler.hpp"
-#include "kernels/assembly/tiles.hpp"
+#include "backends/cuda/recording.hpp"
 
 namespace gpud::core::cuda {
 namespace {
-
-/// The device's primary context, which is the one that cuBLASLt expects.
-class Context {
- public:
-  explicit Context(CUdevice device) : device_(device) {
-    check(cuDevicePrimaryCtxRetain(&handle_, device), "creating a context");
-    enter();
-  }
-  Context(const Context&) = delete;
-  Context& operator=(const Context&) = delete;
-  ~Context() { cuDevicePrimaryCtxRelease(device_); }
-
-  /// Makes the context current on this thread. A failure shows in the call that follows.
-  void enter() const { cuCtxSetCurrent(handle_); }
-
- private:
-  CUdevice device_;
-  CUcontext handle_ = nullptr;
-};
 
 kernels::Target target_of(CUdevice device) {
   const auto limit = [&](CUdevice_attribute which) {
@@ -55,18 +32,6 @@ DeviceClass class_of(CUdevice device) {
           .cores = cores};
 }
 
-int arena_size(const kernels::Variant& variant) {
-  return static_cast<int>(kernels::arena_size(variant.skeleton, variant.tile));
-}
-
-using Event = Owned<CUevent, cuEventDestroy>;
-
-Event make_event(unsigned flags) {
-  CUevent event = nullptr;
-  check(cuEventCreate(&event, flags), "creating an event");
-  return Event(event);
-}
-
 class CudaDevice final : public KernelDevice {
  public:
   CudaDevice(CUdevice device, KernelStore& store)
@@ -90,8 +55,7 @@ class CudaDevice final : public KernelDevice {
     limits.rates.effort = [of_our_kernel = limits.rates.effort](const Task& task) {
       Effort effort = of_our_kernel(task);
       // cuBLASLt pads much as our kernel does, but shares a long k among the multiprocessors.
-      if (is_for_cublas(task) && info(task.operands[0].dtype).category == Category::floating)
-        effort.idleness = 1;
+      if (is_for_cublas(task)) effort.idleness = 1;
       return effort;
     };
     for (const Workload workload : workloads) {
@@ -138,40 +102,22 @@ class CudaDevice final : public KernelDevice {
   }
 
   bool is_prepared(const Task& task) override {
-    if (is_for_cublas(task)) {
-      const std::optional<bool> supported = cublas_.supports(MatmulProblem(task));
-      if (!supported || *supported) return supported.has_value();
-    }
-    return KernelDevice::is_prepared(task);
+    return cublas_.may_take(task) ? cublas_.known_algorithm(task).has_value()
+                                  : KernelDevice::is_prepared(task);
   }
 
   std::shared_ptr<Compilation> compilation_for(const Task& task) override {
-    if (is_for_cublas(task) && cublas_.supports(MatmulProblem(task)).value_or(true)) return nullptr;
-    return KernelDevice::compilation_for(task);
+    return cublas_.may_take(task) ? nullptr : KernelDevice::compilation_for(task);
   }
 
   void run(const Task& task, std::span<Memory* const> memory) override {
     context_.enter();
-    if (is_for_cublas(task) &&
-        cublas_.run(MatmulProblem(task),
-                    {start_of(*memory[0]), start_of(*memory[1]), start_of(*memory[2])},
-                    stream_.get())) {
-      return;
-    }
-    KernelDevice::run(task, memory);
+    if (!cublas_.run(task, memory, stream_.get())) KernelDevice::run(task, memory);
   }
 
   std::unique_ptr<Sequence> make_sequence(std::span<const BoundTask> tasks) override {
     context_.enter();
-    auto graph = std::make_unique<Graph>(*this);
-    graph->executable = capture(stream_.get(), [&] {
-      for (const BoundTask& bound : tasks) {
-        if (KernelDevice::is_prepared(bound.task))
-          graph->kernels.push_back(dispatch_of(bound).kernel);
-        run(bound.task, bound.memory);
-      }
-    });
-    return graph;
+    return std::make_unique<Recording>(as_owner(), tasks);
   }
 
   void pace() override {
@@ -194,15 +140,24 @@ class CudaDevice final : public KernelDevice {
     queue();
     check(cuEventRecord(end.get(), stream_.get()), "timing");
     finish();
-    float milliseconds = 0;
-    check(cuEventElapsedTime(&milliseconds, start.get(), end.get()), "timing");
-    return milliseconds / 1e3;
+    return seconds_between(start, end);
+  }
+
+  std::vector<double> time_each(std::span<const BoundTask> tasks) override {
+    context_.enter();
+    std::vector<Event> ticks;
+    while (ticks.size() <= tasks.size()) ticks.push_back(make_event(CU_EVENT_DEFAULT));
+    Recording recording(as_owner(), tasks, ticks);
+    recording.run();
+    finish();
+    std::vector<double> seconds;
+    for (size_t i = 0; i < tasks.size(); ++i)
+      seconds.push_back(seconds_between(ticks[i], ticks[i + 1]));
+    return seconds;
   }
 
   std::string kernel_name(const Task& task) override {
-    if (is_for_cublas(task) && cublas_.supports(MatmulProblem(task)).value_or(true))
-      return "cuBLASLt";
-    return KernelDevice::kernel_name(task);
+    return cublas_.may_take(task) ? "cuBLASLt" : KernelDevice::kernel_name(task);
   }
 
   std::vector<Build> build_kernels(std::span<const Task> tasks) override {
@@ -215,62 +170,10 @@ class CudaDevice final : public KernelDevice {
   }
 
  private:
-  struct Allocation final : Memory {
-    Allocation(const Context& owner, uint64_t size) : context(owner), bytes(size) {}
-    ~Allocation() override { context.enter(); }
-
-    const Context& context;
-    DeviceBytes bytes;
-  };
-
-  struct Module final : Kernel {
-    explicit Module(const Context& owner) : context(owner) {}
-    ~Module() override { context.enter(); }
-
-    std::string image() const override { return code; }
-
-    uint64_t attribute(CUfunction_attribute which) const {
-      int value = 0;
-      check(cuFuncGetAttribute(&value, which, function), "loading a kernel");
-      return value;
-    }
-
-    const Context& context;
-    std::string code;
-    Owned<CUmodule, cuModuleUnload> handle;
-    CUfunction function = nullptr;
-  };
-
-  struct Graph final : Sequence {
-    explicit Graph(CudaDevice& owner) : device(owner) {}
-    ~Graph() override {
-      device.context_.enter();
-      cuStreamSynchronize(device.stream_.get());  // its kernels may be about to go
-    }
-
-    bool rebind(size_t /*index*/, const BoundTask& /*task*/) override { return false; }
-
-    void run() override {
-      device.context_.enter();
-      check(cuGraphLaunch(executable.get(), device.stream_.get()), "launching a graph");
-    }
-
-    CudaDevice& device;
-    std::vector<std::shared_ptr<Kernel>> kernels;
-    ExecutableGraph executable;
-  };
-
-  static bool is_for_cublas(const Task& task) {
-    const auto* matmul = std::get_if<Matmul>(&task.kind);
-    return matmul != nullptr && !matmul->is_portable;
-  }
+  Recording::Owner as_owner() { return {*this, context_, cublas_, stream_.get()}; }
 
   Build inspect(const SourceFile& file, const kernels::Variant* variant) override {
     return compiler_.inspect(file, variant);
-  }
-
-  static CUdeviceptr start_of(Memory& memory) {
-    return static_cast<Allocation&>(memory).bytes.start();
   }
 
   std::unique_ptr<Kernel> compile(const std::string& source,
@@ -280,18 +183,7 @@ class CudaDevice final : public KernelDevice {
 
   std::unique_ptr<Kernel> restore(const std::string& image,
                                   const kernels::Variant& variant) override {
-    context_.enter();
-    auto kernel = std::make_unique<Module>(context_);
-    kernel->code = image;
-    CUmodule handle = nullptr;
-    check(cuModuleLoadData(&handle, kernel->code.data()), "loading a kernel");
-    kernel->handle.reset(handle);
-    check(cuModuleGetFunction(&kernel->function, handle, kernels::entry_point), "loading a kernel");
-    if (const int size = arena_size(variant); size > 0) {
-      check(cuFuncSetAttribute(kernel->function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                               size),
-            "loading a kernel");
-    }
+    auto kernel = std::make_unique<Module>(context_, image, variant);
     kernel->max_group_size =
         group_limit(variant, kernel->attribute(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
                     kernel->attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES));
@@ -300,17 +192,7 @@ class CudaDevice final : public KernelDevice {
 
   void launch(Kernel& kernel, const kernels::Launch& launch,
               std::span<Memory* const> memory) override {
-    std::array<CUdeviceptr, max_task_operands> bindings{};
-    std::array<void*, max_task_operands + 1> arguments{};
-    for (size_t i = 0; i < memory.size(); ++i) {
-      bindings[i] = start_of(*memory[i]) + launch.bindings[i].begin;
-      arguments[i] = &bindings[i];
-    }
-    arguments[memory.size()] = const_cast<int32_t*>(launch.parameters.data());
-    check(cuLaunchKernel(static_cast<Module&>(kernel).function, launch.groups[0], launch.groups[1],
-                         1, launch.variant.group_size, 1, 1, arena_size(launch.variant),
-                         stream_.get(), arguments.data(), nullptr),
-          "launching a kernel");
+    KernelCall(kernel, launch, memory).queue(stream_.get());
   }
 
   CUdevice device_;

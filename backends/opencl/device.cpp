@@ -24,6 +24,25 @@ cl::Context context_for(const cl::Device& device) {
   return context;
 }
 
+struct Grid {
+  cl::NDRange threads;
+  cl::NDRange group;
+};
+
+Grid grid_of(const kernels::Launch& launch) {
+  const auto group_size = static_cast<size_t>(launch.variant.group_size);
+  return {{launch.groups[0] * group_size, launch.groups[1]}, {group_size, 1}};
+}
+
+/// From the start of one profiled launch to the end of another.
+double seconds_between(const cl::Event& first, const cl::Event& last) {
+  cl_ulong start = 0;
+  cl_ulong end = 0;
+  check(first.getProfilingInfo(CL_PROFILING_COMMAND_START, &start), "timing");
+  check(last.getProfilingInfo(CL_PROFILING_COMMAND_END, &end), "timing");
+  return static_cast<double>(end - start) / 1e9;
+}
+
 class OpenClDevice final : public KernelDevice {
  public:
   OpenClDevice(const cl::Device& device, const kernels::Target& target, const Limits& limits,
@@ -74,14 +93,9 @@ class OpenClDevice final : public KernelDevice {
   }
 
   std::unique_ptr<Sequence> make_sequence(std::span<const BoundTask> tasks) override {
-    auto preset = std::make_unique<Preset>(*this);
-    for (const BoundTask& task : tasks) {
-      const auto [kernel, launch, memory] = dispatch_of(task);
-      cl::Kernel handle = kernel_of(static_cast<Program&>(*kernel).program);
-      set_arguments(handle, launch, memory);
-      preset->launches.emplace_back(std::move(handle), launch);
-    }
-    return preset;
+    auto sequence = std::make_unique<Presets>(*this);
+    for (const BoundTask& task : tasks) sequence->presets.emplace_back().set(dispatch_of(task));
+    return sequence;
   }
 
   void pace() override {
@@ -100,22 +114,17 @@ class OpenClDevice final : public KernelDevice {
     unwritten_.clear();
   }
 
-  // Profiling slows launches, so it has a queue of its own.
   double time(const std::function<void()>& queue) override {
-    finish();
-    if (!profiling_queue_.get()) profiling_queue_ = make_queue(CL_QUEUE_PROFILING_ENABLE);
-    std::vector<cl::Event> launches;
-    {
-      const Profiling profiling(*this, launches);
-      queue();
-      finish();
-    }
-    if (launches.empty()) return 0;
-    cl_ulong start = 0;
-    cl_ulong end = 0;
-    check(launches.front().getProfilingInfo(CL_PROFILING_COMMAND_START, &start), "timing");
-    check(launches.back().getProfilingInfo(CL_PROFILING_COMMAND_END, &end), "timing");
-    return static_cast<double>(end - start) / 1e9;
+    const std::vector<cl::Event> launches = profile(queue);
+    return launches.empty() ? 0 : seconds_between(launches.front(), launches.back());
+  }
+
+  std::vector<double> time_each(std::span<const BoundTask> tasks) override {
+    const std::unique_ptr<Sequence> sequence = make_sequence(tasks);
+    std::vector<double> seconds;
+    for (const cl::Event& launch : profile([&] { sequence->run(); }))
+      seconds.push_back(seconds_between(launch, launch));
+    return seconds;
   }
 
  private:
@@ -145,19 +154,50 @@ class OpenClDevice final : public KernelDevice {
     cl::Kernel handle;
   };
 
-  /// OpenCL has nothing to record into, but a kernel object keeps its arguments.
-  struct Preset final : Sequence {
-    explicit Preset(OpenClDevice& owner) : device(owner) {}
+  /// A kernel object of its own, with its arguments set. A launch takes a copy of those.
+  struct Preset {
+    void set(const Dispatch& dispatch) {
+      if (dispatch.kernel != kernel)
+        handle = kernel_of(static_cast<Program&>(*dispatch.kernel).program);
+      kernel = dispatch.kernel;
+      set_arguments(handle, dispatch.launch, dispatch.memory);
+      grid = grid_of(dispatch.launch);
+    }
 
-    bool rebind(size_t /*index*/, const BoundTask& /*task*/) override { return false; }
+    std::shared_ptr<Kernel> kernel;
+    cl::Kernel handle;
+    Grid grid;
+  };
+
+  /// OpenCL has nothing to record into.
+  struct Presets final : Sequence {
+    explicit Presets(OpenClDevice& owner) : device(owner) {}
+
+    bool rebind(size_t index, const BoundTask& task) override {
+      const std::optional<Dispatch> dispatch = device.find_dispatch(task);
+      if (dispatch) presets.at(index).set(*dispatch);
+      return dispatch.has_value();
+    }
 
     void run() override {
-      for (const auto& [handle, launch] : launches) device.enqueue(handle, launch);
+      for (const Preset& preset : presets) device.enqueue(preset.handle, preset.grid);
     }
 
     OpenClDevice& device;
-    std::vector<std::pair<cl::Kernel, kernels::Launch>> launches;
+    std::vector<Preset> presets;
   };
+
+  /// Waits for the launches that `queue` makes, and gives their events. Profiling slows launches,
+  /// so it has a queue of its own.
+  std::vector<cl::Event> profile(const std::function<void()>& queue) {
+    finish();
+    if (!profiling_queue_.get()) profiling_queue_ = make_queue(CL_QUEUE_PROFILING_ENABLE);
+    std::vector<cl::Event> launches;
+    const Profiling profiling(*this, launches);
+    queue();
+    finish();
+    return launches;
+  }
 
   cl::CommandQueue make_queue(cl_command_queue_properties properties) const {
     cl_int status = CL_SUCCESS;
@@ -237,7 +277,7 @@ class OpenClDevice final : public KernelDevice {
               std::span<Memory* const> memory) override {
     cl::Kernel& handle = static_cast<Program&>(kernel).handle;
     set_arguments(handle, launch, memory);
-    enqueue(handle, launch);
+    enqueue(handle, grid_of(launch));
   }
 
   static void set_arguments(cl::Kernel& handle, const kernels::Launch& launch,
@@ -253,11 +293,10 @@ class OpenClDevice final : public KernelDevice {
           "setting parameters");
   }
 
-  void enqueue(const cl::Kernel& handle, const kernels::Launch& launch) {
-    const auto group_size = static_cast<size_t>(launch.variant.group_size);
-    const cl_int status = queue_.enqueueNDRangeKernel(
-        handle, cl::NullRange, {launch.groups[0] * group_size, launch.groups[1]}, {group_size, 1},
-        nullptr, profiled_ ? &profiled_->emplace_back() : nullptr);
+  void enqueue(const cl::Kernel& handle, const Grid& grid) {
+    const cl_int status =
+        queue_.enqueueNDRangeKernel(handle, cl::NullRange, grid.threads, grid.group, nullptr,
+                                    profiled_ ? &profiled_->emplace_back() : nullptr);
     if (is_out_of_memory(status)) require_earlier_work();
     check(status, "launching a kernel");
   }

@@ -3,14 +3,17 @@
 namespace gpud::core::vulkan {
 namespace {
 
+bool is_mapped(Buffer::Use use) {
+  return use != Buffer::Use::tensors && use != Buffer::Use::recorded_parameters;
+}
+
 /// Drivers list the better of two types first, so take the first that has the flags. No allocation
 /// may be larger than its heap.
 uint32_t choose_memory_type(const VkPhysicalDeviceMemoryProperties& memory,
                             const VkMemoryRequirements& needs, Buffer::Use use) {
   const VkMemoryPropertyFlags required =
-      use == Buffer::Use::tensors
-          ? VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT
-          : VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
+      is_mapped(use) ? VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT
+                     : VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT;
   VkMemoryPropertyFlags preferred = 0;
   if (use == Buffer::Use::download) preferred = VK_MEMORY_PROPERTY_HOST_CACHED_BIT;
   if (use == Buffer::Use::parameters) preferred = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT;
@@ -29,7 +32,7 @@ uint32_t choose_memory_type(const VkPhysicalDeviceMemoryProperties& memory,
 }  // namespace
 
 Buffer::Buffer(const LogicalDevice& device, uint64_t size, Use use)
-    : counted_(device.count_allocation()) {
+    : counted_(device.count_allocation()), size_(size) {
   const VkBufferCreateInfo info{
       .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
       .size = size,
@@ -47,7 +50,7 @@ Buffer::Buffer(const LogicalDevice& device, uint64_t size, Use use)
       .memoryTypeIndex = choose_memory_type(device.physical().memory, needs, use)};
   memory_ = {device.get(), vkAllocateMemory, allocation, vkFreeMemory, "allocating memory"};
   check(vkBindBufferMemory(device.get(), buffer_.get(), memory_.get(), 0), "binding memory");
-  if (use != Use::tensors) {
+  if (is_mapped(use)) {
     check(vkMapMemory(device.get(), memory_.get(), 0, size, 0, &mapped_), "mapping memory");
   }
 }

@@ -3,21 +3,9 @@
 #include <algorithm>
 
 namespace gpud::core::vulkan {
-namespace {
 
-/// Up to so many bytes travel in the command itself, which saves the device a trip to fetch them.
-constexpr uint64_t max_inline_upload = 4096;
-
-}  // namespace
-
-CommandList::CommandList(const LogicalDevice& device, Use use, uint32_t max_commands,
-                         uint64_t staging_size)
-    : device_(device.get()),
-      use_(use),
-      max_commands_(max_commands),
-      staging_size_(staging_size),
-      staging_(device, staging_size,
-               use == Use::once ? Buffer::Use::upload : Buffer::Use::parameters) {
+CommandList::CommandList(const LogicalDevice& device, Use use, uint32_t max_commands)
+    : device_(device.get()), use_(use), max_commands_(max_commands) {
   const char* doing = "creating a command buffer";
   const std::array<VkDescriptorPoolSize, 2> sizes{
       {{descriptor_type(0), max_commands},
@@ -41,26 +29,15 @@ CommandList::CommandList(const LogicalDevice& device, Use use, uint32_t max_comm
   check(vkAllocateCommandBuffers(device_, &buffer_info, &commands_), doing);
 }
 
-bool CommandList::has_room(uint64_t staged_bytes) const {
-  return command_count_ < max_commands_ &&
-         staged_ + round_up(staged_bytes, binding_alignment) <= staging_size_;
+void CommandList::upload(ConstBytes bytes, VkBuffer to, uint64_t offset) {
+  begin_upload({to, offset, bytes.size});
+  vkCmdUpdateBuffer(commands_, to, offset, bytes.size, bytes.data);
 }
 
-void CommandList::upload(ConstBytes bytes, VkBuffer to, uint64_t offset) {
-  const auto overlaps = [&](const VkDescriptorBufferInfo& other) {
-    return other.buffer == to && other.offset < offset + bytes.size &&
-           offset < other.offset + other.range;
-  };
-  if (std::ranges::any_of(open_uploads_, overlaps)) end_uploads();
-  count_command();
-  if (bytes.size <= max_inline_upload && (offset | bytes.size) % 4 == 0) {
-    vkCmdUpdateBuffer(commands_, to, offset, bytes.size, bytes.data);
-  } else {
-    const VkDescriptorBufferInfo staged = stage(bytes);
-    const VkBufferCopy region{staged.offset, offset, bytes.size};
-    vkCmdCopyBuffer(commands_, staged.buffer, to, 1, &region);
-  }
-  open_uploads_.push_back({to, offset, bytes.size});
+void CommandList::upload(const BufferRange& staged, VkBuffer to, uint64_t offset) {
+  begin_upload({to, offset, staged.range});
+  const VkBufferCopy region{staged.offset, offset, staged.range};
+  vkCmdCopyBuffer(commands_, staged.buffer, to, 1, &region);
 }
 
 void CommandList::copy_for_host(VkBuffer from, uint64_t offset, uint64_t size, VkBuffer to) {
@@ -70,12 +47,10 @@ void CommandList::copy_for_host(VkBuffer from, uint64_t offset, uint64_t size, V
   end_command(VK_PIPELINE_STAGE_TRANSFER_BIT, VK_ACCESS_TRANSFER_WRITE_BIT, true);
 }
 
-void CommandList::dispatch(const Pipeline& pipeline, ConstBytes parameters,
-                           std::span<const VkDescriptorBufferInfo> operands,
-                           std::array<uint32_t, 2> groups) {
-  const bool pushes = parameters.size <= max_pushed_bytes;
+void CommandList::dispatch(const Pipeline& pipeline, const BufferRange& parameters,
+                           std::span<const BufferRange> operands, std::array<uint32_t, 2> groups,
+                           Next next) {
   begin_command();
-  const VkDescriptorBufferInfo staged = stage(pushes ? ConstBytes{} : parameters);
   const VkDescriptorSetAllocateInfo set_info{
       .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO,
       .descriptorPool = descriptors_.get(),
@@ -92,20 +67,17 @@ void CommandList::dispatch(const Pipeline& pipeline, ConstBytes parameters,
                           .dstBinding = binding,
                           .descriptorCount = 1,
                           .descriptorType = descriptor_type(binding),
-                          .pBufferInfo = binding == 0 ? &staged : &operands[binding - 1]};
+                          .pBufferInfo = binding == 0 ? &parameters : &operands[binding - 1]};
   }
-  const uint32_t unused = pushes ? 1 : 0;
+  const uint32_t unused = parameters.range == 0 ? 1 : 0;
   vkUpdateDescriptorSets(device_, count - unused, &writes.at(unused), 0, nullptr);
 
   vkCmdBindPipeline(commands_, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline.handle.get());
   vkCmdBindDescriptorSets(commands_, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline.layout.get(), 0, 1,
                           &set, 0, nullptr);
-  if (pushes) {
-    vkCmdPushConstants(commands_, pipeline.layout.get(), VK_SHADER_STAGE_COMPUTE_BIT, 0,
-                       static_cast<uint32_t>(parameters.size), parameters.data);
-  }
   vkCmdDispatch(commands_, groups[0], groups[1], 1);
-  end_command(VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, VK_ACCESS_SHADER_WRITE_BIT);
+  if (next == Next::waits)
+    end_command(VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, VK_ACCESS_SHADER_WRITE_BIT);
 }
 
 void CommandList::execute(const CommandList& reusable) {
@@ -128,7 +100,6 @@ const VkCommandBuffer& CommandList::end() {
 void CommandList::clear() {
   check(vkResetCommandPool(device_, pool_.get(), 0), "reusing a command buffer");
   check(vkResetDescriptorPool(device_, descriptors_.get(), 0), "reusing a command buffer");
-  staged_ = 0;
   command_count_ = 0;
 }
 
@@ -150,11 +121,14 @@ void CommandList::begin_command() {
   count_command();
 }
 
-VkDescriptorBufferInfo CommandList::stage(ConstBytes bytes) {
-  const uint64_t size = round_up<uint64_t>(bytes.size, binding_alignment);
-  const uint64_t offset = std::exchange(staged_, staged_ + size);
-  std::copy_n(bytes.data, bytes.size, staging_.mapped() + offset);
-  return {staging_.get(), offset, size};
+void CommandList::begin_upload(const BufferRange& to) {
+  const auto overlaps = [&](const BufferRange& other) {
+    return other.buffer == to.buffer && other.offset < to.offset + to.range &&
+           to.offset < other.offset + other.range;
+  };
+  if (std::ranges::any_of(open_uploads_, overlaps)) end_uploads();
+  count_command();
+  open_uploads_.push_back(to);
 }
 
 void CommandList::end_uploads() {
@@ -169,6 +143,7 @@ void CommandList::end_command(VkPipelineStageFlags stage, VkAccessFlags writes, 
   VkMemoryBarrier barrier{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, writes,
                           VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_SHADER_WRITE_BIT |
                               VK_ACCESS_TRANSFER_READ_BIT | VK_ACCESS_TRANSFER_WRITE_BIT};
+  if (stage == VK_PIPELINE_STAGE_TRANSFER_BIT) barrier.dstAccessMask |= VK_ACCESS_UNIFORM_READ_BIT;
   if (is_for_host) {
     later |= VK_PIPELINE_STAGE_HOST_BIT;
     barrier.dstAccessMask |= VK_ACCESS_HOST_READ_BIT;

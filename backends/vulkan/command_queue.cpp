@@ -6,7 +6,9 @@
 namespace gpud::core::vulkan {
 namespace {
 
-constexpr uint64_t staging_size = 2 * max_payload_size;
+/// Up to so many bytes travel in the command itself, which saves the device a trip to fetch them.
+constexpr uint64_t max_inline_upload = 4096;
+
 constexpr uint32_t max_commands = 128;
 constexpr int patient_attempts = 40;
 constexpr std::chrono::milliseconds attempt_interval{50};
@@ -35,7 +37,9 @@ VkResult patiently(const Call& call) {
 }  // namespace
 
 CommandQueue::Submission::Submission(const LogicalDevice& device)
-    : commands(device, CommandList::Use::once, max_commands, staging_size),
+    : commands(device, CommandList::Use::once, max_commands),
+      uploads(device, 2 * max_payload_size, Buffer::Use::upload),
+      parameters(device, max_commands * kibibyte, Buffer::Use::parameters),
       done(device.get(), vkCreateFence, VkFenceCreateInfo{VK_STRUCTURE_TYPE_FENCE_CREATE_INFO},
            vkDestroyFence, "creating a fence") {}
 
@@ -47,15 +51,38 @@ CommandQueue::CommandQueue(const LogicalDevice& device)
   vkGetDeviceQueue(device_, device.queue_family(), 0, &queue_);
 }
 
-CommandList& CommandQueue::with_room(uint64_t staged_bytes) {
-  if (!recording_.commands.has_room(staged_bytes)) pace();
-  return recording_.commands;
+void CommandQueue::upload(ConstBytes bytes, VkBuffer to, uint64_t offset) {
+  if (bytes.size <= max_inline_upload && (offset | bytes.size) % 4 == 0) {
+    with_room().upload(bytes, to, offset);
+    return;
+  }
+  if (!recording_.uploads.has_room(bytes.size)) pace();
+  CommandList& commands = with_room();
+  commands.upload(recording_.uploads.add(bytes), to, offset);
 }
 
 void CommandQueue::download(VkBuffer from, uint64_t offset, MutableBytes bytes) {
-  with_room(0).copy_for_host(from, offset, bytes.size, downloads_.get());
+  with_room().copy_for_host(from, offset, bytes.size, downloads_.get());
   finish();
   std::memcpy(bytes.data, downloads_.mapped(), bytes.size);
+}
+
+void CommandQueue::dispatch(const Pipeline& pipeline, ConstBytes parameters,
+                            std::span<const BufferRange> operands, std::array<uint32_t, 2> groups) {
+  if (!recording_.parameters.has_room(parameters.size)) pace();
+  CommandList& commands = with_room();
+  BufferRange staged = recording_.parameters.add(parameters);
+  staged.range = round_up(staged.range, binding_alignment);  // a shader's block is padded
+  commands.dispatch(pipeline, staged, operands, groups);
+}
+
+void CommandQueue::execute(std::shared_ptr<const CommandList> reusable) {
+  CommandList& commands = with_room();
+  commands.execute(*recording_.executed.emplace_back(std::move(reusable)));
+}
+
+void CommandQueue::write_timestamp(VkQueryPool pool, uint32_t index) {
+  with_room().write_timestamp(pool, index);
 }
 
 void CommandQueue::pace() {
@@ -78,6 +105,11 @@ void CommandQueue::finish() {
   wait_for(submitted_);
 }
 
+CommandList& CommandQueue::with_room() {
+  if (recording_.commands.is_full()) pace();
+  return recording_.commands;
+}
+
 void CommandQueue::wait_for(Submission& submission) {
   if (!submission.running) return;
   const VkFence& done = submission.done.get();
@@ -88,6 +120,9 @@ void CommandQueue::wait_for(Submission& submission) {
     check(patiently([&] { return vkResetFences(device_, 1, &done); }), "waiting for the device");
     submission.commands.clear();
   });
+  submission.executed.clear();
+  submission.uploads.clear();
+  submission.parameters.clear();
   submission.running = false;
 }
 

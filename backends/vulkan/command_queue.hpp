@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backends/vulkan/command_list.hpp"
+#include "backends/vulkan/staging.hpp"
 
 namespace gpud::core::vulkan {
 
@@ -9,10 +9,15 @@ class CommandQueue {
  public:
   explicit CommandQueue(const LogicalDevice& device);
 
-  /// Where to put one more command.
-  CommandList& with_room(uint64_t staged_bytes);
-
+  void upload(ConstBytes bytes, VkBuffer to, uint64_t offset);
   void download(VkBuffer from, uint64_t offset, MutableBytes bytes);
+  void dispatch(const Pipeline& pipeline, ConstBytes parameters,
+                std::span<const BufferRange> operands, std::array<uint32_t, 2> groups);
+
+  /// Holds on to the list until it has run.
+  void execute(std::shared_ptr<const CommandList> reusable);
+
+  void write_timestamp(VkQueryPool pool, uint32_t index);
 
   /// Submits what is recorded, and waits for the submission before it.
   void pace();
@@ -22,10 +27,16 @@ class CommandQueue {
   struct Submission {
     explicit Submission(const LogicalDevice& device);
 
+    std::vector<std::shared_ptr<const CommandList>> executed;
     CommandList commands;
+    Staging uploads;
+    Staging parameters;
     Owned<VkFence> done;
     bool running = false;
   };
+
+  /// The list to put one more command in.
+  CommandList& with_room();
 
   void wait_for(Submission& submission);
 

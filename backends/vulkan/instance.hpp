@@ -13,6 +13,7 @@ class Instance {
   explicit Instance(bool validate);
 
   VkInstance get() const { return handle_.get(); }
+  bool validates() const { return messenger_.get() != VK_NULL_HANDLE; }
 
  private:
   struct Destroy {

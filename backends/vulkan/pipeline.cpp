@@ -32,7 +32,7 @@ Pipeline::Pipeline(VkDevice device, std::span<const uint32_t> code,
       .sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
       .setLayoutCount = 1,
       .pSetLayouts = &set_layout.get(),
-      .pushConstantRangeCount = 1,
+      .pushConstantRangeCount = pushed_bytes > 0 ? 1U : 0U,
       .pPushConstantRanges = &pushed};
   layout = {device, vkCreatePipelineLayout, layout_info, vkDestroyPipelineLayout, doing};
 

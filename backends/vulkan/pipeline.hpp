@@ -4,13 +4,11 @@
 #include <string>
 
 #include "backends/vulkan/api.hpp"
-#include "kernels/assembly/variant.hpp"
 
 namespace gpud::core::vulkan {
 
-constexpr uint32_t max_pushed_bytes = kernels::max_pushed_parameters * sizeof(int32_t);
-
-/// Binding 0 is for parameters that are too many to push, and the operands follow.
+/// Binding 0 is for the parameters, and the operands follow. Push constants could not change in a
+/// recording, and NVIDIA reads them no faster than a buffer in the device's own memory.
 constexpr VkDescriptorType descriptor_type(uint32_t binding) {
   return binding == 0 ? VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER : VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
 }
@@ -21,7 +19,7 @@ struct ShaderInterface {
   static ShaderInterface for_operands(size_t count, uint32_t subgroup_size = 0);
 
   std::vector<VkDescriptorSetLayoutBinding> bindings;
-  uint32_t pushed_bytes = max_pushed_bytes;
+  uint32_t pushed_bytes = 0;
   uint32_t subgroup_size = 0;  // 0 leaves it to the driver; another needs Vulkan 1.3
 };
 

@@ -116,7 +116,6 @@ class Assembler : SourceWriter {
     define("RANK ", variant.rank);
     define("OPERAND_COUNT ", operand_count);
     define("OWN_PARAMETERS ", own_parameter_count);
-    define("MAX_PUSHED_PARAMETERS ", max_pushed_parameters);
     define("PART_PARAMETERS ", part_parameter_count);
     define("CONSTANT_COUNT ", variant.constants);
     define("PARAMETER_COUNT ", own_parameter_count + variant.rank +

@@ -93,4 +93,12 @@ Launch plan_launch(const Task& task, const Target& target) {
   return launch;
 }
 
+void widen_binding(Launch& launch, size_t slot, ByteRange window) {
+  const auto rank = static_cast<size_t>(launch.variant.rank);
+  const auto added = static_cast<int64_t>(launch.bindings[slot].begin - window.begin);
+  launch.parameters[own_parameter_count + rank + slot * (rank + 1)] +=
+      static_cast<int32_t>(added / unit_of(launch.variant.dtypes[slot]));
+  launch.bindings[slot] = window;
+}
+
 }  // namespace gpud::core::kernels

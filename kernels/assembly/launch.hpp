@@ -32,4 +32,7 @@ struct Launch {
 /// The task keeps to the device's Limits, so that every index fits 32 bits.
 Launch plan_launch(const Task& task, const Target& target);
 
+/// Binds an operand through `window` instead, which is aligned and holds its present binding.
+void widen_binding(Launch& launch, size_t slot, ByteRange window);
+
 }  // namespace gpud::core::kernels

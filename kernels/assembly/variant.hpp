@@ -113,7 +113,4 @@ constexpr int own_parameter_count = 2;
 /// Each Part has so many, which come last.
 constexpr int part_parameter_count = 4;
 
-/// Up to so many are push constants in Vulkan. More come in a buffer, which is slower to read.
-constexpr uint32_t max_pushed_parameters = 32;
-
 }  // namespace gpud::core::kernels

@@ -103,13 +103,8 @@ float decode_f16_of_pair(uint pair, int high) {
 
 layout(local_size_x = GROUP_SIZE) in;
 
-#if PARAMETER_COUNT <= MAX_PUSHED_PARAMETERS
-layout(push_constant) uniform Parameters { int parameters[PARAMETER_COUNT]; };
-#define PARAMETER(index) parameters[index]
-#else
 layout(std140, binding = 0) uniform Parameters { ivec4 parameters[(PARAMETER_COUNT + 3) / 4]; };
 #define PARAMETER(index) parameters[(index) / 4][(index) % 4]
-#endif
 
 #define PLAIN
 #define COHERENT coherent

@@ -40,16 +40,15 @@ class DirectVulkan final : public Direct {
         operands_{{{floats_.get(), core::binding_alignment, sizeof(Sixteen)},
                    {floats_.get(), 0, sizeof(Sixteen)},
                    {floats_.get(), 2 * core::binding_alignment, sizeof(Sixteen)}}} {
-    queue_.with_room(zeros_.size()).upload({zeros_.data(), zeros_.size()}, floats_.get(), 0);
+    queue_.upload({zeros_.data(), zeros_.size()}, floats_.get(), 0);
     const Sixteen ones = sixteen_ones();
-    queue_.with_room(sizeof ones)
-        .upload({reinterpret_cast<const std::byte*>(ones.data()), sizeof ones}, floats_.get(),
-                operands_[2].offset);
+    queue_.upload({reinterpret_cast<const std::byte*>(ones.data()), sizeof ones}, floats_.get(),
+                  operands_[2].offset);
   }
 
   Sixteen add_and_read(int launches) override {
     for (int i = 0; i < launches; ++i) {
-      queue_.with_room(0).dispatch(pipeline_, {zeros_.data(), 4}, operands_, {1, 1});
+      queue_.dispatch(pipeline_, {}, operands_, {1, 1});
       std::swap(operands_[0], operands_[1]);
     }
     Sixteen result{};
