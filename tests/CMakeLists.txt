@@ -41,6 +41,8 @@ gpud_add_suite(conformance
   scalars_test.cpp statistics_test.cpp sum_test.cpp tuning_test.cpp program_cache_test.cpp
   checks.cpp placement.cpp rig.cpp)
 target_link_libraries(gpud_conformance_tests PRIVATE gpud_reference nlohmann_json::nlohmann_json)
+gpud_add_suite(backends sequence_test.cpp shared_device.cpp)
+target_link_libraries(gpud_backends_tests PRIVATE gpud_backend_interface ${CMAKE_DL_LIBS})
 gpud_add_suite(unit
   auto_choice_test.cpp compile_queue_test.cpp damage_test.cpp kernel_cache_test.cpp planner_test.cpp
   protocol_test.cpp views_test.cpp c_program.c)

@@ -38,6 +38,7 @@ run_suite() {
     faults-sample) GPUD_TEST_SAMPLE=1 "$bin/gpud_faults_tests" ;;
     conformance) GPUD_TEST_BACKEND=$2 GPUD_TEST_PROFILE=$3 "$bin/gpud_conformance_tests" ;;
     sample) GPUD_TEST_SAMPLE=1 GPUD_TEST_BACKEND=$2 GPUD_TEST_PROFILE=$3 "$bin/gpud_conformance_tests" "${@:4}" ;;
+    backends) GPUD_TEST_BACKEND=$2 "$bin/gpud_backends_tests" ;;
     large | tuning) GPUD_TEST_BACKEND=$2 "$bin/gpud_conformance_tests" "[$1]" ;;
     ggml) GPUD_TEST_BACKEND=$2 "$bin/gpud_ggml_tests" ;;
     llama | whisper) "$python" -m pytest "$tests/ggml/test_$1.py" ;;
@@ -76,6 +77,7 @@ list_suites() {
     else
       echo "sample $backend actual [kernels]"
     fi
+    echo "backends $backend"
     if [[ -n ${GPUD_TEST_NEEDS_GPU:-} ]]; then echo "large $backend"; fi
     if [[ -e $GPUD_TEST_PREFIX/bin/gpud_ggml_tests ]]; then
       if [[ $backend == cpu || -n ${GPUD_TEST_FULL:-}${GPUD_TEST_NEEDS_GPU:-} ]]; then echo "ggml $backend"; fi

@@ -42,6 +42,11 @@ SUCCEEDS(cuMemFree)
 SUCCEEDS(cuMemcpyHtoDAsync)
 SUCCEEDS(cuModuleLoadData)
 SUCCEEDS(cuModuleGetFunction)
+SUCCEEDS(cuGraphCreate)
+SUCCEEDS(cuGraphAddKernelNode)
+SUCCEEDS(cuGraphInstantiateWithFlags)
+SUCCEEDS(cuGraphExecKernelNodeSetParams)
+SUCCEEDS(cuGraphLaunch)
 SUCCEEDS(cublasLtCreate)
 
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute which, CUdevice /*device*/) {
