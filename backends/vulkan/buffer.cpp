@@ -44,11 +44,19 @@ Buffer::Buffer(const LogicalDevice& device, uint64_t size, Use use)
 
   VkMemoryRequirements needs{};
   vkGetBufferMemoryRequirements(device.get(), buffer_.get(), &needs);
-  const VkMemoryAllocateInfo allocation{
-      .sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
-      .allocationSize = needs.size,
-      .memoryTypeIndex = choose_memory_type(device.physical().memory, needs, use)};
-  memory_ = {device.get(), vkAllocateMemory, allocation, vkFreeMemory, "allocating memory"};
+  const auto allocate = [&](Use kind) -> Owned<VkDeviceMemory> {
+    const VkMemoryAllocateInfo allocation{
+        .sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
+        .allocationSize = needs.size,
+        .memoryTypeIndex = choose_memory_type(device.physical().memory, needs, kind)};
+    return {device.get(), vkAllocateMemory, allocation, vkFreeMemory, "allocating memory"};
+  };
+  try {
+    memory_ = allocate(use);
+  } catch (const Error&) {
+    if (use != Use::parameters) throw;
+    memory_ = allocate(Use::upload);  // other programs may have filled the small mappable heap
+  }
   check(vkBindBufferMemory(device.get(), buffer_.get(), memory_.get(), 0), "binding memory");
   if (is_mapped(use)) {
     check(vkMapMemory(device.get(), memory_.get(), 0, size, 0, &mapped_), "mapping memory");
