@@ -125,9 +125,10 @@ class KernelDevice::PendingKernel final : public Compilation {
 };
 
 Limits typical_limits(const DeviceClass& device, const kernels::Target& target) {
-  return {.has_matvec = true,
+  return {.follows_attention = true,
+          .has_matvec = true,
           .max_staged = kernels::max_staged(target),
-          .most_staged_rows = 16384,
+          .most_staged_rows = kernels::most_staged_rows(target),
           .max_siblings = 2,
           .max_row = kernels::max_row(target),
           .rates = rates_of(device, target)};

@@ -159,4 +159,9 @@ int64_t max_staged(const Target& target) {
   return longest < warp_size ? 0 : std::min<int64_t>(longest, 16384);
 }
 
+// Measured on an H200 with k = 4,096, where staging costs far more through Vulkan.
+int64_t most_staged_rows(const Target& target) {
+  return target.api == Api::vulkan && !target.is_software ? 4096 : 32768;
+}
+
 }  // namespace gpud::core::kernels

@@ -13,4 +13,7 @@ Grid plan_block_product(const Task& task, const Target& target, Variant& variant
 /// The longest vector that fits local memory, beside all else that such a kernel keeps there.
 int64_t max_staged(const Target& target);
 
+/// As in Limits.
+int64_t most_staged_rows(const Target& target);
+
 }  // namespace gpud::core::kernels

@@ -97,7 +97,8 @@ struct Parameters {
 
 #define LOCAL_ID ((int)threadIdx.x)
 #define GROUP_ID ((int)(blockIdx.x + blockIdx.y * gridDim.x))
-#define SHARED(Type, name, count) __shared__ __align__(16) Type name[count];
+#define SHARED(Type, name, count) __shared__ Type name[count];
+#define SHARED_COMPONENT(quad, e) (((float*)&(quad))[e])
 #define BARRIER() __syncthreads()
 #define GLOBAL_BARRIER() __syncthreads()
 

@@ -77,7 +77,8 @@ typedef struct {
 
 #define LOCAL_ID ((int)get_local_id(0))
 #define GROUP_ID ((int)(get_group_id(0) + get_group_id(1) * get_num_groups(0)))
-#define SHARED(Type, name, count) __local Type name[count] __attribute__((aligned(16)));
+#define SHARED(Type, name, count) __local Type name[count];
+#define SHARED_COMPONENT(quad, e) (((__local float*)&(quad))[e])
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
 #define GLOBAL_BARRIER() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 

@@ -129,6 +129,7 @@ OPERANDS(BIND)
 #define LOCAL_ID int(gl_LocalInvocationID.x)
 #define GROUP_ID int(gl_WorkGroupID.x + gl_WorkGroupID.y * gl_NumWorkGroups.x)
 #define SHARED(Type, name, count) shared Type name[count];
+#define SHARED_COMPONENT(quad, e) quad[e]
 #define BARRIER() barrier()
 #define GLOBAL_BARRIER() { groupMemoryBarrier(); barrier(); }
 

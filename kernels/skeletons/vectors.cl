@@ -14,10 +14,11 @@
 #define DEPTH (EXTENT(RANK - 1) * (ROW_AXIS == RANK - 2 ? 1 : EXTENT(ROW_AXIS + 1)))
 #define PLACE_OF(slot) (at[slot] + (first_row + row) * STRIDE(slot, ROW_AXIS))
 
-// Declares the group's `first_row` and its count of `rows`, of at most `group_rows`.
-#define LOCATE_ROWS                                                 \
-  bool is_in_part = band >= FIRST_BAND && band < END_BAND(PART);    \
-  int first_row = is_in_part ? (band - FIRST_BAND) * group_rows : 0; \
+// Declares the group's `first_row` and its count of `rows`, of at most `group_rows`. A lone part does
+// without the tests, which cost NVIDIA's OpenCL 8% of a quantized product's time.
+#define LOCATE_ROWS                                                                        \
+  bool is_in_part = PART_COUNT == 1 || (band >= FIRST_BAND && band < END_BAND(PART));      \
+  int first_row = is_in_part ? (band - (PART == 0 ? 0 : FIRST_BAND)) * group_rows : 0;     \
   int rows = is_in_part ? min(group_rows, ROW_COUNT - first_row) : 0;
 
 #ifndef STAGED_LENGTH
