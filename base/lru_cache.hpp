@@ -51,6 +51,11 @@ class LruCache {
     }
   }
 
+  template <class Visitor>
+  void for_each(const Visitor& visit) const {
+    for (const auto& [key, entry] : entries_) visit(entry.value);
+  }
+
   void clear() { *this = LruCache(capacity_); }
 
  private:

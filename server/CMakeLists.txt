@@ -3,7 +3,7 @@ find_package(spdlog REQUIRED)
 find_package(tomlplusplus REQUIRED)
 
 # Each uses only those before it.
-foreach(folder process state keys io options runtime lowering device trials tuning verify compile
+foreach(folder process state keys io options graph lowering runtime device trials tuning verify compile
     worker supervisor)
   add_subdirectory(${folder})
 endforeach()

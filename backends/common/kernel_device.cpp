@@ -130,6 +130,7 @@ Limits typical_limits(const DeviceClass& device, const kernels::Target& target) 
           .max_staged = kernels::max_staged(target),
           .most_staged_rows = kernels::most_staged_rows(target),
           .max_siblings = 2,
+          .most_recomputed = 1 << 20,
           .max_row = kernels::max_row(target),
           .rates = rates_of(device, target)};
 }

@@ -39,6 +39,10 @@ struct Limits {
 
   size_t max_siblings = 0;
 
+  /// A task of up to so many elements would sooner work out a broadcast input again for each than
+  /// wait for a launch that stores it.
+  int64_t most_recomputed = 4096;
+
   /// The longest last axis of a Map with folds; 0 if there may be none.
   int64_t max_row = 0;
 

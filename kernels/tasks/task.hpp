@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "kernels/tasks/formula.hpp"
+#include "kernels/tasks/layouts.hpp"
 #include "protocol/tensor/view.hpp"
 
 namespace gpud::core {
@@ -124,9 +125,6 @@ struct Task {
   /// and strides. Otherwise siblings are independent.
   bool is_chained = false;
 
-  /// Its offsets, strides, extents or constants may change from one run of a Sequence to the next.
-  bool varies = false;
-
   const Dims& shape() const { return operands.front().shape; }
   size_t stored_operands() const { return operands.size() - counters; }
 };
@@ -142,33 +140,6 @@ constexpr uint64_t binding_alignment = 256;
 
 /// The bytes that a kernel is given for `view`: its footprint, widened to aligned ends.
 ByteRange binding_of(const View& view);
-
-/// Whether the view, which need not be valid, is laid out and aligned as a new tensor is.
-bool is_like_new(const View& view);
-
-/// The bytes of the widest loads.
-constexpr int64_t row_alignment = 16;
-
-/// Whether the elements along `axis` are neighbours, and each such row starts at a multiple of
-/// that.
-bool has_aligned_rows(const View& view, size_t axis, int64_t alignment = row_alignment);
-
-/// Where matrix units store a result themselves, its rows start at multiples of eight elements.
-inline int64_t result_alignment(DType dtype) {
-  return 8 * size_of(dtype);
-}
-
-/// Whether no other axis has elements closer together than the last one's.
-bool last_axis_is_innermost(const View& view);
-
-/// A matrix as BLAS takes it: row-major, or the transpose of a row-major one.
-struct BlasLayout {
-  bool transposed;
-  int64_t leading;  // elements from one stored row to the next
-};
-
-/// The layout of the matrix that two axes of `view` span, if BLAS can take it.
-std::optional<BlasLayout> blas_layout(const View& view, size_t row_axis, size_t column_axis);
 
 /// A Matmul task as backends get it, with one batch axis.
 struct MatmulProblem {

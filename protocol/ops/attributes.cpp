@@ -46,17 +46,6 @@ AttributeKey attribute_from_name(std::string_view name) {
   fail(ErrorKind::invalid, "unknown attribute '", name, "'");
 }
 
-Dims AxisSet::collapse(Dims shape) const {
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    if (contains(axis)) shape[axis] = 1;
-  }
-  return shape;
-}
-
-int64_t AxisSet::volume(const Dims& shape) const {
-  return element_count(AxisSet{~bits}.collapse(shape));
-}
-
 void Attributes::check_keys(std::string_view accepted) const {
   for (const Attribute& item : items) {
     const auto [name, is_real] = info(item.key);

@@ -4,8 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "protocol/tensor/dims.hpp"
-#include "protocol/tensor/dtype.hpp"
+#include "protocol/tensor/view.hpp"
 
 namespace gpud::core {
 
@@ -41,10 +40,19 @@ struct AxisSet {
   bool contains(size_t axis) const { return (bits >> axis & 1U) != 0; }
 
   /// `shape` with 1 for each of these axes.
-  Dims collapse(Dims shape) const;
+  template <class Int>
+  BasicDims<Int> collapse(BasicDims<Int> shape) const {
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      if (contains(axis)) shape[axis] = 1;
+    }
+    return shape;
+  }
 
   /// The product of these axes' extents.
-  int64_t volume(const Dims& shape) const;
+  template <class Int>
+  Int volume(const BasicDims<Int>& shape) const {
+    return element_count(AxisSet{~bits}.collapse(shape));
+  }
 };
 
 /// The arguments of an op that are not tensors. The accessors throw for a malformed value.
@@ -53,6 +61,8 @@ struct Attributes {
 
   /// Throws for a key that is unknown, repeated or not among the words of `accepted`.
   void check_keys(std::string_view accepted) const;
+
+  bool has(AttributeKey key) const { return find(key) != nullptr; }
 
   // Without a fallback, the attribute is required.
   Dims list(AttributeKey key, const std::optional<Dims>& fallback = std::nullopt) const;

@@ -1,74 +1,55 @@
 #include "protocol/ops/op_rules.hpp"
 
-#include "protocol/tensor/view_transforms.hpp"
+#include "protocol/ops/families.hpp"
 
 namespace gpud::core {
 namespace {
 
-/// What an input is to its op.
-enum class Role : uint8_t {
-  value,      // decides the type, and is converted to it
-  converted,  // is converted to the type that the others decide
-  condition,
-  index,
-  blocks,  // quantized, and decoded
+/// A descriptor's rules for plain numbers, so that the code below is compiled once.
+struct Rules {
+  InputRole (*role)(Op, size_t);
+  InputForm (*form)(size_t);
+  bool (*moves_blocks)(Op);
+  void (*check_dtypes)(const Given<TensorRef>&);
+  Dims (*shape)(const Given<TensorRef>&);
 };
 
-Role role_of(const OpInfo& op, size_t input) {
-  switch (op.family) {
-    case Family::elementwise:
-      return op.type_rule == TypeRule::selected && input == 0 ? Role::condition : Role::value;
-    case Family::take:
-    case Family::take_along_axis:
-    case Family::index_copy:
-      return input == 1 ? Role::index : Role::value;
-    case Family::pad:
-    case Family::norm:
-    case Family::rotary:
-      return input == 0 ? Role::value : Role::converted;
-    case Family::attention:
-      return input < 3 ? Role::value : Role::converted;
-    case Family::dequantize:
-      return Role::blocks;
-    case Family::quantized_matmul:
-      return input == 0 ? Role::converted : Role::blocks;
-    default:
-      return Role::value;
-  }
+template <class Descriptor>
+Dims shape_by(const Given<TensorRef>& call) {
+  return Descriptor::shape(call);
 }
 
-bool moves_blocks(const OpInfo& op) {
-  return op.op == Op::copy || op.family == Family::take || op.family == Family::take_along_axis ||
-         op.family == Family::index_copy;
+template <class Descriptor>
+constexpr Rules rules_from() {
+  return {Descriptor::role, Descriptor::form, Descriptor::moves_blocks, Descriptor::check_dtypes,
+          shape_by<Descriptor>};
 }
 
-/// Tasks give a block's contents an axis.
-void require_spare_axis(const Dims& shape) {
-  if (shape.size() < max_rank) return;
-  fail(ErrorKind::invalid, "takes at most ", max_rank - 1, " dimensions with quantized tensors");
+constexpr std::array rule_table{
+#define GPUD_FAMILY(name, Descriptor) rules_from<families::Descriptor>(),
+#include "protocol/ops/families.def"
+};
+
+const Rules& rules_of(const OpInfo& op) {
+  return rule_table[static_cast<size_t>(op.family)];
 }
 
-void require_single_or_half(DType dtype) {
-  if (info(dtype).category == Category::floating && dtype != DType::f64) return;
-  fail(ErrorKind::invalid, "works with f32, f16 or bf16, not ", dtype);
+InputRole role_of(const OpInfo& op, size_t input) {
+  return rules_of(op).role(op.op, input);
 }
 
-void check_quantized(const OpInfo& op, const Inputs& inputs, std::optional<DType> requested) {
+void check_quantized(const OpInfo& op, const Inputs& inputs) {
   for (size_t i = 0; i < inputs.size(); ++i) {
     const View& view = inputs[i].view;
     const bool has_blocks = !inputs[i].scalar && is_quantized(view.dtype);
-    if (role_of(op, i) == Role::blocks && !has_blocks) {
+    const bool wants_blocks = role_of(op, i) == InputRole::blocks;
+    if (wants_blocks && !has_blocks) {
       fail(ErrorKind::invalid, "input ", i + 1, " must be quantized, not ", view.dtype);
     }
-    if (has_blocks && role_of(op, i) != Role::blocks && !moves_blocks(op)) {
+    if (has_blocks && !wants_blocks && !rules_of(op).moves_blocks(op.op)) {
       fail(ErrorKind::invalid, "input ", i + 1, " cannot be ", view.dtype, "; dequantize it first");
     }
-    if (has_blocks || op.family == Family::quantized_matmul) require_spare_axis(view.shape);
-  }
-  if (op.family == Family::quantized_matmul) require_single_or_half(inputs[0].view.dtype);
-  if (op.family == Family::dequantize) require_single_or_half(requested.value_or(DType::f32));
-  if (requested && is_quantized(*requested)) {
-    fail(ErrorKind::invalid, "cannot make ", *requested, "; quantized tensors are uploaded");
+    if (has_blocks) require_spare_axis(view.rank());
   }
 }
 
@@ -79,15 +60,11 @@ void check_inputs(const OpInfo& op, const Inputs& inputs) {
     fail(ErrorKind::invalid, "takes ", op.least_arity == op.arity ? "" : side, bound,
          bound == 1 ? " input" : " inputs", ", not ", inputs.size());
   }
-  if (op.family == Family::elementwise || op.family == Family::full) return;
   for (size_t i = 0; i < inputs.size(); ++i) {
-    const bool is_scalar = op.family == Family::arange || (op.family == Family::pad && i == 1);
-    if (inputs[i].scalar.has_value() != is_scalar) {
+    const InputForm form = rules_of(op).form(i);
+    if (form == (inputs[i].scalar ? InputForm::tensor : InputForm::scalar)) {
       fail(ErrorKind::invalid, "input ", i + 1, " must be a ",
-           is_scalar ? "scalar, not a tensor" : "tensor, not a scalar");
-    }
-    if (role_of(op, i) == Role::index && info(inputs[i].view.dtype).category != Category::integer) {
-      fail(ErrorKind::invalid, "indices must be integers, not ", inputs[i].view.dtype);
+           form == InputForm::scalar ? "scalar, not a tensor" : "tensor, not a scalar");
     }
   }
 }
@@ -97,7 +74,7 @@ DType promoted_dtype(const OpInfo& op, const Inputs& inputs, const DeviceInfo& d
   DType promoted = DType::boolean;
   Category scalars = Category::boolean;
   for (size_t i = 0; i < inputs.size(); ++i) {
-    if (role_of(op, i) != Role::value) continue;
+    if (role_of(op, i) != InputRole::value) continue;
     if (inputs[i].scalar) {
       scalars = std::max(scalars, category_of(*inputs[i].scalar));
     } else {
@@ -145,11 +122,12 @@ DType operand_dtype(TypeRule rule, DType promoted, std::optional<DType> requeste
 
 void check_scalars(const OpInfo& op, const Inputs& inputs, const Signature& signature) {
   if (op.family == Family::arange) {
-    check_range_fits(inputs, signature.result_shape[0], signature.result_dtype);
+    const auto scalar = [&](size_t input) { return inputs[input].scalar.value(); };
+    families::Arange::require_fitting(scalar(0), scalar(1), scalar(2), signature.result_dtype);
     return;
   }
   for (size_t i = 0; i < inputs.size(); ++i) {
-    if (inputs[i].scalar && role_of(op, i) != Role::condition) {
+    if (inputs[i].scalar && role_of(op, i) != InputRole::condition) {
       require_fit(*inputs[i].scalar, signature.operand_dtype);
     }
   }
@@ -160,7 +138,7 @@ void check_device(const OpInfo& op, const Inputs& inputs, const Signature& signa
   const DType operand = signature.operand_dtype;
   bool only_moves = op.type_rule == TypeRule::moved || op.type_rule == TypeRule::requested;
   for (size_t i = 0; i < inputs.size(); ++i) {
-    if (inputs[i].scalar || role_of(op, i) == Role::index) continue;
+    if (inputs[i].scalar || role_of(op, i) == InputRole::index) continue;
     require_offered(device, op.op, inputs[i].view.dtype);
     if (only_moves && inputs[i].view.dtype == operand) continue;
     only_moves = false;
@@ -187,36 +165,24 @@ Signature infer(Op op, const Inputs& inputs, const Attributes& attributes,
   attributes.check_keys(row.attributes);
 
   const auto requested = attributes.dtype();
-  check_quantized(row, inputs, requested);
-  if (!attributes.flag(AttributeKey::check_indices, true) && inputs[1].view.dtype != DType::i32) {
-    fail(ErrorKind::invalid, "unchecked indices must be i32, not ", inputs[1].view.dtype);
+  const Given<TensorRef> call{op, inputs, attributes};
+  check_quantized(row, inputs);
+  rules_of(row).check_dtypes(call);
+  if (requested && is_quantized(*requested)) {
+    fail(ErrorKind::invalid, "cannot make ", *requested, "; quantized tensors are uploaded");
   }
+
   const DType operand =
       operand_dtype(row.type_rule, promoted_dtype(row, inputs, device), requested);
-  Signature signature{operand, requested.value_or(operand), result_shape(row, inputs, attributes)};
+  Signature signature{operand, requested.value_or(operand), rules_of(row).shape(call)};
   if (row.type_rule == TypeRule::compared) signature.result_dtype = DType::boolean;
   if (row.type_rule == TypeRule::ranked) signature.result_dtype = DType::i64;
   byte_count(signature.result_dtype, signature.result_shape);
-  if (is_quantized(operand)) require_spare_axis(signature.result_shape);
+  if (is_quantized(operand)) require_spare_axis(signature.result_shape.size());
 
   check_scalars(row, inputs, signature);
   check_device(row, inputs, signature, device);
   return signature;
-}
-
-void check_output(Op op, const Signature& signature, const View& output) {
-  const bool shape_fits =
-      info(op).family == Family::elementwise
-          ? broadcast_shapes(signature.result_shape, output.shape) == output.shape
-          : signature.result_shape == output.shape;
-  if (!shape_fits || signature.result_dtype != output.dtype) {
-    fail(ErrorKind::invalid, "the result is ", signature.result_dtype, signature.result_shape,
-         " but the output is ", output.dtype, output.shape);
-  }
-  if (may_overlap_itself(output)) {
-    fail(ErrorKind::invalid, "the output overlaps itself: shape ", output.shape, ", strides ",
-         output.strides);
-  }
 }
 
 }  // namespace gpud::core

@@ -13,31 +13,9 @@ enum class Op : uint16_t {
 #include "protocol/ops/ops.def"
 };
 
-/// Ops of one family share a shape rule, attributes and a lowering.
 enum class Family : uint8_t {
-  elementwise,
-  reduction,
-  matmul,
-  moment,
-  extremum,
-  scan,
-  ranking,
-  full,
-  arange,
-  concat,
-  pad,
-  take,
-  take_along_axis,
-  index_copy,
-  softmax,
-  norm,
-  rotary,
-  attention,
-  convolution,
-  pool,
-  resize,
-  dequantize,
-  quantized_matmul,
+#define GPUD_FAMILY(name, ...) name,
+#include "protocol/ops/families.def"
 };
 
 /// The type that an op's inputs are converted to.

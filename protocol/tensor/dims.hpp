@@ -14,10 +14,21 @@ namespace gpud::core {
 constexpr size_t max_rank = 8;
 
 /// A shape, strides or a list of axes, held inline.
-class Dims {
+///
+/// `Int` is int64_t, except where the daemon plans a graph. There it is a type that notes what is
+/// done with it, so shapes, views and the rules of ops are templates, and are written only once.
+template <class Int>
+class BasicDims {
  public:
-  Dims() = default;
-  Dims(std::initializer_list<int64_t> values) : Dims(from(values.begin(), values.size())) {}
+  using value_type = Int;
+
+  BasicDims() = default;
+  BasicDims(std::initializer_list<Int> values) : BasicDims(from(values.begin(), values.size())) {}
+
+  template <class Other>
+  explicit BasicDims(const BasicDims<Other>& other) {
+    for (const Other& value : other) push_back(value);
+  }
 
   static void require_rank(size_t count) {
     if (count > max_rank) {
@@ -26,33 +37,33 @@ class Dims {
   }
 
   /// From a caller's array, which must fit a tensor's rank.
-  static Dims from(const int64_t* values, size_t count) {
+  static BasicDims from(const Int* values, size_t count) {
     require_rank(count);
-    Dims dims;
+    BasicDims dims;
     for (size_t i = 0; i < count; ++i) dims.push_back(values[i]);
     return dims;
   }
 
-  static Dims filled(size_t count, int64_t value) {
-    Dims dims;
+  static BasicDims filled(size_t count, Int value) {
+    BasicDims dims;
     while (dims.size() < count) dims.push_back(value);
     return dims;
   }
 
   size_t size() const { return size_; }
   bool empty() const { return size_ == 0; }
-  const int64_t* begin() const { return values_.data(); }
-  const int64_t* end() const { return begin() + size_; }
-  int64_t& operator[](size_t i) { return values_[i]; }
-  int64_t operator[](size_t i) const { return values_[i]; }
-  int64_t back() const { return values_[size_ - 1]; }
+  const Int* begin() const { return values_.data(); }
+  const Int* end() const { return begin() + size_; }
+  Int& operator[](size_t i) { return values_[i]; }
+  Int operator[](size_t i) const { return values_[i]; }
+  Int back() const { return values_[size_ - 1]; }
 
-  void push_back(int64_t value) {
+  void push_back(Int value) {
     values_.at(size_) = value;
     ++size_;
   }
 
-  void insert(size_t at, int64_t value) {
+  void insert(size_t at, Int value) {
     push_back(value);
     std::rotate(values_.begin() + at, values_.begin() + size_ - 1, values_.begin() + size_);
   }
@@ -63,27 +74,46 @@ class Dims {
   }
 
   /// All but the last `count`.
-  Dims without_last(size_t count) const {
-    Dims dims = *this;
+  BasicDims without_last(size_t count) const {
+    BasicDims dims = *this;
     dims.size_ -= std::min(count, size_);
     return dims;
   }
 
-  friend bool operator==(const Dims& a, const Dims& b) {
+  BasicDims with(size_t at, Int value) const {
+    BasicDims dims = *this;
+    dims[at] = value;
+    return dims;
+  }
+
+  /// With as many of the last replaced as there are `values`.
+  BasicDims with_last(const BasicDims& values) const {
+    BasicDims dims = without_last(values.size());
+    for (const Int& value : values) dims.push_back(value);
+    return dims;
+  }
+
+  friend bool operator==(const BasicDims& a, const BasicDims& b) {
     // With a predicate it is a short loop, and not a call of memcmp.
     return std::equal(a.begin(), a.end(), b.begin(), b.end(), std::equal_to<>());
   }
-  friend bool operator!=(const Dims& a, const Dims& b) { return !(a == b); }
+  friend bool operator!=(const BasicDims& a, const BasicDims& b) { return !(a == b); }
 
-  friend std::ostream& operator<<(std::ostream& out, const Dims& dims) {
+  friend std::ostream& operator<<(std::ostream& out, const BasicDims& dims) {
     out << '[';
     for (size_t i = 0; i < dims.size(); ++i) out << (i > 0 ? ", " : "") << dims[i];
     return out << ']';
   }
 
  private:
-  std::array<int64_t, max_rank + 1> values_{};  // a task adds the axis that it sums over
+  std::array<Int, max_rank + 1> values_{};  // a task adds the axis that it sums over
   size_t size_ = 0;
 };
+
+using Dims = BasicDims<int64_t>;
+
+/// `Int`, for a parameter that takes whatever converts to it.
+template <class Int>
+using AnyInt = typename BasicDims<Int>::value_type;
 
 }  // namespace gpud::core

@@ -154,7 +154,7 @@ struct Welcome {
 #
 #   A command is a choice of:
 #    0 allocate: buffer, size
-#        Creates an untyped buffer that reads as zeros. The id is below 2^63, and not in use.
+#        Creates an untyped buffer that reads as zeros. The id is not in use.
 #    1 release: buffer
 #    2 write: buffer, offset, size
 #        Stores the next `size` bytes of the frame's payload. A batch's writes use up its payload.

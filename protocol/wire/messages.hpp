@@ -27,9 +27,6 @@ constexpr size_t max_op_attributes = 8;
 
 using TicketId = uint64_t;
 
-/// Ids from here on are the daemon's, for a program's intermediate results.
-constexpr BufferId first_reserved_buffer = BufferId{1} << 63;
-
 struct Allocate {
   BufferId buffer;
   uint64_t size;

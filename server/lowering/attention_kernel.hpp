@@ -1,6 +1,6 @@
 #pragma once
 
-#include "server/lowering/planner.hpp"
+#include "server/lowering/builder.hpp"
 
 namespace gpud::core::server {
 
@@ -13,7 +13,7 @@ struct Heads {
   std::optional<int64_t> causal_offset;
 };
 
-/// Plans the attention as one task, if tuning found a kernel that takes it.
-bool plan_attention_kernel(Planner& planner, const Heads& heads);
+/// Adds the attention as one node, if tuning found a kernel that takes it.
+bool attend_in_one_kernel(Builder& builder, const Heads& heads);
 
 }  // namespace gpud::core::server

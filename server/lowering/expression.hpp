@@ -1,52 +1,29 @@
 #pragma once
 
-#include <initializer_list>
-#include <optional>
+#include <memory>
+#include <vector>
 
-#include "protocol/tensor/number.hpp"
-#include "server/lowering/operand.hpp"
+#include "server/graph/elementwise.hpp"
+#include "server/graph/literal.hpp"
 
 namespace gpud::core::server {
 
-/// A matmul that has not been computed. Its factors are converted to `operand_dtype`.
-struct Product {
-  Operand a, b;
-  DType operand_dtype;
-  DType dtype;
-  Dims shape;
-  bool is_deferred = false;  // without fusion, it would be in a new tensor
-};
-
-struct Constant {
-  DType dtype;
-  uint64_t bits;
-};
-
-/// An expression as a task takes it. Its inputs are the products, the operands, then the counters.
-struct Listing {
-  std::vector<const Product*> products;  // owned by the expression
-  std::vector<Operand> operands;
-  std::vector<View> counters;
-  std::vector<uint64_t> constants;
-  Formula formula;  // the inputs are operands 1, 2, ...
-};
-
-/// An element-wise computation that has not been queued. Copies share their parts, and a part that
-/// is used twice is computed once. Shapes broadcast. Copies are for one thread at a time.
+/// How lowerings write element-wise work. Copies share their parts, and a part that is used twice
+/// is computed once. Shapes broadcast.
 class Expression {
  public:
   Expression(const Operand& operand);  // NOLINT(google-explicit-constructor)
-  explicit Expression(const Product& product);
-  Expression(const Number& number, DType dtype);
+  Expression(const Literal& literal, DType dtype);
+  Expression(const Number& number, DType dtype) : Expression(Literal::of(number), dtype) {}
 
   /// The arguments have one dtype, which the result has too. For a reduction, see Folds.
   Expression(Op op, std::vector<Expression> arguments);
 
   /// The i32 that is each element's index in a view of 0, 1, 2, ...
-  static Expression counter(const Dims& shape, const Dims& strides, int64_t first = 0);
+  static Expression counter(const Extents& shape, const Extents& strides, Term first = 0);
 
   DType dtype() const;
-  const Dims& shape() const;
+  const Extents& shape() const;
 
   /// Null unless this is just a tensor.
   const Operand* operand() const;
@@ -60,28 +37,22 @@ class Expression {
 
   /// A constant of this dtype.
   Expression like(const Number& number) const { return {number, dtype()}; }
+  Expression like_integer(Term value) const { return {Literal::integer(value), dtype()}; }
 
-  Listing list() const;
+  /// The parts that have been written, and their values.
+  using Written = std::vector<std::pair<Expression, Elementwise::Value>>;
 
-  /// The lengths of a Listing's parts, with the steps counted by their code_size().
-  struct Size {
-    size_t products = 0, operands = 0, counters = 0, constants = 0, code = 0;
-  };
-
-  Size size() const;
-
-  /// At least size(), and takes no time: it may count a shared part more than once.
-  const Size& most() const;
+  /// Adds its steps, with its operands broadcast to `shape`.
+  Elementwise::Value write(Elementwise& work, const Extents& shape, Written& written) const;
 
   bool operator==(const Expression&) const = default;
 
  private:
-  struct Node;
-  class Lister;
+  struct Part;
 
-  explicit Expression(Node node);
+  explicit Expression(Part part);
 
-  std::shared_ptr<const Node> node_;
+  std::shared_ptr<const Part> part_;
 };
 
 inline Expression operator+(const Expression& a, const Expression& b) {

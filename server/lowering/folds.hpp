@@ -1,8 +1,6 @@
 #pragma once
 
-#include <span>
-
-#include "server/lowering/planner.hpp"
+#include "server/lowering/builder.hpp"
 
 namespace gpud::core::server {
 
@@ -11,32 +9,31 @@ namespace gpud::core::server {
 class Folds {
  public:
   /// `inputs` are all that the expressions read. Folds are computed in `dtype`.
-  Folds(Planner& planner, DType dtype, AxisSet axes, const Operand& output,
+  Folds(Builder& builder, DType dtype, AxisSet axes, const Operand& output,
         std::span<const Operand> inputs);
 
+  /// Along the call's normalised axes.
+  Folds(Builder& builder, const Call& call);
+
   /// For results that are wanted as they are.
-  Folds(Planner& planner, DType dtype, AxisSet axes)
-      : planner_(planner), dtype_(dtype), axes_(axes) {}
+  Folds(Builder& builder, DType dtype, AxisSet axes)
+      : builder_(builder), dtype_(dtype), axes_(axes) {}
 
   Expression of(Op op, const Expression& value) const;
 
   /// The sum, divided by the number of its terms less `correction`.
   Expression average(const Expression& value, double correction = 0) const;
 
+  /// x less its average. Taking that out first keeps a large mean from swamping a variance.
+  Expression deviation(const Operand& x) const { return Expression(x).to(dtype_) - average(x); }
+
   /// For a value that is costly, and is used more than once.
   Expression kept(const Expression& value) const {
-    return in_registers_ ? value : planner_.store(value);
-  }
-
-  /// The same, but it may overwrite `room`.
-  Expression kept(const Expression& value, const Operand& room) const {
-    if (in_registers_) return value;
-    planner_.assign(room, value);
-    return room;
+    return in_registers_ ? value : builder_.store(value);
   }
 
  private:
-  Planner& planner_;
+  Builder& builder_;
   DType dtype_;
   AxisSet axes_;
   bool in_registers_ = false;

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "server/lowering/planner.hpp"
+#include "server/lowering/builder.hpp"
 
 namespace gpud::core::server {
 
 /// A box within a shape.
 struct Piece {
-  Dims first, count;
+  Extents first, count;
 
   /// Narrows an operand whose first axes are those of the shape.
   Operand of(Operand operand) const {
@@ -16,9 +16,10 @@ struct Piece {
   }
 };
 
-/// Covers a shape that is not empty with pieces, planned one after another, so that a lowering
-/// whose temporaries have `cost` elements for each of the shape's needs little memory at once.
-void in_pieces(Planner& planner, const Dims& shape, int64_t cost,
-               std::function<void(const Piece&)> plan_piece);
+/// Covers a shape that is not empty with pieces, so that a lowering whose temporaries have `cost`
+/// elements for each of the shape's has about `budget` of them at once. A very large op gets larger
+/// pieces, so that they stay few enough to plan.
+void in_pieces(Builder& builder, const Extents& shape, Term cost, int64_t budget,
+               const std::function<void(const Piece&)>& lower_piece);
 
 }  // namespace gpud::core::server

@@ -171,13 +171,6 @@ double estimate_seconds(const Formula& formula, double elements, const Rates& ra
   return elements * additions / rates.steps;
 }
 
-int64_t longest_timely_depth(const Rates& rates) {
-  // However small the result, a step along k keeps a device as long as so many flops would.
-  constexpr double least_flops_per_depth = 1 << 16;
-  return std::max<int64_t>(
-      static_cast<int64_t>(slice_seconds * rates.flops / least_flops_per_depth), 4096);
-}
-
 double volume(const Task& task) {
   return count_without_last(task, std::holds_alternative<Pick>(task.kind) ? 1 : 0);
 }

@@ -6,17 +6,11 @@
 
 namespace gpud::core::server {
 
-/// Longer work is cut, so that other sessions get turns and no watchdog ends it.
-constexpr double slice_seconds = 0.05;
-
 /// With its siblings. A Matmul has one batch axis.
 double estimate_seconds(const Task& task, const Rates& rates);
 
 /// Of the arithmetic alone, for so many elements.
 double estimate_seconds(const Formula& formula, double elements, const Rates& rates);
-
-/// The longest k of a product whose slices can be short without cutting k.
-int64_t longest_timely_depth(const Rates& rates);
 
 /// The number of things that the task does. A Pick does one for its whole last axis.
 double volume(const Task& task);

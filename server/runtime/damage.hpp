@@ -23,6 +23,8 @@ class Damage {
   /// Null if the view is sound.
   Failure find(const View& view) const;
 
+  bool empty() const { return exact_.size() == 0 && scattered_.empty(); }
+
  private:
   /// Disjoint ranges of bytes, each with its failure. Neighbours with one failure are one range.
   class Ranges {
@@ -49,8 +51,6 @@ class Damage {
     Ranges footprint;
     Failure failure;
   };
-
-  bool empty() const { return exact_.size() == 0 && scattered_.empty(); }
 
   /// No scattered view that starts before this reaches the byte.
   uint64_t earliest_reaching(uint64_t byte) const { return byte - std::min(byte, widest_); }

@@ -5,6 +5,8 @@
 #include <thread>
 #include <utility>
 
+#include "protocol/wire/frame.hpp"
+
 namespace gpud::core::server {
 namespace {
 
@@ -33,6 +35,20 @@ uint64_t available_host_memory() {
 
 }  // namespace
 
+void write_in_pieces(Device& device, const Block& block, ConstBytes bytes) {
+  for (size_t done = 0; done < bytes.size; done += max_payload_size) {
+    device.write(*block.memory, block.offset + done,
+                 {bytes.data + done, std::min<size_t>(bytes.size - done, max_payload_size)});
+  }
+}
+
+void read_in_pieces(Device& device, const Block& block, MutableBytes bytes) {
+  for (size_t done = 0; done < bytes.size; done += max_payload_size) {
+    device.read(*block.memory, block.offset + done,
+                {bytes.data + done, std::min<size_t>(bytes.size - done, max_payload_size)});
+  }
+}
+
 MemoryPool::MemoryPool(Device& device, const DeviceInfo& info,
                        std::function<void()> ask_others_to_trim,
                        std::unique_ptr<SharedBudget> budget)
@@ -52,6 +68,10 @@ std::shared_ptr<const Block> MemoryPool::allocate(uint64_t size) {
   Shelf& shelf = with_room_[{slots > 1 ? owner : nullptr, slot_size, slab_size}];
   const bool takes_slab = shelf.empty() || shelf.back()->is_unused();
   if (owner && takes_slab && slab_size > limit - owner->reserved) {
+    if (!spares_.empty()) {
+      drop_spares();
+      return allocate(size);
+    }
     fail(ErrorKind::out_of_memory, "each key or local user may hold ", limit, " bytes of ",
          info_.id, " (gpud --max-memory); this one has ", owner->reserved, " and asks for ",
          slab_size, " more");
@@ -77,14 +97,28 @@ std::shared_ptr<const Block> MemoryPool::allocate(uint64_t size) {
           }};
 }
 
+std::shared_ptr<MemoryPool::Spare> MemoryPool::keep_as_spare(std::shared_ptr<const Block> block) {
+  if (spares_.size() == spares_.capacity())
+    std::erase_if(spares_, [](const std::weak_ptr<Spare>& spare) { return spare.expired(); });
+  auto spare = std::make_shared<Spare>(std::move(block));
+  spares_.push_back(spare);
+  return spare;
+}
+
+void MemoryPool::drop_spares() {
+  for (const std::weak_ptr<Spare>& kept : std::exchange(spares_, {})) {
+    if (const std::shared_ptr<Spare> spare = kept.lock()) spare->reset();
+  }
+}
+
 void MemoryPool::trim() {
+  drop_spares();
   if (unused_ == 0) return;
   device_.finish();
   for (auto& [kind, shelf] : with_room_) std::erase_if(shelf, std::mem_fn(&Slab::is_unused));
   slabs_.remove_if(std::mem_fn(&Slab::is_unused));
   held_ -= std::exchange(unused_, 0);
   if (budget_) budget_->hold(held_);
-  ++trims_;
 }
 
 uint64_t MemoryPool::free_memory() const {

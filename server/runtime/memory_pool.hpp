@@ -19,6 +19,10 @@ struct Block {
   uint64_t offset;
 };
 
+/// Transfers of any size, to and from the start of a block.
+void write_in_pieces(Device& device, const Block& block, ConstBytes bytes);
+void read_in_pieces(Device& device, const Block& block, MutableBytes bytes);
+
 /// A device's memory, kept for reuse because drivers allocate slowly and count allocations. The
 /// device runs work in order, so a block may be handed out again while work on it is still queued.
 class MemoryPool {
@@ -30,6 +34,11 @@ class MemoryPool {
 
   /// The block returns to the pool, which must outlive it. Throws `out_of_memory`.
   std::shared_ptr<const Block> allocate(uint64_t size);
+
+  /// A block that its holder can make again. The pool sets it to null before it refuses memory, and
+  /// when it is trimmed.
+  using Spare = std::shared_ptr<const Block>;
+  std::shared_ptr<Spare> keep_as_spare(std::shared_ptr<const Block> block);
 
   /// For the blocks from now on, for as long as they live. It may be null.
   void charge_to(std::shared_ptr<Account> account) { payer_ = std::move(account); }
@@ -46,9 +55,6 @@ class MemoryPool {
 
   /// The same within the limit of the account that is charged.
   uint64_t free_memory_of_payer() const;
-
-  /// How many times memory has gone back to the driver.
-  uint64_t trims() const { return trims_; }
 
  private:
   struct Slab;
@@ -72,6 +78,7 @@ class MemoryPool {
   void add_slab(Shelf& shelf, uint64_t size, uint64_t slot_size);
   std::unique_ptr<Memory> allocate_from_driver(uint64_t size);
   std::unique_ptr<Memory> allocate_within_budget(uint64_t size);
+  void drop_spares();
   void give_back(Slab& slab, uint64_t offset);
 
   Device& device_;
@@ -82,8 +89,8 @@ class MemoryPool {
   std::list<Slab> slabs_;
   // By the owner that they are kept for, if any, the slot size and the slab size.
   std::map<std::tuple<const Account*, uint64_t, uint64_t>, Shelf> with_room_;
+  std::vector<std::weak_ptr<Spare>> spares_;
   uint64_t held_ = 0;
-  uint64_t trims_ = 0;
   uint64_t unused_ = 0;  // in slabs that trim() would free
 };
 

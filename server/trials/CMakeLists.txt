@@ -1,1 +1,1 @@
-gpud_add_folder(gpud_trials USES gpud_device gpud_lowering)
+gpud_add_folder(gpud_trials USES gpud_device)

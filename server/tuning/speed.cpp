@@ -21,7 +21,8 @@ constexpr int64_t seconds_between_measurements = int64_t{24} * 60 * 60;
 /// One op on square matrices.
 class TimedOp {
  public:
-  TimedOp(OpenDevice& open, Op op) : runner_(*open.device, open.pool, open.limits), op_(op) {}
+  TimedOp(OpenDevice& open, Op op)
+      : runner_(*open.device, open.info, open.pool, open.limits), op_(op) {}
 
   /// Makes the matrices larger, and then puts more ops in a run, until a run takes long enough.
   /// Gives their side, and the seconds for one op.
@@ -45,29 +46,21 @@ class TimedOp {
     double fastest = HUGE_VAL;
     for (int run = 0; run < 3 && fastest >= long_enough_seconds; ++run) {
       fastest = std::min(fastest, runner_.device.Device::time([&] {
-        for (int64_t op = 0; op < ops; ++op) runner_.run(call_.value());
+        for (int64_t op = 0; op < ops; ++op) runner_.run(job_.value());
       }));
     }
     return fastest;
   }
 
   void resize(int64_t side) {
-    const Dims shape{side, side};
-    const auto filled = [&] {
-      Operand matrix = runner_.planner.temporary(DType::f32, shape);
-      runner_.planner.assign(matrix, {1.0, DType::f32});
-      return matrix;
-    };
-    call_.reset();
-    call_.emplace(
-        Call{op_, {DType::f32, DType::f32, shape}, attributes_, {filled(), filled()}, filled()});
-    runner_.run(*call_);
+    const auto ones = [&] { return runner_.filled(DType::f32, {side, side}, 1); };
+    job_.reset();
+    runner_.run(job_.emplace(runner_.prepare(op_, {ones(), ones()})));
   }
 
   Runner runner_;
   Op op_;
-  Attributes attributes_;
-  std::optional<Call> call_;
+  std::optional<Runner::Job> job_;
 };
 
 struct MeasuredRates {

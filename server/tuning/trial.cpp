@@ -5,8 +5,6 @@
 #include <cmath>
 #include <random>
 
-#include "server/lowering/lowerings.hpp"
-
 namespace gpud::core::server {
 namespace {
 
@@ -29,76 +27,75 @@ Trial::Trial(Device& device, const DeviceInfo& info, MemoryPool& pool, const Lim
       info_(info),
       pool_(pool),
       workload_(workload),
-      usual_(device, pool, limits),
+      usual_(device, info, pool, limits),
       timed_(timed_problem()) {}
 
 void Trial::prepare(const Candidate& kernel) {
-  Runner runner(device_, pool_, limits_with(kernel));
+  Runner runner = runner_with(kernel);
   compare(runner, timed_);
 }
 
 void Trial::warm_up() {
-  const Call call = call_for(timed_);
-  for (double seconds = 0; seconds < warming_seconds;) seconds += seconds_for(usual_, call, 4);
+  const Runner::Job job = job_for(usual_, timed_);
+  for (double seconds = 0; seconds < warming_seconds;) seconds += seconds_for(usual_, job, 4);
 }
 
-double Trial::seconds_for(Runner& runner, const Call& call, int repeats) {
+double Trial::seconds_for(Runner& runner, const Runner::Job& job, int repeats) {
   const auto start = std::chrono::steady_clock::now();
-  for (int i = 0; i < repeats; ++i) runner.run(call);
+  for (int i = 0; i < repeats; ++i) runner.run(job);
   device_.finish();
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
 double Trial::measure(const Candidate& kernel) {
-  Runner runner(device_, pool_, limits_with(kernel));
-  const Call call = call_for(timed_);
+  Runner runner = runner_with(kernel);
+  const Runner::Job job = job_for(runner, timed_);
 
   // Other work can only slow a round down, so the fastest counts.
   double fastest = HUGE_VAL;
   int repeats = 1;
   for (int round = 0; round < 5; ++round) {
-    fastest = std::min(fastest, seconds_for(runner, call, repeats) / repeats);
+    fastest = std::min(fastest, seconds_for(runner, job, repeats) / repeats);
     repeats = static_cast<int>(std::ceil(round_seconds / fastest));
   }
-  const Dims& factor = timed_.inputs[1].shape();
+  const Dims& factor = timed_.inputs[1].view.shape;
   const auto terms =
-      static_cast<double>(element_count(call.output.shape()) * factor[factor.size() - 2]);
+      static_cast<double>(element_count(job.output.view.shape) * factor[factor.size() - 2]);
   return std::round((workload_.kind == Kind::attention ? 4 : 2) * terms / fastest / 1e7) / 100;
 }
 
 void Trial::check(const Candidate& kernel) {
-  Runner runner(device_, pool_, limits_with(kernel));
+  Runner runner = runner_with(kernel);
   for (const Problem& problem : odd_problems()) compare(runner, problem);
 }
 
-Limits Trial::limits_with(const Candidate& kernel) const {
-  Limits limits = usual_.jobs.limits();
+Runner Trial::runner_with(const Candidate& kernel) const {
+  Limits limits = usual_.limits;
   limits.tuning[workload_] = kernel;
   if (workload_.kind == Kind::large_matmul)
     limits.tuning[{Kind::small_matmul, workload_.dtype}] = kernel;
-  return limits;
+  return {device_, info_, pool_, limits};
 }
 
 /// Whole numbers from -2 to 2, whose sums of products are exact. Each row is a window on one list.
-Operand Trial::random(const Dims& shape) {
+Runner::Tensor Trial::random(const Dims& shape) {
   constexpr int64_t step = 7;
   const int64_t columns = shape.back();
   const int64_t rows = element_count(shape) / columns;
-  const auto generator = std::make_shared<std::mt19937>(++seed_);
-  Planner& planner = usual_.planner;
-  Operand windows = planner.table(workload_.dtype, rows * step + columns, [generator](int64_t) {
-    return Number(static_cast<double>((*generator)() % 5) - 2);
-  });
-  windows.view.shape = {rows, columns};
-  windows.view.strides = {step, 1};
-  Operand result = planner.reshaped(planner.store(windows), shape);
-  usual_.run_jobs();
-  return result;
+  std::mt19937 generator(++seed_);
+  std::vector<int8_t> values(rows * step + columns);
+  for (int8_t& value : values) value = static_cast<int8_t>(static_cast<int>(generator() % 5) - 2);
+  const Runner::Tensor list = usual_.allocate(DType::i8, {std::ssize(values)});
+  usual_.upload(list, values.data());
+
+  const Runner::Tensor windows = list.with({DType::i8, 0, {rows, columns}, {step, 1}});
+  return usual_.apply(Op::astype, {windows}, {{dtype_attribute(workload_.dtype)}})
+      .with(contiguous_view(workload_.dtype, shape));
 }
 
 /// The large matmul takes the device about 20 ms at most.
 Trial::Problem Trial::timed_problem() {
-  const double most = std::cbrt(usual_.jobs.limits().rates.flops * 0.01);
+  const double most = std::cbrt(usual_.limits.rates.flops * 0.01);
   const auto side =
       static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(std::clamp(most, 256.0, 4096.0))));
   if (workload_.kind == Kind::attention) {
@@ -124,7 +121,8 @@ std::vector<Trial::Problem> Trial::odd_problems() {
     return problems;
   }
   const auto matrix = [&](int64_t rows, int64_t columns, bool is_transposed) {
-    const Operand stored = random(is_transposed ? Dims{2, columns, rows} : Dims{2, rows, columns});
+    const Runner::Tensor stored =
+        random(is_transposed ? Dims{2, columns, rows} : Dims{2, rows, columns});
     return is_transposed ? stored.with(transposed(stored.view)) : stored;
   };
   for (const bool a_transposed : {false, true}) {
@@ -139,36 +137,33 @@ std::vector<Trial::Problem> Trial::odd_problems() {
   return problems;
 }
 
-Call Trial::call_for(const Problem& problem) {
+Runner::Job Trial::job_for(Runner& runner, const Problem& problem) {
   const Op op = workload_.kind == Kind::attention ? Op::scaled_dot_product_attention : Op::matmul;
-  std::vector<TensorRef> inputs;
-  inputs.reserve(problem.inputs.size());
-  for (const Operand& input : problem.inputs) inputs.push_back({0, input.view, {}});
-  const Signature signature = infer(op, inputs, problem.attributes, info_);
-  const Operand output = usual_.planner.temporary(signature.result_dtype, signature.result_shape);
-  usual_.planner.assign(output, {std::nan(""), output.dtype()});
-  usual_.run_jobs();
-  return {
-      op, signature, problem.attributes, {problem.inputs.begin(), problem.inputs.end()}, output};
+  Runner::Job job = runner.prepare(op, problem.inputs, problem.attributes);
+  usual_.run(usual_.prepare(Op::astype, {Number(std::nan(""))},
+                            {{dtype_attribute(job.output.view.dtype)}}, job.output));
+  return job;
 }
 
 void Trial::compare(Runner& runner, const Problem& problem) {
-  const Call tried = call_for(problem);
-  const Call usual = call_for(problem);
-  runner.run(tried);
-  usual_.run(usual);
-
-  Planner& planner = usual_.planner;
-  const Expression expected = Expression(usual.output).to(DType::f32);
-  const Expression gap(Op::abs, {Expression(tried.output).to(DType::f32) - expected});
-  const Operand shares =
-      planner.store(gap / (Expression(Op::abs, {expected}) + expected.like(1.0)));
-  const Operand largest = reduce(planner, Op::max, DType::f32, shares, AxisSet::all(shares.rank()));
-  usual_.run_jobs();
+  const auto result_of = [&](Runner& by) {
+    const Runner::Job job = job_for(by, problem);
+    by.run(job);
+    return job.output;
+  };
+  const auto widened = [&](const Runner::Tensor& x) {
+    return usual_.apply(Op::astype, {x}, {{dtype_attribute(DType::f32)}});
+  };
+  const Runner::Tensor tried = result_of(runner);
+  const Runner::Tensor expected = widened(result_of(usual_));
+  const Runner::Tensor gap =
+      usual_.apply(Op::abs, {usual_.apply(Op::subtract, {widened(tried), expected})});
+  const Runner::Tensor size =
+      usual_.apply(Op::add, {usual_.apply(Op::abs, {expected}), Number(1.0)});
   float share = 0;
-  planner.download(largest, &share);
-  if (std::isnan(share) || share > tolerance_of(usual.output.dtype())) {
-    fail(ErrorKind::internal, "it gave a wrong result of shape ", shares.shape(), ", off by ",
+  usual_.download(usual_.apply(Op::max, {usual_.apply(Op::divide, {gap, size})}), &share);
+  if (std::isnan(share) || share > tolerance_of(tried.view.dtype)) {
+    fail(ErrorKind::internal, "it gave a wrong result of shape ", tried.view.shape, ", off by ",
          share);
   }
 }

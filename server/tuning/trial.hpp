@@ -27,18 +27,18 @@ class Trial {
 
  private:
   struct Problem {
-    std::vector<Operand> inputs;
+    std::vector<Runner::Tensor> inputs;
     Attributes attributes;
   };
 
-  Limits limits_with(const Candidate& kernel) const;
-  Operand random(const Dims& shape);
+  Runner runner_with(const Candidate& kernel) const;
+  Runner::Tensor random(const Dims& shape);
   Problem timed_problem();
   std::vector<Problem> odd_problems();
 
-  /// Its output has room for the result, and holds NaN.
-  Call call_for(const Problem& problem);
-  double seconds_for(Runner& runner, const Call& call, int repeats);
+  /// Its output holds NaN.
+  Runner::Job job_for(Runner& runner, const Problem& problem);
+  double seconds_for(Runner& runner, const Runner::Job& job, int repeats);
   void compare(Runner& runner, const Problem& problem);
 
   Device& device_;

@@ -46,8 +46,8 @@ std::optional<Fault> find_fault(const Assignment& assignment, OpenDevice& open, 
   const auto error_with = [&](const char* kernels, const Limits& tried) {
     const std::string name = text(info(op).name, ' ', dtype, " with ", kernels);
     std::optional<Error> error = run_trial(assignment, name, [&] {
-      Runner runner(*open.device, open.pool, tried);
-      compare_with_reference(runner, device, op, dtype, quick);
+      Runner runner(*open.device, device, open.pool, tried);
+      compare_with_reference(runner, op, dtype, quick);
     });
     if (error && error->kind() != ErrorKind::internal) throw Error(*error);
     return error;

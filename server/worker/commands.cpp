@@ -1,6 +1,6 @@
 #include "server/worker/commands.hpp"
 
-#include "server/worker/buffers.hpp"
+#include "server/runtime/buffers.hpp"
 
 namespace gpud::core::server {
 
@@ -34,6 +34,25 @@ std::optional<TicketId> ticket_of(const Command& command) {
   if (const auto* reserve = std::get_if<Reserve>(&command)) return reserve->ticket;
   if (const auto* take = std::get_if<TakeProfile>(&command)) return take->ticket;
   return std::nullopt;
+}
+
+std::optional<TensorRef> download_of(const Command& command) {
+  if (const auto* store = std::get_if<Store>(&command)) return bytes_of(store->weight);
+  const auto* read = std::get_if<Read>(&command);
+  if (read) return bytes_of(read->buffer, read->offset, read->size);
+  return std::nullopt;
+}
+
+const Weight* weight_of(const Command& command) {
+  if (const auto* load = std::get_if<Load>(&command)) return &load->weight;
+  const auto* store = std::get_if<Store>(&command);
+  return store != nullptr ? &store->weight : nullptr;
+}
+
+const Failure& cancellation() {
+  static const auto failure =
+      std::make_shared<const Error>(ErrorKind::cancelled, "the work was cancelled");
+  return failure;
 }
 
 bool can_be_cancelled(const Command& command) {

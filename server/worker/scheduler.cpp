@@ -27,7 +27,7 @@ void Scheduler::wake(const std::shared_ptr<Session>& session) {
   ++steps_;
   const Clock::time_point start = Clock::now();
   try {
-    if (give_turn(session, Turn::quick())) enqueue(session);
+    if (give_turn(session, Turn::quick(events_.has_one_session()))) enqueue(session);
   } catch (const std::exception& exception) {
     lose_device(exception);
   }

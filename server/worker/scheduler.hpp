@@ -22,6 +22,7 @@ class Scheduler {
 
     /// No turn follows.
     std::function<void(const Error&)> on_device_lost;
+    std::function<bool()> has_one_session;
   };
 
   Scheduler(EventLoop& loop, const Workbench& bench, Compilation::Rehearse rehearse, Events events);

@@ -1,13 +1,12 @@
 #pragma once
 
 #include "server/io/activity.hpp"
+#include "server/runtime/replay_work.hpp"
+#include "server/runtime/runtime.hpp"
+#include "server/runtime/stretch.hpp"
 #include "server/verify/verifier.hpp"
-#include "server/worker/buffers.hpp"
-#include "server/worker/fusion.hpp"
 #include "server/worker/mailbox.hpp"
 #include "server/worker/profile.hpp"
-#include "server/worker/replay_plans.hpp"
-#include "server/worker/turn.hpp"
 #include "server/worker/weight_transfer.hpp"
 
 namespace gpud::core::server {
@@ -17,7 +16,6 @@ struct Workbench {
   Device& device;
   const DeviceInfo& info;
   MemoryPool& pool;
-  FusionPlanner& fusion;
   Verifier& verifier;
   WeightStore& weights;
   Activity& activity;
@@ -31,7 +29,8 @@ struct Tenant {
   SessionLimits limits;
 };
 
-/// Checks and runs one client's commands, a turn at a time.
+/// Checks and runs one client's commands, a turn at a time. The ops of a batch go to the runtime in
+/// stretches (session_stretches.cpp), and any other command is taken by itself.
 class Session {
  public:
   Session(const Workbench& bench, const Limits& limits, Tenant tenant);
@@ -43,90 +42,79 @@ class Session {
   bool take_turn(Turn& turn);
 
   /// After a turn, what the session has just begun to wait for, or null. Wake it when that is done.
-  std::shared_ptr<Compilation> take_new_compilation() { return std::move(new_compilation_); }
-
- private:
-  enum class Progress : uint8_t { done, out_of_time, blocked };
-
-  /// The commands of a batch or a replay.
-  struct Script {
-    std::vector<Command> commands;
-    std::vector<bool> deferred;  // as FusionPlanner gives it
-    size_t position = 0;
-
-    bool is_done() const { return position == commands.size(); }
-  };
-
-  Script script_of(std::vector<Command> commands);
-  bool start_next_batch();
-  void follow_verifier();
-
-  /// A replay runs before the rest of its batch.
-  Script& current_script() {
-    return (begun_ ? is_replaying_ : !replay_.is_done()) ? replay_ : batch_;
+  std::shared_ptr<Compilation> take_new_compilation() {
+    return runtime_.launcher.kernel_wait.take_new();
   }
 
-  Progress advance(const Command& command, Turn& turn);
-  void cancel(const Command& command, Turn& turn);
-  double seconds_to_begin(const Replay& replay);
-  Progress run_jobs(Turn& turn);
-  bool must_wait_for(std::shared_ptr<Compilation> compilation);
-  void run_front(const Job& job);
+ private:
+  const std::vector<Command>& commands() const { return delivery_->batch.commands; }
+  uint64_t number_of(size_t position) const { return commands_before_ + position + 1; }
 
-  /// Checks a command and plans its jobs.
-  void begin(const Command& command);
-  Operand begin_writing(const TensorRef& bytes);
-  Operand begin_reading(const TensorRef& bytes);
-  void begin_allocate(const Allocate& allocate);
-  void begin_apply(const Apply& apply);
-  void begin_reserve(const Reserve& reserve);
-  void begin_replay(const Replay& replay);
+  bool run_batches(Turn& turn);
+  bool start_next_batch();
+  Progress advance(Turn& turn);
+  void follow_verifier();
 
-  /// Does what follows the jobs.
+  /// Nothing if the next command is to be taken by itself.
+  std::optional<Progress> begin_stretch(Turn& turn);
+  bool gather_stretch(Turn& turn);
+  bool is_small_upload(size_t position) const;
+  void upload_early(size_t position);
+  Progress advance_stretch(Turn& turn);
+
+  Progress advance_command(const Command& command, Turn& turn);
+
+  /// Checks a command, and starts what the device must do first. False if the turn has no room.
+  bool begin(const Command& command, Turn& turn);
+  bool begin_replay(const Replay& replay, const Reserve* reserve, Turn& turn);
+  bool begin_transfer(const TensorRef& bytes, bool writes, Turn& turn);
+  Area area_of(const TensorRef& bytes);
+
+  /// Does what follows that.
   Progress complete(const Command& command, Turn& turn);
   double seconds_to_move(uint64_t size, bool is_bulk) const;
   Progress complete_write(const Write& write, Turn& turn);
+  void write(const Write& write);
+  void note_written(const TensorRef& bytes);
   Progress complete_read(const Read& read, Turn& turn);
   Progress complete_verify(const Verify& verify, Turn& turn);
   void complete_sync(const Sync& sync);
   uint64_t count(Counter counter) const;
 
-  Failure record(const Command& command, const Error& error);
+  /// For the exception that is being handled. It throws that again if the device is lost.
+  void fail_command(const Command& command);
   void fail_command(const Command& command, const Failure& failure);
+  void spoil(const TensorRef& output, const Failure& failure);
 
   const Workbench& bench_;
   Tenant tenant_;
   DeviceInfo info_;  // less what failed verification
   uint64_t verifier_revision_ = 0;
   Mailbox mailbox_;
-  JobQueue jobs_;
-  Planner planner_;
   Buffers buffers_;
   Programs programs_;
-  ReplayPlans replay_plans_;
-  uint64_t transfers_before_replay_ = 0;
-  bool fuses_ = true;
-  bool times_ = false;
-  double device_seconds_ = 0;
-  double compile_seconds_ = 0;
-  uint64_t launches_ = 0;
-  uint64_t plans_built_ = 0;
-  uint64_t host_waits_ = 0;
-  uint64_t recordings_ = 0;
+  Runtime runtime_;
   Profile profile_;
-  std::vector<Failure> unreported_;  // oldest first
+  uint64_t host_waits_ = 0;           // in earlier turns
+  uint64_t device_waits_before_ = 0;  // this turn
 
   std::optional<Delivery> delivery_;
-  std::vector<std::shared_ptr<Compilation>> compilations_;  // for the next job, or a verification
-  std::shared_ptr<Compilation> new_compilation_;
-  std::optional<WeightTransfer> transfer_;  // of the current command
-  Script batch_;
-  Script replay_;
-  size_t payload_used_ = 0;      // by the batch's earlier commands
-  uint64_t command_number_ = 0;  // a replay's commands share its number
-  bool begun_ = false;
-  bool is_replaying_ = false;  // the current command is one of a replay's
-  uint64_t bytes_sent_ = 0;    // of the current read
+  uint64_t commands_before_ = 0;  // in earlier batches
+  size_t position_ = 0;
+  size_t payload_used_ = 0;        // by the batch's earlier writes
+  std::vector<bool> is_uploaded_;  // by position: done ahead of the ops before it
+
+  Stretch stretch_;
+  size_t end_of_stretch_ = 0;
+  bool is_in_stretch_ = false;
+  size_t reach_ = 0;           // the most commands to try as one stretch
+  size_t end_of_singles_ = 0;  // the commands before this are known to be in none
+
+  // Of a command that is taken by itself.
+  bool has_begun_ = false;
+  std::optional<ReplayWork> replay_;
+  std::optional<WeightTransfer> transfer_;
+  uint64_t bytes_sent_ = 0;
 };
 
 }  // namespace gpud::core::server

@@ -22,8 +22,8 @@ bool WeightTransfer::advance(Device& device, Turn& turn) {
 bool WeightTransfer::move_piece(Device& device, size_t size) {
   if (size == 0) return true;
   piece_.resize(size);
-  Memory& memory = *place_.block->memory;
-  const uint64_t offset = place_.view.offset + std::exchange(moved_, moved_ + size);
+  Memory& memory = *place_.memory;
+  const uint64_t offset = place_.offset + std::exchange(moved_, moved_ + size);
   if (direction_ == Direction::store) {
     device.read(memory, offset, {piece_.data(), size});
     return entry_->write({piece_.data(), size});

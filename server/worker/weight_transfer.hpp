@@ -1,8 +1,8 @@
 #pragma once
 
-#include "server/lowering/operand.hpp"
+#include "server/runtime/bound_plan.hpp"
+#include "server/runtime/turn.hpp"
 #include "server/state/weight_store.hpp"
-#include "server/worker/turn.hpp"
 
 namespace gpud::core::server {
 
@@ -13,12 +13,8 @@ class WeightTransfer {
 
   /// `place` is the weight's bytes on the device. The owner and the store outlive this.
   WeightTransfer(Direction direction, WeightStore& store, const std::string& owner,
-                 const Weight& weight, Operand place)
-      : direction_(direction),
-        store_(store),
-        owner_(owner),
-        weight_(weight),
-        place_(std::move(place)) {}
+                 const Weight& weight, Area place)
+      : direction_(direction), store_(store), owner_(owner), weight_(weight), place_(place) {}
 
   /// False if the turn ends first. A load that misses throws `unavailable`.
   bool advance(Device& device, Turn& turn);
@@ -30,7 +26,7 @@ class WeightTransfer {
   WeightStore& store_;
   const std::string& owner_;
   Weight weight_;
-  Operand place_;
+  Area place_;
   std::unique_ptr<WeightStore::Entry> entry_;
   std::vector<std::byte> piece_;
   uint64_t moved_ = 0;

@@ -53,7 +53,8 @@ class Worker {
                      return is_shared_ && rehearse_elsewhere(settings_, assignment, request);
                    },
                    {[this](Session& session) { send_replies(session); },
-                    [this](const Error& cause) { give_up(cause); }}) {
+                    [this](const Error& cause) { give_up(cause); },
+                    [this] { return clients_.count() == 1; }}) {
     for (const int signal : {SIGTERM, SIGINT}) loop.on_signal(signal, [this] { shut_down(); });
     info_.is_tuning = may_tune_ && lacks_tuning();
     use_tuning();
@@ -219,14 +220,13 @@ void run_worker(const Settings& settings, const Assignment& assignment) {
   mallopt(M_TRIM_THRESHOLD, 4 * window_size);
 
   OpenDevice open(settings, assignment);
-  FusionPlanner fusion;
   Verifier verifier(settings, assignment, open);
   const bool is_timed = open.info.kind != DeviceKind::software && !settings.skips_self_test &&
                         !settings.skips_first_start;
   const double speed = is_timed ? speed_of(settings, assignment, open) : 0;
   WeightStore weights(settings.state_dir, settings.weight_cache_mib * mebibyte);
   Activity activity;
-  const Workbench bench{*open.device, open.info, open.pool, fusion, verifier, weights, activity};
+  const Workbench bench{*open.device, open.info, open.pool, verifier, weights, activity};
   {
     EventLoop loop;
     const Worker worker(loop, settings, assignment, bench, open.limits, speed);

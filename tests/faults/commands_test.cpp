@@ -77,7 +77,6 @@ TEST_CASE_METHOD(ThreeBuffers, "the daemon checks programs, counters and reserve
                                 Forget{1}, Sync{}};
   };
   const std::vector<std::pair<std::vector<Command>, std::string>> cases{
-      {{Allocate{first_reserved_buffer, 8}, Sync{}}, "reserved"},
       {{Replay{7, {}}, Sync{}}, "unknown program 7"},
       {{Forget{7}, Sync{}}, "unknown program 7"},
       {{Count{1, Counter{99}}}, "unknown counter 99"},
@@ -85,7 +84,7 @@ TEST_CASE_METHOD(ThreeBuffers, "the daemon checks programs, counters and reserve
       {replay({floats(x), negate}), "names node 1, which is not an earlier one"},
       {replay({ArgumentNode{}, floats(y), negate}), "takes 1 argument, not 0"},
       {replay({ArgumentNode{}, floats(y), negate}, {floats(x, 17)}), "outside its buffer"},
-      {replay({floats(first_reserved_buffer), floats(y), negate}), "unknown buffer"},
+      {replay({floats(99), floats(y), negate}), "unknown buffer"},
       {replay({floats(x), ArgumentNode{}, negate}, {one}), "a scalar cannot be"},
       {replay({one, flip}), "a scalar cannot be"},
       {replay({floats(x), flip}), "replay (command"},

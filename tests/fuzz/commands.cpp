@@ -27,11 +27,10 @@ struct CpuWorker {
     return chosen;
   }();
   OpenDevice open{settings, assignment};
-  FusionPlanner fusion;
   Verifier verifier{settings, assignment, open};
   WeightStore weights{settings.state_dir, 0};
   Activity activity;
-  Workbench bench{*open.device, open.info, open.pool, fusion, verifier, weights, activity};
+  Workbench bench{*open.device, open.info, open.pool, verifier, weights, activity};
 };
 
 CpuWorker& worker() {

@@ -75,7 +75,7 @@ TEST_CASE("reshaping and simplifying keep every element") {
     };
     std::vector views{contiguous_view(DType::u8, view.shape), view};
     const auto before = pairs(views);
-    server::simplify_axes(views, trial % 2, 0);
+    simplify_axes(views, trial % 2, 0);
     REQUIRE(pairs(views) == before);
   }
   CHECK(reshaped > 500);

@@ -1,0 +1,140 @@
+#include "base/bytes.hpp"
+#include "server/graph/arena.hpp"
+#include "server/graph/passes.hpp"
+
+namespace gpud::core::server {
+namespace {
+
+/// Looking further back for a dependence would gain little, and the pass must stay linear.
+constexpr size_t most_open_accesses = 64;
+
+/// The bytes to set aside for a storage that other arguments may make larger. Little memory is at
+/// stake in a small one, and a count of keys or tokens often starts small.
+uint64_t with_headroom(uint64_t size) {
+  return size + std::min(15 * size, std::max(2 * mebibyte, size / 4));
+}
+
+class Placement {
+ public:
+  Placement(const Graph& graph, uint64_t max_allocation, const PlanOptions& options, Plan& plan)
+      : graph_(graph),
+        plan_(plan),
+        max_allocation_(max_allocation - max_allocation % binding_alignment),
+        is_frugal_(options.is_frugal),
+        varying_(graph.worksheet->find_varying()),
+        arena_(max_allocation_),
+        rooms_(graph.storages.size()),
+        last_uses_(graph.storages.size()) {
+    plan.homes.resize(graph.storages.size());
+  }
+
+  void run() {
+    for (StorageId id = 0; id < graph_.storages.size(); ++id) {
+      // A temporary that was fused away keeps this home, where a failure can still be traced.
+      const Storage& storage = graph_.storages[id];
+      plan_.homes[id].area =
+          storage.kind == Storage::Kind::given ? storage.number : plan_.first_arena_area();
+    }
+    for_each_use([&](size_t at, StorageId id) { last_uses_[id] = at; });
+    for (size_t at = 0; at < graph_.nodes.size(); ++at) {
+      for_each_storage(graph_.nodes[at], [&](StorageId id) { settle(id); });
+      plan_.launches[at].waits = must_wait(graph_.nodes[at]);
+      for_each_storage(graph_.nodes[at], [&](StorageId id) { vacate(id, at); });
+    }
+    plan_.arena = arena_.part_sizes();
+  }
+
+ private:
+  struct Access {
+    StorageId storage;
+    bool writes;
+  };
+
+  template <class Visitor>
+  static void for_each_storage(const Node& node, const Visitor& visit) {
+    node.for_each_input([&](const Operand& input) { visit(input.storage); });
+    node.for_each_output([&](const Operand& output) { visit(output.storage); });
+  }
+
+  template <class Visitor>
+  void for_each_use(const Visitor& visit) const {
+    for (size_t at = 0; at < graph_.nodes.size(); ++at)
+      for_each_storage(graph_.nodes[at], [&](StorageId id) { visit(at, id); });
+  }
+
+  uint64_t room_for(Term size) const {
+    const auto present = static_cast<uint64_t>(size.present_value());
+    const bool may_grow = !is_frugal_ && Worksheet::varies(size, varying_);
+    const uint64_t wanted = may_grow ? std::min(with_headroom(present), max_allocation_) : 0;
+    const uint64_t room = round_up(std::max({present, wanted, uint64_t{1}}), binding_alignment);
+    less(room, size).pinned();
+    return room;
+  }
+
+  void settle(StorageId id) {
+    const Storage& storage = graph_.storages[id];
+    if (storage.kind == Storage::Kind::given || rooms_[id] > 0) return;
+    const uint64_t room = rooms_[id] = room_for(storage.size);
+    Plan::Home& home = plan_.homes[id];
+    if (storage.kind == Storage::Kind::temporary) {
+      home = arena_.take(room);
+      home.area += plan_.first_arena_area();
+    } else if (storage.kind == Storage::Kind::report) {
+      home = {plan_.reports_area(), std::exchange(plan_.reports_size, plan_.reports_size + room)};
+    } else {
+      home = {plan_.tables_area(), plan_.tables.size()};
+      const std::vector<std::byte>& table = graph_.tables[storage.number];
+      plan_.tables.insert(plan_.tables.end(), table.begin(), table.end());
+      plan_.tables.resize(home.offset + room);
+    }
+  }
+
+  void vacate(StorageId id, size_t at) {
+    if (!graph_.is_temporary(id) || last_uses_[id] != at) return;
+    last_uses_[id] = SIZE_MAX;
+    const Plan::Home home = plan_.homes[id];
+    arena_.give_back({home.area - plan_.first_arena_area(), home.offset}, rooms_[id]);
+  }
+
+  bool share_bytes(StorageId a, StorageId b) const {
+    const auto bytes_of = [&](StorageId id) {
+      return ByteRange{plan_.homes[id].offset, plan_.homes[id].offset + rooms_[id]};
+    };
+    return a == b ||
+           (plan_.homes[a].area == plan_.homes[b].area && bytes_of(a).overlaps(bytes_of(b)));
+  }
+
+  bool must_wait(const Node& node) {
+    std::vector<Access> own;
+    node.for_each_input([&](const Operand& input) { own.push_back({input.storage, false}); });
+    node.for_each_output([&](const Operand& output) { own.push_back({output.storage, true}); });
+    const auto is_hazard = [&](const Access& access) {
+      return std::ranges::any_of(open_, [&](const Access& earlier) {
+        return (access.writes || earlier.writes) && share_bytes(access.storage, earlier.storage);
+      });
+    };
+    const bool waits =
+        open_.empty() || open_.size() > most_open_accesses || std::ranges::any_of(own, is_hazard);
+    if (waits) open_.clear();
+    open_.insert(open_.end(), own.begin(), own.end());
+    return waits;
+  }
+
+  const Graph& graph_;
+  Plan& plan_;
+  uint64_t max_allocation_;
+  bool is_frugal_;
+  std::vector<bool> varying_;
+  Arena arena_;
+  std::vector<uint64_t> rooms_;  // 0 until a storage has its home, and for a given one
+  std::vector<size_t> last_uses_;
+  std::vector<Access> open_;  // of the launches since the last that waits
+};
+
+}  // namespace
+
+void place(const Graph& graph, uint64_t max_allocation, const PlanOptions& options, Plan& plan) {
+  Placement(graph, max_allocation, options, plan).run();
+}
+
+}  // namespace gpud::core::server

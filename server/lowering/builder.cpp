@@ -1,0 +1,158 @@
+#include "server/lowering/builder.hpp"
+
+#include "kernels/tasks/axes.hpp"
+#include "server/graph/reach.hpp"
+
+namespace gpud::core::server {
+namespace {
+
+/// It bounds the host's time and memory for one plan.
+constexpr size_t max_nodes = size_t{1} << 18;
+
+}  // namespace
+
+const Candidate& Builder::kernel_for(Workload workload) const {
+  static const Candidate usual;
+  if (limits_.portable_dtypes.contains(workload.dtype)) return usual;
+  const auto found = limits_.tuning.find(workload);
+  return found != limits_.tuning.end() ? found->second : usual;
+}
+
+Operand Builder::temporary(const Layout& dense) {
+  Operand operand = graph_.add_temporary(dense);
+  graph_.storages[operand.storage].is_piece = is_in_piece_;
+  return operand;
+}
+
+Operand Builder::aligned_temporary(DType dtype, const Extents& shape) {
+  constexpr int64_t cache_line = 64;
+  const Term padded = round_up(shape.back(), cache_line / size_of(dtype));
+  return temporary(dtype, shape.with_last({padded})).part(shape.size() - 1, 0, shape.back());
+}
+
+void Builder::assign(const Operand& output, const Expression& value) {
+  if (output.view.empty()) return;
+  if (is_quantized(output.dtype())) {
+    const size_t last = output.rank();
+    assign(output.as_units(last), value.operand()->broadcast(output.shape()).as_units(last));
+    return;
+  }
+  const Expression converted = value.to(output.dtype());
+  Node node = map_of({{output, converted}});
+  if (!fits_a_kernel(node, limits_)) node = map_of({{output, fitted(converted)}});
+  for (const Step& step : node.after.steps) {
+    if (step.kind != Step::Kind::load) continue;
+    Operand& input = node.after.operands[step.slot];
+    if (input.storage == output.storage && !input.coincides_with(output) && input.overlaps(output))
+      input = copy_of(input, input.dtype());
+  }
+  add(std::move(node));
+}
+
+void Builder::assign_together(const std::vector<std::pair<Operand, Expression>>& assignments) {
+  if (assignments[0].first.view.empty()) return;
+  if (Node node = map_of(assignments); fits_a_kernel(node, limits_)) {
+    add(std::move(node));
+    return;
+  }
+  for (const auto& [output, value] : assignments) assign(output, value);
+}
+
+Operand Builder::store(const Expression& value) {
+  Operand result = temporary(value.dtype(), value.shape());
+  assign(result, value);
+  return result;
+}
+
+Operand Builder::copy_of(const Operand& input, DType dtype) {
+  const Layout distinct = without_repeats(input.view);
+  const Operand copy = temporary(dense_view_like(distinct, dtype));
+  assign(copy, input.with(distinct));
+  return copy.broadcast(input.shape());
+}
+
+Operand Builder::copy_of_matrices(const Operand& input, DType dtype, bool aligns) {
+  const Operand distinct = input.with(without_repeated_matrices(input.view));
+  const Operand copy =
+      aligns ? aligned_temporary(dtype, distinct.shape()) : temporary(dtype, distinct.shape());
+  assign(copy, distinct);
+  return copy.broadcast(input.shape());
+}
+
+Operand Builder::reshaped(const Operand& input, const Extents& shape) {
+  const std::optional<Layout> view = reshape(input.view, shape);
+  return view ? input.with(*view) : reshaped(store(input), shape);
+}
+
+Operand Builder::table(DType dtype, int64_t length, const std::function<Number(int64_t)>& entry) {
+  const int64_t size = size_of(dtype);
+  std::vector<std::byte> bytes(length * size);
+  for (int64_t i = 0; i < length; ++i) {
+    const uint64_t bits = bits_of(entry(i), dtype);
+    std::memcpy(&bytes[i * size], &bits, size);
+  }
+  const auto [known, is_new] =
+      tables_.try_emplace({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+  if (is_new) {
+    known->second = graph_.add(
+        {Storage::Kind::table, bytes.size(), static_cast<uint32_t>(graph_.tables.size())});
+    graph_.tables.push_back(std::move(bytes));
+  }
+  return {known->second, contiguous_view<Term>(dtype, {length})};
+}
+
+Operand Builder::report(const Extents& shape, Term extent) {
+  const Operand words{graph_.add({Storage::Kind::report, byte_count(DType::i32, shape)}),
+                      contiguous_view(DType::i32, shape)};
+  graph_.calls[call_].check = {words, extent};
+  return words;
+}
+
+void Builder::for_pieces(int64_t count, const std::function<void(int64_t)>& lower) {
+  const bool was_in_piece = std::exchange(is_in_piece_, is_in_piece_ || count > 1);
+  for (int64_t piece = 0; piece < count; ++piece) lower(piece);
+  is_in_piece_ = was_in_piece;
+}
+
+void Builder::add(Node node) {
+  if (graph_.nodes.size() == max_nodes) {
+    fail(ErrorKind::out_of_memory, "an op or a program may take at most ", max_nodes,
+         " steps on the device; split it");
+  }
+  node.shape = node.after.operands.back().shape();
+  node.calls = {call_};
+  graph_.nodes.push_back(std::move(node));
+}
+
+Node Builder::map_of(const std::vector<std::pair<Operand, Expression>>& assignments) {
+  Node node{Map{}};
+  Expression::Written written;
+  for (const auto& [output, value] : assignments)
+    node.after.store(output, value.to(output.dtype()).write(node.after, output.shape(), written));
+  return node;
+}
+
+Expression Builder::fitted(const Expression& value) {
+  if (fits(value)) return value;
+  std::vector<Expression> arguments = value.arguments();
+  // `before` is a copy, since it may be one of the elements that are replaced.
+  const auto replace = [&](Expression before, const Expression& after) {
+    std::ranges::replace(arguments, before, after);
+  };
+  const auto steps_of = [](const Expression& part) {
+    return map_of({{{0, contiguous_view(part.dtype(), part.shape())}, part}}).after.steps.size();
+  };
+  for (const Expression& argument : arguments) replace(argument, fitted(argument));
+  while (!fits(value.with_arguments(arguments))) {
+    const Expression largest = std::ranges::max(arguments, {}, steps_of);
+    replace(largest, store(largest));
+  }
+  return value.with_arguments(std::move(arguments));
+}
+
+bool Builder::fits(const Expression& value) const {
+  const Operand anywhere{0, contiguous_view(value.dtype(), value.shape())};
+  return fits_a_kernel(map_of({{anywhere, value}}), limits_);
+}
+
+}  // namespace gpud::core::server

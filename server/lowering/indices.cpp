@@ -1,0 +1,124 @@
+#include "server/lowering/indices.hpp"
+
+#include "kernels/tasks/axes.hpp"
+#include "server/lowering/picks.hpp"
+#include "server/lowering/reducing.hpp"
+
+namespace gpud::core::server {
+namespace {
+
+/// Up to so many indices are all reported, and are compared in pairs to find equal ones.
+constexpr int64_t few_indices = 256;
+
+bool is_checked(const Call& call, Term extent) {
+  return call.attributes->flag(AttributeKey::check_indices, true) || extent == 0;
+}
+
+/// The low word and, for i64, the high one, since a device may not compute with that type.
+std::vector<Expression> words_of(const Operand& indices) {
+  if (indices.dtype() != DType::i64) return {Expression(indices).to(DType::i32)};
+  const Operand both = indices.in_parts(DType::i32, 0);
+  const auto word = [&](int which) {
+    return both.with(remove_axis(both.part(0, which, 1).view, 0));
+  };
+  return {word(0), word(1)};
+}
+
+/// Counted from 0. It is in range only if the index is good.
+Expression resolved(const std::vector<Expression>& words, Term extent) {
+  const Expression& low = words[0];
+  const Expression is_negative(Op::less, {low, low.like(false)});
+  Expression index = low + is_negative * low.like_integer(extent);
+  if (words.size() == 1) return index;
+  const Expression is_too_wide = words[1] + is_negative;
+  return where(is_too_wide, low.like_integer(-1), index);
+}
+
+Expression clipped(const Expression& indices, Term extent) {
+  return {Op::clip, {indices, indices.like(false), indices.like_integer(extent - 1)}};
+}
+
+/// The first bad one of a vector, or else the last.
+Operand first_suspect(Builder& builder, const Operand& indices, Term extent) {
+  const Term count = indices.shape()[0];
+  require_countable(count);
+  const Expression index = resolved(words_of(indices), extent);
+  const Expression is_good = Expression(Op::greater_equal, {index, index.like(false)}) *
+                             Expression(Op::less, {index, index.like_integer(extent)});
+  const Expression candidates =
+      where(is_good, index.like_integer(count - 1), Expression::counter({count}, {1}));
+  const Operand position =
+      reduce(builder, Op::min, DType::i32, builder.store(candidates), AxisSet::all(1));
+  Operand suspect = builder.temporary(indices.dtype(), {1});
+  take_into(builder, suspect, indices, 0, position);
+  return suspect;
+}
+
+/// Stores `finish` of the resolved indices, and reports them.
+template <class Finish>
+Operand checked(Builder& builder, const Operand& indices, Term extent, const Finish& finish) {
+  const Operand result = builder.temporary(DType::i32, indices.shape());
+  if (indices.view.empty()) return result;
+  const Term count = element_count(indices.shape());
+  const bool are_few = count <= few_indices;
+  const Operand reported =
+      are_few ? indices : first_suspect(builder, builder.reshaped(indices, {count}), extent);
+  const std::vector<Expression> words = words_of(reported);
+  Extents shape = reported.shape();
+  shape.insert(0, words.size());
+  const Operand room = builder.report(shape, extent);
+
+  std::vector<std::pair<Operand, Expression>> assignments;
+  for (int which = 0; const Expression& word : words)
+    assignments.emplace_back(room.with(remove_axis(room.part(0, which++, 1).view, 0)), word);
+  const Expression value = finish(resolved(words_of(indices), extent));
+  if (are_few) {
+    assignments.emplace_back(result, value);
+  } else {
+    builder.assign(result, value);
+  }
+  builder.assign_together(assignments);
+  return result;
+}
+
+/// For each of a vector of indices, the position of the last that equals it.
+Operand last_of_equals(Builder& builder, const Operand& indices, Term extent) {
+  const Term count = indices.shape()[0];
+  const Expression positions = Expression::counter({count}, {1});
+  if (count <= few_indices) {
+    const Expression is_equal(Op::equal, {indices.expanded(1), indices});
+    const Operand last =
+        reduce(builder, Op::max, DType::i32, builder.store(is_equal * positions), AxisSet::only(1));
+    return last.with(remove_axis(last.view, 1));
+  }
+  // Only the entries that the indices name are ever touched.
+  const Operand owners = builder.temporary(DType::i32, {extent});
+  const Operand in_range = builder.store(clipped(indices, extent));
+  scatter(builder, owners, 0, in_range, builder.store(positions.like(false)).broadcast({count}));
+  scatter(builder, owners, 0, in_range, builder.store(positions), {.keeps_greatest = true});
+  Operand last = builder.temporary(DType::i32, {count});
+  take_into(builder, last, owners, 0, in_range);
+  return last;
+}
+
+}  // namespace
+
+Operand indices_for_gather(Builder& builder, const Call& call, Term extent) {
+  const Operand given = call.tensor(1);
+  const Operand distinct = given.with(without_repeats(given.view));
+  const auto clip = [&](const Expression& indices) { return clipped(indices, extent); };
+  return (is_checked(call, extent) ? checked(builder, distinct, extent, clip)
+                                   : builder.store(clip(distinct)))
+      .broadcast(given.shape());
+}
+
+Operand indices_for_scatter(Builder& builder, const Call& call, Term extent) {
+  if (!is_checked(call, extent)) return call.tensor(1);
+  Operand indices = checked(builder, call.tensor(1), extent, std::identity());
+  if (indices.shape()[0] <= 1 || extent == 0) return indices;
+  const Expression positions = Expression::counter(indices.shape(), {1});
+  const Expression is_last(Op::equal, {last_of_equals(builder, indices, extent), positions});
+  return builder.store(where(is_last, indices, positions.like_integer(-1)));
+}
+
+}  // namespace gpud::core::server

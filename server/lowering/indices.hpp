@@ -1,0 +1,18 @@
+#pragma once
+
+// A client's indices, made fit for a gather or a scatter. They are checked with no wait for the
+// device: kernels pass over a bad one, and a report lets the host find it when it next has to wait.
+
+#include "server/lowering/builder.hpp"
+
+namespace gpud::core::server {
+
+/// The call's second input, for an axis of `extent`, with each in range. A gather must write every
+/// element, or its output would show what the memory held before.
+Operand indices_for_gather(Builder& builder, const Call& call, Term extent);
+
+/// The same for a vector, but bad indices are out of range, and so are all but the last of equal
+/// ones.
+Operand indices_for_scatter(Builder& builder, const Call& call, Term extent);
+
+}  // namespace gpud::core::server

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "server/graph/passes.hpp"
+
+namespace gpud::core::server {
+
+/// Runs every pass over a graph that has its calls.
+Plan make_plan(Graph& graph, const Limits& limits, uint64_t max_allocation,
+               const PlanOptions& options);
+
+}  // namespace gpud::core::server

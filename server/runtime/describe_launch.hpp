@@ -1,0 +1,24 @@
+#pragma once
+
+#include "kernels/tasks/axes.hpp"
+#include "kernels/tasks/task.hpp"
+#include "protocol/wire/profile.hpp"
+
+namespace gpud::core::server {
+
+/// A profile's entry with the task's shape and tensors. Those have extent 1 where they repeat.
+inline ProfiledLaunch describe_launch(const Task& task) {
+  ProfiledLaunch entry{.shape = task.shape()};
+  const auto add_tensors = [&](const Task& member) {
+    for (size_t slot = 0; slot < member.stored_operands(); ++slot) {
+      const View& view = member.operands[slot];
+      entry.tensors.push_back({view.dtype, without_repeats(view).shape,
+                               slot == 0 || has_step(member.after, Step::Kind::store, slot)});
+    }
+  };
+  add_tensors(task);
+  std::ranges::for_each(task.siblings, add_tensors);
+  return entry;
+}
+
+}  // namespace gpud::core::server

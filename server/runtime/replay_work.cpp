@@ -1,0 +1,93 @@
+#include "server/runtime/replay_work.hpp"
+
+#include "base/overloaded.hpp"
+
+namespace gpud::core::server {
+namespace {
+
+Operand require_tensor(const Argument& value) {
+  if (value.scalar) fail(ErrorKind::invalid, "a scalar cannot be viewed or written to");
+  return value.tensor();
+}
+
+Operand view_in(Graph& graph, const Operand& source, const ViewChange& change) {
+  static const Attributes none;
+  if (const std::optional<Layout> view = change_view(source.view, change))
+    return source.with(*view);
+  return view_in(graph, graph.add_call(Op::copy, {source}, std::nullopt, none), change);
+}
+
+Operand apply_in(Graph& graph, const ApplyNode& apply, const std::vector<Argument>& values) {
+  std::vector<Argument> inputs;
+  inputs.reserve(apply.inputs.size());
+  for (const NodeId input : apply.inputs) inputs.push_back(values[input]);
+  const std::string_view name = info(apply.op).name;
+  try {
+    const auto output =
+        apply.output ? std::optional(require_tensor(values[*apply.output])) : std::nullopt;
+    return graph.add_call(apply.op, std::move(inputs), output, apply.attributes);
+  } catch (const Error& error) {
+    fail(error.kind(), name, ": ", error.what());
+  }
+}
+
+}  // namespace
+
+ReplayWork::ReplayWork(const Program& program, const Replay& replay, uint64_t command,
+                       Buffers& session_buffers)
+    : program_(program), replay_(replay) {
+  commands = {command};
+  buffers = program.buffers;
+  const auto number_of = [&](BufferId id) {
+    if (const auto fixed = program.buffer_numbers.find(id); fixed != program.buffer_numbers.end())
+      return fixed->second;
+    const auto others = std::span(buffers).subspan(program.buffers.size());
+    const size_t number = program.buffers.size() + (std::ranges::find(others, id) - others.begin());
+    if (number == buffers.size()) buffers.push_back(id);
+    return static_cast<uint32_t>(number);
+  };
+  for (const TensorRef& argument : replay.arguments)
+    argument_buffers_.push_back(argument.scalar ? 0 : number_of(argument.buffer));
+
+  key = {static_cast<int64_t>(replay.program), 1};
+  for (const BufferId id : buffers)
+    numbers.push_back(static_cast<int64_t>(session_buffers.at(id).size));
+  for (size_t i = 0; const TensorRef& argument : replay.arguments)
+    key.push_back(add_numbers(argument, argument_buffers_[i++]));
+}
+
+// It reads the numbers in the order that the constructor wrote them.
+void ReplayWork::add_calls(Graph& graph) const {
+  Worksheet& sheet = *graph.worksheet;
+  for (size_t number = 0; number < buffers.size(); ++number) {
+    const Term size = sheet.read();
+    graph.add_given(number < program_.buffers.size() ? Term(size.pinned()) : size);
+  }
+  const auto checked = [&](StorageId buffer, const Layout& view) -> Argument {
+    check_view(view, graph.storages[buffer].size);
+    return Operand{buffer, view};
+  };
+  size_t arguments_read = 0;
+  const auto next_argument = [&](const ArgumentNode&) -> Argument {
+    const TensorRef& given = replay_.arguments[arguments_read];
+    const StorageId buffer = argument_buffers_[arguments_read++];
+    const Term first = sheet.read();
+    if (given.scalar) return Literal{category_of(*given.scalar), first};
+    return checked(buffer, read_layout(given.view, first, [&] { return sheet.read(); }));
+  };
+  const auto fixed = [&](const TensorRef& given) -> Argument {
+    if (given.scalar) return Literal::of(*given.scalar);
+    return checked(program_.buffer_numbers.at(given.buffer), layout_of(given.view));
+  };
+
+  std::vector<Argument> values;  // by statement
+  values.reserve(program_.statements.size());
+  const auto view = [&](const ViewNode& viewing) -> Argument {
+    return view_in(graph, require_tensor(values[viewing.source]), viewing.change);
+  };
+  const auto apply = [&](const ApplyNode& op) -> Argument { return apply_in(graph, op, values); };
+  for (const core::Node& statement : program_.statements)
+    values.push_back(std::visit(Overloaded{next_argument, fixed, view, apply}, statement));
+}
+
+}  // namespace gpud::core::server

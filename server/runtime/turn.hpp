@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <utility>
+
+namespace gpud::core::server {
+
+/// How far something got in a turn. What is blocked waits for its client, or for a kernel.
+enum class Progress : uint8_t { done, out_of_time, blocked };
+
+/// A session's share of the device, counted in estimated seconds and never by the clock.
+class Turn {
+ public:
+  static constexpr double full_seconds = 2e-3;
+  static constexpr double quick_seconds = 200e-6;
+  static constexpr double short_replay_seconds = 5e-3;
+
+  /// For the network thread: only what is cheaper than handing it to another thread.
+  static Turn quick(bool is_alone) { return {quick_seconds, false, is_alone}; }
+
+  /// Enough small work to keep the device busy; the last piece may be of any size.
+  static Turn full() { return {full_seconds, true, false}; }
+
+  bool has_time() const { return seconds_left_ > 0; }
+
+  /// Counts work on the host.
+  void spend(double seconds) { seconds_left_ -= seconds; }
+
+  /// A session that has the worker to itself may run one short replay in a quick turn. That keeps
+  /// nobody waiting, and saves waking two threads.
+  void make_room_for_replay(double seconds) {
+    if (std::exchange(has_replay_room_, false) && seconds <= short_replay_seconds)
+      seconds_left_ += seconds;
+  }
+
+  bool has_room_for(double seconds) const {
+    return seconds <= seconds_left_ || (takes_any_size_ && has_time());
+  }
+
+  /// Counts work on the device, if it fits this turn.
+  bool admit(double seconds) {
+    if (!has_room_for(seconds)) return false;
+    seconds_left_ -= seconds;
+    left_work_queued_ = true;
+    return true;
+  }
+
+  void note_device_is_idle() { left_work_queued_ = false; }
+  bool left_work_queued() const { return left_work_queued_; }
+
+ private:
+  Turn(double seconds, bool takes_any_size, bool has_replay_room)
+      : seconds_left_(seconds),
+        takes_any_size_(takes_any_size),
+        has_replay_room_(has_replay_room) {}
+
+  double seconds_left_;
+  bool takes_any_size_;
+  bool has_replay_room_;
+  bool left_work_queued_ = false;
+};
+
+}  // namespace gpud::core::server
