@@ -46,6 +46,28 @@ ggml_tensor* hungry_result(Graphs& graphs) {
   return ggml_mul_mat(c, graphs.floats({1024, 2}), wide);
 }
 
+TEST_CASE("a graph that cannot have its memory fails at once, and the next one works") {
+  const Daemon daemon({"--backends=cpu", "--max-memory=6"});
+  const Outcome outcome = in_child([&] {
+    Graphs graphs(daemon.address(), "cpu:0");
+    ggml_tensor* state = graphs.vector({1, 2});
+    const auto computes_twice = [&](ggml_cgraph* graph, ggml_status wanted) {
+      const bool holds = graphs.compute(graph) == wanted && graphs.compute(graph) == wanted;
+      ggml_backend_synchronize(graphs.backend());
+      return holds;
+    };
+    ggml_tensor* doubled = ggml_scale_inplace(graphs.context(), state, 2);
+    return computes_twice(graphs.plan({doubled, hungry_result(graphs)}),
+                          GGML_STATUS_ALLOC_FAILED) &&
+           read(state) == Values{1, 2} &&
+           computes_twice(graphs.plan({doubled}), GGML_STATUS_SUCCESS) &&
+           read(state) == Values{4, 8};
+  });
+  CAPTURE(outcome.errors);
+  CHECK(outcome.status == 0);
+  CHECK(outcome.said("--max-memory"));
+}
+
 TEST_CASE("a buffer may have the memory that was reserved for a graph") {
   const Daemon daemon({"--backends=cpu", "--max-memory=10"});
   Graphs graphs(daemon.address(), "cpu:0");

@@ -61,6 +61,10 @@ def test_a_token_sends_only_the_views_that_move(files, long_run):
     assert long_run["bytes_sent"] < weights + 200 * 32 * 1000
 
 
+def test_200_tokens_build_few_plans(long_run):
+    assert 1 <= long_run["plans_built"] <= 12
+
+
 def test_the_server_exits_when_its_daemon_has_restarted(files, tmp_path):
     body = (
         b'--part\r\nContent-Disposition: form-data; name="file"; filename="sound.wav"\r\n\r\n'
