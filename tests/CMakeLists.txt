@@ -44,8 +44,8 @@ target_link_libraries(gpud_conformance_tests PRIVATE gpud_reference nlohmann_jso
 gpud_add_suite(backends sequence_test.cpp shared_device.cpp)
 target_link_libraries(gpud_backends_tests PRIVATE gpud_backend_interface ${CMAKE_DL_LIBS})
 gpud_add_suite(unit
-  auto_choice_test.cpp compile_queue_test.cpp damage_test.cpp kernel_cache_test.cpp slices_test.cpp
-  protocol_test.cpp views_test.cpp c_program.c)
+  auto_choice_test.cpp compile_queue_test.cpp damage_test.cpp graph_test.cpp kernel_cache_test.cpp
+  slices_test.cpp protocol_test.cpp views_test.cpp c_program.c)
 target_link_libraries(gpud_unit_tests PRIVATE gpud_supervisor gpud_worker gpud_backend_common)
 if(TARGET gpuctl_verdict)
   target_sources(gpud_unit_tests PRIVATE unit/verdict_test.cpp)

@@ -6,6 +6,8 @@
 namespace gpud::core::server {
 namespace {
 
+constexpr size_t max_unreported = 256;
+
 /// It bounds the host's memory for what is written down, to some tens of MiB.
 constexpr size_t max_pending_words = size_t{1} << 22;
 constexpr size_t words_per_entry = 64;
@@ -19,7 +21,12 @@ Failure failure_of(std::string_view name, uint64_t command, const Error& error) 
 }
 
 void Failures::add_unreported(uint64_t command, const Failure& failure) {
-  if (!unreported_ || command < unreported_->first) unreported_ = {command, failure};
+  unreported_.emplace(command, failure);
+  if (unreported_.size() > max_unreported) unreported_.erase(std::prev(unreported_.end()));
+}
+
+void Failures::note_reported(const Failure& failure) {
+  std::erase_if(unreported_, [&](const auto& entry) { return entry.second == failure; });
 }
 
 void Failures::mark(BufferId buffer, const View& view, const Failure& failure) {
@@ -75,7 +82,7 @@ Failure Failures::find(BufferId buffer, const View& view) {
 
 Failure Failures::take_unreported() {
   catch_up();
-  return std::exchange(unreported_, std::nullopt).value_or(std::pair(0, nullptr)).second;
+  return unreported_.empty() ? nullptr : std::exchange(unreported_, {}).begin()->second;
 }
 
 void Failures::clear() {

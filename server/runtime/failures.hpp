@@ -34,8 +34,9 @@ class Failures {
  public:
   explicit Failures(Reports& reports) : reports_(reports) {}
 
-  /// For the next sync.
+  /// For the next sync, unless another answer has told the client of it by then.
   void add_unreported(uint64_t command, const Failure& failure);
+  void note_reported(const Failure& failure);
 
   /// The views have passed check_view.
   void mark(BufferId buffer, const View& view, const Failure& failure);
@@ -81,7 +82,7 @@ class Failures {
 
   Reports& reports_;
   std::unordered_map<BufferId, Damage> damage_;
-  std::optional<std::pair<uint64_t, Failure>> unreported_;  // with its command's number
+  std::multimap<uint64_t, Failure> unreported_;  // by the number of the command
 
   std::deque<std::variant<Change, Outcome>> pending_;
   std::set<const Plan*> pending_plans_;

@@ -335,7 +335,7 @@ void Session::fail_command(const Command& command) {
     if (error.kind() == ErrorKind::state_lost) throw;
     const Failure failure = failure_of(name_of(command), number_of(position_), error);
     log_failure(*failure);
-    if (!ticket_of(command)) runtime_.failures.add_unreported(number_of(position_), failure);
+    runtime_.failures.add_unreported(number_of(position_), failure);
     fail_command(command, failure);
   }
 }
@@ -350,8 +350,10 @@ void Session::fail_command(const Command& command, const Failure& failure) {
   if (const auto* replay = std::get_if<Replay>(&command)) {
     for (const TensorRef& output : programs_.outputs_of(*replay)) spoil(output, failure);
   }
-  if (const std::optional<TicketId> ticket = ticket_of(command))
+  if (const std::optional<TicketId> ticket = ticket_of(command)) {
+    runtime_.failures.note_reported(failure);
     mailbox_.reply(encode(Result{*ticket, true, *failure}));
+  }
 }
 
 /// The output need not be valid, and then all of its buffer is spoiled.

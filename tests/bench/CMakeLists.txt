@@ -1,6 +1,9 @@
 add_executable(gpud_bench_wire bare.cpp process_meters.cpp relay.cpp wire.cpp)
 target_link_libraries(gpud_bench_wire PRIVATE gpud_test_support ${CMAKE_DL_LIBS})
 
+add_executable(gpud_bench_planning planning.cpp)
+target_link_libraries(gpud_bench_planning PRIVATE gpud_lowering gpud_test_support)
+
 # Modules, since a machine may lack any of the drivers.
 function(gpud_add_direct name)
   if(TARGET gpud_backend_${name})

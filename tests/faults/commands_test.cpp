@@ -68,7 +68,7 @@ TEST_CASE_METHOD(ThreeBuffers, "the daemon checks every command") {
   CHECK_NOTHROW(peer.run({read(x)}));
 }
 
-TEST_CASE_METHOD(ThreeBuffers, "the daemon checks programs, counters and reserved ids") {
+TEST_CASE_METHOD(ThreeBuffers, "the daemon checks programs and counters") {
   const Node negate = ApplyNode{Op::negative, {0}, 1, {}};
   const Node flip = ViewNode{0, {ViewChange::Kind::permute, {1, 0}}};
   const TensorRef one = TensorRef::of(1.0);
@@ -81,7 +81,7 @@ TEST_CASE_METHOD(ThreeBuffers, "the daemon checks programs, counters and reserve
       {{Forget{7}, Sync{}}, "unknown program 7"},
       {{Count{1, Counter{99}}}, "unknown counter 99"},
       {{copy(one, floats(x)), Sync{}}, "a scalar cannot be"},
-      {replay({floats(x), negate}), "names node 1, which is not an earlier one"},
+      {replay({floats(x), negate}), "names statement 1, which is not an earlier one"},
       {replay({ArgumentNode{}, floats(y), negate}), "takes 1 argument, not 0"},
       {replay({ArgumentNode{}, floats(y), negate}, {floats(x, 17)}), "outside its buffer"},
       {replay({floats(99), floats(y), negate}), "unknown buffer"},
