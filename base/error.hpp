@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <exception>
+#include <initializer_list>
 #include <locale>
 #include <new>
 #include <sstream>
@@ -34,18 +35,55 @@ class Error : public std::runtime_error {
   ErrorKind kind_;
 };
 
+/// Refers to anything that a stream can print. Messages go through it so that one function formats
+/// them all: a copy for each list of types would be a sixth of libgpud.
+class TextPart {
+ public:
+  explicit TextPart(const char* words)
+      : value_(words), print_([](std::ostream& out, const void* value) {
+          out << static_cast<const char*>(value);
+        }) {}
+
+  /// Such as std::hex.
+  using Manipulator = std::ios_base&(std::ios_base&);
+  explicit TextPart(Manipulator& manipulator)
+      : value_(reinterpret_cast<void*>(&manipulator)),
+        print_([](std::ostream& out, const void* value) {
+          out << reinterpret_cast<Manipulator*>(const_cast<void*>(value));
+        }) {}
+
+  template <class T>
+  explicit TextPart(const T& part)
+      : value_(&part),
+        print_([](std::ostream& out, const void* value) { out << *static_cast<const T*>(value); }) {
+  }
+
+  [[gnu::noinline]] static std::string join(std::initializer_list<TextPart> parts) {
+    std::ostringstream out;
+    out.imbue(std::locale::classic());
+    for (const TextPart& part : parts) part.print_(out, part.value_);
+    return out.str();
+  }
+
+  [[noreturn, gnu::noinline]] static void raise(ErrorKind kind,
+                                                std::initializer_list<TextPart> parts) {
+    throw Error(kind, join(parts));
+  }
+
+ private:
+  const void* value_;
+  void (*print_)(std::ostream& out, const void* value);
+};
+
 /// Joins the parts as a stream prints them, whatever the host program's locale.
 template <class... Parts>
 std::string text(const Parts&... parts) {
-  std::ostringstream out;
-  out.imbue(std::locale::classic());
-  (out << ... << parts);
-  return out.str();
+  return TextPart::join({TextPart(parts)...});
 }
 
 template <class... Parts>
-[[noreturn]] void fail(ErrorKind kind, const Parts&... parts) {
-  throw Error(kind, text(parts...));
+[[noreturn, gnu::cold]] void fail(ErrorKind kind, const Parts&... parts) {
+  TextPart::raise(kind, {TextPart(parts)...});
 }
 
 /// Gives any exception a kind.
