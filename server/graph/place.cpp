@@ -11,7 +11,7 @@ constexpr size_t most_open_accesses = 64;
 /// The bytes to set aside for a storage that other arguments may make larger. Little memory is at
 /// stake in a small one, and a count of keys or tokens often starts small.
 uint64_t with_headroom(uint64_t size) {
-  return size + std::min(15 * size, std::max(2 * mebibyte, size / 4));
+  return size + std::min(15 * size, std::max(2 * mebibyte, size / 8));
 }
 
 class Placement {

@@ -84,7 +84,7 @@ class Sharing {
 
   /// It has been written for the last time.
   void share(StorageId id) {
-    if (!is_shareable(id)) return;
+    if (!is_shareable(id) || stands_for_[id] != id) return;
     Storage& storage = graph_.storages[id];
     StorageId& earlier = holders_.try_emplace({contents_[id], storage.kind}, id).first->second;
     const auto op_of = [&](StorageId of) { return graph_.calls[last_writers_[of]->calls[0]].op; };

@@ -43,7 +43,7 @@ TEST_CASE("a graph still has room when all the memory that ggml was told of is t
 ggml_tensor* hungry_result(Graphs& graphs) {
   ggml_context* c = graphs.context();
   ggml_tensor* wide = ggml_mul_mat(c, graphs.floats({8, 1024}), graphs.floats({8, 768}));
-  return ggml_mul_mat(c, graphs.floats({1024, 2}), wide);
+  return ggml_neg(c, ggml_mul_mat(c, graphs.floats({1024, 2}), wide));
 }
 
 TEST_CASE("a graph that cannot have its memory fails at once, and the next one works") {
