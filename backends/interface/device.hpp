@@ -14,7 +14,7 @@
 
 namespace gpud::core {
 
-/// What the planner must know to cut work into tasks for a device.
+/// What a graph must know of a device, to make tasks that it can run.
 struct Limits {
   /// The most bytes that one operand of a task may span, as binding_of() counts them.
   uint64_t max_binding = UINT64_MAX;

@@ -141,7 +141,7 @@ struct GridPlanner {
     return std::cmp_less_equal(tile.threads, target.max_group_size);
   }
 
-  /// The planner aligns a task for its kernel, but a small binding range may cut it anywhere.
+  /// Lowering aligns a task for its kernel, but a small binding range may cut it anywhere.
   bool can_run(const Tile& tile, const MatmulProblem& problem) const {
     constexpr size_t m = MatmulProblem::m_axis;
     constexpr size_t n = MatmulProblem::n_axis;

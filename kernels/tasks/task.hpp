@@ -1,6 +1,6 @@
 #pragma once
 
-// The primitive computations that every op lowers to. The planner makes tasks, and the kernels and
+// The primitive computations that every op lowers to. A graph makes tasks, and the kernels and
 // backends run them; they never go on the wire.
 
 #include <optional>

@@ -57,7 +57,7 @@ Elementwise::Value Elementwise::result(DType dtype) {
 Elementwise::Value Elementwise::apply(Op op, DType dtype,
                                       const std::array<Value, max_elementwise_arity>& arguments) {
   const Step step{StepKind::apply, dtype, 0, op, arguments};
-  const auto twin = std::ranges::find(steps, step);
+  const auto twin = std::find(steps.begin() + std::ranges::max(arguments), steps.end(), step);
   return twin != steps.end() ? static_cast<Value>(twin - steps.begin()) : add(step);
 }
 
