@@ -145,7 +145,7 @@ std::string dtype_advice(const gpud::Server& server, DType dtype, const std::str
 }
 
 /// An op's tensors, with room on the device and nothing in it yet.
-struct Plan {
+struct Invocation {
   std::vector<Input> inputs;
   std::vector<gpud::Tensor> operands;
   std::vector<gpud::Attribute> attributes;
@@ -158,30 +158,30 @@ std::optional<DType> result_dtype_of(const RunOptions& options) {
   return follows && !options.result_dtype ? options.dtype : options.result_dtype;
 }
 
-Plan make_plan(const gpud::Server& server, const gpud::Session& session,
-               std::vector<Operand> operands, const RunOptions& options) {
+Invocation make_invocation(const gpud::Server& server, const gpud::Session& session,
+                           std::vector<Operand> operands, const RunOptions& options) {
   const gpud::DeviceInfo device = session.device();
-  Plan plan{{}, {}, options.attributes, {}};
+  Invocation invocation{{}, {}, options.attributes, {}};
   const std::optional<DType> result_dtype = result_dtype_of(options);
-  if (result_dtype) plan.attributes.emplace_back("dtype", *result_dtype);
+  if (result_dtype) invocation.attributes.emplace_back("dtype", *result_dtype);
 
   std::optional<DType> lacking;
   try {
     for (Operand& operand : operands) {
       if (const auto* scalar = std::get_if<Scalar>(&operand)) {
         const auto on_device = [&](auto value) { return session.scalar(value); };
-        plan.operands.push_back(std::visit(on_device, *scalar));
+        invocation.operands.push_back(std::visit(on_device, *scalar));
         continue;
       }
       auto& file = std::get<NpyReader>(operand);
-      const DType dtype = options.dtype ? dtype_to_send(options.op, plan.operands.size(),
+      const DType dtype = options.dtype ? dtype_to_send(options.op, invocation.operands.size(),
                                                         file.dtype(), *options.dtype)
                                         : file.dtype();
       if (!lacking && !device.supports(dtype)) lacking = dtype;
-      plan.inputs.push_back(make_input(session, std::move(file), dtype));
-      plan.operands.push_back(plan.inputs.back().shaped);
+      invocation.inputs.push_back(make_input(session, std::move(file), dtype));
+      invocation.operands.push_back(invocation.inputs.back().shaped);
     }
-    plan.result = gpud::infer(options.op, plan.operands, plan.attributes);
+    invocation.result = gpud::infer(options.op, invocation.operands, invocation.attributes);
   } catch (const gpud::Error& error) {
     // With the inputs supported, it is the result's dtype: the one asked for, or a sum's i64.
     const DType dtype = lacking.value_or(result_dtype.value_or(DType::i64));
@@ -190,7 +190,7 @@ Plan make_plan(const gpud::Server& server, const gpud::Session& session,
         error.status(),
         error.what() + dtype_advice(server, dtype, lacking ? "--dtype" : "--result-dtype"));
   }
-  return plan;
+  return invocation;
 }
 
 }  // namespace
@@ -206,10 +206,10 @@ void run_op(const Common& common, const RunOptions& options) {
   const gpud::Server server = gpud::Server::of(session);
 
   const auto start = std::chrono::steady_clock::now();
-  Plan plan = make_plan(server, session, std::move(operands), options);
-  const gpud::Tensor result = session.zeros(plan.result.dtype, plan.result.shape);
-  upload(session, plan.inputs, options.send_as);
-  gpud::apply_into(result, options.op, plan.operands, plan.attributes);
+  Invocation invocation = make_invocation(server, session, std::move(operands), options);
+  const gpud::Tensor result = session.zeros(invocation.result.dtype, invocation.result.shape);
+  upload(session, invocation.inputs, options.send_as);
+  gpud::apply_into(result, options.op, invocation.operands, invocation.attributes);
   Json summary{{"op", options.op},
                {"server", server.address()},
                {"device", session.device().id},

@@ -1,6 +1,6 @@
 #pragma once
 
-// A recorded program, as Node in gpud.capnp explains it.
+// A recorded program is a list of statements, which gpud.capnp explains.
 
 #include <variant>
 #include <vector>
@@ -13,12 +13,12 @@
 namespace gpud::core {
 
 using ProgramId = uint64_t;
-using NodeId = uint32_t;
+using StatementId = uint32_t;
 
 constexpr size_t max_program_arguments = 256;
-constexpr size_t max_nodes_per_command = 256;
+constexpr size_t max_statements_per_command = 256;
 
-inline void require_room_for_nodes(size_t count) {
+inline void require_room_for_statements(size_t count) {
   constexpr size_t limit = size_t{1} << 16;
   if (count > limit) {
     fail(ErrorKind::out_of_memory, "a session's programs hold at most ", limit,
@@ -32,20 +32,20 @@ inline void require_argument_count(size_t wanted, size_t given) {
        ", not ", given);
 }
 
-struct ArgumentNode {};
+struct ArgumentStatement {};
 
-struct ViewNode {
-  NodeId source;
+struct ViewStatement {
+  StatementId source;
   ViewChange change;
 };
 
-struct ApplyNode {
+struct ApplyStatement {
   Op op;
-  std::vector<NodeId> inputs;
-  std::optional<NodeId> output;
+  std::vector<StatementId> inputs;
+  std::optional<StatementId> output;
   Attributes attributes;
 };
 
-using Node = std::variant<ArgumentNode, TensorRef, ViewNode, ApplyNode>;
+using Statement = std::variant<ArgumentStatement, TensorRef, ViewStatement, ApplyStatement>;
 
 }  // namespace gpud::core

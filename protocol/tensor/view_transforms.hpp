@@ -176,7 +176,7 @@ std::optional<BasicView<Int>> reshape(const BasicView<Int>& view, const BasicDim
   return result;
 }
 
-/// A view as a user asks for it. Numbered and explained as Node.ViewKind in gpud.capnp.
+/// A view as a user asks for it. Numbered and explained as ViewKind in gpud.capnp.
 struct ViewChange {
   enum class Kind : uint16_t { reshape, permute, broadcast, slice, expand_dims, squeeze };
 

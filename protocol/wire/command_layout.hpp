@@ -33,7 +33,7 @@ void visit_fields(T& of, Visit& visit) {
     visit(of.buffer);
   } else if constexpr (is_same_v<T, Write>) {
     visit(of.buffer, of.offset, of.size);
-  } else if constexpr (is_same_v<T, Apply> || is_same_v<T, ApplyNode>) {
+  } else if constexpr (is_same_v<T, Apply> || is_same_v<T, ApplyStatement>) {
     visit(of.op, limited(of.inputs, max_op_inputs, "inputs for one op"), of.output,
           limited(of.attributes.items, max_op_attributes, "attributes for one op"));
   } else if constexpr (is_same_v<T, Read>) {
@@ -41,7 +41,7 @@ void visit_fields(T& of, Visit& visit) {
   } else if constexpr (is_same_v<T, Sync> || is_same_v<T, TakeProfile>) {
     visit(of.ticket);
   } else if constexpr (is_same_v<T, Define>) {
-    visit(of.program, limited(of.nodes, max_nodes_per_command, "nodes"));
+    visit(of.program, limited(of.statements, max_statements_per_command, "statements"));
   } else if constexpr (is_same_v<T, Replay>) {
     visit(of.program, limited(of.arguments, max_program_arguments, "arguments"));
   } else if constexpr (is_same_v<T, Forget>) {
@@ -65,10 +65,10 @@ void visit_fields(T& of, Visit& visit) {
     visit(of.key, of.values, of.real);
   } else if constexpr (is_same_v<T, Weight>) {
     visit(of.buffer, of.offset, of.size, of.hash.low, of.hash.high);
-  } else if constexpr (is_same_v<T, ViewNode>) {
+  } else if constexpr (is_same_v<T, ViewStatement>) {
     visit(of.source, of.change.kind, of.change.values);
   } else {
-    static_assert(is_same_v<T, ArgumentNode>, "a command needs its fields listed here");
+    static_assert(is_same_v<T, ArgumentStatement>, "a command needs its fields listed here");
     (void)of;
     visit();
   }

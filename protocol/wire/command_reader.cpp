@@ -80,8 +80,8 @@ class WordReader {
     fail(ErrorKind::protocol, "unknown kind of tensor ", static_cast<int>(form));
   }
 
-  void take(std::optional<NodeId>& node) {
-    if (next_length(1, "outputs for one op") == 1) take(node.emplace());
+  void take(std::optional<StatementId>& statement) {
+    if (next_length(1, "outputs for one op") == 1) take(statement.emplace());
   }
 
   template <class Item>
@@ -103,7 +103,7 @@ class WordReader {
     static constexpr std::array<Take, sizeof...(Alternatives)> takers{
         &WordReader::take_last_as<Alternatives, Items>...};
     const uint64_t number = next();
-    if (number >= takers.size()) fail(ErrorKind::protocol, "unknown command or node ", number);
+    if (number >= takers.size()) fail(ErrorKind::protocol, "unknown command or statement ", number);
     (this->*takers[static_cast<size_t>(number)])(items);
   }
 

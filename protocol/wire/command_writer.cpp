@@ -60,9 +60,9 @@ class CommandWriter::Appender {
     std::visit(*this, *tensor.scalar);
   }
 
-  void put(const std::optional<NodeId>& node) {
-    put(node.has_value());
-    if (node) put(*node);
+  void put(const std::optional<StatementId>& statement) {
+    put(statement.has_value());
+    if (statement) put(*statement);
   }
 
   template <class Item>

@@ -166,9 +166,9 @@ struct Welcome {
 #    5 sync: ticket
 #        Answered when every earlier command has finished, with the first error since the previous
 #        sync that no read has reported.
-#    6 define: program, [node]
-#        Appends at most 256 nodes to a program, which the first such command creates. A session's
-#        programs hold at most 65,536 nodes.
+#    6 define: program, [statement]
+#        Appends at most 256 statements to a program, which the first such command creates. A
+#        session's programs hold at most 65,536 statements.
 #    7 replay: program, [argument tensor]
 #        Runs a program's ops on at most 256 arguments. If they do not fit the arguments, none runs,
 #        and the tensors that they were to write report why.
@@ -217,13 +217,13 @@ struct Welcome {
 #   A weight is: buffer, offset, size, low word of the hash, high word
 #        The hash is XXH3's 128 bits, with no seed, of the range's bytes.
 #
-#   A node is a step of a program, and stands for a tensor. It names earlier nodes by their position.
+#   A statement of a program stands for a tensor. It names earlier ones by their position.
 #   It is a choice of:
 #    0 argument
 #        The replay's next argument.
 #    1 fixed: tensor
-#    2 view: source node, ViewKind, [value]
-#    3 apply: op, [input node], [output node], [attribute]
+#    2 view: source statement, ViewKind, [value]
+#    3 apply: op, [input statement], [output statement], [attribute]
 #        There is at most one output. With none, the result is a new tensor of the op's shape.
 
 enum ViewKind {

@@ -62,7 +62,7 @@ struct Sync {
 
 struct Define {
   ProgramId program;
-  std::vector<Node> nodes;
+  std::vector<Statement> statements;
 };
 
 struct Replay {

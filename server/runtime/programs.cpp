@@ -5,15 +5,15 @@
 namespace gpud::core::server {
 namespace {
 
-void require_earlier(const core::Node& statement, size_t position) {
-  const auto require = [&](NodeId id) {
+void require_earlier(const Statement& statement, size_t position) {
+  const auto require = [&](StatementId id) {
     if (id >= position) {
       fail(ErrorKind::invalid, "statement ", position, " names statement ", id,
            ", which is not an earlier one");
     }
   };
-  if (const auto* view = std::get_if<ViewNode>(&statement)) require(view->source);
-  if (const auto* apply = std::get_if<ApplyNode>(&statement)) {
+  if (const auto* view = std::get_if<ViewStatement>(&statement)) require(view->source);
+  if (const auto* apply = std::get_if<ApplyStatement>(&statement)) {
     std::ranges::for_each(apply->inputs, require);
     if (apply->output) require(*apply->output);
   }
@@ -42,15 +42,15 @@ std::optional<Whereabouts> viewed(Whereabouts source, const ViewChange& change) 
 }  // namespace
 
 void Programs::define(const Define& definition) {
-  if (!programs_.contains(definition.program)) require_room_for_nodes(programs_.size() + 1);
+  if (!programs_.contains(definition.program)) require_room_for_statements(programs_.size() + 1);
   Program& program = programs_[definition.program];
   const bool was_incomplete = std::exchange(program.is_incomplete, true);
-  require_room_for_nodes(statement_count_ + definition.nodes.size());
-  for (const core::Node& statement : definition.nodes) {
+  require_room_for_statements(statement_count_ + definition.statements.size());
+  for (const Statement& statement : definition.statements) {
     require_earlier(statement, program.statements.size());
     program.statements.push_back(statement);
     ++statement_count_;
-    program.argument_count += std::holds_alternative<ArgumentNode>(statement) ? 1 : 0;
+    program.argument_count += std::holds_alternative<ArgumentStatement>(statement) ? 1 : 0;
     const auto* fixed = std::get_if<TensorRef>(&statement);
     if (fixed != nullptr && !fixed->scalar &&
         program.buffer_numbers.try_emplace(fixed->buffer, program.buffers.size()).second) {
@@ -78,16 +78,17 @@ std::vector<TensorRef> Programs::outputs_of(const Replay& replay) const {
   if (!programs_.contains(replay.program)) return outputs;
   std::vector<std::optional<Whereabouts>> places;  // nothing for what the program computes
   size_t argument = 0;
-  for (const core::Node& statement : find(replay.program).statements) {
+  for (const Statement& statement : find(replay.program).statements) {
     const TensorRef* given = std::get_if<TensorRef>(&statement);
-    if (std::holds_alternative<ArgumentNode>(statement) && argument < replay.arguments.size())
+    if (std::holds_alternative<ArgumentStatement>(statement) && argument < replay.arguments.size())
       given = &replay.arguments[argument++];
     std::optional<Whereabouts> place;
     if (given != nullptr && !given->scalar) place = {*given};
-    if (const auto* view = std::get_if<ViewNode>(&statement); view != nullptr) {
+    if (const auto* view = std::get_if<ViewStatement>(&statement); view != nullptr) {
       if (const auto& source = places[view->source]) place = viewed(*source, view->change);
     }
-    if (const auto* apply = std::get_if<ApplyNode>(&statement); apply != nullptr && apply->output) {
+    if (const auto* apply = std::get_if<ApplyStatement>(&statement);
+        apply != nullptr && apply->output) {
       place = places[*apply->output];
       if (place) outputs.push_back(place->tensor);
     }

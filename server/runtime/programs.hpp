@@ -7,7 +7,7 @@
 namespace gpud::core::server {
 
 struct Program {
-  std::vector<core::Node> statements;
+  std::vector<Statement> statements;
   size_t argument_count = 0;
 
   /// Those that its fixed tensors lie in, and the position of each in that list.

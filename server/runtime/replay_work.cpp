@@ -17,10 +17,10 @@ Operand view_in(Graph& graph, const Operand& source, const ViewChange& change) {
   return view_in(graph, graph.add_call(Op::copy, {source}, std::nullopt, none), change);
 }
 
-Operand apply_in(Graph& graph, const ApplyNode& apply, const std::vector<Argument>& values) {
+Operand apply_in(Graph& graph, const ApplyStatement& apply, const std::vector<Argument>& values) {
   std::vector<Argument> inputs;
   inputs.reserve(apply.inputs.size());
-  for (const NodeId input : apply.inputs) inputs.push_back(values[input]);
+  for (const StatementId input : apply.inputs) inputs.push_back(values[input]);
   const std::string_view name = info(apply.op).name;
   try {
     const auto output =
@@ -68,7 +68,7 @@ void ReplayWork::add_calls(Graph& graph) const {
     return Operand{buffer, view};
   };
   size_t arguments_read = 0;
-  const auto next_argument = [&](const ArgumentNode&) -> Argument {
+  const auto next_argument = [&](const ArgumentStatement&) -> Argument {
     const TensorRef& given = replay_.arguments[arguments_read];
     const StorageId buffer = argument_buffers_[arguments_read++];
     const Term first = sheet.read();
@@ -82,11 +82,13 @@ void ReplayWork::add_calls(Graph& graph) const {
 
   std::vector<Argument> values;  // by statement
   values.reserve(program_.statements.size());
-  const auto view = [&](const ViewNode& viewing) -> Argument {
+  const auto view = [&](const ViewStatement& viewing) -> Argument {
     return view_in(graph, require_tensor(values[viewing.source]), viewing.change);
   };
-  const auto apply = [&](const ApplyNode& op) -> Argument { return apply_in(graph, op, values); };
-  for (const core::Node& statement : program_.statements)
+  const auto apply = [&](const ApplyStatement& op) -> Argument {
+    return apply_in(graph, op, values);
+  };
+  for (const Statement& statement : program_.statements)
     values.push_back(std::visit(Overloaded{next_argument, fixed, view, apply}, statement));
 }
 

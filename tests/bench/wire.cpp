@@ -84,7 +84,7 @@ void time_latency(const Session& session) {
   const BareClient bare(server.port());
   const std::unique_ptr<Direct> direct = open_direct(session.device());
   float direct_total = 0;
-  const auto beside_baselines = [&](const std::string& work, int repeats, int launches,
+  const auto beside_baselines = [&](const std::string& work, int rounds, int repeats, int launches,
                                     std::function<void()> ours) {
     Contenders all{{"gpud", std::move(ours)}, {"bare", [&] { bare.round_trip(); }}};
     if (direct) {
@@ -93,16 +93,16 @@ void time_latency(const Session& session) {
         require(direct->add_and_read(launches).back() == direct_total);
       };
     }
-    race(work, 9, repeats, all);
+    race(work, rounds, repeats, all);
   };
-  beside_baselines("small job", 300, 1, [&] { small_job(session); });
+  beside_baselines("small job", 9, 300, 1, [&] { small_job(session); });
 
   session.set_fusion(!direct);
   const Tensor one = session.upload({16}, std::vector<float>(16, 1));
   const auto check = [](const Tensor& sum) {
     require(sum.to_vector<float>().back() == chain_length + 1);
   };
-  beside_baselines("one by one", 20, chain_length,
+  beside_baselines("one by one", 45, 4, chain_length,
                    [&] { check(add_repeatedly(one, one, chain_length)); });
 
   const Tensor sum = session.upload({16}, std::vector<float>(16));
@@ -110,7 +110,7 @@ void time_latency(const Session& session) {
     apply_into(sum, "add", {add_repeatedly(sum, one, chain_length - 1), one});
   });
   float total = 0;
-  beside_baselines("replayed", 20, chain_length, [&] {
+  beside_baselines("replayed", 45, 4, chain_length, [&] {
     chain.replay({});
     total += chain_length;
     require(sum.to_vector<float>().back() == total);

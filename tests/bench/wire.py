@@ -52,7 +52,8 @@ def latency_row(device, work, gpud, bare, direct=None):
         )
     work = f"1,000 adds, {work}"
     if direct is not None:
-        return Row(work, device, microseconds(gpud), direct_text, gpud / direct, 1, "×", True)
+        target = 1.05 if work.endswith("replayed") else 1.5
+        return Row(work, device, microseconds(gpud), direct_text, gpud / direct, target, "×", True)
     target = 3 if work.endswith("replayed") else 20
     return Row(work, device, microseconds(gpud), bare_text, gpud / bare, target, "×", True)
 

@@ -56,7 +56,9 @@ TEST_CASE_METHOD(ThreeBuffers, "the daemon checks every command") {
       {with([](Apply& apply) { apply.inputs[0].view.dtype = DType{77}; }), "unknown dtype 77"},
       {with([](Apply& apply) { apply.output.view.dtype = DType{77}; }), "unknown dtype 77"},
       {with([](Apply& apply) { apply.inputs[0].view.strides = {}; }), "differ in length"},
-      {with([](Apply& apply) { apply.attributes.items = {{AttributeKey{55}, {}}}; }),
+      {with([](Apply& apply) {
+         apply.attributes.items = {{AttributeKey{55}, {}}};
+       }),
        "unknown attribute 55"},
       {Apply{Op::matmul, {floats(x), floats(y, 8)}, floats(z), {}}, "shapes [16] and [8]"},
   };
@@ -69,11 +71,11 @@ TEST_CASE_METHOD(ThreeBuffers, "the daemon checks every command") {
 }
 
 TEST_CASE_METHOD(ThreeBuffers, "the daemon checks programs and counters") {
-  const Node negate = ApplyNode{Op::negative, {0}, 1, {}};
-  const Node flip = ViewNode{0, {ViewChange::Kind::permute, {1, 0}}};
+  const Statement negate = ApplyStatement{Op::negative, {0}, 1, {}};
+  const Statement flip = ViewStatement{0, {ViewChange::Kind::permute, {1, 0}}};
   const TensorRef one = TensorRef::of(1.0);
-  const auto replay = [](std::vector<Node> nodes, std::vector<TensorRef> arguments = {}) {
-    return std::vector<Command>{Define{1, std::move(nodes)}, Replay{1, std::move(arguments)},
+  const auto replay = [](std::vector<Statement> statements, std::vector<TensorRef> arguments = {}) {
+    return std::vector<Command>{Define{1, std::move(statements)}, Replay{1, std::move(arguments)},
                                 Forget{1}, Sync{}};
   };
   const std::vector<std::pair<std::vector<Command>, std::string>> cases{
@@ -82,18 +84,18 @@ TEST_CASE_METHOD(ThreeBuffers, "the daemon checks programs and counters") {
       {{Count{1, Counter{99}}}, "unknown counter 99"},
       {{copy(one, floats(x)), Sync{}}, "a scalar cannot be"},
       {replay({floats(x), negate}), "names statement 1, which is not an earlier one"},
-      {replay({ArgumentNode{}, floats(y), negate}), "takes 1 argument, not 0"},
-      {replay({ArgumentNode{}, floats(y), negate}, {floats(x, 17)}), "outside its buffer"},
+      {replay({ArgumentStatement{}, floats(y), negate}), "takes 1 argument, not 0"},
+      {replay({ArgumentStatement{}, floats(y), negate}, {floats(x, 17)}), "outside its buffer"},
       {replay({floats(99), floats(y), negate}), "unknown buffer"},
-      {replay({floats(x), ArgumentNode{}, negate}, {one}), "a scalar cannot be"},
+      {replay({floats(x), ArgumentStatement{}, negate}, {one}), "a scalar cannot be"},
       {replay({one, flip}), "a scalar cannot be"},
       {replay({floats(x), flip}), "replay (command"},
-      {replay({floats(x), ViewNode{0, {ViewChange::Kind{44}, {}}}}), "replay (command"},
-      {replay({floats(x), ApplyNode{Op{999}, {0}, {}, {}}}), "unknown op 999"},
+      {replay({floats(x), ViewStatement{0, {ViewChange::Kind{44}, {}}}}), "replay (command"},
+      {replay({floats(x), ApplyStatement{Op{999}, {0}, {}, {}}}), "unknown op 999"},
   };
   for (const auto& entry : cases) CHECK_ERROR(peer.run(entry.first), "invalid", entry.second);
 
-  const Define more{2, std::vector<Node>(max_nodes_per_command)};
+  const Define more{2, std::vector<Statement>(max_statements_per_command)};
   for (int i = 0; i < 256; ++i) peer.run({more, Sync{}});
   CHECK_ERROR(peer.run({more, Sync{}}), "out_of_memory", "at most 65536");
   CHECK_NOTHROW(peer.run({Forget{2}, more, Sync{}}));

@@ -94,22 +94,23 @@ TEST_CASE("batches with random damage never harm the worker") {
   const auto matrix = [](BufferId buffer) {
     return TensorRef{buffer, {DType::f32, 64, {2, 3, 3}, {9, 3, 1}}};
   };
-  const Batch batch{
-      {Allocate{1, 256}, Allocate{2, 256}, Write{1, 0, 16},
-       Apply{Op::matmul, {matrix(1), matrix(1)}, matrix(2), {}},
-       Apply{Op::add, {matrix(1), matrix(2)}, matrix(1), {}},
-       Apply{Op::sum,
-             {matrix(2)},
-             {1, {DType::f32, 0, {2, 3}, {3, 1}}},
-             {{{AttributeKey::axis, {1}}}}},
-       Allocate{3, 256}, Apply{Op::multiply, {matrix(1), TensorRef::of(2.0)}, matrix(3), {}},
-       Apply{Op::gelu, {matrix(3)}, matrix(2), {}}, Release{3},
-       Define{1,
-              {ArgumentNode{}, matrix(2), ViewNode{0, {ViewChange::Kind::permute, {2, 0, 1}}},
-               ViewNode{2, {ViewChange::Kind::reshape, {2, 3, -1}}},
-               ApplyNode{Op::softmax, {3}, {}, {{{AttributeKey::axis, {1}}}}},
-               ApplyNode{Op::scaled_dot_product_attention, {4, 1, 0}, 1, {}}}},
-       Replay{1, {matrix(1)}}, Release{1}, Read{1, 2, 0, 256}}};
+  const Batch batch{{Allocate{1, 256}, Allocate{2, 256}, Write{1, 0, 16},
+                     Apply{Op::matmul, {matrix(1), matrix(1)}, matrix(2), {}},
+                     Apply{Op::add, {matrix(1), matrix(2)}, matrix(1), {}},
+                     Apply{Op::sum,
+                           {matrix(2)},
+                           {1, {DType::f32, 0, {2, 3}, {3, 1}}},
+                           {{{AttributeKey::axis, {1}}}}},
+                     Allocate{3, 256},
+                     Apply{Op::multiply, {matrix(1), TensorRef::of(2.0)}, matrix(3), {}},
+                     Apply{Op::gelu, {matrix(3)}, matrix(2), {}}, Release{3},
+                     Define{1,
+                            {ArgumentStatement{}, matrix(2),
+                             ViewStatement{0, {ViewChange::Kind::permute, {2, 0, 1}}},
+                             ViewStatement{2, {ViewChange::Kind::reshape, {2, 3, -1}}},
+                             ApplyStatement{Op::softmax, {3}, {}, {{{AttributeKey::axis, {1}}}}},
+                             ApplyStatement{Op::scaled_dot_product_attention, {4, 1, 0}, 1, {}}}},
+                     Replay{1, {matrix(1)}}, Release{1}, Read{1, 2, 0, 256}}};
   std::mt19937 random(4783);
   std::map<std::string, int> outcomes;
   for (int trial = 0; trial < 1500; ++trial) {

@@ -93,9 +93,10 @@ std::vector<std::string> seeds() {
     all.push_back(batch_for(reference::trial_calls(function.name, gpud::DType::i32, true).at(0)));
   const TensorRef x{1, contiguous_view(core::DType::f32, {2, 2})};
   const TensorRef y{2, x.view};
-  const Define program{1,
-                       {ArgumentNode{}, x, ViewNode{0, {ViewChange::Kind::permute, {1, 0}}},
-                        ApplyNode{Op::matmul, {2, 1}, 1, {}}}};
+  const Define program{
+      1,
+      {ArgumentStatement{}, x, ViewStatement{0, {ViewChange::Kind::permute, {1, 0}}},
+       ApplyStatement{Op::matmul, {2, 1}, 1, {}}}};
   const Batch stateful{{Allocate{1, 16}, Write{1, 0, 16}, Allocate{2, 16},
                         Apply{Op::exp, {x}, y, {}}, Apply{Op::add, {y, y}, x, {}}, Release{2},
                         program, Replay{1, {x}}, Replay{1, {x}}, Replay{1, {x}},

@@ -29,7 +29,7 @@ std::vector<std::string> seeds() {
   const TensorRef x{1, contiguous_view(DType::f32, {2, 2})};
   const Apply sum{Op::sum, {x}, x, {{{AttributeKey::axis, {1}}}}};
   const Batch batch{{Allocate{1, 16}, Write{1, 0, 16}, sum,
-                     Define{1, {ArgumentNode{}, x, ApplyNode{Op::add, {0, 1}, 1, {}}}},
+                     Define{1, {ArgumentStatement{}, x, ApplyStatement{Op::add, {0, 1}, 1, {}}}},
                      Replay{1, {x}}, Load{1, {}}, Read{2, 1, 0, 16}}};
   return {start + bytes_of(encode(batch, 16), 1) + bytes_of(Frame()) + bytes_of(encode(Cancel{1})) +
               bytes_of(encode(Close{})),

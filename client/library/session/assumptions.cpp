@@ -15,16 +15,16 @@ uint32_t facts_at_risk(const TensorRef& example, const TensorRef& given) {
   return given.view == example.view ? 0U : uint32_t{Example::layout};
 }
 
-/// What the daemon will make of a node, given the earlier ones. Nothing if it will refuse it.
-std::optional<TensorRef> work_out(const Node& node, const std::vector<TensorRef>& earlier,
+/// What the daemon will make of a statement, given the earlier ones. Nothing if it will refuse it.
+std::optional<TensorRef> work_out(const Statement& statement, const std::vector<TensorRef>& earlier,
                                   const DeviceInfo& device) {
   try {
-    if (const auto* view = std::get_if<ViewNode>(&node))
+    if (const auto* view = std::get_if<ViewStatement>(&statement))
       return TensorRef{0, view_or_copy(earlier[view->source].view, view->change), {}};
-    const auto* apply = std::get_if<ApplyNode>(&node);
-    if (!apply) return std::get<TensorRef>(node);
+    const auto* apply = std::get_if<ApplyStatement>(&statement);
+    if (!apply) return std::get<TensorRef>(statement);
     Inputs inputs;
-    for (const NodeId input : apply->inputs) inputs.push_back(earlier[input]);
+    for (const StatementId input : apply->inputs) inputs.push_back(earlier[input]);
     const Signature signature = infer(apply->op, inputs, apply->attributes, device);
     return TensorRef{0, contiguous_view(signature.result_dtype, signature.result_shape), {}};
   } catch (const Error&) {
@@ -53,16 +53,16 @@ View view_or_copy(const View& source, const ViewChange& change) {
   return change_view(contiguous_view(source.dtype, source.shape), change).value();
 }
 
-Assumptions::Assumptions(const std::vector<Node>& nodes, const Examples& examples) {
+Assumptions::Assumptions(const std::vector<Statement>& statements, const Examples& examples) {
   ptrdiff_t needed = 0;
-  for (size_t i = 0; i < nodes.size(); ++i) {
-    if (std::holds_alternative<ArgumentNode>(nodes[i]))
+  for (size_t i = 0; i < statements.size(); ++i) {
+    if (std::holds_alternative<ArgumentStatement>(statements[i]))
       example_arguments_.push_back(examples[i]->tensor);
     if (!examples[i] || examples[i]->asked == 0) continue;
     asked_ |= examples[i]->asked;
     needed = static_cast<ptrdiff_t>(i) + 1;
   }
-  nodes_.assign(nodes.begin(), nodes.begin() + needed);
+  statements_.assign(statements.begin(), statements.begin() + needed);
   examples_.assign(examples.begin(), examples.begin() + needed);
 }
 
@@ -74,10 +74,11 @@ void Assumptions::check(const std::vector<TensorRef>& arguments, const DeviceInf
 
   std::vector<TensorRef> tensors;
   auto next_argument = arguments.begin();
-  for (size_t i = 0; i < nodes_.size(); ++i) {
-    const std::optional<TensorRef> tensor = std::holds_alternative<ArgumentNode>(nodes_[i])
-                                                ? *next_argument++
-                                                : work_out(nodes_[i], tensors, device);
+  for (size_t i = 0; i < statements_.size(); ++i) {
+    const std::optional<TensorRef> tensor =
+        std::holds_alternative<ArgumentStatement>(statements_[i])
+            ? *next_argument++
+            : work_out(statements_[i], tensors, device);
     if (!tensor) return;  // the daemon then runs none of the program, and says why
     tensors.push_back(*tensor);
     const std::string fact = examples_[i] ? changed_fact(*examples_[i], tensor->view) : "";

@@ -28,23 +28,23 @@ struct Example {
 /// The layout that a change gives, after the copy that a reshape makes if it must.
 View view_or_copy(const View& source, const ViewChange& change);
 
-/// By node; null for a node that no handle stood for.
+/// By statement; null for a statement that no handle stood for.
 using Examples = std::vector<std::shared_ptr<Example>>;
 
 /// Recorded code that asked for an extent or a dtype may have built the answer into its ops, as in
 /// `sum(x) / x.shape[0]`. A replay is right only if each such answer would be the same.
 class Assumptions {
  public:
-  Assumptions(const std::vector<Node>& nodes, const Examples& examples);
+  Assumptions(const std::vector<Statement>& statements, const Examples& examples);
 
   /// Throws `invalid` if these arguments change an answer.
   void check(const std::vector<TensorRef>& arguments, const DeviceInfo& device) const;
 
  private:
-  std::vector<Node> nodes_;  // as far as the last that was asked about
+  std::vector<Statement> statements_;  // as far as the last that was asked about
   Examples examples_;
   std::vector<TensorRef> example_arguments_;
-  uint32_t asked_ = 0;  // about any node
+  uint32_t asked_ = 0;  // about any statement
 };
 
 }  // namespace gpud::core::client

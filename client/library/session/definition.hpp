@@ -7,14 +7,15 @@ namespace gpud::core::client {
 /// Owns a program on the daemon, and keeps alive the buffers that it names.
 class Definition {
  public:
-  Definition(std::shared_ptr<Session> session, const std::vector<Node>& nodes, BufferSet captured)
+  Definition(std::shared_ptr<Session> session, const std::vector<Statement>& statements,
+             BufferSet captured)
       : session_(std::move(session)),
         captured_(std::move(captured)),
-        node_count_(nodes.size()),
-        id_(session_->define(nodes)) {}
+        statement_count_(statements.size()),
+        id_(session_->define(statements)) {}
   Definition(const Definition&) = delete;
   Definition& operator=(const Definition&) = delete;
-  ~Definition() { session_->forget_program(id_, node_count_); }
+  ~Definition() { session_->forget_program(id_, statement_count_); }
 
   ProgramId id() const { return id_; }
   bool captures(const std::shared_ptr<const Buffer>& buffer) const {
@@ -24,7 +25,7 @@ class Definition {
  private:
   std::shared_ptr<Session> session_;
   BufferSet captured_;
-  size_t node_count_;
+  size_t statement_count_;
   ProgramId id_;
 };
 

@@ -1,7 +1,7 @@
 #pragma once
 
 // What can be done with tensors. Each is checked with the daemon's own rules, then becomes commands
-// or, during a recording, nodes.
+// or, during a recording, statements.
 
 #include "client/library/session/tensor.hpp"
 #include "protocol/ops/op_rules.hpp"

@@ -3,29 +3,30 @@
 namespace gpud::core::client {
 namespace {
 
-void renumber(Node& node, NodeId shift) {
-  if (auto* view = std::get_if<ViewNode>(&node)) view->source += shift;
-  auto* apply = std::get_if<ApplyNode>(&node);
+void renumber(Statement& statement, StatementId shift) {
+  if (auto* view = std::get_if<ViewStatement>(&statement)) view->source += shift;
+  auto* apply = std::get_if<ApplyStatement>(&statement);
   if (!apply) return;
-  for (NodeId& input : apply->inputs) input += shift;
+  for (StatementId& input : apply->inputs) input += shift;
   if (apply->output) *apply->output += shift;
 }
 
 /// Makes the program begin by giving each upload that it writes its first values again.
 void restore_uploads_first(Recorded& recorded) {
-  std::vector<Node> nodes;
+  std::vector<Statement> statements;
   for (const auto& entry : recorded.uploads) {
     if (!entry.second.is_written) continue;
     const Tensor& upload = entry.second.tensor;
     const Tensor original = compute({Op::copy, {upload}, {}});
     recorded.captured.insert(original.buffer);
-    const auto first = static_cast<NodeId>(nodes.size());
-    nodes.insert(nodes.end(),
-                 {original.ref(), upload.ref(), ApplyNode{Op::copy, {first}, first + 1, {}}});
+    const auto first = static_cast<StatementId>(statements.size());
+    statements.insert(statements.end(), {original.ref(), upload.ref(),
+                                         ApplyStatement{Op::copy, {first}, first + 1, {}}});
   }
-  if (nodes.empty()) return;
-  for (Node& node : recorded.nodes) renumber(node, static_cast<NodeId>(nodes.size()));
-  recorded.nodes.insert(recorded.nodes.begin(), nodes.begin(), nodes.end());
+  if (statements.empty()) return;
+  for (Statement& statement : recorded.statements)
+    renumber(statement, static_cast<StatementId>(statements.size()));
+  recorded.statements.insert(recorded.statements.begin(), statements.begin(), statements.end());
 }
 
 }  // namespace
@@ -34,14 +35,14 @@ Program::Program(std::shared_ptr<Session> session, Recorded recorded, ProgramCac
     : session_(std::move(session)), parameters_(recorded.parameters) {
   if (cache && &cache->session() != session_.get())
     fail(ErrorKind::invalid, "the cache belongs to another session");
-  if (!parameters_.empty()) assumptions_.emplace(recorded.nodes, recorded.examples);
+  if (!parameters_.empty()) assumptions_.emplace(recorded.statements, recorded.examples);
   recorded.require_no_written_upload_kept();
   restore_uploads_first(recorded);
   if (cache) {
     binding_ = cache->bind(recorded);
   } else {
     binding_.definition =
-        std::make_shared<const Definition>(session_, recorded.nodes, recorded.captured);
+        std::make_shared<const Definition>(session_, recorded.statements, recorded.captured);
     binding_.arguments.resize(parameters_.size());
   }
   captured_ = std::move(recorded.captured);

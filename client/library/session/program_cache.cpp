@@ -8,7 +8,7 @@ namespace {
 constexpr size_t most_entries = 256;
 
 /// Half of what a session may hold, which leaves the rest to its other programs.
-constexpr size_t most_nodes = size_t{1} << 15;
+constexpr size_t most_statements = size_t{1} << 15;
 
 /// See add_neighbours().
 constexpr ptrdiff_t most_neighbours = 16;
@@ -26,19 +26,19 @@ bool is_same_attribute(const Attribute& a, const Attribute& b) {
   return a.key == b.key && a.values == b.values && have_same_bits(a.real, b.real);
 }
 
-/// Whether the nodes differ in nothing but what an argument may change.
-bool is_alike(const Node& a, const Node& b) {
+/// Whether the statements differ in nothing but what an argument may change.
+bool is_alike(const Statement& a, const Statement& b) {
   if (a.index() != b.index()) return false;
-  if (const auto* apply = std::get_if<ApplyNode>(&a)) {
-    const auto& other = std::get<ApplyNode>(b);
+  if (const auto* apply = std::get_if<ApplyStatement>(&a)) {
+    const auto& other = std::get<ApplyStatement>(b);
     const auto& ours = apply->attributes.items;
     const auto& theirs = other.attributes.items;
     return apply->op == other.op && apply->inputs == other.inputs &&
            apply->output == other.output &&
            std::equal(ours.begin(), ours.end(), theirs.begin(), theirs.end(), is_same_attribute);
   }
-  if (const auto* view = std::get_if<ViewNode>(&a)) {
-    const auto& other = std::get<ViewNode>(b);
+  if (const auto* view = std::get_if<ViewStatement>(&a)) {
+    const auto& other = std::get<ViewStatement>(b);
     return view->source == other.source && view->change.kind == other.change.kind &&
            view->change.values == other.change.values;
   }
@@ -49,8 +49,8 @@ bool is_alike(const Node& a, const Node& b) {
          capture->view.dtype == other.view.dtype && capture->view.rank() == other.view.rank();
 }
 
-/// For nodes that are alike.
-bool has_moved(const Node& before, const Node& now) {
+/// For statements that are alike.
+bool has_moved(const Statement& before, const Statement& now) {
   const auto* a = std::get_if<TensorRef>(&before);
   if (!a) return false;
   const auto& b = std::get<TensorRef>(now);
@@ -59,9 +59,9 @@ bool has_moved(const Node& before, const Node& now) {
   return real ? !have_same_bits(*real, real_of(b.scalar.value_or(0.0))) : a->scalar != b.scalar;
 }
 
-/// 0 for a node that captures no tensor.
-BufferId buffer_of(const Node& node) {
-  const auto* capture = std::get_if<TensorRef>(&node);
+/// 0 for a statement that captures no tensor.
+BufferId buffer_of(const Statement& statement) {
+  const auto* capture = std::get_if<TensorRef>(&statement);
   return capture ? capture->buffer : 0;
 }
 
@@ -71,17 +71,18 @@ size_t count_set(const std::vector<bool>& flags) {
 
 /// Where an allocator has moved one tensor of a buffer, it soon moves the others. If they are few,
 /// sending them each time costs less than another program and its plan.
-std::vector<bool> add_neighbours(const std::vector<Node>& nodes, std::vector<bool> is_moved) {
+std::vector<bool> add_neighbours(const std::vector<Statement>& statements,
+                                 std::vector<bool> is_moved) {
   std::map<BufferId, ptrdiff_t> unmoved;
-  for (size_t i = 0; i < nodes.size(); ++i) {
-    if (buffer_of(nodes[i]) != 0 && is_moved[i]) unmoved[buffer_of(nodes[i])] = 0;
+  for (size_t i = 0; i < statements.size(); ++i) {
+    if (buffer_of(statements[i]) != 0 && is_moved[i]) unmoved[buffer_of(statements[i])] = 0;
   }
-  for (size_t i = 0; i < nodes.size(); ++i) {
-    const auto found = unmoved.find(buffer_of(nodes[i]));
+  for (size_t i = 0; i < statements.size(); ++i) {
+    const auto found = unmoved.find(buffer_of(statements[i]));
     if (found != unmoved.end() && !is_moved[i]) ++found->second;
   }
-  for (size_t i = 0; i < nodes.size(); ++i) {
-    const auto found = unmoved.find(buffer_of(nodes[i]));
+  for (size_t i = 0; i < statements.size(); ++i) {
+    const auto found = unmoved.find(buffer_of(statements[i]));
     if (found != unmoved.end() && found->second <= most_neighbours) is_moved[i] = true;
   }
   return is_moved;
@@ -93,10 +94,10 @@ Binding ProgramCache::bind(const Recorded& recorded) {
   const std::lock_guard<std::mutex> lock(mutex_);
   const Entry& entry = entry_for(recorded);
   Binding binding{entry.definition, {}};
-  for (size_t i = 0; i < recorded.nodes.size(); ++i) {
-    const Node& node = recorded.nodes[i];
-    if (entry.is_moved[i]) binding.arguments.emplace_back(std::get<TensorRef>(node));
-    if (std::holds_alternative<ArgumentNode>(node)) binding.arguments.emplace_back();
+  for (size_t i = 0; i < recorded.statements.size(); ++i) {
+    const Statement& statement = recorded.statements[i];
+    if (entry.is_moved[i]) binding.arguments.emplace_back(std::get<TensorRef>(statement));
+    if (std::holds_alternative<ArgumentStatement>(statement)) binding.arguments.emplace_back();
   }
   return binding;
 }
@@ -109,16 +110,17 @@ void ProgramCache::forget(const std::shared_ptr<const Buffer>& buffer) {
 
 // An entry's arguments only grow, so recordings that keep changing soon settle on one program.
 const ProgramCache::Entry& ProgramCache::entry_for(const Recorded& recorded) {
-  const std::vector<Node>& nodes = recorded.nodes;
+  const std::vector<Statement>& statements = recorded.statements;
   const size_t room = max_program_arguments - recorded.parameters.size();
   auto nearest = entries_.end();
-  std::vector<bool> fewest(nodes.size(), false);
+  std::vector<bool> fewest(statements.size(), false);
   for (auto entry = entries_.begin(); entry != entries_.end(); ++entry) {
-    if (!std::equal(nodes.begin(), nodes.end(), entry->nodes.begin(), entry->nodes.end(), is_alike))
+    if (!std::equal(statements.begin(), statements.end(), entry->statements.begin(),
+                    entry->statements.end(), is_alike))
       continue;
     std::vector<bool> is_moved = entry->is_moved;
-    for (size_t i = 0; i < nodes.size(); ++i) {
-      if (has_moved(entry->nodes[i], nodes[i])) is_moved[i] = true;
+    for (size_t i = 0; i < statements.size(); ++i) {
+      if (has_moved(entry->statements[i], statements[i])) is_moved[i] = true;
     }
     if (is_moved == entry->is_moved) {
       entries_.splice(entries_.begin(), entries_, entry);
@@ -130,31 +132,32 @@ const ProgramCache::Entry& ProgramCache::entry_for(const Recorded& recorded) {
     fewest = std::move(is_moved);
   }
   if (nearest != entries_.end()) entries_.erase(nearest);
-  std::vector<bool> generous = add_neighbours(nodes, fewest);
+  std::vector<bool> generous = add_neighbours(statements, fewest);
   const bool fits = count_set(generous) <= room;
   return define(recorded, std::move(fits ? generous : fewest));
 }
 
 const ProgramCache::Entry& ProgramCache::define(const Recorded& recorded,
                                                 std::vector<bool> is_moved) {
-  size_t node_count = recorded.nodes.size();
+  size_t statement_count = recorded.statements.size();
   size_t entry_count = 1;
   entries_.remove_if([&](const Entry& entry) {
-    return (node_count += entry.nodes.size()) > most_nodes || ++entry_count > most_entries;
+    return (statement_count += entry.statements.size()) > most_statements ||
+           ++entry_count > most_entries;
   });
 
-  std::vector<Node> nodes = recorded.nodes;
+  std::vector<Statement> statements = recorded.statements;
   std::set<BufferId> named;
-  for (size_t i = 0; i < nodes.size(); ++i) {
-    if (is_moved[i]) nodes[i] = ArgumentNode{};
-    named.insert(buffer_of(nodes[i]));
+  for (size_t i = 0; i < statements.size(); ++i) {
+    if (is_moved[i]) statements[i] = ArgumentStatement{};
+    named.insert(buffer_of(statements[i]));
   }
   BufferSet captured;
   for (const auto& buffer : recorded.captured) {
     if (named.count(buffer->id) > 0) captured.insert(buffer);
   }
-  auto definition = std::make_shared<const Definition>(session_, nodes, std::move(captured));
-  entries_.push_front({recorded.nodes, std::move(is_moved), std::move(definition)});
+  auto definition = std::make_shared<const Definition>(session_, statements, std::move(captured));
+  entries_.push_front({recorded.statements, std::move(is_moved), std::move(definition)});
   return entries_.front();
 }
 

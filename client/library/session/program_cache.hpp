@@ -23,8 +23,8 @@ class ProgramCache {
 
  private:
   struct Entry {
-    std::vector<Node> nodes;     // as recorded, with every capture
-    std::vector<bool> is_moved;  // by node: a capture that the definition takes as an argument
+    std::vector<Statement> statements;  // as recorded, with every capture
+    std::vector<bool> is_moved;  // by statement: a capture that the definition takes as an argument
     std::shared_ptr<const Definition> definition;
   };
 

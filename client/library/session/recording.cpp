@@ -29,19 +29,19 @@ Tensor Recording::placeholder(const Tensor& example) {
   if (argument == max_program_arguments) {
     fail(ErrorKind::invalid, "a program takes at most ", max_program_arguments, " arguments");
   }
-  Trace trace = add(ArgumentNode{}, example.ref(), argument);
+  Trace trace = add(ArgumentStatement{}, example.ref(), argument);
   recorded_.parameters.push_back({example.scalar.has_value(), false});
   return {example.session, example.view, nullptr, example.scalar, std::move(trace)};
 }
 
 Trace Recording::apply(const Call& call, const View& result) {
   const Lock lock(mutex_);
-  return add(node_for(call, nullptr), {0, result, {}}, std::nullopt);
+  return add(statement_for(call, nullptr), {0, result, {}}, std::nullopt);
 }
 
 void Recording::apply_into(const Call& call, const Tensor& output) {
   const Lock lock(mutex_);
-  add(node_for(call, &output));
+  add(statement_for(call, &output));
   if (!output.trace) {
     const auto upload = recorded_.uploads.find(output.buffer->id);
     if (upload != recorded_.uploads.end()) upload->second.is_written = true;
@@ -52,7 +52,8 @@ void Recording::apply_into(const Call& call, const Tensor& output) {
 
 Trace Recording::view(const Tensor& source, const ViewChange& change, const View& result) {
   const Lock lock(mutex_);
-  return add(ViewNode{node_of(source), change}, {0, result, {}}, source.trace->example->argument);
+  return add(ViewStatement{statement_of(source), change}, {0, result, {}},
+             source.trace->example->argument);
 }
 
 void Recording::note_upload(const Tensor& tensor) {
@@ -79,21 +80,22 @@ Recorded Recording::finish() {
   return std::exchange(recorded_, {});
 }
 
-NodeId Recording::add(Node node) {
-  require_room_for_nodes(recorded_.nodes.size() + 1);
-  recorded_.examples.resize(recorded_.nodes.size() + 1);
-  recorded_.nodes.push_back(std::move(node));
-  return static_cast<NodeId>(recorded_.nodes.size() - 1);
+StatementId Recording::add(Statement statement) {
+  require_room_for_statements(recorded_.statements.size() + 1);
+  recorded_.examples.resize(recorded_.statements.size() + 1);
+  recorded_.statements.push_back(std::move(statement));
+  return static_cast<StatementId>(recorded_.statements.size() - 1);
 }
 
-Trace Recording::add(Node node, const TensorRef& example, std::optional<size_t> argument) {
+Trace Recording::add(Statement statement, const TensorRef& example,
+                     std::optional<size_t> argument) {
   auto made = std::make_shared<Example>(example, argument);
-  const NodeId id = add(std::move(node));
+  const StatementId id = add(std::move(statement));
   recorded_.examples[id] = made;
   return {id_, id, std::move(made)};
 }
 
-ApplyNode Recording::node_for(const Call& call, const Tensor* output) {
+ApplyStatement Recording::statement_for(const Call& call, const Tensor* output) {
   // Another thread's op may be part of the function or not, and only a placeholder tells which.
   const bool is_traced = (output && output->trace) ||
                          std::any_of(call.inputs.begin(), call.inputs.end(),
@@ -103,19 +105,19 @@ ApplyNode Recording::node_for(const Call& call, const Tensor* output) {
          ": another thread is recording a program on this session; wait for it, or give each "
          "thread a session");
   }
-  ApplyNode node{call.op, {}, {}, call.attributes};
-  for (const Tensor& input : call.inputs) node.inputs.push_back(node_of(input));
-  if (output) node.output = node_of(*output);
-  return node;
+  ApplyStatement statement{call.op, {}, {}, call.attributes};
+  for (const Tensor& input : call.inputs) statement.inputs.push_back(statement_of(input));
+  if (output) statement.output = statement_of(*output);
+  return statement;
 }
 
-NodeId Recording::node_of(const Tensor& tensor) {
-  if (tensor.trace && tensor.trace->recording == id_) return tensor.trace->node;
+StatementId Recording::statement_of(const Tensor& tensor) {
+  if (tensor.trace && tensor.trace->recording == id_) return tensor.trace->statement;
   require_not_traced(tensor);
   if (!tensor.buffer) return add(tensor.ref());
   const uint64_t hash = tensor.view.offset + (tensor.buffer->id << 40);
   for (auto [known, end] = captures_.equal_range(hash); known != end; ++known) {
-    const auto& capture = std::get<TensorRef>(recorded_.nodes[known->second]);
+    const auto& capture = std::get<TensorRef>(recorded_.statements[known->second]);
     if (capture.buffer == tensor.buffer->id && capture.view == tensor.view) return known->second;
   }
   recorded_.captured.insert(tensor.buffer);

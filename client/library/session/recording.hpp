@@ -28,14 +28,14 @@ struct Recorded {
   /// variable, which each replay starts afresh. With one it may be meant as state.
   void require_no_written_upload_kept() const;
 
-  std::vector<Node> nodes;
+  std::vector<Statement> statements;
   Examples examples;
   std::vector<Parameter> parameters;
   BufferSet captured;
   std::map<BufferId, Upload> uploads;
 };
 
-/// Collects the nodes of a program. Any thread may call any method.
+/// Collects the statements of a program. Any thread may call any method.
 class Recording {
  public:
   Recording();
@@ -56,10 +56,10 @@ class Recording {
   Recorded finish();
 
  private:
-  NodeId add(Node node);
-  Trace add(Node node, const TensorRef& example, std::optional<size_t> argument);
-  ApplyNode node_for(const Call& call, const Tensor* output);
-  NodeId node_of(const Tensor& tensor);
+  StatementId add(Statement statement);
+  Trace add(Statement statement, const TensorRef& example, std::optional<size_t> argument);
+  ApplyStatement statement_for(const Call& call, const Tensor* output);
+  StatementId statement_of(const Tensor& tensor);
 
   uint64_t id_;
   std::thread::id thread_ = std::this_thread::get_id();
@@ -68,7 +68,7 @@ class Recording {
 
   /// By a hash of the buffer and the offset. A view is captured once, so that it is one argument if
   /// it moves.
-  std::unordered_multimap<uint64_t, NodeId> captures_;
+  std::unordered_multimap<uint64_t, StatementId> captures_;
 };
 
 }  // namespace gpud::core::client

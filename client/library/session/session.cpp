@@ -76,29 +76,30 @@ void Session::write(BufferId buffer, uint64_t offset, ConstBytes bytes) {
   }
 }
 
-ProgramId Session::define(const std::vector<Node>& nodes) {
+ProgramId Session::define(const std::vector<Statement>& statements) {
   const CallLock lock(call_mutex_);
-  require_room_for_nodes(node_count_ + nodes.size());
+  require_room_for_statements(statement_count_ + statements.size());
   add(Define{++last_program_, {}});
-  node_count_ += nodes.size();
-  const auto nodes_at_once = static_cast<ptrdiff_t>(
-      max_nodes_per_command * std::min<uint64_t>(limits_.max_frame, max_body_size) / max_body_size);
+  statement_count_ += statements.size();
+  const auto statements_at_once =
+      static_cast<ptrdiff_t>(max_statements_per_command *
+                             std::min<uint64_t>(limits_.max_frame, max_body_size) / max_body_size);
   try {
-    for (auto next = nodes.begin(); next != nodes.end();) {
+    for (auto next = statements.begin(); next != statements.end();) {
       const auto first = next;
-      next += std::min<ptrdiff_t>(nodes.end() - next, nodes_at_once);
+      next += std::min<ptrdiff_t>(statements.end() - next, statements_at_once);
       add(Define{last_program_, {first, next}});
     }
   } catch (const std::exception&) {
-    forget_program(last_program_, nodes.size());
+    forget_program(last_program_, statements.size());
     throw;
   }
   return last_program_;
 }
 
-void Session::forget_program(ProgramId program, size_t node_count) noexcept {
+void Session::forget_program(ProgramId program, size_t statement_count) noexcept {
   defer(Forget{program});
-  node_count_ -= node_count;
+  statement_count_ -= statement_count;
 }
 
 void Session::submit(const Command& command) {

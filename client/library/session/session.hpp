@@ -40,8 +40,8 @@ class Session {
   void release(BufferId buffer) noexcept;
   void write(BufferId buffer, uint64_t offset, ConstBytes bytes);
 
-  ProgramId define(const std::vector<Node>& nodes);
-  void forget_program(ProgramId program, size_t node_count) noexcept;
+  ProgramId define(const std::vector<Statement>& statements);
+  void forget_program(ProgramId program, size_t statement_count) noexcept;
 
   /// For a command that has no payload, answer or id of its own.
   void submit(const Command& command);
@@ -121,7 +121,7 @@ class Session {
   std::atomic<bool> may_be_recording_{false};
 
   std::atomic<size_t> buffer_count_{0};
-  std::atomic<size_t> node_count_{0};
+  std::atomic<size_t> statement_count_{0};
 
   CallMutex call_mutex_;                  // for all that follows
   std::shared_ptr<const Server> server_;  // a private daemon lives as long as its sessions

@@ -18,10 +18,10 @@ struct Buffer {
   BufferId id;
 };
 
-/// The node of a recording that a tensor stands for.
+/// The statement of a recording that a tensor stands for.
 struct Trace {
   uint64_t recording;
-  NodeId node;
+  StatementId statement;
   std::shared_ptr<Example> example;
 };
 
