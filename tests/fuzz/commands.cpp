@@ -1,6 +1,8 @@
-// Batches, through a session's checks and the planner to the CPU backend.
+// Batches, through a session's checks and the passes, to the CPU backend and to a GPU that is idle.
 
 #include "fuzz/frames.hpp"
+#include "fuzz/graph_seeds.hpp"
+#include "fuzz/idle_gpu.hpp"
 #include "fuzz/target.hpp"
 #include "protocol/ops/op_rules.hpp"
 #include "reference/functions.hpp"
@@ -15,10 +17,10 @@ namespace {
 using namespace core;
 using namespace core::server;
 
-/// A few bytes can ask for hours of work.
-constexpr int most_turns = 4;
+/// A few bytes can ask for hours of work. But each plan may take a turn.
+constexpr int most_turns = 16;
 
-struct CpuWorker {
+struct Worker {
   Settings settings{.state_dir = "/dev/null", .kernel_cache_mib = 0, .skips_self_test = true};
   HostLedger ledger;
   Assignment assignment = [this] {
@@ -31,10 +33,13 @@ struct CpuWorker {
   WeightStore weights{settings.state_dir, 0};
   Activity activity;
   Workbench bench{*open.device, open.info, open.pool, verifier, weights, activity};
+  IdleGpu gpu;
+  MemoryPool gpu_pool{gpu, open.info, [] {}};
+  Workbench gpu_bench{gpu, open.info, gpu_pool, verifier, weights, activity};
 };
 
-CpuWorker& worker() {
-  static CpuWorker only;
+Worker& worker() {
+  static Worker only;
   return only;
 }
 
@@ -60,28 +65,45 @@ std::string batch_for(const reference::Call& call) {
   return bytes_of(encode(batch), 1);
 }
 
-}  // namespace
-
-void run(std::string_view input) {
+/// Gives the first error that is answered, and throws an internal one.
+std::optional<core::Error> run_on(const Workbench& bench, const Limits& limits,
+                                  std::string_view input) {
   const auto account = std::make_shared<Account>();
   account->limit = 16 * mebibyte;
-  core::server::Session session(worker().bench, worker().open.limits, {"", "", account, {}});
+  core::server::Session session(bench, limits, {"", "", account, {}});
+  // The verifier runs on the CPU, which could not keep to another device's limits.
+  const auto is_unsuited = [&](const Command& command) {
+    return &bench != &worker().bench && std::holds_alternative<Verify>(command);
+  };
   for_each_frame(input, SIZE_MAX, [&](Frame frame) {
     Request request = decode_request(frame);
     check_numbering(request, frame);
-    if (auto* batch = std::get_if<Batch>(&request))
+    auto* batch = std::get_if<Batch>(&request);
+    if (batch != nullptr && std::ranges::none_of(batch->commands, is_unsuited))
       session.mailbox().deliver({std::move(*batch), std::move(frame)});
   });
   for (int turns = 0; turns < most_turns; ++turns) {
     Turn turn = Turn::full();
     if (!session.take_turn(turn)) break;
   }
-  worker().open.pool.trim();
+  bench.pool.trim();
+  std::optional<core::Error> first;
   for (const Frame& reply : session.mailbox().collect().replies) {
     const Reply answer = decode_reply(reply);
-    if (std::holds_alternative<ProfilePart>(answer)) continue;
-    if (const auto& error = std::get<Result>(answer).error) throw core::Error(*error);
+    const auto* result = std::get_if<Result>(&answer);
+    if (result == nullptr || !result->error) continue;
+    if (result->error->kind() == ErrorKind::internal) throw core::Error(*result->error);
+    if (!first) first = result->error;
   }
+  return first;
+}
+
+}  // namespace
+
+void run(std::string_view input) {
+  const auto on_gpu = run_on(worker().gpu_bench, worker().gpu.limits(), input);
+  const auto on_cpu = run_on(worker().bench, worker().open.limits, input);
+  if (const auto& error = on_cpu ? on_cpu : on_gpu) throw core::Error(*error);
 }
 
 std::vector<std::string> seeds() {
@@ -106,6 +128,10 @@ std::vector<std::string> seeds() {
                         Reserve{2, {1, {x}}, true}, SetProfiling{false}, TakeProfile{3},
                         Count{4, Counter::plans_built}}};
   all.push_back(bytes_of(encode(profiled), 1));
+  for (const Batch& batch : graph_seeds(worker().open.info))
+    run(all.emplace_back(bytes_of(encode(batch), 1)));
+  if (!worker().gpu.has_seen_every_fusion())
+    fail(ErrorKind::internal, "the seeds no longer reach folds, staged vectors and siblings");
   return all;
 }
 

@@ -1,5 +1,5 @@
 // With libFuzzer, it first writes the seeds to $GPUD_FUZZ_CORPUS. Without, it is a program that
-// runs the seeds and a few thousand seeded mutations of them.
+// runs the seeds and a few thousand seeded mutations of them, or as many as its argument says.
 
 #include <gpud/gpud.hpp>
 
@@ -49,10 +49,11 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
 
 #else
 
-int main() {  // NOLINT(bugprone-exception-escape): that is how a finding shows
+// NOLINTNEXTLINE(bugprone-exception-escape): that is how a finding shows
+int main(int argc, char** argv) {
   const std::vector<std::string> seeds = gpud::fuzz::seeds();
   for (const std::string& seed : seeds) gpud::fuzz::run(seed);
-  constexpr int trials = 2000;
+  const int trials = argc > 1 ? std::stoi(argv[1]) : 2000;
   std::mt19937 random(4783);
   int taken = 0;
   for (int trial = 0; trial < trials; ++trial) {

@@ -13,10 +13,13 @@ import numpy as np
 import gpud
 
 
-def seeds(device):
-    """Other backends compile kernels for each graph, so they get few unless more are asked for."""
-    default = {"cpu": 200, "opencl": 2}.get(device.info.id.partition(":")[0], 4)
-    return range(int(os.environ.get("GPUD_TEST_GRAPHS", default)))
+def seeds(device, cpu=200, opencl=2, others=4):
+    """Other backends compile kernels for each graph, so they get few unless more are asked for.
+
+    GPUD_TEST_GRAPHS is a count, or FIRST:END.
+    """
+    default = {"cpu": cpu, "opencl": opencl}.get(device.info.id.partition(":")[0], others)
+    return range(*map(int, os.environ.get("GPUD_TEST_GRAPHS", str(default)).split(":")))
 
 
 def names_in(line):
@@ -45,20 +48,28 @@ class Graph:
         weights = [2**place for place in range(len(names))]
         return self.random.choices(names, weights)[0] if names else None
 
+    def subscript(self, shape):
+        choices = [":", ":", "::-1", "::2", "1:", ":-1", "-1", "0:1"]
+        return ", ".join([*(self.random.choice(choices) for _ in shape), "..."])
+
     def outputs(self):
         """What nothing uses, and now and then a value that is also used."""
         used = {name for line in self.lines for name in names_in(line)[1:]}
         chance = random.Random(self.seed)
         return [name for name in self.values if name not in used or chance.random() < 0.15]
 
-    def run(self, device, outputs, *, fusion):
+    def execute(self, scope, outputs, after_line=lambda number: None):
         """Frees each other value after its last use, so that it need never be stored."""
-        device.fusion = fusion
-        scope = {"f": gpud}
-        scope |= {name: device.asarray(a, dtype=dtype) for name, (a, dtype) in self.inputs.items()}
         for number, line in enumerate(self.lines):
             exec(line, scope)
             for name in set(names_in(line)) - {*outputs, *names_in(str(self.lines[number + 1 :]))}:
                 del scope[name]
+            after_line(number)
+
+    def run(self, device, outputs, *, fusion):
+        device.fusion = fusion
+        scope = {"f": gpud}
+        scope |= {name: device.asarray(a, dtype=dtype) for name, (a, dtype) in self.inputs.items()}
+        self.execute(scope, outputs)
         tickets = {name: scope[name].read_begin() for name in outputs}
         return {name: ticket.wait() for name, ticket in tickets.items()}

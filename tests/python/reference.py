@@ -1,6 +1,7 @@
 """NumPy's version of the functions that it lacks, or spells differently."""
 
 import math
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -53,6 +54,41 @@ def layer_norm(x, shape, weight=1, bias=0, eps=1e-5):
 def attention(query, key, value, keep=True, scale=None):
     scores = query @ key.swapaxes(-1, -2) * (scale or query.shape[-1] ** -0.5)
     return softmax(np.where(keep, scores, -np.inf)) @ value
+
+
+def scaled_dot_product_attention(query, key, value, *, is_causal=False):
+    keep = np.tri(query.shape[-2], key.shape[-2], dtype=bool) if is_causal else True
+    return attention(query, key, value, keep)
+
+
+def rotary_embedding(x, positions, *, interleaved=False):
+    half, odd = divmod(x.shape[-1], 2)
+    if odd:
+        raise ValueError("the last axis must hold pairs")
+    a, b = (np.s_[..., ::2], np.s_[..., 1::2])
+    if not interleaved:
+        a, b = np.s_[..., :half], np.s_[..., half:]
+    angles = positions[..., None] * 10000.0 ** (-np.arange(half) / half)
+    turned = np.empty(x.shape)
+    turned[a] = x[a] * np.cos(angles) - x[b] * np.sin(angles)
+    turned[b] = x[a] * np.sin(angles) + x[b] * np.cos(angles)
+    return turned
+
+
+def topk(x, k):
+    if k > x.shape[-1]:
+        raise ValueError("there are too few elements")
+    indices = np.argsort(-x, kind="stable")[..., :k]
+    return SimpleNamespace(values=np.take_along_axis(x, indices, -1), indices=indices)
+
+
+def quantized_matmul(x, values):
+    return x @ values.T
+
+
+def apply(norm, x, *others, eps):
+    """A norm of the last axis, in the form that asks a recording for no extent."""
+    return {"rms_norm": rms_norm, "layer_norm": layer_norm}[norm](x, x.shape[-1], *others, eps=eps)
 
 
 def to_bfloat16(x):

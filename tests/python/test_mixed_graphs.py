@@ -50,10 +50,6 @@ class MixedGraph(Graph):
             ]
         )
 
-    def subscript(self, shape):
-        choices = [":", ":", "::-1", "::2", "1:", ":-1", "-1", "0:1"]
-        return ", ".join([*(self.random.choice(choices) for _ in shape), "..."])
-
     def product(self, x):
         columns = self.extent()
         weight = self.add_input([self.values[x].shape[-1], columns])

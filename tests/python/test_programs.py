@@ -2,6 +2,7 @@ import time
 
 import numpy as np
 import pytest
+from programs import Daemon
 
 import gpud
 from reference import assert_close, assert_same, gelu
@@ -121,3 +122,104 @@ def test_a_reservation_runs_nothing_and_refuses_what_does_not_fit_the_ops(dev):
         program.reserve(dev.ones(3), 2.0)
     program(dev.ones(2), 3.0)
     assert y.numpy().tolist() == [3, 3]
+
+
+@pytest.fixture
+def cramped(tmp_path):
+    """Gives sessions whose one owner has 128 MiB."""
+    daemon = Daemon(tmp_path, "--backends=cpu", "--max-memory=128")
+    yield lambda: gpud.connect(daemon.address, "cpu:0")
+    daemon.stop()
+
+
+def test_a_layer_is_replayed_at_many_lengths_in_the_memory_of_one(cramped):
+    with cramped() as dev:
+        x, bias = dev.zeros((1088, 4096)), dev.ones(4096)
+
+        def layer(rows):
+            rows[...] = rows[::-1] + bias  # it needs a temporary as large as the rows
+
+        program = dev.record(layer, x)
+        for length in range(1088, 1088 - 32, -1):
+            for _ in range(3):
+                program(x[:length])
+        assert x[0, 0].item() == 96
+
+
+def test_a_reservation_holds_its_memory_until_the_program_goes(cramped):
+    def body(x, out):
+        out[...] = gpud.max(gpud.cumulative_sum(gpud.cumulative_sum(x, axis=0), axis=1))
+
+    def ones(dev, mebibytes):
+        return gpud.broadcast_to(dev.ones(()), (mebibytes * 256, 1024))
+
+    def has_room(dev, mebibytes):
+        try:
+            return dev.zeros(mebibytes << 18)[0].item() == 0
+        except gpud.OutOfMemoryError:
+            return False
+
+    with cramped() as dev, cramped() as other:
+        out = dev.zeros(())
+        program = dev.record(body, ones(dev, 1), out)
+        program.reserve(ones(dev, 16), out)
+        assert not has_room(other, 100)
+        with pytest.raises(gpud.OutOfMemoryError):
+            program.reserve(ones(dev, 200), out)
+        assert out.item() == 0
+        dev.sync()
+        assert not has_room(other, 100)
+
+        taken = []
+        with pytest.raises(gpud.OutOfMemoryError):  # noqa: PT012
+            for _ in range(128):
+                taken.append(other.zeros(1 << 18))
+                other.sync()
+        program(ones(dev, 16), out)
+        assert out.item() == 16 << 18
+
+        del taken, program
+        dev.sync()
+        assert has_room(other, 120)
+
+
+@pytest.mark.parametrize("error", [gpud.InvalidError, gpud.CancelledError])
+@pytest.mark.parametrize("is_captured", [False, True])
+def test_a_replay_that_fails_spoils_only_the_row_that_it_writes(dev, error, is_captured):
+    cache = dev.ones((6, 4))
+
+    def store(x, rows):
+        (cache if is_captured else rows)[3] = gpud.sum(x, axis=(0, 1))
+
+    program = dev.record(store, dev.ones((1, 1, 4)), cache)
+    dev.sync()
+    if error is gpud.InvalidError:
+        program(dev.ones((1, 1, 5)), cache)
+    else:
+        program(gpud.broadcast_to(dev.ones(4), (1 << 18, 1 << 18, 4)), cache)
+        dev.cancel()
+    for others in (cache[:3], cache[4:]):
+        assert others.numpy().all()
+    for spoiled in (cache[3], cache[3, 1], cache[2:4] + 1):
+        with pytest.raises(error):
+            spoiled.numpy()
+    program(dev.ones((2, 1, 4)), cache)
+    assert cache[:, 0].tolist() == [1, 1, 1, 2, 1, 1]
+
+
+def test_a_wrong_shape_amid_a_batch_spoils_only_what_is_computed_from_it(dev):
+    def add(x, y, out):
+        out[...] = x + y
+
+    program = dev.record(add, dev.ones(2), dev.ones(2), dev.zeros(2))
+    rows = dev.ones((3, 2))
+    before = rows * 2
+    program(rows[0], dev.ones(3), rows[1])
+    apart, after = rows[::2] * 3, rows * 4
+    derived = gpud.sum(after[0])
+    after[0] = rows[1] = 5
+    assert (before.tolist(), apart.tolist()) == ([[2, 2]] * 3, [[3, 3]] * 2)
+    assert (rows[:, 0].tolist(), after[0].tolist()) == ([1, 5, 1], [5, 5])
+    for spoiled in (derived, after[2]):
+        with pytest.raises(gpud.InvalidError, match="add"):
+            spoiled.numpy()

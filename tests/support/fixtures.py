@@ -38,3 +38,9 @@ def relayed(relay):
 @pytest.fixture(params=BACKENDS)
 def device_id(request):
     return f"{request.param}:0"
+
+
+@pytest.fixture
+def device(daemon, device_id):
+    with gpud.connect(daemon.address, device_id) as connected:
+        yield connected
