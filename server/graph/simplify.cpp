@@ -121,6 +121,7 @@ std::vector<bool> find_dead(const Graph& graph) {
 
 void simplify(Graph& graph, const PlanOptions& options) {
   if (!options.fuses || graph.calls.size() == 1) return;
+  graph.worksheet->fold_constants();
   if (!options.is_frugal) Sharing(graph).run();
   graph.drop_nodes(find_dead(graph));
 }

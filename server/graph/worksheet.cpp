@@ -130,6 +130,16 @@ void Worksheet::learn_equal(Term a, Term b) {
   if (!a.is_constant()) lines_[a.line()].known_equal = b;
 }
 
+void Worksheet::fold_constants() {
+  const auto is_known = [&](Term term) { return known_equal(term).is_constant(); };
+  for (size_t at = 0; at < lines_.size(); ++at) {
+    const int64_t value = planned_.values_[at];
+    if (lines_[at].function != nullptr && value >= -Term::largest && value <= Term::largest &&
+        std::ranges::all_of(lines_[at].operands, is_known))
+      learn_equal(Term::at_line(at), value);
+  }
+}
+
 Term Worksheet::add(Term::Function function, const std::array<Term, 4>& operands, int64_t value) {
   const Term term = Term::at_line(lines_.size());
   lines_.push_back({function, operands, term, false});

@@ -46,6 +46,10 @@ class Worksheet {
   /// are constants.
   Term read_alike(uint64_t group);
 
+  /// Makes constants of the terms whose operands were pinned after they were made. They are then
+  /// identical to the terms that the same code makes now.
+  void fold_constants();
+
   /// For each line, whether other numbers could change it.
   std::vector<bool> find_varying() const;
   static bool varies(Term term, const std::vector<bool>& varying);
