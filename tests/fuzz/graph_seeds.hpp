@@ -10,7 +10,7 @@ namespace gpud::fuzz {
 /// Writes down a graph both as commands and as a program's statements.
 class Transcript {
  public:
-  using Id = core::NodeId;
+  using Id = core::StatementId;
 
   /// Every argument is a view of this buffer, which is to be allocated first.
   static constexpr core::Allocate memory{1, 1 << 16};
@@ -21,17 +21,17 @@ class Transcript {
     core::View view = contiguous_view(dtype, shape);
     view.offset = offset_;
     offset_ += (byte_count(dtype, shape) / 256 + 1) * 256;
-    return add(core::ArgumentNode{}, arguments.emplace_back(memory.buffer, view));
+    return add(core::ArgumentStatement{}, arguments.emplace_back(memory.buffer, view));
   }
 
   Id scalar(double value) {
-    return add(core::ArgumentNode{}, arguments.emplace_back(core::TensorRef::of(value)));
+    return add(core::ArgumentStatement{}, arguments.emplace_back(core::TensorRef::of(value)));
   }
 
   Id view(Id source, const core::ViewChange& change) {
     core::TensorRef changed = values_[source];
     changed.view = change_view(changed.view, change).value();
-    return add(core::ViewNode{source, change}, changed);
+    return add(core::ViewStatement{source, change}, changed);
   }
 
   Id call(core::Op op, const std::vector<Id>& inputs, std::optional<Id> output = std::nullopt,
@@ -41,16 +41,16 @@ class Transcript {
     const core::Signature result = infer(op, apply.inputs, attributes, device_);
     apply.output = output ? values_[*output] : temporary(result.result_dtype, result.result_shape);
     commands.emplace_back(apply);
-    return add(core::ApplyNode{op, inputs, output, attributes}, apply.output);
+    return add(core::ApplyStatement{op, inputs, output, attributes}, apply.output);
   }
 
   std::vector<core::Command> commands;
   std::vector<core::Command> releases;
-  std::vector<core::Node> statements;
+  std::vector<core::Statement> statements;
   std::vector<core::TensorRef> arguments;
 
  private:
-  Id add(core::Node statement, const core::TensorRef& value) {
+  Id add(core::Statement statement, const core::TensorRef& value) {
     statements.push_back(std::move(statement));
     values_.push_back(value);
     return static_cast<Id>(values_.size() - 1);

@@ -25,13 +25,16 @@ class ChangingGraph(Graph):
         while not self.values:
             with contextlib.suppress(ValueError):
                 self.tensor(self.first_shape())
-        length = self.random.randint(3, 12)
-        while len(self.lines) < length:
+        length = self.random.randint(3, self.longest)
+        while len(self.lines) < length or (with_failures and not self.has_failures()):
             with contextlib.suppress(ValueError, IndexError):
                 self.try_a_line(self.pick())
         self.arguments = [
             name for name in self.worlds[0].arguments if re.search(rf"\b{name}\b", str(self.lines))
         ]
+
+    def has_failures(self):
+        return any(world.spoiled[name].any() for world in self.worlds for name in self.values)
 
     def outputs(self):
         return [name for name in super().outputs() if name not in self.worlds[0].arguments]
@@ -136,6 +139,7 @@ class ExactChanges(ChangingGraph):
     """Small whole numbers, which float32 sums exactly in any order."""
 
     extents = ([1, 2, 3, 5, 8], [2, 4, 6, 8], [2, 3, 4, 8, 33])
+    longest = 20
     largest = 500
     tolerance = 0
 
@@ -210,6 +214,7 @@ class ModelChanges(ChangingGraph):
     """The pieces of a transformer, mostly for one token, in any order."""
 
     extents = ([1, 1, 1, 1, 2, 3], [32, 64, 96], [1, 7, 16, 32, 40])
+    longest = 12
     largest = 10
     tolerance = 3e-4
 

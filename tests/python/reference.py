@@ -88,6 +88,8 @@ def quantized_matmul(x, values):
 
 def apply(norm, x, *others, eps):
     """A norm of the last axis, in the form that asks a recording for no extent."""
+    if x.shape[-1] == 0:
+        raise ValueError("there is nothing to normalise")
     return {"rms_norm": rms_norm, "layer_norm": layer_norm}[norm](x, x.shape[-1], *others, eps=eps)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from changing_graphs import ExactChanges, ModelChanges
 from graphs import seeds
+from programs import NEEDS_GPU
 
 import gpud
 
@@ -131,15 +132,23 @@ def check_every_way(device, graph):
     return spoiled
 
 
+def seeds_for(device):
+    """A graph takes dozens of kernels, which software drivers are slow to compile."""
+    chosen = seeds(device, cpu=50, opencl=4 * NEEDS_GPU, others=4 if NEEDS_GPU else 1)
+    if not chosen:
+        pytest.skip("set GPUD_TEST_GRAPHS to run it on this driver")
+    return chosen
+
+
 @pytest.mark.parametrize("kind", [ExactChanges, ModelChanges])
 def test_graphs_match_numpy_as_their_arguments_change(device, kind):
-    for seed in seeds(device, cpu=60, opencl=0, others=1):
+    for seed in seeds_for(device):
         check_every_way(device, kind(seed))
 
 
-def test_a_bad_index_spoils_just_what_is_computed_from_it(dev):
-    graphs = (ExactChanges(seed, with_failures=True) for seed in seeds(dev, cpu=60))
-    assert sum(check_every_way(dev, graph) for graph in graphs) > 0
+def test_a_bad_index_spoils_just_what_is_computed_from_it(device):
+    graphs = (ExactChanges(seed, with_failures=True) for seed in seeds_for(device))
+    assert sum(check_every_way(device, graph) for graph in graphs) > 0
 
 
 @pytest.mark.parametrize("way", [as_batch, as_program])
@@ -163,7 +172,9 @@ def test_after_cancelling_each_result_is_right_or_says_so(dev, way):
         with explaining(graph, world, way):
             for name, tensor in results.items():
                 try:
-                    assert_right(graph, tensor.numpy(), expected_of(world, name, world.values), name)
+                    assert_right(
+                        graph, tensor.numpy(), expected_of(world, name, world.values), name
+                    )
                     outcomes["right"] += 1
                 except gpud.CancelledError:
                     outcomes["cancelled"] += 1

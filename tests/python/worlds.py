@@ -120,7 +120,9 @@ class World:
             return
         self.values[name] = np.array(value, np.float64, order="C")
         self.values[name].flags.writeable = not is_view or np.asarray(value).flags.writeable
-        self.spoiled[name] = np.full(np.shape(value), np.size(value) and self.fails(expression), bool)
+        self.spoiled[name] = np.full(
+            np.shape(value), np.size(value) and self.fails(expression), bool
+        )
 
     def write(self, target, operator, source, *, scatters):
         # NumPy does not notice every overlap of a source with its target.
