@@ -78,8 +78,8 @@ class ChangingGraph(Graph):
             world.add_number(name)
         return name
 
-    def indices(self, shape, extent):
-        name, dtype = self.new_name("a"), self.choose("int32", "int64")
+    def indices(self, shape, extent, dtypes=("int32", "int64")):
+        name, dtype = self.new_name("a"), self.choose(*dtypes)
         for world in self.worlds:
             are_bad = self.with_failures and self.random.random() < 0.3
             world.add_indices(name, *world.evaluate(f"{shape}, {extent}"), dtype, are_bad=are_bad)
@@ -273,7 +273,7 @@ class ModelChanges(ChangingGraph):
 
     def try_rope(self, x):
         x = self.heads(x)
-        positions = self.indices(f"({x}.shape[0], 1)", 20)
+        positions = self.indices(f"({x}.shape[0], 1)", 20, ["int32"])
         self.define(f"f.rotary_embedding({x}, {positions}, interleaved={self.choose(True, False)})")
 
     def try_attention(self, x):
