@@ -45,6 +45,7 @@ struct Given {
 ///   template <class Input> static auto shape(const Given<Input>& call);
 ///
 /// which gives the result's shape, and throws for shapes or attributes that do not suit the op.
+/// Every check of a number belongs there, since a cached plan asks again only what that asked.
 struct FamilyDefaults {
   static InputRole role(Op /*op*/, size_t /*input*/) { return InputRole::value; }
   static InputForm form(size_t /*input*/) { return InputForm::tensor; }

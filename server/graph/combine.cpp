@@ -63,13 +63,19 @@ bool is_too_long_to_join(const Elementwise& a, const Elementwise& b) {
   return a.steps.size() + b.steps.size() > UINT8_MAX;
 }
 
+/// A copy adds no step, so nothing else ends a chain of them.
+bool have_too_many_calls(const Node& a, const Node& b) {
+  return a.calls.size() + b.calls.size() > 256;
+}
+
 }  // namespace
 
 std::optional<Node> merged(const Node& producer, const Node& consumer, StorageId storage) {
   const Step* store = find_step(producer.after, Step::Kind::store, storage);
   const Step* load = find_step(consumer.after, Step::Kind::load, storage);
   if (store == nullptr || load == nullptr || producer.may_skip || !consumer.is<Map>() ||
-      is_too_long_to_join(producer.after, consumer.after)) {
+      is_too_long_to_join(producer.after, consumer.after) ||
+      have_too_many_calls(producer, consumer)) {
     return std::nullopt;
   }
   const Layout& stored = producer.after.operands[store->slot].view;
@@ -96,7 +102,10 @@ std::optional<Node> merged(const Node& producer, const Node& consumer, StorageId
 
 std::optional<Node> inlined(const Node& producer, const Node& consumer, StorageId storage) {
   const Step* store = find_step(producer.after, Step::Kind::store, storage);
-  if (store == nullptr || (producer.after.folds() && !consumer.has_vector())) return std::nullopt;
+  if (store == nullptr || (producer.after.folds() && !consumer.has_vector()) ||
+      have_too_many_calls(producer, consumer)) {
+    return std::nullopt;
+  }
   Node node = consumer;
   Elementwise& work = node.before.empty() ? node.after : node.before;
   while (const Step* load = find_step(work, Step::Kind::load, storage)) {

@@ -11,7 +11,7 @@ class Watermarks {
     if (is_whole_[operand.storage] || operand.view.empty()) return;
     Storage& storage = graph_.storages[operand.storage];
     const auto [begin, end] = footprint(operand.view);
-    // It compares nothing, so that the plan holds wherever the views move.
+    // Where a view lies is never pinned, so that the plan holds wherever the views move.
     const Term needed = writes && is_dense(operand.view) ? begin : end;
     storage.zeroed = max(storage.zeroed, needed * less(storage.defined, needed));
     storage.defined = max(storage.defined, end);

@@ -12,8 +12,8 @@ namespace gpud::core::server {
 struct PlanOptions {
   /// Whether the work of different calls may be shared, fused or dropped.
   bool fuses = true;
-  /// Whether to take the least memory, and not to leave room for larger extents or keep a result
-  /// for a later use.
+  /// Whether to take the least memory, and so to leave little room for larger extents and keep no
+  /// result for a later use.
   bool is_frugal = false;
 };
 
@@ -37,7 +37,7 @@ void join_siblings(Graph& graph, const Limits& limits);
 
 /// Gives each node the form that its kernel takes, with as few and long axes as can be. Starts the
 /// plan with them.
-Plan choose_kernels(Graph& graph);
+Plan write_tasks(Graph& graph);
 
 /// Lays out the plan's memory, by when each temporary is first and last used, and marks the tasks
 /// that need not wait for those before them. No part of its arena is over `max_allocation` bytes,

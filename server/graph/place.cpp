@@ -8,10 +8,13 @@ namespace {
 /// Looking further back for a dependence would gain little, and the pass must stay linear.
 constexpr size_t most_open_accesses = 64;
 
-/// The bytes to set aside for a storage that other arguments may make larger. Little memory is at
-/// stake in a small one, and a count of keys or tokens often starts small.
-uint64_t with_headroom(uint64_t size) {
-  return size + std::min(15 * size, std::max(2 * mebibyte, size / 8));
+/// So much memory may lie unused in any storage.
+constexpr uint64_t cheap_size = 2 * mebibyte;
+
+/// The spare bytes for a storage that other arguments may make larger. Little memory is at stake in
+/// a small one, and a count of keys or tokens often starts small.
+uint64_t headroom_for(uint64_t size, bool is_frugal) {
+  return is_frugal ? size / 64 : std::min(15 * size, std::max(cheap_size, size / 8));
 }
 
 class Placement {
@@ -22,7 +25,8 @@ class Placement {
         max_allocation_(max_allocation - max_allocation % binding_alignment),
         is_frugal_(options.is_frugal),
         varying_(graph.worksheet->find_varying()),
-        arena_(max_allocation_),
+        large_(max_allocation_),
+        small_(max_allocation_),
         rooms_(graph.storages.size()),
         last_uses_(graph.storages.size()) {
     plan.homes.resize(graph.storages.size());
@@ -41,7 +45,13 @@ class Placement {
       plan_.launches[at].waits = must_wait(graph_.nodes[at]);
       for_each_storage(graph_.nodes[at], [&](StorageId id) { vacate(id, at); });
     }
-    plan_.arena = arena_.part_sizes();
+    plan_.arena = large_.part_sizes();
+    const auto first_small = static_cast<uint32_t>(plan_.arena.size());
+    plan_.arena.insert(plan_.arena.end(), small_.part_sizes().begin(), small_.part_sizes().end());
+    for (StorageId id = 0; id < graph_.storages.size(); ++id) {
+      if (graph_.is_temporary(id) && rooms_[id] > 0 && is_small(id))
+        plan_.homes[id].area += first_small;
+    }
   }
 
  private:
@@ -64,12 +74,18 @@ class Placement {
 
   uint64_t room_for(Term size) const {
     const auto present = static_cast<uint64_t>(size.present_value());
-    const bool may_grow = !is_frugal_ && Worksheet::varies(size, varying_);
-    const uint64_t wanted = may_grow ? std::min(with_headroom(present), max_allocation_) : 0;
+    const uint64_t spare =
+        Worksheet::varies(size, varying_) ? headroom_for(present, is_frugal_) : 0;
+    const uint64_t wanted = std::min(present + spare, max_allocation_);
     const uint64_t room = round_up(std::max({present, wanted, uint64_t{1}}), binding_alignment);
     less(room, size).pinned();
+    // A plan does not serve work so much smaller that most of its memory would be wasted.
+    if (present > cheap_size) less(size, present / 4).pinned();
     return room;
   }
+
+  bool is_small(StorageId id) const { return rooms_[id] <= mebibyte; }
+  Arena& arena_of(StorageId id) { return is_small(id) ? small_ : large_; }
 
   void settle(StorageId id) {
     const Storage& storage = graph_.storages[id];
@@ -77,7 +93,7 @@ class Placement {
     const uint64_t room = rooms_[id] = room_for(storage.size);
     Plan::Home& home = plan_.homes[id];
     if (storage.kind == Storage::Kind::temporary) {
-      home = arena_.take(room);
+      home = arena_of(id).take(room);
       home.area += plan_.first_arena_area();
     } else if (storage.kind == Storage::Kind::report) {
       home = {plan_.reports_area(), std::exchange(plan_.reports_size, plan_.reports_size + room)};
@@ -93,15 +109,15 @@ class Placement {
     if (!graph_.is_temporary(id) || last_uses_[id] != at) return;
     last_uses_[id] = SIZE_MAX;
     const Plan::Home home = plan_.homes[id];
-    arena_.give_back({home.area - plan_.first_arena_area(), home.offset}, rooms_[id]);
+    arena_of(id).give_back({home.area - plan_.first_arena_area(), home.offset}, rooms_[id]);
   }
 
   bool share_bytes(StorageId a, StorageId b) const {
     const auto bytes_of = [&](StorageId id) {
       return ByteRange{plan_.homes[id].offset, plan_.homes[id].offset + rooms_[id]};
     };
-    return a == b ||
-           (plan_.homes[a].area == plan_.homes[b].area && bytes_of(a).overlaps(bytes_of(b)));
+    return a == b || (plan_.homes[a].area == plan_.homes[b].area && is_small(a) == is_small(b) &&
+                      bytes_of(a).overlaps(bytes_of(b)));
   }
 
   bool must_wait(const Node& node) {
@@ -125,7 +141,8 @@ class Placement {
   uint64_t max_allocation_;
   bool is_frugal_;
   std::vector<bool> varying_;
-  Arena arena_;
+  // A row's sum would otherwise split the gap that the next matrix needs.
+  Arena large_, small_;
   std::vector<uint64_t> rooms_;  // 0 until a storage has its home, and for a given one
   std::vector<size_t> last_uses_;
   std::vector<Access> open_;  // of the launches since the last that waits

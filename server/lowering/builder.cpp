@@ -6,10 +6,15 @@
 namespace gpud::core::server {
 namespace {
 
-/// It bounds the host's time and memory for one plan.
+// They bound the host's time and memory for one plan.
 constexpr size_t max_nodes = size_t{1} << 18;
+constexpr uint64_t max_table_bytes = 64 * mebibyte;
 
 }  // namespace
+
+Builder::Builder(Graph& graph, const Limits& limits) : graph_(graph), limits_(limits) {
+  for (const Call& call : graph.calls) ++calls_by_op_[call.op];
+}
 
 const Candidate& Builder::kernel_for(Workload workload) const {
   static const Candidate usual;
@@ -84,19 +89,24 @@ Operand Builder::reshaped(const Operand& input, const Extents& shape) {
   return view ? input.with(*view) : reshaped(store(input), shape);
 }
 
-Operand Builder::table(DType dtype, int64_t length, const std::function<Number(int64_t)>& entry) {
-  const int64_t size = size_of(dtype);
-  std::vector<std::byte> bytes(length * size);
-  for (int64_t i = 0; i < length; ++i) {
-    const uint64_t bits = bits_of(entry(i), dtype);
-    std::memcpy(&bytes[i * size], &bits, size);
-  }
-  const auto [known, is_new] =
-      tables_.try_emplace({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+Operand Builder::table(DType dtype, int64_t length, Words recipe,
+                       const std::function<Number(int64_t)>& entry) {
+  recipe.insert(recipe.end(), {static_cast<int64_t>(graph_.calls[call_].op),
+                               static_cast<int64_t>(dtype), length});
+  const auto [known, is_new] = tables_.try_emplace(std::move(recipe));
   if (is_new) {
+    const int64_t size = size_of(dtype);
+    if ((table_bytes_ += length * size) > max_table_bytes) {
+      fail(ErrorKind::out_of_memory, "a program's resizes and rotary embeddings may have at most ",
+           max_table_bytes / mebibyte, " MiB of tables; split it");
+    }
     known->second = graph_.add(
-        {Storage::Kind::table, bytes.size(), static_cast<uint32_t>(graph_.tables.size())});
-    graph_.tables.push_back(std::move(bytes));
+        {Storage::Kind::table, length * size, static_cast<uint32_t>(graph_.tables.size())});
+    std::vector<std::byte>& bytes = graph_.tables.emplace_back(length * size);
+    for (int64_t i = 0; i < length; ++i) {
+      const uint64_t bits = bits_of(entry(i), dtype);
+      std::memcpy(&bytes[i * size], &bits, size);
+    }
   }
   return {known->second, contiguous_view<Term>(dtype, {length})};
 }
@@ -106,6 +116,10 @@ Operand Builder::report(const Extents& shape, Term extent) {
                       contiguous_view(DType::i32, shape)};
   graph_.calls[call_].check = {words, extent};
   return words;
+}
+
+int64_t Builder::most_pieces() const {
+  return std::max<int64_t>(4096 / calls_by_op_.at(graph_.calls[call_].op), 64);
 }
 
 void Builder::for_pieces(int64_t count, const std::function<void(int64_t)>& lower) {

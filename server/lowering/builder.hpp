@@ -12,7 +12,7 @@ namespace gpud::core::server {
 /// mind temporaries that a later pass can fuse away.
 class Builder {
  public:
-  Builder(Graph& graph, const Limits& limits) : graph_(graph), limits_(limits) {}
+  Builder(Graph& graph, const Limits& limits);
 
   void begin(CallId call) { call_ = call; }
 
@@ -47,12 +47,17 @@ class Builder {
   /// Copies only if it must.
   Operand reshaped(const Operand& input, const Extents& shape);
 
-  /// A vector that the host works out, and that is kept with the plan.
-  Operand table(DType dtype, int64_t length, const std::function<Number(int64_t)>& entry);
+  /// A vector that the host works out, and that is kept with the plan. The recipe is all that the
+  /// entries depend on, besides the op and the other arguments here.
+  Operand table(DType dtype, int64_t length, Words recipe,
+                const std::function<Number(int64_t)>& entry);
 
   /// Has the host check these i32 words of the call's indices, as in IndexCheck. Gives the room
   /// that they must be written to.
   Operand report(const Extents& shape, Term extent);
+
+  /// About how many this call may have. The calls of one op, as in a model's layers, share a total.
+  int64_t most_pieces() const;
 
   /// Calls `lower` with 0, 1, 2, ..., for the pieces of a long op.
   void for_pieces(int64_t count, const std::function<void(int64_t)>& lower);
@@ -71,7 +76,9 @@ class Builder {
   const Limits& limits_;
   CallId call_ = 0;
   bool is_in_piece_ = false;
-  std::unordered_map<std::string, StorageId> tables_;  // by their bytes
+  std::map<Op, int64_t> calls_by_op_;
+  std::map<Words, StorageId> tables_;  // by their recipes
+  uint64_t table_bytes_ = 0;
 };
 
 }  // namespace gpud::core::server

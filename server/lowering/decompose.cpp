@@ -42,7 +42,8 @@ void decompose(Graph& graph, const Limits& limits) {
     builder.begin(id);
     for (const Argument& input : call.inputs) zero_if_needed(input.storage);
     zero_if_needed(call.output.storage);
-    const bool has_indices = info(call.op).attributes.ends_with("check_indices");
+    const bool has_indices =
+        info(call.op).attributes.find("check_indices") != std::string_view::npos;
     if (call.output.view.empty() && !has_indices) continue;
     const std::optional<Call> changed = with_overlaps_copied(builder, call);
     lowerings.at(static_cast<size_t>(info(call.op).family))(builder, changed ? *changed : call);

@@ -12,7 +12,7 @@ Plan make_plan(Graph& graph, const Limits& limits, uint64_t max_allocation,
   simplify(graph, options);
   fuse(graph, limits, options);
   if (options.fuses) join_siblings(graph, limits);
-  Plan plan = choose_kernels(graph);
+  Plan plan = write_tasks(graph);
   place(graph, max_allocation, options, plan);
   return plan;
 }

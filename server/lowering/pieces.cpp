@@ -5,8 +5,6 @@
 namespace gpud::core::server {
 namespace {
 
-constexpr int64_t most_pieces = 8192;
-
 /// Rounded up to one of four values in each doubling, so that nearby numbers share a plan.
 int64_t class_of(Term number) {
   const auto round = [](const Term::Values& of) {
@@ -25,7 +23,7 @@ void in_pieces(Builder& builder, const Extents& shape, Term cost, int64_t budget
     lower_piece({Extents::filled(shape.size(), 0), shape});
     return;
   }
-  Term room = std::max(budget / class_of(cost), class_of(divide_up(count, most_pieces / 2)));
+  Term room = std::max(budget / class_of(cost), class_of(divide_up(count, builder.most_pieces())));
   Extents step = shape;
   Dims steps = Dims::filled(shape.size(), 1);
   for (size_t axis = shape.size(); axis-- > 0; room = room / shape[axis]) {

@@ -45,11 +45,13 @@ bool BoundPlan::take_numbers(const Words& numbers) {
 }
 
 void BoundPlan::take_areas(std::span<const Area> areas, const Limits& limits) {
-  if (!has_new_numbers_ && std::ranges::equal(areas, areas_)) return;
+  if (is_up_to_date_ && !has_new_numbers_ && std::ranges::equal(areas, areas_)) return;
+  is_up_to_date_ = false;
   areas_.resize(areas.size());
   is_new_area_.resize(areas.size());
-  for (size_t i = 0; i < areas.size(); ++i)
-    is_new_area_[i] = std::exchange(areas_[i], areas[i]) != areas[i];
+  for (size_t i = 0; i < areas.size(); ++i) {
+    if (std::exchange(areas_[i], areas[i]) != areas[i]) is_new_area_[i] = true;
+  }
 
   ++stamp_;
   for (size_t launch = 0; launch < tasks_.size(); ++launch) {
@@ -61,7 +63,9 @@ void BoundPlan::take_areas(std::span<const Area> areas, const Limits& limits) {
   }
   has_new_numbers_ = false;
   is_new_view_.assign(views_.size(), false);
+  is_new_area_.assign(areas.size(), false);
   if (!update_legs()) divide_into_legs();
+  is_up_to_date_ = true;
 }
 
 double BoundPlan::seconds() const {

@@ -77,6 +77,8 @@ class BoundPlan {
   std::vector<View> views_;  // by layout
   std::vector<Area> areas_;
 
+  bool is_up_to_date_ = false;  // not if take_areas() has thrown
+
   // Since the tasks were last brought up to date.
   bool has_new_numbers_ = false;
   std::vector<bool> is_new_view_, is_new_area_;

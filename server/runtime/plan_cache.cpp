@@ -29,6 +29,10 @@ void PlanCache::add(const Words& key, std::shared_ptr<BoundPlan> plan) {
   plans_.insert(key, std::move(plans), weight);
 }
 
+void PlanCache::forget(const Words& key, const std::shared_ptr<BoundPlan>& plan) {
+  if (Plans* plans = plans_.find(key)) std::erase(*plans, plan);
+}
+
 void PlanCache::forget_program(uint64_t program) {
   plans_.erase_if(
       [&](const Words& key) { return key[0] == static_cast<int64_t>(program) && key[1] == 1; });

@@ -12,6 +12,7 @@ class PlanCache {
   std::shared_ptr<BoundPlan> find(const Words& key, const Words& numbers);
 
   void add(const Words& key, std::shared_ptr<BoundPlan> plan);
+  void forget(const Words& key, const std::shared_ptr<BoundPlan>& plan);
   void forget_program(uint64_t program);
   void clear() { plans_.clear(); }
 

@@ -33,10 +33,10 @@ bool Runtime::prepare(const Work& work, Turn& turn, std::optional<ProgramId> res
     bound_ = build(work, false);
     turn.spend(static_cast<double>(bound_->tasks().size()) * seconds_to_plan_a_launch);
   }
+  const bool could_take_less = !bound_->plan()->arena.empty() || failures.is_behind();
   try {
     take_memory(work, reserver);
   } catch (const Error& error) {
-    const bool could_take_less = !bound_->plan()->arena.empty() || failures.is_behind();
     if (error.kind() != ErrorKind::out_of_memory || !could_take_less) throw;
     failures.catch_up();
     bound_ = build(work, true);
@@ -81,6 +81,8 @@ void Runtime::take_memory(const Work& work, std::optional<ProgramId> reserver) {
     bound_->take_areas(areas_, limits);
   } catch (const std::exception&) {
     blocks_.clear();
+    // It would also suit smaller work, which a plan of its own may have room for.
+    if (!plan.arena.empty()) plans_.forget(key_, bound_);
     while (allocated > 0) buffers_.release(work.allocations[--allocated].buffer);
     throw;
   }

@@ -24,6 +24,10 @@ void add_to_chain(GraphSketch& sketch, Operand& x, Term /*rows*/, int64_t step) 
   x = sketch.call(Op::add, {x, Literal::of(step)});
 }
 
+void copy_again(GraphSketch& sketch, Operand& x, Term /*rows*/, int64_t /*step*/) {
+  x = sketch.call(Op::copy, {x});
+}
+
 void write_row_of_cache(GraphSketch& sketch, Operand& x, Term rows, int64_t step) {
   const Operand cache{1, contiguous_view<Term>(DType::f32, {cache_rows, width})};
   const Operand next = cache.part(0, step * 4, rows);
@@ -70,6 +74,7 @@ int main() {
     std::cout << std::fixed << std::setprecision(2);
     for (const auto& [name, pattern] :
          std::map<std::string, Pattern>{{"a chain", add_to_chain},
+                                        {"copies", copy_again},
                                         {"writes to a cache", write_row_of_cache},
                                         {"layers", add_layer}}) {
       const double small = least_of_three(pattern, 10000);

@@ -1,5 +1,6 @@
 #include "ggml/graphs.hpp"
 
+#include <dlfcn.h>
 #include <ggml-cpu.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -55,9 +56,8 @@ ggml_backend_dev_t load_plugin(const std::string& address, const std::string& de
   static int count = 0;
   const std::filesystem::path copy =
       tested_daemon().folder() / (std::to_string(getpid()) + '-' + std::to_string(++count) + ".so");
-  // In a bundle, the plugin looks for the library beside itself.
-  std::filesystem::copy(prefix() / "lib/libgpud.so.0", copy.parent_path(),
-                        std::filesystem::copy_options::skip_existing);
+  // In a bundle, the plugin would look for the library beside itself.
+  dlopen((prefix() / "lib/libgpud.so.0").c_str(), RTLD_NOW);
   std::filesystem::copy_file(prefix() / "lib/libggml-gpud.so", copy);
   setenv("GPUD_SERVER", address.c_str(), 1);
   setenv("GPUD_DEVICE", device.c_str(), 1);

@@ -58,6 +58,7 @@ class Recorder:
 
 def compute(device, cut):
     """Every command, with results that are exact on any processor."""
+    device.counter("launches")  # while it is sure to be 0
     x = device.asarray(np.arange(12, dtype=np.float32).reshape(3, 4))
     (x @ x.mT + 0.5).numpy()
     gpud.sum(x[::-1, 1:3].astype(gpud.int32) * 3, axis=0, keepdims=True).numpy()
@@ -79,7 +80,6 @@ def compute(device, cut):
 
     device.fusion, device.timing = False, True
     device.verify("add", gpud.float32)
-    device.counter("compilations")
     for _ in ("a miss", "a hit"):
         device.upload_cached([np.arange(8, dtype=np.int64)])[0].numpy()
     with contextlib.suppress(gpud.InvalidError):

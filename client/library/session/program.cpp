@@ -68,7 +68,12 @@ uint64_t Program::reservation_key(const std::vector<Tensor>& arguments) const {
     key ^= key >> 32;
   };
   add(command.program);
-  for (const TensorRef& argument : command.arguments) {
+  const std::vector<TensorRef>& all = command.arguments;
+  for (const TensorRef& argument : all) {
+    const auto shares_buffer = [&](const TensorRef& other) {
+      return other.buffer == argument.buffer;
+    };
+    add(std::find_if(all.begin(), all.end(), shares_buffer) - all.begin());
     add(argument.view.dtype);
     add(argument.view.rank());
     for (const int64_t extent : argument.view.shape) add(extent);

@@ -25,8 +25,9 @@ void resize_side(Builder& builder, const Call& call, const Operand& output, cons
   const int64_t from = x.shape()[axis].pinned();
   const int64_t to = output.shape()[axis].pinned();
   if (call.op == Op::upsample_nearest2d) {
-    take_into(builder, output, x, axis,
-              builder.table(DType::i32, to, [=](int64_t pixel) { return pixel * from / to; }));
+    take_into(builder, output, x, axis, builder.table(DType::i32, to, {from}, [=](int64_t pixel) {
+      return pixel * from / to;
+    }));
     return;
   }
   const DType dtype = call.accumulator();
@@ -37,11 +38,12 @@ void resize_side(Builder& builder, const Call& call, const Operand& output, cons
       return std::min(sample(pixel).index + side, from - 1);
     };
     const Operand pixels = builder.temporary(x.dtype(), output.shape());
-    take_into(builder, pixels, x, axis, builder.table(DType::i32, to, index));
+    take_into(builder, pixels, x, axis,
+              builder.table(DType::i32, to, {from, aligns_corners, side}, index));
     return Expression(pixels).to(dtype);
   };
-  Operand fractions =
-      builder.table(dtype, to, [=](int64_t pixel) { return sample(pixel).fraction; });
+  Operand fractions = builder.table(dtype, to, {from, aligns_corners},
+                                    [=](int64_t pixel) { return sample(pixel).fraction; });
   if (axis + 1 < x.rank()) fractions = fractions.expanded(1);
   const Expression before = neighbours(0);
   const Expression after = neighbours(1);

@@ -1,5 +1,6 @@
 #include "protocol/ops/families/rotary.hpp"
 
+#include <bit>
 #include <cmath>
 
 #include "server/lowering/lowerings.hpp"
@@ -12,7 +13,7 @@ Expression frequencies_of(Builder& builder, const Call& call, Term pairs) {
   // A device's pow is a few bits off, which a large position would multiply.
   const double base = call.attributes->real(AttributeKey::base, 10000);
   const int64_t count = pairs.pinned();
-  return builder.table(call.accumulator(), count, [=](int64_t i) {
+  return builder.table(call.accumulator(), count, {std::bit_cast<int64_t>(base)}, [=](int64_t i) {
     return std::pow(base, -static_cast<double>(i) / static_cast<double>(count));
   });
 }

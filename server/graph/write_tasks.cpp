@@ -154,7 +154,7 @@ CallId main_call_of(const Graph& graph, const Node& node) {
 
 }  // namespace
 
-Plan choose_kernels(Graph& graph) {
+Plan write_tasks(Graph& graph) {
   Plan plan{.worksheet = graph.worksheet};
   PlanWriter writer;
   plan.launches.reserve(graph.nodes.size());
