@@ -35,9 +35,11 @@ EventLoop::~EventLoop() = default;
 
 void EventLoop::run() {
   asio::io_context& context = state_->context;
+  // A client that has slept through its answer takes this long to wake and ask again.
+  constexpr std::chrono::microseconds patience(300);
+  const auto has_run = [&] { return context.poll() > 0; };
   while (context.run_one() > 0) {
-    while (state_->polls && !context.stopped() && poll_briefly([&] { return context.poll() > 0; }))
-      continue;
+    while (state_->polls && !context.stopped() && poll_briefly(has_run, patience)) continue;
   }
 }
 

@@ -13,7 +13,7 @@ class Turn {
  public:
   static constexpr double full_seconds = 2e-3;
   static constexpr double quick_seconds = 200e-6;
-  static constexpr double short_replay_seconds = 5e-3;
+  static constexpr double short_plan_seconds = 5e-3;
 
   /// For the network thread: only what is cheaper than handing it to another thread.
   static Turn quick(bool is_alone) { return {quick_seconds, false, is_alone}; }
@@ -26,10 +26,10 @@ class Turn {
   /// Counts work on the host.
   void spend(double seconds) { seconds_left_ -= seconds; }
 
-  /// A session that has the worker to itself may run one short replay in a quick turn. That keeps
+  /// A session that has the worker to itself may run one short plan in a quick turn. That keeps
   /// nobody waiting, and saves waking two threads.
-  void make_room_for_replay(double seconds) {
-    if (std::exchange(has_replay_room_, false) && seconds <= short_replay_seconds)
+  void make_room_for_plan(double seconds) {
+    if (std::exchange(has_plan_room_, false) && seconds <= short_plan_seconds)
       seconds_left_ += seconds;
   }
 
@@ -49,14 +49,12 @@ class Turn {
   bool left_work_queued() const { return left_work_queued_; }
 
  private:
-  Turn(double seconds, bool takes_any_size, bool has_replay_room)
-      : seconds_left_(seconds),
-        takes_any_size_(takes_any_size),
-        has_replay_room_(has_replay_room) {}
+  Turn(double seconds, bool takes_any_size, bool has_plan_room)
+      : seconds_left_(seconds), takes_any_size_(takes_any_size), has_plan_room_(has_plan_room) {}
 
   double seconds_left_;
   bool takes_any_size_;
-  bool has_replay_room_;
+  bool has_plan_room_;
   bool left_work_queued_ = false;
 };
 

@@ -164,7 +164,7 @@ bool Session::begin_replay(const Replay& replay, const Reserve* reserve, Turn& t
     return false;
   if (reserve != nullptr) mailbox_.reply(encode(Result{reserve->ticket, true, std::nullopt}));
   if (reserve == nullptr || reserve->runs) {
-    turn.make_room_for_replay(runtime_.prepared_seconds());
+    turn.make_room_for_plan(runtime_.prepared_seconds());
     runtime_.start(work);
   } else {
     runtime_.abandon();

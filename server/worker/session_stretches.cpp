@@ -32,6 +32,8 @@ std::optional<Progress> Session::begin_stretch(Turn& turn) {
     return Progress::done;
   }
   reach_ = std::min(2 * reach_, max_batch_commands);
+  // The CPU would keep this thread from the uploads that follow.
+  if (info_.kind != DeviceKind::cpu) turn.make_room_for_plan(runtime_.prepared_seconds());
   runtime_.start(stretch_);
   is_in_stretch_ = true;
   return Progress::done;

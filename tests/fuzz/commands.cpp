@@ -69,7 +69,8 @@ std::string batch_for(const reference::Call& call) {
 std::optional<core::Error> run_on(const Workbench& bench, const Limits& limits,
                                   std::string_view input) {
   const auto account = std::make_shared<Account>();
-  account->limit = 16 * mebibyte;
+  account->parent = std::make_shared<Account>();
+  account->parent->limit = 16 * mebibyte;
   core::server::Session session(bench, limits, {"", "", account, {}});
   // The verifier runs on the CPU, which could not keep to another device's limits.
   const auto is_unsuited = [&](const Command& command) {

@@ -146,6 +146,46 @@ def test_a_layer_is_replayed_at_many_lengths_in_the_memory_of_one(cramped):
         assert x[0, 0].item() == 96
 
 
+def test_a_refused_replay_leaves_later_ones_their_plan(cramped):
+    def body(x, out):
+        out[...] = gpud.max(gpud.cumulative_sum(x, axis=1))
+
+    with cramped() as dev:
+        x, out = gpud.broadcast_to(dev.ones(()), (1 << 20, 64)), dev.zeros(())
+        program = dev.record(body, x[:20000], out)
+        with pytest.raises(gpud.OutOfMemoryError):
+            program.reserve(x, out)
+        before = dev.counter("plans_built")
+        for rows in range(20000, 20040):
+            program(x[:rows], out)
+        assert out.item() == 64
+        assert dev.counter("plans_built") == before + 1
+
+
+def test_a_small_reservation_does_not_hold_a_large_plans_memory(cramped):
+    def body(x, out):
+        out[...] = gpud.max(gpud.cumulative_sum(x, axis=1))
+
+    with cramped() as dev:
+        x, out = gpud.broadcast_to(dev.ones(()), (1 << 17, 64)), dev.zeros(())
+        program = dev.record(body, x, out)
+        free = dev.counter("free_memory")
+        program(x, out)
+        program.reserve(x[: 1 << 14], out)
+        assert free - dev.counter("free_memory") < 16 << 20
+
+
+def test_a_program_with_too_many_tables_is_refused(cramped):
+    def body(x, out):
+        for side in range(1 << 20, (1 << 20) - 6, -1):
+            out += gpud.sum(gpud.apply("upsample_bilinear2d", x, size=(1, side)))
+
+    with cramped() as dev:
+        arguments = dev.ones((1, 1, 1, 2)), dev.zeros(())
+        with pytest.raises(gpud.OutOfMemoryError, match="64 MiB of tables"):
+            dev.record(body, *arguments).reserve(*arguments)
+
+
 def test_a_reservation_holds_its_memory_until_the_program_goes(cramped):
     def body(x, out):
         out[...] = gpud.max(gpud.cumulative_sum(gpud.cumulative_sum(x, axis=0), axis=1))
