@@ -56,9 +56,7 @@ TEST_CASE_METHOD(ThreeBuffers, "the daemon checks every command") {
       {with([](Apply& apply) { apply.inputs[0].view.dtype = DType{77}; }), "unknown dtype 77"},
       {with([](Apply& apply) { apply.output.view.dtype = DType{77}; }), "unknown dtype 77"},
       {with([](Apply& apply) { apply.inputs[0].view.strides = {}; }), "differ in length"},
-      {with([](Apply& apply) {
-         apply.attributes.items = {{AttributeKey{55}, {}}};
-       }),
+      {with([](Apply& apply) { apply.attributes.items = {{AttributeKey{55}, {}}}; }),
        "unknown attribute 55"},
       {Apply{Op::matmul, {floats(x), floats(y, 8)}, floats(z), {}}, "shapes [16] and [8]"},
   };
