@@ -54,7 +54,7 @@ class TextPart {
 
   template <class T>
   explicit TextPart(const T& part)
-      : value_(&part),
+      : value_(static_cast<const void*>(&part)),
         print_([](std::ostream& out, const void* value) { out << *static_cast<const T*>(value); }) {
   }
 

@@ -19,7 +19,8 @@ Evaluator::Evaluator(const Task& task, const Formula& formula, std::span<Block> 
     const Step& step = formula[n];
     if (step.kind == Kind::constant) load(source_of(step, {}), values_[n], most);
     if (step.kind != Kind::apply) continue;
-    for (size_t i = 0; i < arity_of(step); ++i) is_decoded_.set(step.arguments.at(i));
+    // An unused argument names step 0, which is quicker to decode than to rule out.
+    for (const size_t argument : step.arguments) is_decoded_[argument] = true;
   }
 }
 

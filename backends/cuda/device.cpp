@@ -150,9 +150,8 @@ class CudaDevice final : public KernelDevice {
     Recording recording(as_owner(), tasks, ticks);
     recording.run();
     finish();
-    std::vector<double> seconds;
-    for (size_t i = 0; i < tasks.size(); ++i)
-      seconds.push_back(seconds_between(ticks[i], ticks[i + 1]));
+    std::vector<double> seconds(tasks.size());
+    for (size_t i = 0; i < tasks.size(); ++i) seconds[i] = seconds_between(ticks[i], ticks[i + 1]);
     return seconds;
   }
 

@@ -24,6 +24,7 @@ struct Launch {
   std::vector<Allocation*> bound(std::span<Allocation* const> memory) const {
     if (memory_order.empty()) return {memory.begin(), memory.end()};
     std::vector<Allocation*> ordered;
+    ordered.reserve(memory_order.size());
     for (const size_t index : memory_order) ordered.push_back(memory[index]);
     return ordered;
   }

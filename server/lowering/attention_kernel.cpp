@@ -44,6 +44,7 @@ bool attend_in_one_kernel(Builder& builder, const Heads& heads) {
 
   const size_t rows = heads.output.rank() - 2;
   std::vector<Layout> views;
+  views.reserve(own.size());
   for (size_t slot = 0; slot < own.size(); ++slot) {
     views.push_back(slot < 2 ? insert_axis(own[slot].view, rows + 1, heads.key.shape()[rows])
                              : insert_axis(own[slot].view, rows, heads.query.shape()[rows]));

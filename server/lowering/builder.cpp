@@ -96,7 +96,8 @@ Operand Builder::table(DType dtype, int64_t length, Words recipe,
   const auto [known, is_new] = tables_.try_emplace(std::move(recipe));
   if (is_new) {
     const int64_t size = size_of(dtype);
-    if ((table_bytes_ += length * size) > max_table_bytes) {
+    table_bytes_ += length * size;
+    if (table_bytes_ > max_table_bytes) {
       fail(ErrorKind::out_of_memory, "a program's resizes and rotary embeddings may have at most ",
            max_table_bytes / mebibyte, " MiB of tables; split it");
     }

@@ -69,6 +69,7 @@ Operand checked(Builder& builder, const Operand& indices, Term extent, const Fin
   const Operand room = builder.report(shape, extent);
 
   std::vector<std::pair<Operand, Expression>> assignments;
+  assignments.reserve(words.size());
   for (int which = 0; const Expression& word : words)
     assignments.emplace_back(room.with(remove_axis(room.part(0, which++, 1).view, 0)), word);
   const Expression value = finish(resolved(words_of(indices), extent));

@@ -106,7 +106,8 @@ Progress Session::advance_command(const Command& command, Turn& turn) {
     return Progress::done;
   }
   try {
-    if (!has_begun_ && !(has_begun_ = begin(command, turn))) return Progress::out_of_time;
+    if (!has_begun_) has_begun_ = begin(command, turn);
+    if (!has_begun_) return Progress::out_of_time;
     const Progress progress = runtime_.advance(turn);
     return progress == Progress::done ? complete(command, turn) : progress;
   } catch (const std::exception&) {
