@@ -5,7 +5,7 @@
 namespace gpud::ggml {
 namespace {
 
-constexpr int64_t length = 32;
+constexpr int64_t values_per_block = 32;
 
 Tensor over_block(const char* op, const Tensor& x) {
   return gpud::apply(op, {x}, {{"axis", -1}, {"keepdims", true}});
@@ -19,7 +19,7 @@ Tensor in_steps(const Tensor& x, const Tensor& step) {
 
 /// Of each block's values of the greatest magnitude.
 Tensor first_extreme(Tensors& tensors, const Tensor& x) {
-  std::vector<float> earliness(length);
+  std::vector<float> earliness(values_per_block);
   std::iota(earliness.rbegin(), earliness.rend(), 1);
   const Tensor magnitudes = gpud::apply("abs", {x});
   const Tensor top = over_block("max", magnitudes);
@@ -32,24 +32,25 @@ Tensor first_extreme(Tensors& tensors, const Tensor& x) {
 
 Field nibbles_of(const Tensor& codes, size_t byte) {
   const Tensor low = gpud::apply("remainder", {codes, Session::of(codes).scalar(16.0F)});
-  const Tensor second = low.slice(4, length / 2, length) * 16.0F;
-  return {byte, length / 2, astype(low.slice(4, 0, length / 2) + second, DType::u8)};
+  const Tensor second = low.slice(4, values_per_block / 2, values_per_block) * 16.0F;
+  return {byte, values_per_block / 2,
+          astype(low.slice(4, 0, values_per_block / 2) + second, DType::u8)};
 }
 
 Field fifth_bits_of(Tensors& tensors, const Tensor& codes, Shape shape, size_t byte) {
-  shape.back() = length / 8;
+  shape.back() = values_per_block / 8;
   shape.push_back(8);
   const Tensor bits = gpud::apply("floor", {codes * (1.0F / 16)}).reshape(shape);
   const Tensor weighted = bits * tensors.table({1, 2, 4, 8, 16, 32, 64, 128});
-  return {byte, length / 8, astype(sum(weighted, {-1}), DType::u8)};
+  return {byte, values_per_block / 8, astype(sum(weighted, {-1}), DType::u8)};
 }
 
 }  // namespace
 
 std::vector<Field> quantize(Tensors& tensors, const Tensor& values, const Shape& shape,
                             DType dtype) {
-  require(block_length_of(dtype) == length, "making such blocks");
-  const Shape blocks{shape[0], shape[1], shape[2], shape[3] / length, length};
+  require(block_length_of(dtype) == values_per_block, "making such blocks");
+  const Shape blocks{shape[0], shape[1], shape[2], shape[3] / values_per_block, values_per_block};
   const Tensor x = values.reshape(blocks);
   const auto factor = [](size_t byte, const Tensor& value) {
     return Field{byte, 1, astype(value, DType::f16)};
@@ -58,7 +59,7 @@ std::vector<Field> quantize(Tensors& tensors, const Tensor& values, const Shape&
     const Tensor top = over_block("max", gpud::apply("abs", {x}));
     const Tensor step = top / 127.0F;
     return {factor(0, step),
-            {2, length, astype(gpud::apply("round", {in_steps(x, step)}), DType::i8)}};
+            {2, values_per_block, astype(gpud::apply("round", {in_steps(x, step)}), DType::i8)}};
   }
 
   if (dtype == DType::q5_1) {
