@@ -124,7 +124,7 @@ void add_compile_options(CLI::App& compile, CompileOptions& options) {
 bool is_flag(const std::string& attribute) {
   return attribute == "keepdims" || attribute == "include_initial" || attribute == "largest" ||
          attribute == "interleaved" || attribute == "is_causal" || attribute == "align_corners" ||
-         attribute == "check_indices";
+         attribute == "check_indices" || attribute == "fast";
 }
 
 CLI::Option* add_attribute_option(CLI::App& run, const std::string& name, bool is_real,

@@ -31,11 +31,19 @@ def conv1d(
     padding: Integers = 0,
     dilation: Integers = 1,
     groups: int = 1,
+    *,
+    fast: bool = False,
 ) -> Tensor:
     """The weight is [outputs, channels / groups, width]."""
     inputs = (x, weight) if bias is None else (x, weight, bias)
     return apply(
-        "conv1d", *inputs, stride=stride, padding=padding, dilation=dilation, groups=groups
+        "conv1d",
+        *inputs,
+        stride=stride,
+        padding=padding,
+        dilation=dilation,
+        groups=groups,
+        fast=fast,
     )
 
 
@@ -48,11 +56,19 @@ def conv2d(
     padding: Integers = 0,
     dilation: Integers = 1,
     groups: int = 1,
+    *,
+    fast: bool = False,
 ) -> Tensor:
     """The weight is [outputs, channels / groups, height, width]."""
     inputs = (x, weight) if bias is None else (x, weight, bias)
     return apply(
-        "conv2d", *inputs, stride=stride, padding=padding, dilation=dilation, groups=groups
+        "conv2d",
+        *inputs,
+        stride=stride,
+        padding=padding,
+        dilation=dilation,
+        groups=groups,
+        fast=fast,
     )
 
 

@@ -19,14 +19,16 @@ __all__ = [
 ]
 
 
-def matmul(x1: Operand, x2: Operand, /, *, dtype: DTypeLike | None = None) -> Tensor:
-    """`dtype` is the type that the sums are stored in."""
-    return apply("matmul", x1, x2, dtype=dtype)
+def matmul(
+    x1: Operand, x2: Operand, /, *, dtype: DTypeLike | None = None, fast: bool = False
+) -> Tensor:
+    """`dtype` is the type that the sums are stored in. `fast` lets float32 factors be rounded."""
+    return apply("matmul", x1, x2, dtype=dtype, fast=fast)
 
 
-def quantized_matmul(x: Operand, weight: Tensor, /) -> Tensor:
-    """`x @ dequantize(weight).mT`, in float32."""
-    return apply("quantized_matmul", x, weight)
+def quantized_matmul(x: Operand, weight: Tensor, /, *, fast: bool = False) -> Tensor:
+    """`x @ dequantize(weight).mT`, in float32. `fast` lets both factors be rounded."""
+    return apply("quantized_matmul", x, weight, fast=fast)
 
 
 def dequantize(x: Tensor, /, *, dtype: DTypeLike | None = None) -> Tensor:
@@ -101,11 +103,13 @@ def scaled_dot_product_attention(
     scale: float | None = None,
     enable_gqa: bool = False,
     offset: int | None = None,
+    fast: bool = False,
 ) -> Tensor:
     """Takes [..., heads, length, width]. A bool mask keeps where it is true; a float one is added.
 
     With `is_causal`, query i sees keys 0 to i + offset: with a KV cache, `offset` is the number of
-    earlier tokens. With `enable_gqa`, key and value may have fewer heads than query.
+    earlier tokens. With `enable_gqa`, key and value may have fewer heads than query. `fast` lets
+    float32 operands be rounded.
     """
     # A recording that asked for these extents could not be replayed with others.
     checked = () if enable_gqa or query.device._is_recording else (query, key, value)
@@ -120,6 +124,7 @@ def scaled_dot_product_attention(
         is_causal=is_causal,
         scale=scale,
         offset=offset,
+        fast=fast,
     )
 
 
