@@ -1,53 +1,17 @@
 #include "backends/interface/backend.hpp"
 
 #include <cblas.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <fstream>
 
+#include "backends/cpu/launch.hpp"
+#include "backends/cpu/mapped_memory.hpp"
 #include "backends/cpu/rates.hpp"
-#include "backends/cpu/tasks.hpp"
-#include "base/overloaded.hpp"
 
 namespace gpud::core::cpu {
 namespace {
-
-class MappedMemory final : public Memory {
- public:
-  explicit MappedMemory(uint64_t size)
-      : size_(size),
-        start_(mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)) {
-    if (start_ == MAP_FAILED) fail(ErrorKind::out_of_memory, "the system refused ", size, " bytes");
-    madvise(start_, size, MADV_HUGEPAGE);
-  }
-  MappedMemory(const MappedMemory&) = delete;
-  MappedMemory& operator=(const MappedMemory&) = delete;
-  ~MappedMemory() override { munmap(start_, size_); }
-
-  static std::byte* start_of(Memory& memory) {
-    return static_cast<std::byte*>(static_cast<MappedMemory&>(memory).start_);
-  }
-
- private:
-  uint64_t size_;
-  void* start_;
-};
-
-/// Blocks run along the last axis but `fixed`. If that is short, as a pixel's channels are, each
-/// block costs more than its elements, so the longest axis takes its place.
-Task with_long_lines(Task task, size_t fixed) {
-  const Dims& shape = task.shape();
-  const size_t line = shape.size() - 1 - fixed;
-  const size_t longest = std::max_element(shape.begin(), shape.end() - fixed) - shape.begin();
-  if (shape[line] >= short_line) return task;
-  for (View& view : task.operands) {
-    std::swap(view.shape[line], view.shape[longest]);
-    std::swap(view.strides[line], view.strides[longest]);
-  }
-  return task;
-}
 
 /// Runs each task at once, so there is never anything to wait for.
 class CpuDevice final : public Device {
@@ -75,19 +39,11 @@ class CpuDevice final : public Device {
   bool is_prepared(const Task& /*task*/) override { return true; }
 
   void run(const Task& task, std::span<Memory* const> memory) override {
-    starts_.clear();
-    for (Memory* operand : memory) starts_.push_back(MappedMemory::start_of(*operand));
-    std::visit(
-        Overloaded{
-            [&](const Map&) { run_map(with_long_lines(task, 0), starts_, threads_); },
-            [&](const Reduce&) { run_reduce(task, starts_, threads_); },
-            [&](const Pick&) { run_pick(with_long_lines(task, 1), starts_, threads_); },
-            [&](const Matmul&) { run_matmul(task, starts_, threads_); },
-            [&](const Decode&) { run_decode(task, starts_, threads_); },
-            [&](const BlockProduct&) { run_block_product(task, starts_, threads_); },
-            [](const Matvec&) { fail(ErrorKind::internal, "the CPU takes no Matvec"); },
-            [](const Attention&) { fail(ErrorKind::internal, "the CPU has no attention kernel"); }},
-        task.kind);
+    run_task(task, memory, threads_);
+  }
+
+  std::unique_ptr<Sequence> make_sequence(std::span<const BoundTask> tasks) override {
+    return record_tasks(tasks, threads_);
   }
 
   std::string kernel_name(const Task& task) override {
@@ -102,7 +58,6 @@ class CpuDevice final : public Device {
 
  private:
   ThreadPool threads_{openblas_get_num_threads()};
-  std::vector<std::byte*> starts_;
 };
 
 std::string cpu_property(std::string_view key, const std::string& fallback) {

@@ -41,17 +41,22 @@ VECTORISED void store_loop(const typename S::Value* from, Run to, int64_t count)
 }
 
 template <class To, class From>
-VECTORISED void convert_loop(const From* from, typename To::Value* to, int64_t count) {
-  for (int64_t i = 0; i < count; ++i) to[i] = To::from(from[i]);
+VECTORISED void convert_loop(const void* a, const void* /*b*/, const void* /*c*/, void* to,
+                             int64_t count) {
+  for (int64_t i = 0; i < count; ++i)
+    static_cast<typename To::Value*>(to)[i] = To::from(static_cast<const From*>(a)[i]);
 }
 
 template <Op op, class T>
-VECTORISED void op_loop(const T* a, const T* b, const T* c, T* to, int64_t count) {
-  for (int64_t i = 0; i < count; ++i) to[i] = dialect::Expression<op>::of(a[i], b[i], c[i]);
+VECTORISED void op_loop(const void* a, const void* b, const void* c, void* to, int64_t count) {
+  for (int64_t i = 0; i < count; ++i) {
+    static_cast<T*>(to)[i] = dialect::Expression<op>::of(
+        static_cast<const T*>(a)[i], static_cast<const T*>(b)[i], static_cast<const T*>(c)[i]);
+  }
 }
 
 template <class T>
-auto loop_for(Op op) -> void (*)(const T*, const T*, const T*, T*, int64_t) {
+Loop loop_for(Op op) {
   switch (op) {
 #define GPUD_ELEMENTWISE(number, name, arity, rule, expression)                        \
   case Op::name:                                                                       \
@@ -104,33 +109,21 @@ void count_from(int64_t first, int64_t step, Block& to, int64_t count) {
   for (int64_t i = 0; i < count; ++i) to.ints[i] = static_cast<int>(first + i * step);
 }
 
-void convert(DType from_dtype, const Block& from, DType to_dtype, Block& to, int64_t count) {
-  visit_dtype(from_dtype, [&]<class From>(From) {
-    visit_dtype(to_dtype, [&]<class To>(To) {
-      convert_loop<To>(values<typename From::Value>(from), values<typename To::Value>(to), count);
-    });
+Loop loop_of(Op op, DType dtype) {
+  return visit_dtype(dtype, [op]<class S>(S) { return loop_for<typename S::Value>(op); });
+}
+
+Loop conversion(DType from, DType to) {
+  return visit_dtype(from, [to]<class From>(From) {
+    return visit_dtype(to,
+                       []<class To>(To) -> Loop { return convert_loop<To, typename From::Value>; });
   });
 }
 
-void apply(Op op, DType dtype, const Block& a, const Block& b, const Block& c, Block& to,
-           int64_t count) {
-  visit_dtype(dtype, [&]<class S>(S) {
-    using T = typename S::Value;
-    loop_for<T>(op)(values<T>(a), values<T>(b), values<T>(c), values<T>(to), count);
-    if constexpr (sizeof(typename S::Bits) < sizeof(T)) {
-      convert_loop<S>(values<T>(to), values<T>(to), count);
-    }
-  });
-}
-
-void fold(Op op, DType dtype, Block& block, int64_t count) {
-  visit_dtype(dtype, [&]<class S>(S) {
-    using T = typename S::Value;
-    T* first = values<T>(block);
-    for (int64_t left = count; left > 1; left -= left / 2) {
-      loop_for<T>(op)(first, first + (left - left / 2), first, first, left / 2);
-    }
-  });
+void fold(Loop combine, DType dtype, Block& values, int64_t count) {
+  const int64_t size = size_of(dtype);
+  for (int64_t left = count; left > 1; left -= left / 2)
+    combine(&values, values.padded + (left - left / 2) * size, &values, &values, left / 2);
 }
 
 }  // namespace gpud::core::cpu

@@ -37,13 +37,22 @@ void copy_bits(const Run& from, const Run& to, int64_t count);
 
 void fill(DType dtype, float value, Block& to, int64_t count);
 void count_from(int64_t first, int64_t step, Block& to, int64_t count);  // as i32
-void convert(DType from_dtype, const Block& from, DType to_dtype, Block& to, int64_t count);
 
-/// Applies an element-wise op, and rounds to `dtype`. `to` may be one of the operands.
-void apply(Op op, DType dtype, const Block& a, const Block& b, const Block& c, Block& to,
-           int64_t count);
+/// Works on `count` values of blocks. `to` may be one of the operands.
+using Loop = void (*)(const void* a, const void* b, const void* c, void* to, int64_t count);
 
-/// Combines the first `count` values pairwise, and leaves the result in the first.
-void fold(Op op, DType dtype, Block& values, int64_t count);
+/// An element-wise op, in the arithmetic type of `dtype`. It does not round to a narrower dtype.
+Loop loop_of(Op op, DType dtype);
+
+/// Converts `a`. From a dtype to itself, that rounds.
+Loop conversion(DType from, DType to);
+
+inline void convert(DType from_dtype, const Block& from, DType to_dtype, Block& to, int64_t count) {
+  conversion(from_dtype, to_dtype)(&from, nullptr, nullptr, &to, count);
+}
+
+/// Combines the first `count` values pairwise, and leaves the result in the first. `dtype` is an
+/// accumulator's.
+void fold(Loop combine, DType dtype, Block& values, int64_t count);
 
 }  // namespace gpud::core::cpu

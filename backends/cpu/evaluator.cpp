@@ -10,18 +10,11 @@ std::span<Block> scratch(size_t count) {
   return blocks;
 }
 
-Evaluator::Evaluator(const Task& task, const Formula& formula, std::span<Block> values,
-                     int64_t most)
-    : formula_(formula), values_(values) {
+Evaluator::Evaluator(const Task& task, const Formula& formula, const Routine& routine,
+                     std::span<Block> values, int64_t most)
+    : formula_(formula), routine_(routine), values_(values) {
   for (size_t slot = 0; const uint64_t bits : task.constants) constants_.at(slot++) = bits;
-  is_decoded_.set(formula.size() - 1);
-  for (size_t n = 0; n < formula.size(); ++n) {
-    const Step& step = formula[n];
-    if (step.kind == Kind::constant) load(source_of(step, {}), values_[n], most);
-    if (step.kind != Kind::apply) continue;
-    // An unused argument names step 0, which is quicker to decode than to rule out.
-    for (const size_t argument : step.arguments) is_decoded_[argument] = true;
-  }
+  for (const size_t n : routine.constants) load(source_of(formula[n], {}), values_[n], most);
 }
 
 void Evaluator::evaluate(const Places& places, int64_t count, DType result_dtype,
@@ -31,27 +24,28 @@ void Evaluator::evaluate(const Places& places, int64_t count, DType result_dtype
               count);
     return;
   }
-  for (size_t n = 0; n < formula_.size(); ++n) {
+  for (const size_t n : routine_.inputs) {
     const Step& step = formula_[n];
-    const auto [a, b, c] = step.arguments;
-    if (step.kind == Kind::count && places[step.slot].memory == nullptr) {
-      count_from(places[step.slot].first, places[step.slot].stride, values_[n], count);
-    } else if (step.kind == Kind::count || (step.kind == Kind::load && is_decoded_[n])) {
-      load(places[step.slot].run(step.dtype), values_[n], count);
-    } else if (step.kind == Kind::result) {
+    if (step.kind == Kind::result) {
       convert(result_dtype, *result, step.dtype, values_[n], count);
-    } else if (step.kind == Kind::apply && step.op == Op::astype) {
-      convert(formula_[a].dtype, values_[a], step.dtype, values_[n], count);
-    } else if (step.kind == Kind::apply) {
-      apply(step.op, step.dtype, values_[a], values_[b], values_[c], values_[n], count);
-    } else if (step.kind == Kind::store && copies_bits(step)) {
-      // Another store may overwrite them, so they wait in this step's block.
-      copy_bits(source_of(formula_[a], places), {step.dtype, values_[n].padded, 1}, count);
+    } else if (const Place& place = places[step.slot]; place.memory == nullptr) {
+      count_from(place.first, place.stride, values_[n], count);
+    } else {
+      load(place.run(step.dtype), values_[n], count);
     }
   }
-  for (size_t n = 0; n < formula_.size(); ++n) {
+  Block* const values = values_.data();
+  for (const auto& [loop, from, to] : routine_.arithmetic)
+    loop(values + from[0], values + from[1], values + from[2], values + to, count);
+  for (const size_t n : routine_.stores) {
+    // Another store may overwrite the bits to copy, so they wait in this step's block.
+    if (const Step& step = formula_[n]; copies_bits(step)) {
+      copy_bits(source_of(formula_[step.arguments[0]], places), {step.dtype, values_[n].padded, 1},
+                count);
+    }
+  }
+  for (const size_t n : routine_.stores) {
     const Step& step = formula_[n];
-    if (step.kind != Kind::store) continue;
     const Run to = places[step.slot].run(step.dtype);
     if (copies_bits(step)) {
       copy_bits({step.dtype, values_[n].padded, 1}, to, count);

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <bitset>
-
 #include "backends/cpu/places.hpp"
 
 namespace gpud::core::cpu {
@@ -14,7 +12,13 @@ std::span<Block> scratch(size_t count);
 class Evaluator {
  public:
   /// `values` has a block for each step. No call is for more than `most` elements.
-  Evaluator(const Task& task, const Formula& formula, std::span<Block> values, int64_t most);
+  Evaluator(const Task& task, const Formula& formula, const Routine& routine,
+            std::span<Block> values, int64_t most);
+
+  /// Of the launch's `after`, in the thread's scratch.
+  Evaluator(const Launch& launch, int64_t most)
+      : Evaluator(launch.task, launch.task.after, launch.after, scratch(launch.task.after.size()),
+                  most) {}
 
   void evaluate(const Places& places, int64_t count) {
     evaluate(places, count, DType::f32, nullptr);
@@ -33,9 +37,9 @@ class Evaluator {
   bool copies_bits(const Step& store) const;
 
   const Formula& formula_;
+  const Routine& routine_;
   std::span<Block> values_;
   std::array<uint64_t, max_task_constants> constants_{};
-  std::bitset<max_formula_steps> is_decoded_;  // of loads: whether more than their bits are needed
 };
 
 }  // namespace gpud::core::cpu

@@ -2,12 +2,13 @@
 
 namespace gpud::core::cpu {
 
-void run_map(const Task& task, HostMemory memory, ThreadPool& threads) {
-  const BlockGrid grid(task, memory, task.shape().size() - 1);
-  threads.for_ranges(grid.count(), grid.length(0), [&](int64_t begin, int64_t end) {
-    Evaluator after(task, task.after, scratch(task.after.size()), grid.length(0));
-    for (int64_t block = begin; block < end; ++block)
-      after.evaluate(grid.places(block), grid.length(block));
+void run_map(const Launch& launch) {
+  const BlockGrid grid(launch.task, launch.memory, launch.task.shape().size() - 1);
+  const int64_t most = grid.length(0);
+  launch.threads.share(grid.count(), most * launch.after.cost, [&](Items& blocks) {
+    Evaluator after(launch, most);
+    while (const auto block = blocks.next())
+      after.evaluate(grid.places(*block), grid.length(*block));
   });
 }
 

@@ -17,7 +17,9 @@ T* first_element(const Matrix& matrix, std::byte* memory, int64_t batch) {
 }
 
 template <class T, class Gemm>
-void multiply_floats(Gemm gemm, const MatmulProblem& problem, HostMemory memory) {
+void multiply_floats(Gemm gemm, const MatmulProblem& problem, HostMemory memory,
+                     ThreadPool& threads) {
+  threads.rest();
   const auto transposition = [](const Matrix& matrix) {
     return matrix.layout.transposed ? CblasTrans : CblasNoTrans;
   };
@@ -41,10 +43,10 @@ void multiply_integers(const MatmulProblem& problem, HostMemory memory, ThreadPo
   const int64_t a_step = a_layout.transposed ? a_layout.leading : 1;
   const int64_t b_leading = problem.b.layout.leading;
 
-  threads.for_ranges(problem.batch * problem.m, n * depth, [&](int64_t begin, int64_t end) {
-    for (int64_t line = begin; line < end; ++line) {
-      const int64_t batch = line / problem.m;
-      const int64_t row = line % problem.m;
+  threads.share(problem.batch * problem.m, 2 * n * depth, [&](Items& lines) {
+    while (const auto line = lines.next()) {
+      const int64_t batch = *line / problem.m;
+      const int64_t row = *line % problem.m;
       const T* a = first_element<T>(problem.a, memory[1], batch) +
                    row * (a_layout.transposed ? 1 : a_layout.leading);
       const T* b = first_element<T>(problem.b, memory[2], batch);
@@ -108,22 +110,26 @@ void multiply_thin(const Task& task, HostMemory memory, ThreadPool& threads) {
     }
   };
   const int64_t n = problem.n;
-  threads.for_ranges(problem.batch * bands * n, depth, [&](int64_t begin, int64_t end) {
-    for (int64_t band = begin / n; band * n < end; ++band)
-      multiply_columns(band, std::max<int64_t>(begin - band * n, 0), std::min(end - band * n, n));
+  const int64_t strips = divide_up(n, block_length);
+  threads.share(problem.batch * bands * strips, block_length * depth, [&](Items& items) {
+    while (const auto item = items.next()) {
+      const int64_t first = *item % strips * block_length;
+      multiply_columns(*item / strips, first, std::min(first + block_length, n));
+    }
   });
 }
 
 }  // namespace
 
-void run_matmul(const Task& task, HostMemory memory, ThreadPool& threads) {
+void run_matmul(const Launch& launch) {
+  const auto& [task, memory, before, after, threads] = launch;
   const MatmulProblem problem(task);
   switch (problem.a.dtype) {
     case DType::f32:
-      multiply_floats<float>(cblas_sgemm, problem, memory);
+      multiply_floats<float>(cblas_sgemm, problem, memory, threads);
       break;
     case DType::f64:
-      multiply_floats<double>(cblas_dgemm, problem, memory);
+      multiply_floats<double>(cblas_dgemm, problem, memory, threads);
       break;
     case DType::f16:
     case DType::bf16:

@@ -17,11 +17,11 @@ void raise_to(std::byte* place, int32_t value) {
 /// on those, and scatters the blocks that it stored to.
 class Picker {
  public:
-  Picker(const Task& task, std::span<Block> blocks, int64_t most)
-      : task_(task),
-        pick_(std::get<Pick>(task.kind)),
-        dense_(blocks.subspan(task.after.size())),
-        after_(task, task.after, blocks, most) {}
+  Picker(const Launch& launch, std::span<Block> blocks, int64_t most)
+      : task_(launch.task),
+        pick_(std::get<Pick>(task_.kind)),
+        dense_(blocks.subspan(task_.after.size())),
+        after_(task_, task_.after, launch.after, blocks, most) {}
 
   void pick_block(Places places, int64_t length) {
     const Run indices = places[1].run(DType::i32);
@@ -109,12 +109,13 @@ class Picker {
 
 }  // namespace
 
-void run_pick(const Task& task, HostMemory memory, ThreadPool& threads) {
-  const BlockGrid grid(task, memory, task.shape().size() - 2);
-  threads.for_ranges(grid.count(), grid.length(0), [&](int64_t begin, int64_t end) {
-    Picker picker(task, scratch(task.after.size() + task.operands.size()), grid.length(0));
-    for (int64_t block = begin; block < end; ++block)
-      picker.pick_block(grid.places(block), grid.length(block));
+void run_pick(const Launch& launch) {
+  const Task& task = launch.task;
+  const BlockGrid grid(task, launch.memory, task.shape().size() - 2);
+  launch.threads.share(grid.count(), grid.length(0) * launch.after.cost, [&](Items& blocks) {
+    Picker picker(launch, scratch(task.after.size() + task.operands.size()), grid.length(0));
+    while (const auto block = blocks.next())
+      picker.pick_block(grid.places(*block), grid.length(*block));
   });
 }
 

@@ -80,7 +80,8 @@ bool has_joined_blocks(const Task& task) {
 
 }  // namespace
 
-void run_decode(const Task& task, HostMemory memory, ThreadPool& threads) {
+void run_decode(const Launch& launch) {
+  const Task& task = launch.task;
   const Dims& shape = task.shape();
   const size_t outer = shape.size() - 2;
   const View& output = task.operands[0];
@@ -91,25 +92,27 @@ void run_decode(const Task& task, HostMemory memory, ThreadPool& threads) {
   const bool is_direct = only_stores(task.after, Step::Kind::result) &&
                          output.dtype == DType::f32 && output.strides.back() == 1;
   const Decoder decode = decoder_of(dtype);
-  const auto decode_chunks = [&](int64_t begin, int64_t end) {
-    Evaluator after(task, task.after, scratch(task.after.size()), block_length);
+  const auto decode_chunks = [&](Items& items) {
+    Evaluator after(launch, block_length);
     Block values;
-    for (int64_t chunk = begin; chunk < end; ++chunk) {
-      const int64_t block = chunk % chunks * at_once;
+    while (const auto chunk = items.next()) {
+      const int64_t block = *chunk % chunks * at_once;
       const int64_t count = std::min(at_once, shape[outer] - block);
       const Places places =
-          places_at(task, memory, chunk / chunks * shape[outer] + block, outer + 1);
+          places_at(task, launch.memory, *chunk / chunks * shape[outer] + block, outer + 1);
       decode(places[1].run(dtype).first, count,
              is_direct ? reinterpret_cast<float*>(places[0].run(DType::f32).first) : values.floats);
       if (!is_direct)
         after.evaluate(along_last_axis(task, places), count * length, DType::f32, &values);
     }
   };
-  threads.for_ranges(element_count(shape.without_last(2)) * chunks,
-                     std::min(at_once, shape[outer]) * length, decode_chunks);
+  launch.threads.share(element_count(shape.without_last(2)) * chunks,
+                       std::min(at_once, shape[outer]) * length * (launch.after.cost + 2),
+                       decode_chunks);
 }
 
-void run_block_product(const Task& task, HostMemory memory, ThreadPool& threads) {
+void run_block_product(const Launch& launch) {
+  const Task& task = launch.task;
   const Dims& shape = task.shape();
   const size_t outer = shape.size() - 2;
   const DType dtype = task.operands[1].dtype;
@@ -127,17 +130,16 @@ void run_block_product(const Task& task, HostMemory memory, ThreadPool& threads)
     }
     return product.total();
   };
-  threads.for_ranges(element_count(shape.without_last(2)), depth, [&](int64_t begin, int64_t end) {
-    Evaluator after(task, task.after, scratch(task.after.size()), block_length);
-    Block results;
-    for_strips(task, memory, outer, begin, end, [&](const Places& rows, int64_t count) {
-      const Run matrix = rows[1].run(dtype);
-      const auto* x = reinterpret_cast<const float*>(rows[2].run(DType::f32).first);
-      for (int64_t row = 0; row < count; ++row)
-        results.floats[row] = product_of(matrix.first + row * matrix.stride * size_of(dtype),
-                                         x + row * rows[2].stride);
-      after.evaluate(rows, count, DType::f32, &results);
-    });
+  launch.threads.share(element_count(shape.without_last(2)), 4 * depth, [&](Items& rows) {
+    Evaluator after(launch, 1);
+    Block result;
+    while (const auto row = rows.next()) {
+      const Places places = places_at(task, launch.memory, *row, outer);
+      result.floats[0] =
+          product_of(places[1].run(dtype).first,
+                     reinterpret_cast<const float*>(places[2].run(DType::f32).first));
+      after.evaluate(places, 1, DType::f32, &result);
+    }
   });
 }
 

@@ -6,12 +6,15 @@ namespace {
 /// One thread's share of a Reduce. Both methods take `count` rows, which start at `rows`.
 class Reducer {
  public:
-  Reducer(const Task& task, std::span<Block> values)
-      : task_(task),
-        op_(info(std::get<Reduce>(task.kind).op)),
-        dtype_(accumulator_of(std::get<Reduce>(task.kind).dtype)),
-        before_(task, task.before, values, block_length),
-        after_(task, task.after, values.subspan(task.before.size()), block_length) {}
+  Reducer(const Launch& launch, std::span<Block> values)
+      : task_(launch.task),
+        op_(info(std::get<Reduce>(task_.kind).op)),
+        dtype_(accumulator_of(std::get<Reduce>(task_.kind).dtype)),
+        widen_(conversion(task_.before.back().dtype, dtype_)),
+        combine_(loop_of(op_.combine, dtype_)),
+        before_(task_, task_.before, launch.before, values, block_length),
+        after_(task_, task_.after, launch.after, values.subspan(task_.before.size()),
+               block_length) {}
 
   /// One row at a time, with the lanes along it.
   void reduce_along(const Places& rows, int64_t count) {
@@ -27,7 +30,7 @@ class Reducer {
       for (int64_t done = 0; done < length; done += lanes, advance(task_, places, lanes)) {
         add(places, std::min(lanes, length - done));
       }
-      fold(op_.combine, dtype_, totals_, lanes);
+      fold(combine_, dtype_, totals_, lanes);
       std::memcpy(results_.padded + row * size, totals_.padded, size);
     }
     after_.evaluate(rows, count, dtype_, &results_);
@@ -45,38 +48,45 @@ class Reducer {
  private:
   void add(const Places& places, int64_t count) {
     before_.evaluate(places, count);
-    convert(task_.before.back().dtype, before_.last_value(), dtype_, converted_, count);
-    apply(op_.combine, dtype_, totals_, converted_, converted_, totals_, count);
+    widen_(&before_.last_value(), nullptr, nullptr, &converted_, count);
+    combine_(&totals_, &converted_, &converted_, &totals_, count);
   }
 
   const Task& task_;
   const OpInfo& op_;
   DType dtype_;
+  Loop widen_, combine_;
   Evaluator before_, after_;
   Block totals_, converted_, results_;
 };
 
 }  // namespace
 
-void run_reduce(const Task& task, HostMemory memory, ThreadPool& threads) {
+void run_reduce(const Launch& launch) {
+  const Task& task = launch.task;
   const Dims& shape = task.shape();
   const size_t outer = shape.size() - 1;
   const size_t steps = task.before.size() + task.after.size();
+  const int64_t row_cost = shape.back() * (launch.before.cost + 2) + launch.after.cost;
   const bool is_short = outer > 0 && shape.back() < std::min(short_line, shape[outer - 1]);
   if (outer == 0 || (shares_rows(task) && !is_short)) {
-    threads.for_ranges(
-        element_count(shape.without_last(1)), shape.back(), [&](int64_t begin, int64_t end) {
-          Reducer reducer(task, scratch(steps));
-          for_strips(task, memory, outer, begin, end,
-                     [&](const Places& rows, int64_t count) { reducer.reduce_along(rows, count); });
-        });
+    const int64_t rows = element_count(shape.without_last(1));
+    const int64_t at_once = divide_up(ThreadPool::item_cost, row_cost);
+    launch.threads.share(divide_up(rows, at_once), at_once * row_cost, [&](Items& items) {
+      Reducer reducer(launch, scratch(steps));
+      while (const auto item = items.next()) {
+        for_strips(task, launch.memory, outer, *item * at_once,
+                   std::min((*item + 1) * at_once, rows),
+                   [&](const Places& first, int64_t count) { reducer.reduce_along(first, count); });
+      }
+    });
     return;
   }
-  const BlockGrid grid(task, memory, outer - 1);
-  threads.for_ranges(grid.count(), grid.length(0) * shape.back(), [&](int64_t begin, int64_t end) {
-    Reducer reducer(task, scratch(steps));
-    for (int64_t block = begin; block < end; ++block)
-      reducer.reduce_across(grid.places(block), grid.length(block));
+  const BlockGrid grid(task, launch.memory, outer - 1);
+  launch.threads.share(grid.count(), grid.length(0) * row_cost, [&](Items& blocks) {
+    Reducer reducer(launch, scratch(steps));
+    while (const auto block = blocks.next())
+      reducer.reduce_across(grid.places(*block), grid.length(*block));
   });
 }
 

@@ -1,26 +1,36 @@
 #pragma once
 
-// Each kind of task on the host. `memory` holds the start of each stored operand's allocation.
+// Each kind of task on the host.
 
 #include <span>
 
+#include "backends/cpu/routine.hpp"
 #include "backends/cpu/thread_pool.hpp"
 #include "kernels/tasks/task.hpp"
 
 namespace gpud::core::cpu {
 
+/// The start of each stored operand's allocation.
 using HostMemory = std::span<std::byte* const>;
+
+struct Launch {
+  const Task& task;
+  HostMemory memory;
+  const Routine& before;
+  const Routine& after;
+  ThreadPool& threads;
+};
 
 /// An axis shorter than this is not worth running blocks along.
 constexpr int64_t short_line = 16;
 
-void run_map(const Task& task, HostMemory memory, ThreadPool& threads);
-void run_reduce(const Task& task, HostMemory memory, ThreadPool& threads);
-void run_pick(const Task& task, HostMemory memory, ThreadPool& threads);
-void run_decode(const Task& task, HostMemory memory, ThreadPool& threads);
-void run_block_product(const Task& task, HostMemory memory, ThreadPool& threads);
+void run_map(const Launch& launch);
+void run_reduce(const Launch& launch);
+void run_pick(const Launch& launch);
+void run_decode(const Launch& launch);
+void run_block_product(const Launch& launch);
 
 /// f32 and f64 go to OpenBLAS. 16-bit floats must be thin, as Limits has it.
-void run_matmul(const Task& task, HostMemory memory, ThreadPool& threads);
+void run_matmul(const Launch& launch);
 
 }  // namespace gpud::core::cpu
