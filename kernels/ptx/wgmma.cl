@@ -22,14 +22,15 @@ INLINE Address describe(Tile tile, int line, int k) {
   return start % 0x40000 / 16 | to_next_panel << 16 | to_next_eight_rows << 32 | swizzle << 62;
 }
 
-// The operands of an instruction for 64, 128 or 256 columns: the sums, then A and B.
+// The operands of an instruction for 32, 64, 128 or 256 columns: the sums, then A and B.
 #define FOUR_SUMS(i) "+f"(sums[i]), "+f"(sums[i + 1]), "+f"(sums[i + 2]), "+f"(sums[i + 3])
 #define SIXTEEN_SUMS(i) FOUR_SUMS(i), FOUR_SUMS(i + 4), FOUR_SUMS(i + 8), FOUR_SUMS(i + 12)
-#define SUMS_64 SIXTEEN_SUMS(0), SIXTEEN_SUMS(16)
+#define SUMS_32 SIXTEEN_SUMS(0)
+#define SUMS_64 SUMS_32, SIXTEEN_SUMS(16)
 #define SUMS_128 SUMS_64, SIXTEEN_SUMS(32), SIXTEEN_SUMS(48)
 #define SUMS_256 SUMS_128, SIXTEEN_SUMS(64), SIXTEEN_SUMS(80), SIXTEEN_SUMS(96), SIXTEEN_SUMS(112)
-#define NAMES_64 \
-  "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, " \
+#define NAMES_32 "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15"
+#define NAMES_64 NAMES_32 ", " \
   "%16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31"
 #define NAMES_128 NAMES_64 ", " \
   "%32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47, " \
@@ -48,10 +49,12 @@ INLINE Address describe(Tile tile, int line, int k) {
                : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(describe(b, 0, k)))
 
 INLINE void multiply_held(float* sums, const uint* a, Tile b, int k) {
+  if (b.lines == 32 && b.along_k) MULTIPLY_HELD(32, "{%16, %17, %18, %19}, %20", "0");
   if (b.lines == 64 && b.along_k) MULTIPLY_HELD(64, "{%32, %33, %34, %35}, %36", "0");
   if (b.lines == 64 && !b.along_k) MULTIPLY_HELD(64, "{%32, %33, %34, %35}, %36", "1");
   if (b.lines == 128 && b.along_k) MULTIPLY_HELD(128, "{%64, %65, %66, %67}, %68", "0");
   if (b.lines == 128 && !b.along_k) MULTIPLY_HELD(128, "{%64, %65, %66, %67}, %68", "1");
+  if (b.lines == 256 && !b.along_k) MULTIPLY_HELD(256, "{%128, %129, %130, %131}, %132", "1");
 }
 
 #ifdef A_ALONG_K
