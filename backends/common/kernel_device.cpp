@@ -47,6 +47,7 @@ struct Rehearsal {
   kernels::Skeleton skeleton;
   kernels::Tile tile;
   int group_size;
+  int subgroup_size;
   size_t operand_count;
   size_t parameter_count;
 
@@ -56,6 +57,7 @@ struct Rehearsal {
   kernels::Launch launch() const {
     return {{.skeleton = skeleton,
              .group_size = group_size,
+             .subgroup_size = subgroup_size,
              .dtypes = std::vector<DType>(operand_count),
              .tile = tile},
             {1, 1},
@@ -110,8 +112,9 @@ class KernelDevice::PendingKernel final : public Compilation {
     }
     if (!rehearse || !device_.target_.is_software || is_too_large()) return;
     std::string request(sizeof(Rehearsal), '\0');
-    store_unaligned(request.data(), Rehearsal{variant.skeleton, variant.tile, variant.group_size,
-                                              variant.dtypes.size(), parameter_count_});
+    store_unaligned(request.data(),
+                    Rehearsal{variant.skeleton, variant.tile, variant.group_size,
+                              variant.subgroup_size, variant.dtypes.size(), parameter_count_});
     if (rehearse(request + source_)) is_stored_ = true;
   }
 
@@ -128,7 +131,7 @@ Limits typical_limits(const DeviceClass& device, const kernels::Target& target) 
   return {.follows_attention = true,
           .has_matvec = true,
           .max_staged = kernels::max_staged(target),
-          .most_staged_rows = kernels::most_staged_rows(target),
+          .max_rounded = kernels::max_rounded(target),
           .max_siblings = 2,
           .most_recomputed = 1 << 20,
           .max_row = kernels::max_row(target),

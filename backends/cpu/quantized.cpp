@@ -12,9 +12,9 @@ using dialect::decode_f16, dialect::uint;
   uint32_t {                                             \
     load_unaligned<uint16_t>(block + ptrdiff_t{2} * (i)) \
   }
-#define WORD(at, i) load_unaligned<uint32_t>(block + ptrdiff_t{2} * (i))
-#define ALIGNED_WORD WORD
-#define PACKED_WORD(at, i, word) WORD(at, (i) + 2 * (word))
+#define WORD(at, i, word) load_unaligned<uint32_t>(block + ptrdiff_t{2} * ((i) + 2 * (word)))
+#define ALIGNED_WORD(at, i) WORD(at, i, 0)
+#define PACKED_WORD WORD
 #include "protocol/tensor/blocks.inc"
 
 constexpr int run_length = 16;  // values that share a scale

@@ -10,11 +10,14 @@ kernels::Target target_of(CUdevice device) {
   const auto limit = [&](CUdevice_attribute which) {
     return static_cast<uint64_t>(attribute(device, which));
   };
-  return {.api = kernels::Api::cuda,
-          .max_group_size = limit(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
-          .local_memory = limit(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK),
-          .matrix_units = {Compiler(device).architecture(),
-                           limit(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)}};
+  const int architecture = Compiler(device).architecture();
+  return {
+      .api = kernels::Api::cuda,
+      .max_group_size = limit(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
+      .local_memory = limit(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK),
+      .matrix_units = {architecture, limit(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)},
+      .subgroups = kernels::Subgroups::warps(architecture),
+      .cores = attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)};
 }
 
 DeviceClass class_of(CUdevice device) {

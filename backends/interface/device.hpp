@@ -34,8 +34,8 @@ struct Limits {
   /// The longest staged vector; 0 if there may be none.
   int64_t max_staged = 0;
 
-  /// Past so many rows times vectors, staging in every group costs more than a launch of its own.
-  int64_t most_staged_rows = 0;
+  /// The longest that is staged as 8-bit blocks, in a fast BlockProduct.
+  int64_t max_rounded = 0;
 
   size_t max_siblings = 0;
 

@@ -75,13 +75,18 @@ FoundDevice describe(const cl::Platform& platform, const cl::Device& device,
   info.dtypes.set(DType::f64, info.advertised.contains(Feature::f64));
   info.dtypes.set(DType::i64, info.advertised.contains(Feature::i64));
 
+  const kernels::MatrixUnits units = matrix_units_of(device);
+  const int architecture = units.ptx_architecture;
   const kernels::Target actual{
       .api = kernels::Api::opencl,
       .max_group_size = std::min(device.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>(),
                                  device.getInfo<CL_DEVICE_MAX_WORK_ITEM_SIZES>().at(0)),
       .local_memory = device.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>(),
       .is_software = info.kind == DeviceKind::software,
-      .matrix_units = matrix_units_of(device)};
+      .matrix_units = units,
+      .subgroups =
+          architecture >= 50 ? kernels::Subgroups::warps(architecture) : kernels::Subgroups{},
+      .cores = static_cast<int>(device.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>())};
   const kernels::Target target = minimal ? actual.minimal(switches.group_size) : actual;
   describe_limits(target, info);
   Limits limits = typical_limits(class_of(info, target.api), target);

@@ -28,7 +28,7 @@ target_link_libraries(gpud_volk PUBLIC ${CMAKE_DL_LIBS})
 
 # Vulkan itself, without gpud's kernels.
 gpud_add_layer(gpud_vulkan STATIC api.cpp buffer.cpp command_list.cpp command_queue.cpp compiler.cpp
-  ${cooperative} float_controls.cpp instance.cpp physical_device.cpp pipeline.cpp)
+  ${cooperative} float_controls.cpp instance.cpp physical_device.cpp pipeline.cpp subgroups.cpp)
 target_link_libraries(gpud_vulkan PUBLIC gpud_backend_common gpud_volk
   PRIVATE SPIRV-Tools-opt glslang::SPIRV glslang::glslang glslang::glslang-default-resource-limits)
 

@@ -18,10 +18,8 @@ struct MatrixFeatures {
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_FLOAT16_INT8_FEATURES, &subgroups};
   VkPhysicalDeviceVulkanMemoryModelFeatures memory_model{
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_MEMORY_MODEL_FEATURES, &halves};
-  VkPhysicalDeviceSubgroupSizeControlFeatures size_control{
-      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES, &memory_model};
   VkPhysicalDeviceMaintenance4Features first{
-      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_FEATURES, &size_control};
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_FEATURES, &memory_model};
 };
 
 /// The entries of a driver's list that multiply f16 and sum in f32.
@@ -82,28 +80,12 @@ bool has_group_matrices(VkPhysicalDevice device,
   return suits(128) && suits(256);
 }
 
-/// Sets a subgroup size that a pipeline can insist on, if any, and how many fit a group then.
-kernels::MatrixUnits subgroups_of(VkPhysicalDevice device) {
-  VkPhysicalDeviceSubgroupSizeControlProperties sizes{
-      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_PROPERTIES};
-  VkPhysicalDeviceProperties2 chain{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, &sizes};
-  vkGetPhysicalDeviceProperties2(device, &chain);
-  if (chain.properties.apiVersion < VK_API_VERSION_1_3 ||
-      !(sizes.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT)) {
-    return {};
-  }
-  return {.subgroup_size =
-              static_cast<int>(std::clamp(32U, sizes.minSubgroupSize, sizes.maxSubgroupSize)),
-          .max_subgroups = sizes.maxComputeWorkgroupSubgroups};
-}
-
 }  // namespace
 
 Cooperative find_cooperative_matrices(VkPhysicalDevice device) {
   if (!has_extension(device, VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME)) return {};
-  kernels::MatrixUnits units = subgroups_of(device);
-  units.fragment = fragment_of(device);
-  if (units.subgroup_size == 0 || units.fragment[0] == 0) return {};
+  kernels::MatrixUnits units{.fragment = fragment_of(device)};
+  if (units.fragment[0] == 0) return {};
 
   const bool with_groups = has_extension(device, VK_NV_COOPERATIVE_MATRIX_2_EXTENSION_NAME);
   const auto features = std::make_shared<MatrixFeatures>(with_groups);

@@ -20,6 +20,7 @@ struct Cooperative {
   std::shared_ptr<void> features;
 };
 
+/// For a device that has subgroups.
 Cooperative find_cooperative_matrices(VkPhysicalDevice device);
 
 }  // namespace gpud::core::vulkan

@@ -84,8 +84,7 @@ class VulkanDevice final : public KernelDevice {
     if (code.empty()) return build;
     build.succeeded = true;
     build.code = disassemble(code);
-    if (const auto interface =
-            variant ? own_interface(*variant, physical) : interface_of(code, physical)) {
+    if (const auto interface = variant ? own_interface(*variant) : interface_of(code, physical)) {
       show_to_driver(device_, code, *interface, build);
     } else {
       build.log +=

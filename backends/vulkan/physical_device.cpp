@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/common/kernel_device.hpp"
+#include "backends/vulkan/subgroups.hpp"
 
 namespace gpud::core::vulkan {
 namespace {
@@ -151,21 +152,25 @@ PhysicalDevice::PhysicalDevice(std::shared_ptr<Instance> owner, VkPhysicalDevice
   identity = text(driver.driverName, '/', software ? "cpu" : hardware.uuid);
 
   const VkPhysicalDeviceLimits& reported = properties.limits;
+  const DeviceClass device_class = class_of(info, kernels::Api::vulkan);
   target = {.api = kernels::Api::vulkan,
             .max_group_size = std::min(reported.maxComputeWorkGroupInvocations,
                                        reported.maxComputeWorkGroupSize[0]),
             .local_memory = reported.maxComputeSharedMemorySize,
             .narrow_storage = features.storage16.storageBuffer16BitAccess &&
                               features.storage8.storageBuffer8BitAccess,
-            .is_software = software};
+            .is_software = software,
+            .subgroups = subgroups_of(device),
+            .cores = core_count_of(device).value_or(static_cast<int>(device_class.cores))};
   if (minimal) target = target.minimal(switches.group_size);
-  if (target.narrow_storage) cooperative = find_cooperative_matrices(device);
+  if (target.narrow_storage && target.subgroups.size > 1)
+    cooperative = find_cooperative_matrices(device);
   target.matrix_units = cooperative.units;
   info.note = cooperative.why_off;
   if (!minimal) float_controls = offered_float_controls(device);
   describe_limits(target, info);
 
-  limits = typical_limits(class_of(info, target.api), target);
+  limits = typical_limits(device_class, target);
   limits.max_binding = reported.maxStorageBufferRange;
   const uint32_t storage_buffers = std::min(reported.maxPerStageDescriptorStorageBuffers,
                                             reported.maxDescriptorSetStorageBuffers);
@@ -205,6 +210,8 @@ LogicalDevice::LogicalDevice(PhysicalDevice physical)
   if (has_extension(physical_.handle, VK_KHR_SHADER_FLOAT_CONTROLS_EXTENSION_NAME))
     extensions.push_back(VK_KHR_SHADER_FLOAT_CONTROLS_EXTENSION_NAME);
   if (physical_.tells_budget) extensions.push_back(VK_EXT_MEMORY_BUDGET_EXTENSION_NAME);
+  SubgroupFeatures subgroups(features.core.pNext);
+  if (physical_.target.subgroups.size > 1) features.core.pNext = &subgroups.first;
   VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR statistics{
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PIPELINE_EXECUTABLE_PROPERTIES_FEATURES_KHR,
       features.core.pNext, VK_TRUE};

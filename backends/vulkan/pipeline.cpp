@@ -45,11 +45,14 @@ Pipeline::Pipeline(VkDevice device, std::span<const uint32_t> code,
   const VkPipelineShaderStageRequiredSubgroupSizeCreateInfo size_info{
       .sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO,
       .requiredSubgroupSize = subgroup_size};
+  constexpr VkPipelineShaderStageCreateFlags full_subgroups =
+      VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
   const VkComputePipelineCreateInfo info{
       .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
       .flags = flags,
       .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
-                .pNext = subgroup_size > 0 ? &size_info : nullptr,
+                .pNext = subgroup_size > 1 ? &size_info : nullptr,
+                .flags = subgroup_size > 1 ? full_subgroups : 0,
                 .stage = VK_SHADER_STAGE_COMPUTE_BIT,
                 .module = module.get(),
                 .pName = "main"},

@@ -16,11 +16,11 @@ constexpr VkDescriptorType descriptor_type(uint32_t binding) {
 /// What a shader needs of its pipeline.
 struct ShaderInterface {
   /// That of gpud's own kernels.
-  static ShaderInterface for_operands(size_t count, uint32_t subgroup_size = 0);
+  static ShaderInterface for_operands(size_t count, uint32_t subgroup_size = 1);
 
   std::vector<VkDescriptorSetLayoutBinding> bindings;
   uint32_t pushed_bytes = 0;
-  uint32_t subgroup_size = 0;  // 0 leaves it to the driver; another needs Vulkan 1.3
+  uint32_t subgroup_size = 1;  // 1 leaves it to the driver; another needs Vulkan 1.3
 };
 
 struct Pipeline {

@@ -7,7 +7,7 @@ Shader::Shader(const LogicalDevice& device, std::vector<uint32_t> spirv,
     : device_(device.get()),
       code_(std::move(spirv)),
       pipeline_(device_, with_float_controls(code_, device.physical().float_controls),
-                own_interface(variant, device.physical()), cached) {}
+                own_interface(variant), cached) {}
 
 std::unique_ptr<Shader> Shader::from_image(const LogicalDevice& device, const std::string& image,
                                            const kernels::Variant& variant) {
@@ -25,9 +25,8 @@ std::string Shader::image() const {
   return bytes + pipeline_.cached(device_);
 }
 
-ShaderInterface own_interface(const kernels::Variant& variant, const PhysicalDevice& device) {
-  return ShaderInterface::for_operands(
-      variant.dtypes.size(), is_cooperative(variant) ? device.cooperative.units.subgroup_size : 0);
+ShaderInterface own_interface(const kernels::Variant& variant) {
+  return ShaderInterface::for_operands(variant.dtypes.size(), variant.subgroup_size);
 }
 
 }  // namespace gpud::core::vulkan

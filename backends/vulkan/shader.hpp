@@ -34,7 +34,7 @@ inline bool is_cooperative(const kernels::Variant& variant) {
   return variant.tile.engine != kernels::Engine::portable;
 }
 
-ShaderInterface own_interface(const kernels::Variant& variant, const PhysicalDevice& device);
+ShaderInterface own_interface(const kernels::Variant& variant);
 
 inline ConstBytes parameters_of(const kernels::Launch& launch) {
   const auto bytes = std::as_bytes(std::span(launch.parameters));

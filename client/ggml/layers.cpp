@@ -59,9 +59,9 @@ Tensor product(const NodeReader& node) {
           "such factors");
   // This hint says only that the weight is a Hadamard matrix, which has a quicker product.
   require(node.integer(1) == 0 || node.integer(1) == 1, "such a hint");
-  // As on ggml's CPU, the vectors are otherwise rounded to the weight's type.
-  const bool keeps_f32 = asks_for_f32(node, 0) && b.dtype() != a.dtype();
-  b = converted(b, keeps_f32 || is_quantized(a.dtype()) ? DType::f32 : a.dtype());
+  // ggml's own backends round the vectors, unless the weight is f32.
+  const bool is_fast = !asks_for_f32(node, 0) && a.dtype() != DType::f32;
+  if (b.dtype() != a.dtype()) b = converted(b, DType::f32);
 
   // Each of the weight's matrices serves a run of the others. In attention, the last extent of
   // the vectors or of the result counts keys, so both reshapes leave it open.
@@ -73,10 +73,10 @@ Tensor product(const NodeReader& node) {
   }
   const Tensor result =
       is_quantized(a.dtype())
-          ? gpud::apply("quantized_matmul", {b, a})
+          ? gpud::apply("quantized_matmul", {b, a}, {{"fast", is_fast}})
           : gpud::apply("matmul",
                         {b, a.permute(has_runs ? Shape{0, 1, 2, 3, 5, 4} : Shape{0, 1, 3, 2})},
-                        {{"dtype", DType::f32}});
+                        {{"dtype", DType::f32}, {"fast", is_fast}});
   return has_runs ? result.reshape({vectors->ne[3], vectors->ne[2], vectors->ne[1], -1}) : result;
 }
 

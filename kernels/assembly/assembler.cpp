@@ -51,6 +51,8 @@ class Assembler : SourceWriter {
       case Skeleton::decode:
         add_after(DType::f32);
         define_format(*this, 1);
+        define("WORDS ", std::max(variant.items / 8, 1));
+        define("STORES_PACKS ", variant.packed_slots);
         line(embedded::blocks, embedded::codes, embedded::decode);
         break;
       case Skeleton::matvec:
@@ -106,9 +108,11 @@ class Assembler : SourceWriter {
   void define_environment() {
     const size_t operand_count = variant.dtypes.size() + variant.counters;
     define("GROUP_SIZE ", variant.group_size);
+    define("SUBGROUP_SIZE ", variant.subgroup_size);
+    define("HAS_BYTE_DOTS ", variant.rounds_vector);
+    define("PTX_ARCHITECTURE ", target_.matrix_units.ptx_architecture);
     define("ITEMS ", variant.items);
-    const std::optional<DType> folded = fold_dtype(variant.after);
-    define("IS_LIGHT_ROW ", folded && variant.items * size_of(accumulator_of(*folded)) <= 64);
+    define("GROUPS_PER_CORE ", variant.groups_per_core);
     define("HAS_F64 ", needs(DType::f64));
     define("HAS_I64 ", needs(DType::i64));
     define("NARROW_STORAGE ", target_.narrow_storage);
@@ -146,7 +150,6 @@ class Assembler : SourceWriter {
     } else if (tile.engine != Engine::portable) {
       const MatrixUnits& units = target_.matrix_units;
       define("COOPERATIVE ", tile.engine == Engine::group_matrices ? 2 : 1);
-      define("SUBGROUP_SIZE ", units.subgroup_size);
       for (size_t i = 0; i < 3; ++i) define("FRAGMENT_", "MNK"[i], " ", units.fragment.at(i));
     }
   }

@@ -34,10 +34,12 @@ class FormulaWriter {
       const Step& step = formula_[n];
       if (!needed[n] || !is_input(step)) continue;
       const std::string index = text(result_dtype_ ? "PLACE_OF(" : "INDEX_OF(", slot_of(n), ")");
-      all += text(
-          result_dtype_ ? bits_type(n) : "", bits_of(n), " = ",
-          step.kind == Kind::count ? "CAST(uint" : text("LOAD", width(step.dtype), "(", slot_of(n)),
-          ", ", index, "); ");
+      const std::string bits =
+          step.kind == Kind::count ? text("CAST(uint, ", index, ")")
+          : is_packed(step) && !result_dtype_
+              ? text("LOAD_FROM_PACK(", slot_of(n), ")")
+              : text("LOAD", width(step.dtype), "(", slot_of(n), ", ", index, ")");
+      all += text(result_dtype_ ? bits_type(n) : "", bits_of(n), " = ", bits, "; ");
     }
     return all;
   }
@@ -68,9 +70,13 @@ class FormulaWriter {
     for (const Step& step : formula_) {
       if (step.kind != Kind::store) continue;
       const size_t from = step.arguments[0];
+      const std::string start =
+          is_packed(step)
+              ? "STORE_IN_PACK("
+              : text(writer_.variant.keeps_greatest ? "RAISE" : "STORE", width(step.dtype), "(",
+                     int{step.slot}, ", PLACE_OF(", int{step.slot}, "), ");
       all += text(
-          writer_.variant.keeps_greatest ? "RAISE" : "STORE", width(step.dtype), "(",
-          int{step.slot}, ", PLACE_OF(", int{step.slot}, "), ",
+          start,
           has_bits(formula_[from]) ? bits_of(from) : text("encode_", step.dtype, "(v", from, ")"),
           "); ");
     }
@@ -99,6 +105,9 @@ class FormulaWriter {
   }
 
  private:
+  bool is_packed(const Step& step) const {
+    return (writer_.variant.packed_slots >> step.slot & 1U) != 0;
+  }
   int slot_of(size_t n) const { return formula_[n].slot; }
   const char* bits_type(size_t n) const {
     return width(formula_[n].dtype) == 64 ? "bits64 " : "uint ";

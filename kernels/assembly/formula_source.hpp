@@ -25,6 +25,9 @@ void define_before(SourceWriter& writer, DType dtype);
 void define_after(SourceWriter& writer, std::string_view name, const Formula& after,
                   DType result_dtype);
 
+// The variant's packed slots go through the skeleton's LOAD_FROM_PACK(slot) and
+// STORE_IN_PACK(bits).
+
 /// Whether the formula needs that dtype's arithmetic, rather than only moving its bits.
 bool computes_with(const Formula& formula, DType dtype);
 

@@ -23,6 +23,14 @@ int usual_row_items(const Target& target) {
   return target.is_software ? 2 : 16;
 }
 
+/// The others leave the size of subgroups to the driver.
+bool gains_by_subgroups(const Variant& variant) {
+  using enum Skeleton;
+  const Skeleton skeleton = variant.skeleton;
+  if (skeleton == matmul) return variant.tile.engine != Engine::portable;
+  return skeleton != map && skeleton != realign && skeleton != pick && skeleton != decode;
+}
+
 /// Whether a factor of a Matmul can be loaded in aligned packs.
 bool is_aligned(const View& view, const MatmulProblem::Matrix& matrix, size_t row_axis,
                 size_t column_axis) {
@@ -98,8 +106,15 @@ struct GridPlanner {
 
   Grid operator()(const Decode& /*decode*/) const {
     variant.skeleton = Skeleton::decode;
-    variant.items = most_copies(task.after, target) >= 8 ? 8 : 1;
-    const int64_t threads = element_count(task.shape()) / 8;
+    const View& output = task.operands[0];
+    const int64_t size = size_of(output.dtype);
+    const int copies = most_copies(task.after, target);
+    const bool stores_packs = (size == 2 || size == 4) && 2 * row_alignment / size <= copies &&
+                              has_aligned_rows(output, output.rank() - 1);
+    const int values = stores_packs ? static_cast<int>(2 * row_alignment / size) : 8;
+    variant.packed_slots = stores_packs ? 1 : 0;
+    variant.items = copies >= values ? values : 1;
+    const int64_t threads = element_count(task.shape()) / values;
     return {divide_up(threads, int64_t{variant.group_size}), {threads}};
   }
 
@@ -133,7 +148,11 @@ struct GridPlanner {
     const int64_t length = task.shape().back();
     variant.skeleton = Skeleton::rows;
     variant.items = usual_row_items(target);
+    if (length > int64_t{2} * variant.items * variant.group_size)
+      variant.group_size = largest_group_size(target);
     while (length > int64_t{variant.items} * variant.group_size) variant.items *= 2;
+    if (variant.items * size_of(accumulator_of(fold_dtype(task.after).value())) <= 64)
+      variant.groups_per_core = threads_per_core / variant.group_size;
     return in_lanes(threads_for(divide_up<int64_t>(length, variant.items), variant.group_size));
   }
 
@@ -160,11 +179,29 @@ struct GridPlanner {
 
 Grid plan_grid(const Task& task, const Target& target, Variant& variant) {
   variant.group_size = default_group_size(target);
-  return std::visit(GridPlanner{task, target, variant}, task.kind);
+  Grid grid = std::visit(GridPlanner{task, target, variant}, task.kind);
+  if (gains_by_subgroups(variant)) variant.subgroup_size = subgroup_size_for(task, target, variant);
+  return grid;
+}
+
+int subgroup_size_for(const Task& task, const Target& target, const Variant& variant) {
+  // Threads exchange 32 bits at a time.
+  const auto is_wide = [](std::optional<DType> dtype) { return dtype && size_of(*dtype) > 4; };
+  const auto* matvec = std::get_if<Matvec>(&task.kind);
+  const bool has_wide_sums = is_wide(variant.total_dtype) || is_wide(fold_dtype(task.before)) ||
+                             is_wide(fold_dtype(task.after)) ||
+                             (matvec != nullptr && is_wide(matvec->dtype));
+  const Subgroups& subgroups = target.subgroups;
+  return !has_wide_sums && subgroups.can_make_up(variant.group_size) ? subgroups.size : 1;
 }
 
 int default_group_size(const Target& target) {
   return static_cast<int>(std::bit_floor(std::min<uint64_t>(target.max_group_size, 256)));
+}
+
+int largest_group_size(const Target& target) {
+  const bool has_large = target.subgroups.can_make_up(512) && target.max_group_size >= 512;
+  return has_large && !target.is_software ? 512 : default_group_size(target);
 }
 
 int64_t threads_for(int64_t count, int64_t most) {
@@ -172,7 +209,7 @@ int64_t threads_for(int64_t count, int64_t most) {
 }
 
 int64_t max_row(const Target& target) {
-  return int64_t{2} * usual_row_items(target) * default_group_size(target);
+  return int64_t{2} * usual_row_items(target) * largest_group_size(target);
 }
 
 }  // namespace gpud::core::kernels

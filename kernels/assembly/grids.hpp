@@ -13,8 +13,15 @@ struct Grid {
 /// Picks the task's skeleton and spreads the work over groups. Sets those parts of `variant`.
 Grid plan_grid(const Task& task, const Target& target, Variant& variant);
 
-/// The largest group of our kernels, other than those with tiles.
+/// What Variant::subgroup_size will be, once the variant has its group size.
+int subgroup_size_for(const Task& task, const Target& target, const Variant& variant);
+
+/// So many threads keep a core busy, and can have 64 registers each.
+constexpr int threads_per_core = 1024;
+
+/// Of our kernels without tiles. The largest is for long rows and staged vectors.
 int default_group_size(const Target& target);
+int largest_group_size(const Target& target);
 
 /// The least power of two that covers `count`, but no more than `most`.
 int64_t threads_for(int64_t count, int64_t most);

@@ -6,6 +6,7 @@
 #include "base/bytes.hpp"
 #include "kernels/assembly/grids.hpp"
 #include "kernels/assembly/siblings.hpp"
+#include "kernels/assembly/vector_grids.hpp"
 
 namespace gpud::core::kernels {
 namespace {
@@ -44,6 +45,7 @@ void bind(const Task& task, const Grid& grid, Launch& launch) {
   variant.counters = static_cast<int>(task.counters);
   variant.constants = static_cast<int>(task.constants.size());
   variant.before = task.before;
+  if (variant.staged_length > 0) name_staged_operands(task, variant);
   variant.dtypes.reserve(task.operands.size());
   launch.bindings.reserve(task.operands.size());
   launch.parameters.reserve((task.operands.size() + 2) * (task.shape().size() + 1));

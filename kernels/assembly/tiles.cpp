@@ -61,22 +61,20 @@ int64_t portable_memory(const Tile& tile, DType dtype) {
 
 bool fits_subgroups(const Tile& tile, const Target& target) {
   const MatrixUnits& units = target.matrix_units;
-  if (units.subgroup_size == 0) return false;
+  if (units.fragment[0] == 0) return false;
   const auto [m, n, k] = units.fragment;
-  const int subgroups = tile.threads / units.subgroup_size;
+  const int subgroups = tile.threads / target.subgroups.size;
   const int slabs = 2 * tile.stages * (tile.rows + tile.columns) * (tile.depth + 8);
   return subgroups >= tile.across && tile.rows * tile.across % (subgroups * m) == 0 &&
          tile.columns % (tile.across * n) == 0 && tile.depth % k == 0 &&
-         m * n % units.subgroup_size == 0 &&
+         m * n % target.subgroups.size == 0 &&
          std::cmp_less_equal(slabs + subgroups * m * n * 4, target.local_memory);
 }
 
 bool fits(Skeleton skeleton, const Tile& tile, DType dtype, const Target& target) {
   if (std::cmp_greater(tile.threads, target.max_group_size)) return false;
   const MatrixUnits& units = target.matrix_units;
-  const bool suits_cooperative =
-      dtype == DType::f16 &&
-      std::cmp_less_equal(tile.threads, units.subgroup_size * units.max_subgroups);
+  const bool suits_cooperative = dtype == DType::f16 && target.subgroups.can_make_up(tile.threads);
   const bool suits_ptx = (dtype == DType::f16 || dtype == DType::bf16) &&
                          arena_size(skeleton, tile) <= units.ptx_memory;
   switch (tile.engine) {

@@ -10,15 +10,27 @@ namespace gpud::core::kernels {
 
 enum class Api : uint8_t { cuda, opencl, vulkan };
 
-/// How a device's matrix units can be reached. As it starts, they cannot.
+/// How a device's matrix units can be reached. The defaults are for a device without any.
 struct MatrixUnits {
   int ptx_architecture = 0;  // 90 for NVIDIA's compute capability 9.0
   uint64_t ptx_memory = 0;   // bytes of shared memory
 
-  int subgroup_size = 0;
-  uint64_t max_subgroups = 0;     // of that size, in a group
   std::array<int, 3> fragment{};  // m, n and k of a subgroup's cooperative matrices
   bool has_group_matrices = false;
+};
+
+/// Threads that run in step, and can exchange values with no barrier.
+struct Subgroups {
+  int size = 1;  // a power of two; 1 if kernels cannot use them
+  int most_in_group = 0;
+  bool has_byte_dots = false;  // one instruction for a dot product of four bytes
+
+  bool can_make_up(int threads) const {
+    return size > 1 && threads % size == 0 && threads / size <= most_in_group;
+  }
+
+  /// Of NVIDIA's cards, through CUDA or inline PTX. 61 stands for compute capability 6.1.
+  static Subgroups warps(int architecture) { return {32, 32, architecture >= 61}; }
 };
 
 /// What kernels may assume of a device.
@@ -29,6 +41,8 @@ struct Target {
   bool narrow_storage = true;  // 8- and 16-bit loads and stores
   bool is_software = false;    // unrolling gains nothing there, and is slow to compile
   MatrixUnits matrix_units;
+  Subgroups subgroups;
+  int cores = 1;  // multiprocessors or compute units
 
   /// Apart from the group size, no more than Vulkan 1.1 guarantees.
   Target minimal(uint64_t group_size) const { return {api, group_size, 16384, false, is_software}; }
@@ -73,6 +87,8 @@ struct Part {
   bool along_k = true;       // whether the matrix's stored rows run along k
   int pack = 1;         // elements in a load of the matrix; for blocks, words of codes in a step
   int vector_pack = 1;  // matvec: elements in a load of the vector
+  int steps = 1;        // with a rounded vector: that a thread has in flight for each row
+  bool is_in_subgroup = false;  // whether the threads that share a row are
   bool is_chained = false;
   Formula after;
 
@@ -84,6 +100,8 @@ struct Part {
 struct Variant {
   Skeleton skeleton{};
   int group_size = 0;
+  int subgroup_size = 1;    // that the kernel relies on
+  int groups_per_core = 0;  // that a compiler should leave registers for, if it can be told
   int rank = 0;
   int items = 1;              // that a thread handles at once
   std::vector<DType> dtypes;  // of the stored operands
@@ -100,9 +118,13 @@ struct Variant {
   /// Whether the stored rows of A, and of B, run along k.
   std::optional<std::array<bool, 2>> along_k;
 
-  std::vector<Part> parts;  // matvec, block_product
-  int staged_length = 0;    // the room for a staged vector
-  int staged_items = 0;     // its elements that a thread works out at once
+  std::vector<Part> parts;     // matvec, block_product
+  int staged_length = 0;       // the room for a staged vector
+  int staged_items = 0;        // its elements that a thread works out at once
+  bool rounds_vector = false;  // it is staged as 8-bit blocks
+
+  /// A bit for each operand that a staged vector loads, or Decode stores, 16 bytes at a time.
+  uint32_t packed_slots = 0;
 
   auto operator<=>(const Variant&) const = default;
 };
@@ -111,6 +133,6 @@ struct Variant {
 constexpr int own_parameter_count = 2;
 
 /// Each Part has so many, which come last.
-constexpr int part_parameter_count = 4;
+constexpr int part_parameter_count = 5;
 
 }  // namespace gpud::core::kernels

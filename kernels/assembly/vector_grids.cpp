@@ -16,41 +16,69 @@ constexpr int64_t least_staged_room = 1024;
 /// So many groups keep a large GPU busy.
 constexpr int64_t many_groups = 256;
 
-/// How a group takes one member's rows.
+/// How a group takes one member's rows in a round.
 struct Split {
   int64_t lanes;  // threads that share a row
-  int64_t group_rows;
+  int64_t team_rows;
 };
 
-/// Deals each member's rows to groups, in bands. `split` gives the Split of a member's number.
+/// Every group repeats the staging, so there are only as many as the device runs at once.
+int64_t rows_of_staged_band(const std::vector<const Task*>& members, size_t row_axis,
+                            int64_t vectors, const Target& target, const Variant& variant) {
+  int64_t rows = 0;
+  int64_t bands = int64_t{target.cores} * variant.groups_per_core / vectors + 1;
+  for (const Task* member : members) {
+    if (member->is_chained && member != members[0]) continue;
+    rows += member->shape()[row_axis];
+    --bands;  // its last may be short
+  }
+  return divide_up(rows, std::max<int64_t>(bands, 1));
+}
+
+/// Deals each member's rows to groups, in bands. `split_of` gives the Split of a member's number.
 template <class SplitOf>
-Grid plan_bands(const std::vector<const Task*>& members, size_t row_axis, Variant& variant,
-                SplitOf split_of) {
+Grid plan_bands(const std::vector<const Task*>& members, size_t row_axis, const Target& target,
+                Variant& variant, SplitOf split_of) {
   const Dims& shape = members[0]->shape();
   const int64_t vectors = element_count(shape.without_last(shape.size() - row_axis));
+  const int subgroup_size = subgroup_size_for(*members[0], target, variant);
   Grid grid{0, {vectors}};
   int64_t first_band = 0;
   int64_t end_band = 0;
   for (size_t i = 0; i < members.size(); ++i) {
-    const Split split = split_of(i, vectors);
+    Part& part = variant.parts[i];
+    const auto [lanes, team_rows] = split_of(i, vectors);
     const int64_t rows = members[i]->shape()[row_axis];
-    variant.parts[i].is_chained = i > 0 && members[i]->is_chained;
-    if (!variant.parts[i].is_chained) first_band = end_band;
-    end_band = first_band + divide_up(rows, split.group_rows);
+    int64_t band_rows = variant.group_size / lanes * team_rows;
+    if (variant.staged_length > 0) {
+      const int64_t share = rows_of_staged_band(members, row_axis, vectors, target, variant);
+      band_rows = round_up(std::max(share, band_rows / 2), part.along_k ? team_rows : band_rows);
+    }
+    part.is_in_subgroup = part.along_k && subgroup_size > 1 && lanes <= subgroup_size;
+    part.is_chained = i > 0 && members[i]->is_chained;
+    if (!part.is_chained) first_band = end_band;
+    end_band = first_band + divide_up(rows, band_rows);
     grid.part_parameters.insert(grid.part_parameters.end(),
-                                {first_band, end_band, rows, split.lanes});
+                                {first_band, end_band, rows, band_rows, lanes});
   }
   grid.groups = vectors * end_band;
   return grid;
 }
 
-void plan_staging(const Task& task, int64_t depth, const Target& target, Variant& variant) {
-  if (task.before.empty()) return;
-  const int64_t room = std::min(std::max(threads_for(depth, INT32_MAX), least_staged_room),
-                                std::max(max_staged(target), round_up(depth, warp_size)));
-  variant.staged_length = static_cast<int>(room);
+void plan_staging(int64_t depth, const Target& target, Variant& variant) {
+  const int64_t longest = variant.rounds_vector ? max_rounded(target) : max_staged(target);
+  variant.staged_length = static_cast<int>(
+      std::min(std::max(threads_for(depth, INT32_MAX), least_staged_room), longest));
+  if (variant.rounds_vector) variant.group_size = largest_group_size(target);
   variant.staged_items =
-      target.is_software ? 1 : std::clamp(variant.staged_length / variant.group_size, 1, 16);
+      target.is_software ? 4
+                         : std::clamp(variant.staged_length / variant.group_size / 4 * 4, 4, 16);
+  variant.groups_per_core = threads_per_core / variant.group_size;
+}
+
+/// The local memory that is left beside what each thread may need.
+uint64_t room_beside(uint64_t thread_bytes, int threads, const Target& target) {
+  return target.local_memory - std::min(threads * thread_bytes, target.local_memory);
 }
 
 bool is_short_float(DType dtype) {
@@ -63,6 +91,7 @@ Part part_of_matvec(const Task& task) {
   const View& matrix = task.operands[1];
   Part part{.dtype = std::get<Matvec>(task.kind).dtype,
             .along_k = matrix.strides[k_axis] == 1 || matrix.shape[k_axis - 1] == 1};
+  part.steps = 4;
   if (is_short_float(part.dtype) && is_short_float(matrix.dtype) &&
       has_aligned_rows(matrix, part.along_k ? k_axis : k_axis - 1)) {
     part.pack = static_cast<int>(row_alignment / size_of(matrix.dtype));
@@ -86,7 +115,7 @@ Split split_matvec(const Dims& shape, int64_t vectors, const Part& part, int64_t
   if (part.along_k) {
     const int64_t most_lanes = vectors * rows < size ? size : std::min(size, warp_size);
     const int64_t lanes = threads_for(divide_up(depth, 4 * pack), most_lanes);
-    return {lanes, size / lanes};
+    return {lanes, 1};
   }
   // Neighbouring teams read neighbouring packs. Fewer to a group waste bandwidth, but make more
   // groups.
@@ -95,7 +124,7 @@ Split split_matvec(const Dims& shape, int64_t vectors, const Part& part, int64_t
                                                                 : is_narrow ? 2
                                                                             : 4);
   const int64_t teams = std::max(std::min(neighbours, size), size / threads_for(depth, size));
-  return {size / teams, teams * pack};
+  return {size / teams, pack};
 }
 
 /// More share the cost of a block's scales, and fewer keep a warp's loads together. These were the
@@ -105,13 +134,35 @@ int words_per_step(DType dtype, const Target& target) {
   return info(dtype).block_length > 32 ? 4 : 2;
 }
 
+/// A count of steps in flight that leaves a lane few spare ones.
+int steps_in_flight(int64_t steps, int most) {
+  return static_cast<int>(divide_up(steps, divide_up<int64_t>(steps, most)));
+}
+
+Grid plan_rounded_product(const std::vector<const Task*>& members, int64_t depth,
+                          const Target& target, Variant& variant) {
+  variant.rounds_vector = true;
+  variant.items = target.is_software ? 1 : 2;
+  plan_staging(depth, target, variant);
+  variant.parts.resize(members.size());
+  const size_t row_axis = members[0]->shape().size() - 3;
+  return plan_bands(members, row_axis, target, variant, [&](size_t i, int64_t /*vectors*/) {
+    Part& part = variant.parts[i];
+    part.pack = 4;
+    const int64_t steps = depth / (int64_t{8} * part.pack);
+    const int64_t lanes = threads_for(std::max<int64_t>(steps, variant.items), warp_size);
+    part.steps = steps_in_flight(divide_up(steps, lanes), 2);
+    return Split{lanes, variant.items};
+  });
+}
+
 }  // namespace
 
 Grid plan_matvec(const Task& task, const Target& target, Variant& variant) {
   const std::vector<const Task*> members = members_of(task);
   std::vector<Part>& parts = variant.parts;
   variant.skeleton = Skeleton::matvec;
-  plan_staging(task, task.shape().back(), target, variant);
+  if (!task.before.empty()) plan_staging(task.shape().back(), target, variant);
   for (const Task* member : members) parts.push_back(part_of_matvec(*member));
   // A chain's rows must fall to the same groups, though only one matrix's offset may be aligned.
   for (size_t i = 1; i < parts.size(); ++i) {
@@ -122,9 +173,10 @@ Grid plan_matvec(const Task& task, const Target& target, Variant& variant) {
   }
   for (Part& part : parts) part.vector_pack = vector_pack_of(task, part);
 
-  Grid grid = plan_bands(members, task.shape().size() - 2, variant, [&](size_t i, int64_t vectors) {
-    return split_matvec(members[i]->shape(), vectors, parts[i], variant.group_size);
-  });
+  Grid grid =
+      plan_bands(members, task.shape().size() - 2, target, variant, [&](size_t i, int64_t vectors) {
+        return split_matvec(members[i]->shape(), vectors, parts[i], variant.group_size);
+      });
   grid.own_parameters[1] = std::get<Matvec>(task.kind).accumulate ? 1 : 0;
   return grid;
 }
@@ -134,34 +186,57 @@ Grid plan_block_product(const Task& task, const Target& target, Variant& variant
   const Dims& shape = task.shape();
   const int64_t depth = shape[shape.size() - 2] * shape.back();
   variant.skeleton = Skeleton::block_product;
+  if (std::get<BlockProduct>(task.kind).is_fast && depth <= max_rounded(target))
+    return plan_rounded_product(members, depth, target, variant);
+
   variant.group_size = std::min(variant.group_size, 128);
   variant.items = target.is_software ? 1 : std::min(4, variant.group_size);
-  plan_staging(task, depth, target, variant);
+  if (!task.before.empty()) {
+    plan_staging(depth, target, variant);
+    variant.groups_per_core /= 2;  // a thread needs more registers
+  }
   for (const Task* member : members) {
     variant.parts.push_back({.pack = words_per_step(member->operands[1].dtype, target)});
   }
-  return plan_bands(members, shape.size() - 3, variant, [&](size_t i, int64_t /*vectors*/) {
+  return plan_bands(members, shape.size() - 3, target, variant, [&](size_t i, int64_t /*vectors*/) {
     const int64_t steps = depth / (int64_t{8} * variant.parts[i].pack);
     // A lane should take a few steps, since the lanes' sums are added one by one.
     const int64_t lanes =
         threads_for(std::max({steps / 4, std::min(steps, warp_size), int64_t{variant.items}}),
                     variant.group_size);
-    return Split{lanes, variant.group_size / lanes * variant.items};
+    return Split{lanes, variant.items};
   });
 }
 
 int64_t max_staged(const Target& target) {
   // A thread has up to eight f32 sums and an f64 total. Eight staged elements take the room of
   // nine.
-  const uint64_t others = default_group_size(target) * (8 * sizeof(float) + sizeof(double));
-  const uint64_t room = target.local_memory - std::min(others, target.local_memory);
+  const uint64_t room =
+      room_beside(8 * sizeof(float) + sizeof(double), default_group_size(target), target);
   const auto longest = static_cast<int64_t>(std::bit_floor(room / 9 * 8 / sizeof(float)));
   return longest < warp_size ? 0 : std::min<int64_t>(longest, 16384);
 }
 
-// Measured on an H200 with k = 4,096, where staging costs far more through Vulkan.
-int64_t most_staged_rows(const Target& target) {
-  return target.api == Api::vulkan && !target.is_software ? 4096 : 32768;
+int64_t max_rounded(const Target& target) {
+  const Subgroups& subgroups = target.subgroups;
+  const int threads = largest_group_size(target);
+  if (!subgroups.has_byte_dots || subgroups.size < 4 || threads < warp_size ||
+      !subgroups.can_make_up(threads)) {
+    return 0;
+  }
+  // A thread has up to two sums and a total. Sixteen elements take twenty bytes.
+  const uint64_t room = room_beside(3 * sizeof(float), threads, target);
+  return static_cast<int64_t>(room / 20 * 16 / least_staged_room) * least_staged_room;
+}
+
+void name_staged_operands(const Task& task, Variant& variant) {
+  if (variant.before.empty()) variant.before = {{Step::Kind::load, DType::f32, vector_slot}};
+  for (const Step& step : variant.before) {
+    if (step.kind != Step::Kind::load) continue;
+    const View& view = task.operands[step.slot];
+    if (size_of(view.dtype) == 4 && has_aligned_rows(view, view.rank() - 1))
+      variant.packed_slots |= 1U << step.slot;
+  }
 }
 
 }  // namespace gpud::core::kernels

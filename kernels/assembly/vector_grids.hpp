@@ -13,7 +13,10 @@ Grid plan_block_product(const Task& task, const Target& target, Variant& variant
 /// The longest vector that fits local memory, beside all else that such a kernel keeps there.
 int64_t max_staged(const Target& target);
 
-/// As in Limits.
-int64_t most_staged_rows(const Target& target);
+/// The same, as 8-bit blocks; 0 if the device lacks what those need.
+int64_t max_rounded(const Target& target);
+
+/// Completes the variant of a staged vector, once its operands have their last slots.
+void name_staged_operands(const Task& task, Variant& variant);
 
 }  // namespace gpud::core::kernels

@@ -25,6 +25,7 @@ std::string undefinitions(std::string_view source) {
 void define_share_arrays(SourceWriter& writer) {
   std::map<std::string_view, int> team_rows;
   for (const Part& part : writer.variant.parts) {
+    if (part.is_in_subgroup) continue;
     int& most = team_rows[value_type(accumulator_of(part.dtype))];
     most = std::max(most, part.along_k ? writer.variant.items : part.pack);
   }
@@ -32,6 +33,19 @@ void define_share_arrays(SourceWriter& writer) {
   for (const auto& [type, rows] : team_rows)
     arrays += text(" SHARED(", type, ", shares_", type, ", GROUP_SIZE * ", rows, ")");
   writer.define("SHARE_ARRAYS", arrays);
+}
+
+/// Those that start a group's work, with each one's matrix and its elements in a cache line.
+void define_leading_parts(SourceWriter& writer) {
+  std::string calls;
+  for (size_t number = 0; const Part& part : writer.variant.parts) {
+    if (!part.is_chained && part.along_k) {
+      calls += text(" EACH(", number, ", ", int{part.matrix}, ", ",
+                    128 / unit_of(writer.variant.dtypes[part.matrix]), ")");
+    }
+    ++number;
+  }
+  writer.define("LEADING_PARTS(EACH)", calls);
 }
 
 void define_factor(SourceWriter& writer, std::string_view name, size_t slot, DType accumulator) {
@@ -56,19 +70,22 @@ void add_matvec(SourceWriter& writer, const Part& part) {
 
 void add_part(SourceWriter& writer, size_t number) {
   const Part& part = writer.variant.parts[number];
-  if (number > 0) writer.line(part.is_chained ? "GLOBAL_BARRIER();" : "BARRIER();");
+  if (part.is_chained) writer.line("GLOBAL_BARRIER();");
   const size_t start = writer.source.size();
   const std::string_view type = value_type(accumulator_of(part.dtype));
   writer.define("PART ", number);
   writer.define("T ", type);
   writer.define("shares shares_", type);
   writer.define("APPLY_AFTER APPLY_AFTER_", number);
+  writer.define("STEPS ", part.steps);
+  writer.define("IS_IN_SUBGROUP ", part.is_in_subgroup);
+  writer.define("ADD_UP_LANES ADD_UP_IN_", part.is_in_subgroup ? "SUBGROUP" : "GROUP");
   if (writer.variant.skeleton == Skeleton::matvec) {
     add_matvec(writer, part);
   } else {
     define_format(writer, part.matrix);
     writer.define("WORDS ", part.pack);
-    writer.line(embedded::block_product);
+    writer.line(writer.variant.rounds_vector ? embedded::rounded_product : embedded::block_product);
   }
   writer.line(undefinitions(std::string_view(writer.source).substr(start)));
 }
@@ -85,11 +102,14 @@ void add_vector_products(SourceWriter& writer) {
   writer.define("ROW_AXIS ", variant.rank - (has_blocks ? 3 : 2));
   writer.define("PART_COUNT ", variant.parts.size());
   define_share_arrays(writer);
+  define_leading_parts(writer);
+  writer.line(embedded::lanes);
   if (!variant.before.empty()) {
     define_before(writer, DType::f32);
     writer.define("STAGED_LENGTH ", variant.staged_length);
     writer.define("STAGED_ITEMS ", variant.staged_items);
-    writer.line(embedded::lanes, embedded::staging);
+    writer.line(variant.rounds_vector ? embedded::staged_bytes : embedded::staged_floats,
+                embedded::staging);
   }
   writer.line(embedded::vectors);
   for (size_t number = 0; number < variant.parts.size(); ++number) add_part(writer, number);

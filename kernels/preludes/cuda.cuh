@@ -39,6 +39,15 @@ FUNCTION uint native_encode_f16(float value) {
   return bits;
 }
 
+#if PTX_ARCHITECTURE >= 80
+FUNCTION uint native_encode_bf16(float value) {
+  bits16 bits;
+  asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+  return bits;
+}
+#define NATIVE_ENCODE_BF16(value) native_encode_bf16(value)
+#endif
+
 #define NATIVE_DECODE_F16(bits) native_decode_f16(bits)
 #define NATIVE_ENCODE_F16(value) native_encode_f16(value)
 
@@ -79,7 +88,13 @@ typedef Quad<int64_t> quad_int64_t;
 #define LOAD64(slot, index) (OPERAND(slot)[index])
 #define LOAD_WORD(slot, index) (((const uint*)OPERAND(slot))[index])
 #if PACKS_ARE_READ_ONLY
-#define LOAD128(slot, index) __ldg((const quad_uint*)OPERAND(slot) + (index))
+// As __ldg, which NVRTC would not take out where it is repeated.
+FUNCTION quad_uint load_read_only(const quad_uint* address) {
+  quad_uint pack;
+  asm("ld.global.nc.v4.u32 {%0, %1, %2, %3}, [%4];" : "=r"(pack.x), "=r"(pack.y), "=r"(pack.z), "=r"(pack.w) : "l"(address));
+  return pack;
+}
+#define LOAD128(slot, index) load_read_only((const quad_uint*)OPERAND(slot) + (index))
 #else
 #define LOAD128(slot, index) (((const quad_uint*)OPERAND(slot))[index])
 #endif
@@ -99,6 +114,10 @@ struct Parameters {
 #define GROUP_ID ((int)(blockIdx.x + blockIdx.y * gridDim.x))
 #define SHARED(Type, name, count) __shared__ Type name[count];
 #define SHARED_COMPONENT(quad, e) (((float*)&(quad))[e])
+#define SHARED_WORD(quad, e) (((uint*)&(quad))[e])
+#define EXCHANGE(value, apart) __shfl_xor_sync(0xffffffffu, value, apart)
+#define BYTE_DOT(a, b, sum) __dp4a((int)(a), (int)(b), sum)
+#define PREFETCH(slot, index) asm volatile("prefetch.global.L2 [%0];" : : "l"(OPERAND(slot) + (index)))
 #define BARRIER() __syncthreads()
 #define GLOBAL_BARRIER() __syncthreads()
 
@@ -111,9 +130,9 @@ typedef unsigned long long Address;
   extern __shared__ __align__(1024) char memory[]; \
   uint arena = (uint)__cvta_generic_to_shared(memory);
 
-// Left to itself, NVRTC spends so many registers on a row that too few rows are in flight.
-#if IS_LIGHT_ROW
-#define BOUNDS GROUP_SIZE, 1024 / GROUP_SIZE
+// Left to itself, NVRTC spends so many registers on a thread that too few are in flight.
+#if GROUPS_PER_CORE > 0
+#define BOUNDS GROUP_SIZE, GROUPS_PER_CORE
 #else
 #define BOUNDS GROUP_SIZE
 #endif

@@ -79,8 +79,37 @@ typedef struct {
 #define GROUP_ID ((int)(get_group_id(0) + get_group_id(1) * get_num_groups(0)))
 #define SHARED(Type, name, count) __local Type name[count];
 #define SHARED_COMPONENT(quad, e) (((__local float*)&(quad))[e])
+#define SHARED_WORD(quad, e) (((__local uint*)&(quad))[e])
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
 #define GLOBAL_BARRIER() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
+
+// Only NVIDIA's devices have subgroups here, since their compiler takes inline PTX.
+#if SUBGROUP_SIZE > 1
+#define DEFINE_EXCHANGE(Type, constraint)                                                          \
+  __attribute__((overloadable, always_inline)) Type EXCHANGE(Type value, int apart) {              \
+    asm volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, 0xffffffff;" : constraint(value) : "r"(apart)); \
+    return value;                                                                                  \
+  }
+DEFINE_EXCHANGE(float, "+f")
+DEFINE_EXCHANGE(int, "+r")
+DEFINE_EXCHANGE(uint, "+r")
+
+int BYTE_DOT(uint a, uint b, int sum) {
+  asm("dp4a.s32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
+  return sum;
+}
+
+#define PREFETCH(slot, index) asm volatile("prefetch.global.L2 [%0];" : : "l"((ulong)(OPERAND(slot) + (index))))
+#endif
+
+#if PTX_ARCHITECTURE >= 80
+uint native_encode_bf16(float value) {
+  ushort bits;
+  asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+  return bits;
+}
+#define NATIVE_ENCODE_BF16(value) native_encode_bf16(value)
+#endif
 
 // For kernels/ptx. OpenCL C allows 48 KiB of local memory, and Hopper's PTX much more.
 #ifdef ARENA_BYTES

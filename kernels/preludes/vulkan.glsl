@@ -9,12 +9,19 @@
 #extension GL_EXT_shader_16bit_storage : require
 #endif
 
+#if SUBGROUP_SIZE > 1
+#extension GL_KHR_shader_subgroup_basic : require
+#extension GL_KHR_shader_subgroup_shuffle : require
+#endif
+#if HAS_BYTE_DOTS
+#extension GL_EXT_spirv_intrinsics : require
+#endif
+
 #ifdef COOPERATIVE
 #pragma use_vulkan_memory_model
 #extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
 #extension GL_KHR_cooperative_matrix : require
 #extension GL_KHR_memory_scope_semantics : require
-#extension GL_KHR_shader_subgroup_basic : require
 #if COOPERATIVE == 2
 #extension GL_NV_cooperative_matrix2 : require
 #endif
@@ -126,10 +133,25 @@ layout(std140, binding = 0) uniform Parameters { ivec4 parameters[(PARAMETER_COU
 
 OPERANDS(BIND)
 
+#if SUBGROUP_SIZE > 1
+// Nothing says which threads share a subgroup, so they are numbered by it.
+#define LOCAL_ID int(gl_SubgroupID * SUBGROUP_SIZE + gl_SubgroupInvocationID)
+#define EXCHANGE(value, apart) subgroupShuffleXor(value, apart)
+#else
 #define LOCAL_ID int(gl_LocalInvocationID.x)
+#endif
+
+#if HAS_BYTE_DOTS
+// SPIR-V's OpSDot, which older versions of glslang have no name for.
+spirv_instruction(extensions = ["SPV_KHR_integer_dot_product"], capabilities = [6018, 6019], id = 4450)
+int signed_dot(uint a, uint b, spirv_literal int format);
+#define BYTE_DOT(a, b, sum) (signed_dot(a, b, 0) + (sum))
+#endif
+
 #define GROUP_ID int(gl_WorkGroupID.x + gl_WorkGroupID.y * gl_NumWorkGroups.x)
 #define SHARED(Type, name, count) shared Type name[count];
 #define SHARED_COMPONENT(quad, e) quad[e]
+#define SHARED_WORD(quad, e) quad[e]
 #define BARRIER() barrier()
 #define GLOBAL_BARRIER() { groupMemoryBarrier(); barrier(); }
 

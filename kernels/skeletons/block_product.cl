@@ -1,11 +1,12 @@
-// A part of vectors.cl whose MATRIX is quantized. A team of LANES threads takes ITEMS rows, which share
-// each load of the vector. A step takes WORDS words of each row's codes, with neighbours taking
+// A part of vectors.cl whose MATRIX is quantized, and whose vector is f32. A team's rows share each
+// load of the vector. A step takes WORDS words of each row's codes, with neighbouring lanes taking
 // neighbouring ones.
 
+#define TEAM_ROWS ITEMS
+#define FINISH_ROW APPLY_AFTER(sum)
 #define STEP_LENGTH (8 * WORDS)
 #define STEPS_PER_BLOCK (BLOCK_LENGTH / STEP_LENGTH)
 #define NEXT_OF_LANE(i) ((i) % STEP_LENGTH == 0 ? (i) + (LANES - 1) * STEP_LENGTH : (i))
-#define ROW_START(item) (at[MATRIX] + min(first_row + own_row + (item), ROW_COUNT - 1) * STRIDE(MATRIX, ROW_AXIS))
 
 // Element `e` of the vector's `word`th four from `k`, which is a multiple of four.
 #ifdef STAGED_LENGTH
@@ -15,18 +16,12 @@
 #endif
 
 {
-  int group_rows = GROUP_SIZE / LANES * ITEMS;
-  LOCATE_ROWS
-
-  int lane = LOCAL_ID % LANES;
-  int own_row = LOCAL_ID / LANES * ITEMS;
+  int lane = LOCAL_ID & (LANES - 1);
+  int own_row = LOCAL_ID / LANES * TEAM_ROWS;
+  BEGIN_ROUNDS
   int blocks = own_row < rows ? DEPTH / BLOCK_LENGTH : 0;
   int starts[ITEMS];
-  float sums[ITEMS];
-  UNROLL for (int item = 0; item < ITEMS; ++item) {
-    starts[item] = ROW_START(item);
-    sums[item] = 0.0f;
-  }
+  UNROLL for (int item = 0; item < ITEMS; ++item) starts[item] = ROW_START(item);
 
   // A thread keeps its place in each block. It has several places only in a tiny group.
   int blocks_at_once = max(LANES / STEPS_PER_BLOCK, 1);
@@ -70,10 +65,7 @@
   }
 
   float total = 0.0f;
-  UNROLL for (int item = 0; item < ITEMS; ++item) {
-    shares[lane * group_rows + own_row + item] = sums[item];
-    total += sums[item];
-  }
+  UNROLL for (int item = 0; item < ITEMS; ++item) total += sums[item];
 
   // Taking the zero and the bias out of the sums turns an infinity into NaN, and may overflow. So a
   // thread whose share is not finite does it again, a value at a time. A single loop is not
@@ -90,13 +82,7 @@
                              FORMAT(scale)(start, j, high), FORMAT(bias)(start, j, high));
       sum += value * VECTOR_ELEMENT(k, 0, i % 4);
     }
-    shares[lane * group_rows + own_row + item] = sum;
+    UNROLL for (int other = 0; other < ITEMS; ++other) sums[other] = other == item ? sum : sums[other];
   }
-  BARRIER();
-  int row = LOCAL_ID;  // LANES is at least ITEMS
-  if (row < rows) {
-    float sum = shares[row];
-    for (int other = 1; other < LANES; ++other) sum += shares[other * group_rows + row];
-    APPLY_AFTER(sum)
-  }
+  END_ROUNDS
 }

@@ -1,16 +1,13 @@
 // What blocks.inc needs to read the operand MATRIX, whose format is FORMAT.
 
 #define UNIT(at, i) LOAD16(MATRIX, (at) + (i))
-#define WORD(at, i) (UNIT(at, i) | UNIT(at, (i) + 1) << 16)
+#define WORD(at, i, word) (UNIT(at, (i) + 2 * (word)) | UNIT(at, (i) + 2 * (word) + 1) << 16)
 #define ALIGNED_WORD(at, i) LOAD_WORD(MATRIX, ((at) >> 1) + ((i) >> 1))
 #define PACKED_WORD(at, i, word) \
   word_of(LOAD128(MATRIX, (CAST(uint, at) >> 3) + (CAST(uint, i) >> 3)), ((i) >> 1 & 3) + (word))
 
-FUNCTION uint word_of(quad_uint pack, int index) {
-  uint even = (index & 2) == 0 ? pack.x : pack.z;
-  uint odd = (index & 2) == 0 ? pack.y : pack.w;
-  return (index & 1) == 0 ? even : odd;
-}
+// Where a team's row starts, in a product. Those past the last repeat it.
+#define ROW_START(item) (at[MATRIX] + (first_row + min(own_row + (item), rows - 1)) * STRIDE(MATRIX, ROW_AXIS))
 
 // Code `e` of four, over CODE_FACTOR. A GPU is slow to convert integers, and quick to convert an
 // f16, so each byte is taken for a subnormal one.

@@ -26,3 +26,9 @@
   }
 
 #define NO_SHARED_ARRAYS
+
+FUNCTION uint word_of(quad_uint pack, int index) {
+  uint even = (index & 2) == 0 ? pack.x : pack.z;
+  uint odd = (index & 2) == 0 ? pack.y : pack.w;
+  return (index & 1) == 0 ? even : odd;
+}

@@ -5,15 +5,13 @@
 // and meet one element of it.
 
 #define K (RANK - 1)
-#define AT_ONCE 4
-#define TEAMS (GROUP_SIZE / LANES)
+#define AT_ONCE STEPS
 #define TEAM_ROWS (ALONG_K == 1 ? 1 : PACK)
 #define PACK_DEPTH (ALONG_K == 1 ? PACK : 1)
 #define VECTOR_LOADS (PACK_DEPTH / VECTOR_PACK)
 
 // Element `e` of the four or eight in a wide load.
-#define WORD(pack, i) ((i) == 0 ? pack.x : (i) == 1 ? pack.y : (i) == 2 ? pack.z : pack.w)
-#define BITS_IN(pack, count, e) (count == 4 ? WORD(pack, e) : (WORD(pack, (e) / 2) >> ((e) % 2 * 16)) & 0xffffu)
+#define BITS_IN(pack, count, e) (count == 4 ? word_of(pack, e) : (word_of(pack, (e) / 2) >> ((e) % 2 * 16)) & 0xffffu)
 
 #if PACK == 1
 #define Pack T
@@ -61,30 +59,21 @@
     }                                                                               \
   }
 
-{
-  int group_rows = TEAMS * TEAM_ROWS;
-  LOCATE_ROWS
-
-  int lane = ALONG_K == 1 ? LOCAL_ID % LANES : LOCAL_ID / TEAMS;
-  int own_row = (ALONG_K == 1 ? LOCAL_ID / LANES : LOCAL_ID % TEAMS) * TEAM_ROWS;
-  int depth = own_row < rows ? DEPTH : 0;
-  int matrix_at = at[MATRIX] + (first_row + own_row) * STRIDE(MATRIX, ROW_AXIS);
-
-  T sums[TEAM_ROWS];
-  UNROLL for (int e = 0; e < TEAM_ROWS; ++e) sums[e] = CAST(T, 0);
-  int step = LANES * PACK_DEPTH;
-  int k = lane * PACK_DEPTH;
-  for (; k + (AT_ONCE - 1) * step + PACK_DEPTH <= depth; k += AT_ONCE * step) ADD_PACKS(AT_ONCE, true)
-  for (; k < depth; k += step) ADD_PACKS(1, false)
-
-  UNROLL for (int e = 0; e < TEAM_ROWS; ++e) shares[lane * group_rows + own_row + e] = sums[e];
-  BARRIER();
-  for (int row = LOCAL_ID; row < rows; row += GROUP_SIZE) {
-    T sum = shares[row];
-    for (int other = 1; other < LANES; ++other) sum += shares[other * group_rows + row];
 #ifdef EARLIER_SUM
-    if (PARAMETER(1) != 0) sum += EARLIER_SUM;  // the task accumulates
+#define FINISH_ROW { if (PARAMETER(1) != 0) sum += EARLIER_SUM; APPLY_AFTER(sum) }  // the task may accumulate
+#else
+#define FINISH_ROW APPLY_AFTER(sum)
 #endif
-    APPLY_AFTER(sum)
-  }
+
+{
+  int lane = ALONG_K == 1 ? LOCAL_ID & (LANES - 1) : LOCAL_ID / TEAMS;
+  int own_row = (ALONG_K == 1 ? LOCAL_ID / LANES : LOCAL_ID % TEAMS) * TEAM_ROWS;
+  int step = LANES * PACK_DEPTH;
+  BEGIN_ROUNDS
+    int depth = own_row < rows ? DEPTH : 0;
+    int matrix_at = at[MATRIX] + (first_row + own_row) * STRIDE(MATRIX, ROW_AXIS);
+    int k = lane * PACK_DEPTH;
+    for (; k + (AT_ONCE - 1) * step + PACK_DEPTH <= depth; k += AT_ONCE * step) ADD_PACKS(AT_ONCE, true)
+    for (; k < depth; k += step) ADD_PACKS(1, false)
+  END_ROUNDS
 }

@@ -97,7 +97,11 @@ struct Decode {};
 /// neighbours. The vector is operand 2 (f32, aligned, contiguous), or else staged as in a Matvec,
 /// where k is the last two axes together: the operands of `before` can merge them. `after` is
 /// evaluated for each row, with an f32 result.
-struct BlockProduct {};
+struct BlockProduct {
+  /// The vector may be rounded to 8-bit blocks, and an infinity in it may then give NaN. A staged
+  /// one may also be as long as Limits::max_rounded.
+  bool is_fast = false;
+};
 
 struct Task {
   std::variant<Map, Reduce, Pick, Matmul, Matvec, Attention, Decode, BlockProduct> kind;

@@ -1,9 +1,9 @@
 // How each quantized dtype lays out a block, as in GGUF files. Written in the kernel dialect
 // (docs/kernels.md), for the host and every device alike.
 //
-// Its includer defines UNIT(at, i) and WORD(at, i): the 16 and 32 bits from the `i`th 16-bit unit of
-// the block that starts at `at`. ALIGNED_WORD is WORD for an even `i` in a block that is aligned to 4
-// bytes. PACKED_WORD(at, i, word) is the `word`th after that, among the same 16 aligned bytes.
+// Its includer defines UNIT(at, i), the `i`th 16-bit unit of the block that starts at `at`, and
+// WORD(at, i, word), the `word`th 32 bits from there. ALIGNED_WORD(at, i) is the first of those, for an
+// even `i` in a block that is aligned to 4 bytes. PACKED_WORD is WORD among the same 16 aligned bytes.
 //
 // A value is D_scale * (code - D_zero) + D_bias. Each macro takes where the block starts, a `j` below
 // half of its length that is a multiple of 4, and `high`, which is 0 or 1. D_codes gives four codes,
@@ -24,7 +24,7 @@
 #define q4_0_zero 8
 #define q4_0_scale(at, j, high) decode_f16(UNIT(at, 0))
 #define q4_0_bias(at, j, high) 0.0f
-#define q4_0_codes(at, j, word, high) NIBBLES(WORD(at, 1 + (j) / 2 + 2 * (word)), high)
+#define q4_0_codes(at, j, word, high) NIBBLES(WORD(at, 1 + (j) / 2, word), high)
 
 // The scale, the codes' 32 fifth bits, then nibbles as in q4_0.
 #define q5_0_apart 16
@@ -32,7 +32,7 @@
 #define q5_0_scale q4_0_scale
 #define q5_0_bias q4_0_bias
 #define q5_0_codes(at, j, word, high) \
-  (NIBBLES(WORD(at, 3 + (j) / 2 + 2 * (word)), high) | \
+  (NIBBLES(WORD(at, 3 + (j) / 2, word), high) | \
    FIFTH_BITS(UNIT(at, 1 + (high)) >> (j) >> 4 * (word)))
 
 // As q5_0, with the bias after the scale.
@@ -49,7 +49,7 @@
 #define q8_0_zero 128
 #define q8_0_scale q4_0_scale
 #define q8_0_bias q4_0_bias
-#define q8_0_codes(at, j, word, high) (WORD(at, 1 + 8 * (high) + (j) / 2 + 2 * (word)) ^ 0x80808080u)
+#define q8_0_codes(at, j, word, high) (WORD(at, 1 + 8 * (high) + (j) / 2, word) ^ 0x80808080u)
 
 // Two factors, then three words with a six-bit multiple of each for every part of 32 values. The
 // first word has the first four parts' scales, and the second their negated biases. The other
@@ -80,12 +80,12 @@ FUNCTION float six_bits(uint own, uint low_bits, int j, int high) {
 // 128 bytes of nibbles, where each 64 hold 128 values. Then 64 bytes of their two high bits, where
 // each 32 hold 128 values. Then a signed multiple for every 16 values, and last their factor.
 #define SIGNED_BYTE(at, index) decode_i8(BYTE_OF(UNIT(at, 96 + (index) / 2), (index) % 2))
-#define TOP_BITS(at, j, word) WORD(at, 64 + (j) / 64 * 16 + (j) % 32 / 2 + 2 * (word))
+#define TOP_BITS(at, j, word) WORD(at, 64 + (j) / 64 * 16 + (j) % 32 / 2, word)
 #define q6_k_apart 64
 #define q6_k_zero 32
 #define q6_k_scale(at, j, high) \
   (decode_f16(UNIT(at, 104)) * CAST(float, SIGNED_BYTE(at, FIRST_VALUE(64, j, high) / 16)))
 #define q6_k_bias q4_0_bias
 #define q6_k_codes(at, j, word, high) \
-  (NIBBLES(WORD(at, (j) / 2 + 2 * (word)), high) | \
+  (NIBBLES(WORD(at, (j) / 2, word), high) | \
    (TOP_BITS(at, j, word) >> ((j) / 32 % 2 * 2 + 4 * (high)) & 0x03030303u) << 4)

@@ -44,8 +44,12 @@ FUNCTION float decode_bf16(uint bits) {
 }
 
 FUNCTION uint encode_bf16(float value) {
+#ifdef NATIVE_ENCODE_BF16
+  return NATIVE_ENCODE_BF16(value);
+#else
   uint bits = BITS_OF_FLOAT(value);
   return (bits & 0x7fffffffu) > 0x7f800000u ? 0x7fc0u : shift_to_nearest(bits, 16u);
+#endif
 }
 
 #define decode_f32(bits) FLOAT_OF_BITS(bits)

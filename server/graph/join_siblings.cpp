@@ -14,7 +14,8 @@ size_t row_axis_of(const Node& node) {
 /// Equal for products with the same vectors, unless those have been written in between.
 Words words_for_vector(const Node& node) {
   const auto* matvec = std::get_if<Matvec>(&node.kind);
-  Words words{matvec != nullptr ? static_cast<int64_t>(accumulator_of(matvec->dtype)) : -1};
+  Words words = matvec != nullptr ? Words{static_cast<int64_t>(accumulator_of(matvec->dtype))}
+                                  : Words{-1, std::get<BlockProduct>(node.kind).is_fast};
   for (const Term extent : node.shape.with(row_axis_of(node), 0))
     words.push_back(extent.identity());
   Elementwise vector = node.before;

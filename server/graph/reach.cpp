@@ -47,8 +47,8 @@ bool can_stage(const Node& node, const Limits& limits) {
   const auto* matvec = std::get_if<Matvec>(&node.kind);
   if (matvec != nullptr && accumulator_of(matvec->dtype) != DType::f32) return false;
   if (matvec == nullptr && !std::ranges::all_of(node.before.operands, has_one_k)) return false;
-  return depth_of(node) <= limits.max_staged &&
-         element_count(node.shape.without_last(node.summed_axes())) <= limits.most_staged_rows;
+  const bool is_fast = matvec == nullptr && std::get<BlockProduct>(node.kind).is_fast;
+  return depth_of(node) <= std::max(limits.max_staged, is_fast ? limits.max_rounded : 0);
 }
 
 bool has_whole_sums(const Node& node, const Limits& limits) {

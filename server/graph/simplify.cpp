@@ -16,6 +16,7 @@ void add_kind(const Node& node, Words& words) {
                         [&](const Pick& kind) { add(kind.keeps_greatest); },
                         [&](const Matmul& kind) { add(kind.kernel, kind.is_portable); },
                         [&](const Matvec& kind) { add(kind.dtype); },
+                        [&](const BlockProduct& kind) { add(kind.is_fast); },
                         [&](const Attention& kind) {
                           add(kind.kernel, std::bit_cast<int32_t>(kind.scale),
                               kind.causal_offset.value_or(INT64_MAX));

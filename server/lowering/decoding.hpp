@@ -4,13 +4,21 @@
 
 namespace gpud::core::server {
 
-/// Writes the values of quantized blocks along the output's last axis.
-inline void decode(Builder& builder, const Operand& output, const Operand& blocks) {
+/// Writes the values of quantized blocks along the output's last axis, each times any f32
+/// `multipliers`, which broadcast to the blocks.
+inline void decode(Builder& builder, const Operand& output, const Operand& blocks,
+                   const std::optional<Operand>& multipliers = std::nullopt) {
   const int64_t length = info(blocks.dtype()).block_length;
   const Operand values = output.split(output.rank() - 1, blocks.shape().back(), length);
-  builder.add({.kind = Decode{},
-               .own = {blocks.expanded(blocks.rank(), length)},
-               .after = Elementwise::storing_result(values, DType::f32)});
+  Elementwise after;
+  Elementwise::Value value = after.result(DType::f32);
+  if (multipliers) {
+    const Operand each = multipliers->expanded(blocks.rank()).broadcast(values.shape());
+    value = after.apply(Op::multiply, DType::f32, {value, after.load(each)});
+  }
+  if (output.dtype() != DType::f32) value = after.apply(Op::astype, output.dtype(), {value});
+  after.store(values, value);
+  builder.add({.kind = Decode{}, .own = {blocks.expanded(blocks.rank(), length)}, .after = after});
 }
 
 }  // namespace gpud::core::server

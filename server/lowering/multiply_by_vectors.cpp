@@ -37,12 +37,29 @@ bool suits_vectors(const Operand& matrices, const Operand& vectors, DType dtype,
              (matrices.view.strides[last] == 1 ? large_for_library : large_across_k_for_library);
 }
 
+/// A few f32 rows times a small matrix of 16 bits, which is in the cache for all but the first.
+/// That is quicker than to convert either factor, in launches of their own.
+bool has_few_rows(const Factors& factors) {
+  constexpr int64_t most_read_again = int64_t{1} << 24;
+  const auto& [c, a, b, dtype, is_fast] = factors;
+  const size_t last = c.rank() - 1;
+  const Term rows = c.shape()[last - 1];
+  return b.dtype() != dtype && is_taken_as_it_is(b.dtype(), dtype) && c.rank() + 1 < max_rank &&
+         min(rows, c.shape()[last]) > 1 && rows <= most_sharing_vectors &&
+         (rows - 1) * b.shape()[last - 1] * b.shape()[last] <= most_read_again;
+}
+
 }  // namespace
 
 bool multiply_by_vectors(Builder& builder, const Factors& factors) {
-  const auto& [c, a, b, dtype] = factors;
+  const auto& [c, a, b, dtype, is_fast] = factors;
   const size_t last = c.rank() - 1;
   if (!builder.limits().has_matvec) return false;
+  if (has_few_rows(factors)) {
+    const Term rows = c.shape()[last - 1];
+    return multiply_by_vectors(
+        builder, {c.expanded(last), a.expanded(last), b.expanded(last - 1, rows), dtype});
+  }
   const bool is_row = c.shape()[last - 1] == 1;
   if (!is_row && c.shape()[last] != 1) return false;
   Operand matrices = is_row ? b.turned() : a;

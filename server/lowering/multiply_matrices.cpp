@@ -131,7 +131,7 @@ Node matmul_node(Operand c, Operand a, Operand b, const Candidate& kernel, const
 }  // namespace
 
 void multiply_matrices(Builder& builder, const Factors& factors) {
-  auto [c, a, b, dtype] = factors;
+  auto [c, a, b, dtype, is_fast] = factors;
   const Limits& limits = builder.limits();
   const Candidate kernel = choose_kernel(builder, factors);
   const int64_t unit =

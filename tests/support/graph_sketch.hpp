@@ -36,7 +36,7 @@ struct GraphSketch {
   core::Limits limits{.folds_epilogues = true,
                       .has_matvec = true,
                       .max_staged = 8192,
-                      .most_staged_rows = 16384,
+                      .max_rounded = 16384,
                       .max_siblings = 2,
                       .max_row = 8192,
                       .rates = {.flops = 1e13, .bytes = 1e12, .steps = 1e12}};

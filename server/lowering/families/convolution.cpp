@@ -17,6 +17,7 @@ struct PiecewiseConvolution {
   Operand weights;              // [groups, outputs in a group, inputs to an output]
   std::optional<Operand> bias;  // [groups, outputs in a group, 1]
   Operand output;
+  bool is_fast;
 
   /// `piece` is of [batch, height, width].
   void lower(Builder& builder, const Piece& piece) const {
@@ -36,10 +37,10 @@ struct PiecewiseConvolution {
     const Operand result = flat ? target.with(*flat) : builder.temporary(dtype, shape);
     if (bias) {
       const Operand sums = builder.temporary(accumulator_of(dtype), shape);
-      multiply(builder, sums, weights, columns, dtype);
+      multiply(builder, sums, weights, columns, dtype, is_fast);
       builder.assign(result, sums + Expression(*bias).to(sums.dtype()));
     } else {
-      multiply(builder, result, weights, columns, dtype);
+      multiply(builder, result, weights, columns, dtype, is_fast);
     }
     if (!flat) builder.assign(target, builder.reshaped(result, target.shape()));
   }
@@ -57,7 +58,8 @@ void lower_convolution(Builder& builder, const Call& call) {
   PiecewiseConvolution convolution{
       .windows = windows_of(builder, call.tensor(0), windows, {false, call.output.dtype()}),
       .weights = builder.reshaped(weight, {groups, outputs, inputs}),
-      .output = as_images(call.output, windows)};
+      .output = as_images(call.output, windows),
+      .is_fast = call.attributes->flag(AttributeKey::fast)};
   if (call.inputs.size() > 2)
     convolution.bias = call.tensor(2).split(0, groups, outputs).expanded(2);
   Extents pixels = convolution.output.shape();
