@@ -29,7 +29,7 @@ int run_child(const Settings& settings, const Assignment& assignment) {
   start_logging(is_probe ? assignment.backend : assignment.id, settings.log_level,
                 settings.log_format);
   try {
-    const std::array by_role{run_worker,   run_tuner,     run_checker,
+    const std::array by_role{run_worker,   run_scout,     run_tuner,    run_checker,
                              run_compiler, run_announcer, run_rehearsal};
     (is_probe ? run_probe : by_role.at(static_cast<size_t>(assignment.role)))(settings, assignment);
     return EXIT_SUCCESS;

@@ -164,8 +164,10 @@ std::vector<Candidate> KernelDevice::candidates(Workload workload) const {
   using kernels::Skeleton;
   const Skeleton skeleton =
       workload.kind == Workload::Kind::attention ? Skeleton::attention : Skeleton::matmul;
+  const bool is_small = workload.kind == Workload::Kind::small_matmul;
   std::vector<Candidate> found;
-  for (const KernelNumber number : kernels::candidate_tiles(skeleton, workload.dtype, target_)) {
+  for (const KernelNumber number :
+       kernels::candidate_tiles(skeleton, workload.dtype, target_, is_small)) {
     const kernels::Tile& tile = kernels::numbered_tile(number);
     found.push_back({name_of(tile), number, alignment_for(tile.engine),
                      tile.engine != kernels::Engine::portable});

@@ -9,10 +9,16 @@ namespace {
 struct Entry {
   Skeleton skeleton;
   Tile tile;
+  bool leads_if_small = false;
 };
 
 constexpr Entry for_matmul(Tile tile) {
   return {Skeleton::matmul, tile};
+}
+
+/// Its engine's likeliest winner where the larger tiles would be too few to fill the device.
+constexpr Entry for_small_matmul(Tile tile) {
+  return {Skeleton::matmul, tile, true};
 }
 
 constexpr Entry for_attention(Engine engine, int rows, int columns, int stages) {
@@ -20,6 +26,7 @@ constexpr Entry for_attention(Engine engine, int rows, int columns, int stages) 
           {engine, rows, columns, max_attention_features, 2 * rows, 0, stages}};
 }
 
+// The likeliest winner comes first, and serves until the device has been tuned.
 // The figures are rows, columns, depth, threads, threads or subgroups across, and stages.
 constexpr std::array entries{for_matmul({Engine::portable, 128, 128, 8, 256, 16}),
                              for_matmul({Engine::portable, 128, 128, 16, 256, 16}),
@@ -31,15 +38,15 @@ constexpr std::array entries{for_matmul({Engine::portable, 128, 128, 8, 256, 16}
                              for_matmul({Engine::wgmma, 128, 256, 64, 256, 0, 4}),
                              for_matmul({Engine::wgmma, 128, 128, 64, 128, 0, 3}),
                              for_matmul({Engine::wgmma, 128, 128, 32, 128, 0, 3}),
-                             for_matmul({Engine::wgmma, 64, 128, 64, 128, 0, 4}),
+                             for_small_matmul({Engine::wgmma, 64, 128, 64, 128, 0, 4}),
                              for_matmul({Engine::mma, 128, 128, 32, 128, 0, 3}),
-                             for_matmul({Engine::mma, 64, 64, 32, 128, 0, 4}),
+                             for_small_matmul({Engine::mma, 64, 64, 32, 128, 0, 4}),
                              for_matmul({Engine::group_matrices, 128, 256, 32, 256, 0, 16}),
                              for_matmul({Engine::group_matrices, 128, 128, 32, 128, 0, 8}),
-                             for_matmul({Engine::group_matrices, 64, 128, 64, 128, 0, 4}),
+                             for_small_matmul({Engine::group_matrices, 64, 128, 64, 128, 0, 4}),
                              for_matmul({Engine::subgroup_matrices, 128, 256, 32, 512, 4, 1}),
                              for_matmul({Engine::subgroup_matrices, 128, 128, 64, 256, 4, 1}),
-                             for_matmul({Engine::subgroup_matrices, 64, 64, 32, 128, 2, 2}),
+                             for_small_matmul({Engine::subgroup_matrices, 64, 64, 32, 128, 2, 2}),
                              for_attention(Engine::wgmma, 64, 64, 3),
                              for_attention(Engine::wgmma, 64, 128, 3),
                              for_attention(Engine::wgmma, 128, 128, 4),
@@ -94,15 +101,19 @@ bool fits(Skeleton skeleton, const Tile& tile, DType dtype, const Target& target
 
 }  // namespace
 
-std::vector<KernelNumber> candidate_tiles(Skeleton skeleton, DType dtype, const Target& target) {
+std::vector<KernelNumber> candidate_tiles(Skeleton skeleton, DType dtype, const Target& target,
+                                          bool is_small) {
   std::vector<KernelNumber> portable;
   std::vector<KernelNumber> with_matrix_units;
-  for (KernelNumber number = 1; const auto& [job, tile] : entries) {
+  for (KernelNumber number = 1; const auto& [job, tile, leads_if_small] : entries) {
     if (job == skeleton && fits(skeleton, tile, dtype, target)) {
       (tile.engine == Engine::portable ? portable : with_matrix_units).push_back(number);
     }
     ++number;
   }
+  std::ranges::stable_partition(with_matrix_units, [&](KernelNumber number) {
+    return is_small && entries.at(number - 1).leads_if_small;
+  });
   return with_matrix_units.empty() ? portable : with_matrix_units;
 }
 

@@ -9,7 +9,8 @@
 namespace gpud::core::kernels {
 
 /// The numbers of the tiles that are worth timing on this target, the likeliest winner first.
-std::vector<KernelNumber> candidate_tiles(Skeleton skeleton, DType dtype, const Target& target);
+std::vector<KernelNumber> candidate_tiles(Skeleton skeleton, DType dtype, const Target& target,
+                                          bool is_small);
 
 /// `number` is not 0. An attention's tile has the depth of its widest heads.
 const Tile& numbered_tile(KernelNumber number);

@@ -1,7 +1,5 @@
 #include "server/device/host_budget.hpp"
 
-#include <fcntl.h>
-
 #include <algorithm>
 
 #include "server/io/shared_memory.hpp"
@@ -9,9 +7,7 @@
 namespace gpud::core::server {
 
 HostLedger::HostLedger()
-    : file_(fcntl(Descriptor(memfd_create("ledger", MFD_CLOEXEC)).get(), F_DUPFD,
-                  inherited_channel + 1)),
-      entries_(map_shared<LedgerEntries>(file())) {}
+    : file_(make_inherited_file("ledger")), entries_(map_shared<LedgerEntries>(file())) {}
 
 void HostLedger::strike_out(pid_t process) {
   for (LedgerEntry& entry : *entries_) {

@@ -11,6 +11,8 @@ class OpenDevice {
  public:
   OpenDevice(const Settings& settings, const Assignment& assignment);
 
+  const Hardware& hardware() const { return found_.hardware; }
+
  private:
   FoundDevice found_;
   KernelFiles kernels_;

@@ -53,10 +53,13 @@ struct Notice {
     described,        // `devices` holds the worker's, which may ask for tuning; with `advice`,
                       // `speed` and the count in `checks`
     trying,           // `reason` names the trial that the child starts; it is empty after one
-    tuned,            // `reason` is the tuner's record, which the supervisor passes to the worker
+    tuned,            // `reason` is a TuningRecord, which the supervisor passes to the worker
+    kernel_wanted,    // a session waits for the workload in `reason`; the scout is told
+    gave_way,         // a client came, so the tuner is about to exit
     checked,          // `checks` is a checker's report, which the supervisor passes on likewise
     compiled,         // the file that came with `compile` holds the replies
     // From the supervisor.
+    scouting_ended,
     tuning_ended,
     watch,    // comes with the file of an Activity, before any client
     adopt,    // comes with a client's socket, and its `preface`

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -9,6 +10,12 @@
 #include "base/os/handover.hpp"
 
 namespace gpud::core::server {
+
+/// A memory file whose descriptor every child inherits.
+inline Descriptor make_inherited_file(const char* name) {
+  const Descriptor file(memfd_create(name, MFD_CLOEXEC));
+  return Descriptor(fcntl(file.get(), F_DUPFD, inherited_channel + 1));
+}
 
 /// A memory file as a `Shared`, which is all zeros in a new file.
 template <class Shared>

@@ -12,13 +12,15 @@ constexpr uint64_t max_table_bytes = 64 * mebibyte;
 
 }  // namespace
 
-Builder::Builder(Graph& graph, const Limits& limits) : graph_(graph), limits_(limits) {
+Builder::Builder(Graph& graph, const Limits& limits, const Undecided& undecided)
+    : graph_(graph), limits_(limits), undecided_(undecided) {
   for (const Call& call : graph.calls) ++calls_by_op_[call.op];
 }
 
 const Candidate& Builder::kernel_for(Workload workload) const {
   static const Candidate usual;
   if (limits_.portable_dtypes.contains(workload.dtype)) return usual;
+  if (undecided_.contains(workload)) throw KernelUndecided{workload};
   const auto found = limits_.tuning.find(workload);
   return found != limits_.tuning.end() ? found->second : usual;
 }

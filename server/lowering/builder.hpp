@@ -5,6 +5,7 @@
 #include "backends/interface/device.hpp"
 #include "server/graph/graph.hpp"
 #include "server/lowering/expression.hpp"
+#include "server/lowering/undecided.hpp"
 
 namespace gpud::core::server {
 
@@ -12,11 +13,13 @@ namespace gpud::core::server {
 /// mind temporaries that a later pass can fuse away.
 class Builder {
  public:
-  Builder(Graph& graph, const Limits& limits);
+  Builder(Graph& graph, const Limits& limits, const Undecided& undecided);
 
   void begin(CallId call) { call_ = call; }
 
   const Limits& limits() const { return limits_; }
+
+  /// The session may have to wait for the answer, so ask only if a tuned kernel could serve.
   const Candidate& kernel_for(Workload workload) const;
 
   /// Room for a dense view.
@@ -74,6 +77,7 @@ class Builder {
 
   Graph& graph_;
   const Limits& limits_;
+  const Undecided& undecided_;
   CallId call_ = 0;
   bool is_in_piece_ = false;
   std::map<Op, int64_t> calls_by_op_;

@@ -28,8 +28,8 @@ std::optional<Call> with_overlaps_copied(Builder& builder, const Call& call) {
 
 }  // namespace
 
-void decompose(Graph& graph, const Limits& limits) {
-  Builder builder(graph, limits);
+void decompose(Graph& graph, const Limits& limits, const Undecided& undecided) {
+  Builder builder(graph, limits, undecided);
   // A given buffer is zeroed before the run, if it must be, and a temporary before its first use.
   const auto zero_if_needed = [&](StorageId id) {
     if (id == no_storage || !graph.is_temporary(id)) return;

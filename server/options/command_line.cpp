@@ -182,6 +182,7 @@ void add_hidden_options(CLI::App& app, Settings& settings, Assignment& assignmen
   app.add_option("--child-identity", assignment.identity);
   app.add_option("--child-device", assignment.id);
   app.add_option("--child-ledger", assignment.ledger_file);
+  app.add_option("--child-card-use", assignment.card_use_file);
   app.add_option("--child-checks-done", assignment.checks_done);
   app.add_option("--child-offered", assignment.offered.bits);
 }

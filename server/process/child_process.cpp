@@ -32,6 +32,7 @@ Spawned spawn_child(const std::string& program, const Settings& settings,
   add("--child-device=", assignment.id);
   add("--child-role=", text(static_cast<int>(assignment.role)));
   add("--child-ledger=", text(assignment.ledger_file));
+  add("--child-card-use=", text(assignment.card_use_file));
   add("--child-checks-done=", text(assignment.checks_done));
   add("--child-offered=", text(assignment.offered.bits));
   for (const std::string& trial : assignment.fatal_trials) add("--child-fatal-trial=", trial);

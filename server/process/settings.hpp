@@ -60,7 +60,7 @@ struct Settings {
   std::vector<std::string> command_line;  // with what the configuration file added
 };
 
-enum class Role : int { worker, tuner, checker, compiler, announcer, rehearsal };
+enum class Role : int { worker, scout, tuner, checker, compiler, announcer, rehearsal };
 
 /// Which device a child is for. A probe is given only the backend, or that and the driver.
 struct Assignment {
@@ -71,6 +71,7 @@ struct Assignment {
   Role role = Role::worker;
   std::vector<std::string> fatal_trials;  // those that ended earlier children in this role
   int ledger_file = -1;                   // inherited from a HostLedger
+  int card_use_file = -1;                 // and from CardUse::make_file()
 
   // For a checker: where it begins in all_checks(), and the dtypes that passed the self-test.
   uint64_t checks_done = 0;

@@ -49,7 +49,7 @@ std::shared_ptr<BoundPlan> Runtime::build(const Work& work, bool is_frugal) {
   Graph graph(info_, work.numbers);
   work.add_calls(graph);
   auto bound = std::make_shared<BoundPlan>(
-      make_plan(graph, limits, info_.max_allocation, {fuses, is_frugal}));
+      make_plan(graph, limits, info_.max_allocation, {fuses, is_frugal}, undecided));
   if (!bound->take_numbers(work.numbers))
     fail(ErrorKind::internal, "a plan does not suit the numbers that it was made for");
   ++plans_built_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "server/lowering/undecided.hpp"
 #include "server/runtime/arenas.hpp"
 #include "server/runtime/buffers.hpp"
 #include "server/runtime/failures.hpp"
@@ -55,6 +56,7 @@ class Runtime : Launcher::Watcher {
   uint64_t plans_built() const { return plans_built_; }
 
   Limits limits;
+  Undecided undecided;  // prepare() throws KernelUndecided for work that needs one
   bool fuses = true;
   Events events;
 

@@ -2,9 +2,11 @@
 
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
+
 namespace gpud::core::server {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TuningRecord::Findings, gflops, rejected, chosen)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TuningRecord::Findings, gflops, rejected, scouted, chosen)
 
 std::string name_of(Workload workload) {
   if (workload.kind == Workload::Kind::attention) return text(workload.dtype, " attention");
@@ -30,12 +32,30 @@ std::vector<Workload> TuningRecord::unfinished(const Device& device) {
   return left;
 }
 
+std::vector<Workload> TuningRecord::unscouted(const Device& device) {
+  std::vector<Workload> left = unfinished(device);
+  std::erase_if(left, [&](Workload workload) {
+    return !findings(workload).scouted.empty() ||
+           std::ranges::none_of(device.candidates(workload), is_known_good);
+  });
+  return left;
+}
+
+std::optional<Candidate> TuningRecord::choice(const Device& device, Workload workload) {
+  const Findings& found = findings(workload);
+  const std::string& name = found.chosen.empty() ? found.scouted : found.chosen;
+  if (name.empty()) return std::nullopt;
+  for (const Candidate& candidate : device.candidates(workload)) {
+    if (candidate.name == name && !found.rejected.contains(name)) return candidate;
+  }
+  return Candidate{};
+}
+
 Tuning TuningRecord::choices(const Device& device) {
   Tuning tuning;
   for (const Workload workload : workloads) {
-    for (const Candidate& candidate : device.candidates(workload)) {
-      if (candidate.name == findings(workload).chosen) tuning[workload] = candidate;
-    }
+    const std::optional<Candidate> kernel = choice(device, workload);
+    if (kernel && kernel->number != 0) tuning[workload] = *kernel;
   }
   return tuning;
 }

@@ -29,6 +29,7 @@ void Children::reap() {
 
 Spawned Children::spawn(Assignment assignment) const {
   assignment.ledger_file = ledger_.file();
+  assignment.card_use_file = card_use_file_.get();
   return spawn_child(program_, settings_, assignment);
 }
 

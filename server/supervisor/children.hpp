@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "server/device/card_use.hpp"
 #include "server/device/host_budget.hpp"
 #include "server/io/channel.hpp"
 #include "server/process/settings.hpp"
@@ -20,6 +21,7 @@ class Children {
 
   EventLoop& loop() { return loop_; }
   const Settings& settings() const { return settings_; }
+  CardUse use_of(const Hardware& card) const { return {card_use_file_.get(), card}; }
 
  private:
   friend class Child;
@@ -30,6 +32,7 @@ class Children {
   const Settings& settings_;
   std::string program_;
   HostLedger ledger_;
+  Descriptor card_use_file_ = CardUse::make_file();
   std::map<pid_t, Child*> running_;
 };
 

@@ -121,6 +121,7 @@ void ServedDevice::start() {
 void ServedDevice::hear(const Notice& notice) {
   using Topic = Notice::Topic;
   if (notice.topic == Topic::short_of_memory) events_.on_short_of_memory();
+  if (notice.topic == Topic::kernel_wanted) tuning_.hurry(info_.id, notice);
   if (notice.topic == Topic::trying) trials_.note(notice.reason);
   if (notice.topic == Topic::usage) {
     usage_ = notice.usage;
@@ -170,7 +171,7 @@ void ServedDevice::take_description(const Notice& notice) {
   if (info_.kind < DeviceKind::cpu && !settings.skips_self_test && !settings.skips_first_start)
     check_.begin(notice.checks.done, described.dtypes);
   if (!std::exchange(info_.is_tuning, described.is_tuning) && info_.is_tuning) {
-    tuning_.add(assignment_, [this](const Notice& news) { tell_worker(news); });
+    tuning_.add(assignment_, hardware_, [this](const Notice& news) { tell_worker(news); });
   }
 }
 

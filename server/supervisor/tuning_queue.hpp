@@ -1,45 +1,35 @@
 #pragma once
 
-#include <deque>
+#include <list>
 
-#include "server/supervisor/children.hpp"
+#include "server/supervisor/tuning_job.hpp"
 
 namespace gpud::core::server {
 
-/// Runs a tuner for one device at a time, since several devices may be one card.
+/// Scouts run side by side. Tuners follow them one at a time, since several devices may be one
+/// card, and only on a card that no client is using.
 class TuningQueue {
  public:
-  explicit TuningQueue(Children& children);
+  explicit TuningQueue(Children& children) : children_(children), timer_(children.loop()) {}
 
-  /// `tell_worker` gets the `tuned` notices, and `tuning_ended` last. Does nothing for a device
-  /// that is already in the queue.
-  void add(const Assignment& device, std::function<void(const Notice&)> tell_worker);
+  /// As TuningJob. Does nothing for a device that is already in the queue.
+  void add(const Assignment& device, const Hardware& card, TuningJob::TellWorker tell_worker);
 
-  /// Ends the tuner for a while, so that clients can have its memory.
+  /// Takes the `kernel_wanted` of a device's worker.
+  void hurry(const std::string& device_id, const Notice& wanted);
+
+  /// Ends the scouts and the tuner for a while, so that clients can have their memory.
   void give_way();
 
   void stop();
 
  private:
-  struct Request {
-    Assignment assignment;
-    std::function<void(const Notice&)> tell_worker;
-  };
-
-  void start_next();
-  void start_tuner();
-  void hear(const Notice& notice);
-  void expect_notice();
-  void handle_failure(const std::string& how);
-  void end_request();
+  TuningJob* find(const std::string& device_id);
+  void advance();
 
   Children& children_;
-  std::deque<Request> requests_;  // the first is running
-  std::optional<Child> tuner_;
-  std::string trial_;  // what it is trying, if anything
-  std::string last_words_;
-  Timer time_limit_;
-  Timer silence_limit_;  // or the time of the next start, after giving way
+  std::list<TuningJob> jobs_;
+  Timer timer_;
 };
 
 }  // namespace gpud::core::server

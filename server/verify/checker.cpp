@@ -3,6 +3,9 @@
 #include <poll.h>
 #include <sys/resource.h>
 
+#include <thread>
+
+#include "server/device/card_use.hpp"
 #include "server/io/channel.hpp"
 #include "server/verify/faults.hpp"
 
@@ -17,11 +20,20 @@ void send_report(const CheckReport& report) {
     fail(ErrorKind::unavailable, "the supervisor did not take a report");
 }
 
+/// Checks take the card from its clients. But they must end some day, however busy it is.
+void give_way_briefly(const CardUse& card, Seconds longest) {
+  const auto end = CardUse::Clock::now() + longest;
+  while (!card.is_quiet() && CardUse::Clock::now() < end)
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+}
+
 }  // namespace
 
 void run_checker(const Settings& settings, const Assignment& assignment) {
   OpenDevice open(settings, assignment);
+  const CardUse card(assignment.card_use_file, open.hardware());
   for (uint64_t done = assignment.checks_done; done < all_checks().size();) {
+    give_way_briefly(card, settings.hang_timeout / 30);
     const auto [op, dtype] = all_checks()[done];
     CheckReport report{++done};
     try {

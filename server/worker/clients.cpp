@@ -127,6 +127,15 @@ void Clients::tick(const KeyRing& keys) {
     }
     client.link->heartbeat(settings_.resume_time);
   }
+  wake_those_awaiting_scout();  // they may have waited long enough
+}
+
+void Clients::wake_those_awaiting_scout() {
+  std::vector<std::shared_ptr<Session>> waiting;  // since a turn may end a client
+  for (const auto& [session, client] : clients_) {
+    if (session->awaits_scout()) waiting.push_back(client.session);
+  }
+  for (const std::shared_ptr<Session>& session : waiting) scheduler_.wake(session);
 }
 
 void Clients::tell_of_draining() {

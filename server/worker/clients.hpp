@@ -21,13 +21,15 @@ class Clients {
   bool is_empty() const { return clients_.empty(); }
   size_t count() const { return clients_.size(); }
 
-  /// As Reception::OnGuest. A new session is told of this device, and keeps these kernels.
+  /// As Reception::OnGuest. A new session is told of this device.
   void welcome(Guest& guest, const DeviceInfo& device, const Limits& limits);
 
   void send_replies(Session& session);
 
   /// Once a second.
   void tick(const KeyRing& keys);
+
+  void wake_those_awaiting_scout();
 
   void tell_of_draining();
 

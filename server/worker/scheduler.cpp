@@ -126,6 +126,7 @@ void Scheduler::step(std::unique_lock<std::mutex>& lock) {
     // The network thread must never find itself waiting behind long work.
     lock.unlock();
     bench_.device.finish();
+    events_.on_device_used();
     lock.lock();
   } else {
     executor_has_device_ = false;
@@ -134,6 +135,7 @@ void Scheduler::step(std::unique_lock<std::mutex>& lock) {
 }
 
 bool Scheduler::give_turn(const std::shared_ptr<Session>& session, Turn turn) {
+  events_.on_device_used();
   const bool has_more = session->take_turn(turn);
   if (std::shared_ptr<Compilation> compilation = session->take_new_compilation()) {
     const auto wake_waiter = [this, waiter = std::weak_ptr(session)] {

@@ -23,6 +23,9 @@ class Scheduler {
     /// No turn follows.
     std::function<void(const Error&)> on_device_lost;
     std::function<bool()> has_one_session;
+
+    /// As a turn starts, and as work ends. It alone is called on any thread.
+    std::function<void()> on_device_used;
   };
 
   Scheduler(EventLoop& loop, const Workbench& bench, Compilation::Rehearse rehearse, Events events);

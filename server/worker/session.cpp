@@ -28,9 +28,11 @@ Session::Session(const Workbench& bench, const Limits& limits, Tenant tenant)
       stretch_(buffers_, bench.info.max_allocation) {
   runtime_.events = {[this](std::string_view op) { bench_.activity.note(op, tenant_.label); },
                      log_failure, nullptr};
+  runtime_.undecided = bench.kernels.add_to(runtime_.limits.tuning);
 }
 
 bool Session::take_turn(Turn& turn) {
+  awaits_scout_ = false;
   if (mailbox_.is_closed()) {
     runtime_.clear();
     transfer_.reset();
@@ -49,7 +51,12 @@ bool Session::take_turn(Turn& turn) {
 bool Session::run_batches(Turn& turn) {
   while (delivery_ || start_next_batch()) {
     while (position_ < commands().size()) {
-      const Progress progress = advance(turn);
+      Progress progress{};
+      try {
+        progress = advance(turn);
+      } catch (const KernelUndecided& needed) {
+        progress = decide_kernel(needed.workload);
+      }
       if (progress != Progress::done) return progress == Progress::out_of_time;
     }
     commands_before_ += commands().size();
@@ -98,6 +105,24 @@ void Session::follow_verifier() {
   bench_.verifier.amend(info_, runtime_.limits.tuning);
   runtime_.limits.portable_dtypes = bench_.verifier.portable_dtypes();
   runtime_.forget_plans();
+}
+
+/// No plan has used the workload yet, so no result changes its bits.
+Progress Session::decide_kernel(Workload workload) {
+  const auto now = std::chrono::steady_clock::now();
+  if (!first_awaited_) first_awaited_ = now;
+  awaits_scout_ = true;  // before looking, so that no news is missed
+  Tuning known;
+  if (bench_.kernels.add_to(known).contains(workload)) {
+    bench_.kernels.hurry(workload);
+    if (now - *first_awaited_ < bench_.kernels.longest_wait) return Progress::blocked;
+    log(LogLevel::warning, tenant_.label, " keeps the default kernel for ", name_of(workload),
+        ", since no other was checked in time");
+  }
+  awaits_scout_ = false;
+  if (known.contains(workload)) runtime_.limits.tuning[workload] = known[workload];
+  runtime_.undecided.erase(workload);
+  return Progress::done;
 }
 
 Progress Session::advance_command(const Command& command, Turn& turn) {

@@ -5,6 +5,7 @@
 #include "server/runtime/runtime.hpp"
 #include "server/runtime/stretch.hpp"
 #include "server/verify/verifier.hpp"
+#include "server/worker/kernel_choices.hpp"
 #include "server/worker/mailbox.hpp"
 #include "server/worker/profile.hpp"
 #include "server/worker/weight_transfer.hpp"
@@ -19,6 +20,7 @@ struct Workbench {
   Verifier& verifier;
   WeightStore& weights;
   Activity& activity;
+  KernelChoices& kernels;
 };
 
 /// Who a session is for.
@@ -46,6 +48,9 @@ class Session {
     return runtime_.launcher.kernel_wait.take_new();
   }
 
+  /// Any thread may ask. If so, wake it when the bench's kernels change, and now and then.
+  bool awaits_scout() const { return awaits_scout_; }
+
  private:
   const std::vector<Command>& commands() const { return delivery_->batch.commands; }
   uint64_t number_of(size_t position) const { return commands_before_ + position + 1; }
@@ -54,6 +59,7 @@ class Session {
   bool start_next_batch();
   Progress advance(Turn& turn);
   void follow_verifier();
+  Progress decide_kernel(Workload workload);
 
   /// Nothing if the next command is to be taken by itself.
   std::optional<Progress> begin_stretch(Turn& turn);
@@ -97,6 +103,8 @@ class Session {
   Profile profile_;
   uint64_t host_waits_ = 0;           // in earlier turns
   uint64_t device_waits_before_ = 0;  // this turn
+  std::atomic<bool> awaits_scout_ = false;
+  std::optional<std::chrono::steady_clock::time_point> first_awaited_;
 
   std::optional<Delivery> delivery_;
   uint64_t commands_before_ = 0;  // in earlier batches

@@ -4,6 +4,7 @@
 
 #include <csignal>
 
+#include "server/device/card_use.hpp"
 #include "server/device/open_device.hpp"
 #include "server/device/rehearsal.hpp"
 #include "server/io/descriptor_limit.hpp"
@@ -26,11 +27,12 @@ void tell_supervisor(Notice::Topic topic, const std::string& reason = {}) {
 class Worker {
  public:
   Worker(EventLoop& loop, const Settings& settings, const Assignment& assignment,
-         const Workbench& bench, Limits limits, double speed)
+         const Workbench& bench, const OpenDevice& open, double speed)
       : loop_(loop),
         settings_(settings),
         bench_(bench),
-        limits_(std::move(limits)),
+        limits_(open.limits),
+        card_use_(assignment.card_use_file, open.hardware()),
         info_(bench.info),
         speed_(speed),
         may_tune_(settings.tuning_time.count() > 0),
@@ -54,9 +56,16 @@ class Worker {
                    },
                    {[this](Session& session) { send_replies(session); },
                     [this](const Error& cause) { give_up(cause); },
-                    [this] { return clients_.count() == 1; }}) {
+                    [this] { return clients_.count() == 1; },
+                    [this] {
+                      if (bench_.info.kind < DeviceKind::cpu) card_use_.note();
+                    }}) {
     for (const int signal : {SIGTERM, SIGINT}) loop.on_signal(signal, [this] { shut_down(); });
     info_.is_tuning = may_tune_ && lacks_tuning();
+    if (info_.is_tuning) {
+      const std::vector<Workload> unscouted = tuning_.unscouted(bench.device);
+      bench.kernels.expect({unscouted.begin(), unscouted.end()});
+    }
     use_tuning();
     tick();
   }
@@ -75,8 +84,10 @@ class Worker {
       bench_.verifier.hear(notice.checks);
       if (described_revision_ != bench_.verifier.revision()) describe_device();
     }
-    if (notice.topic == Notice::Topic::tuning_ended) {
-      info_.is_tuning = false;
+    if (notice.topic == Notice::Topic::tuning_ended) info_.is_tuning = false;
+    if (notice.topic == Notice::Topic::tuning_ended ||
+        notice.topic == Notice::Topic::scouting_ended) {
+      bench_.kernels.expect({});
       use_tuning();
     }
     if (notice.topic == Notice::Topic::watch) {
@@ -86,19 +97,23 @@ class Worker {
     }
   }
 
-  /// For sessions from now on. Those that are open keep their kernels, and so their bits.
+  /// Sessions that are open keep the kernels that they have, and so their bits.
   void use_tuning() {
-    const Tuning choices = tuning_.choices(bench_.device);
-    for (const auto& [workload, kernel] : choices) limits_.tuning[workload] = kernel;
+    bench_.kernels.learn(tuning_, bench_.device);
+    Tuning choices;
+    bench_.kernels.add_to(choices);
     info_.kernels = describe(choices);
     describe_device();
+    clients_.wake_those_awaiting_scout();
   }
 
   bool lacks_tuning() { return is_tunable_ && !tuning_.unfinished(bench_.device).empty(); }
 
   void describe_device() {
     described_revision_ = bench_.verifier.revision();
-    bench_.verifier.amend(info_, limits_.tuning);
+    Tuning kernels = limits_.tuning;
+    bench_.kernels.add_to(kernels);
+    bench_.verifier.amend(info_, kernels);
     std::vector<Advice> advice = bench_.verifier.advice();
     if (info_.is_tuning) {
       advice.push_back({info_.id, "it is being tuned, so later sessions may be faster", ""});
@@ -192,7 +207,8 @@ class Worker {
   EventLoop& loop_;
   const Settings& settings_;
   const Workbench& bench_;
-  Limits limits_;
+  const Limits& limits_;
+  CardUse card_use_;
   DeviceInfo info_;
   double speed_;
   bool may_tune_;
@@ -226,10 +242,11 @@ void run_worker(const Settings& settings, const Assignment& assignment) {
   const double speed = is_timed ? speed_of(settings, assignment, open) : 0;
   WeightStore weights(settings.state_dir, settings.weight_cache_mib * mebibyte);
   Activity activity;
-  const Workbench bench{*open.device, open.info, open.pool, verifier, weights, activity};
+  KernelChoices kernels(settings.hang_timeout / 4);
+  const Workbench bench{*open.device, open.info, open.pool, verifier, weights, activity, kernels};
   {
     EventLoop loop;
-    const Worker worker(loop, settings, assignment, bench, open.limits, speed);
+    const Worker worker(loop, settings, assignment, bench, open, speed);
     loop.run();
     if (worker.lost_device()) std::_Exit(EXIT_FAILURE);  // its driver might hang in tidying up
   }

@@ -1,6 +1,7 @@
-"""The tuner, on a mock whose kernels are right, wrong at odd sizes, crash or hang."""
+"""The scout and the tuner, on a mock whose kernels are right, wrong at odd sizes, crash or hang."""
 
 import json
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -48,6 +49,70 @@ def test_requests_do_not_wait_for_tuning(start_mock):
     daemon = start_mock("tunable:hangs")
     assert multiplies(daemon)
     assert listed(daemon)["is_tuning"]
+
+
+def kernel_of_matmul(device):
+    a = (np.arange(201 * 201).reshape(201, 201) % 7).astype("f4")
+    x = device.asarray(a)
+    with device.profile() as profile:
+        assert np.array_equal((x @ x).numpy(), a @ a)
+    (kernel,) = {launch.kernel for launch in profile.launches} - {""}
+    return kernel
+
+
+def adds(device):
+    return (device.asarray(np.ones(3, "f4")) + 1).numpy().tolist() == [2, 2, 2]
+
+
+@pytest.fixture
+def connect():
+    gpud = pytest.importorskip("gpud")
+    return lambda daemon: gpud.connect(daemon.address, device="cuda:0")
+
+
+def test_the_first_session_gets_the_first_sound_kernel_and_keeps_it(start_mock, connect):
+    Path("crashes.hold").touch()
+    daemon = start_mock("tunable:known,crashes,sloppy,right,quick", MOCK_CUES=".")
+    first = connect(daemon)
+    eventually(Path("crashes.held").exists)
+    assert adds(first)
+    assert "keeps the default" not in daemon.log()
+
+    threading.Timer(0.5, Path("crashes.held").unlink).start()
+    assert kernel_of_matmul(first) == "right"
+    assert tuned(daemon) == "small f32 matmul: quick"
+    assert kernel_of_matmul(first) == "right"
+    assert kernel_of_matmul(connect(daemon)) == "quick"
+    assert findings()["rejected"].keys() == {"crashes", "sloppy"}
+
+
+def test_a_session_gives_up_on_a_scout_that_hangs(start_mock, connect):
+    daemon = start_mock("tunable:known,hangs,right", "--hang-timeout=10")
+    first = connect(daemon)
+    assert kernel_of_matmul(first) == "default"
+    assert "keeps the default kernel for small f32 matmul" in daemon.log()
+    daemon.wait_for("small f32 matmul starts with right")
+    assert kernel_of_matmul(connect(daemon)) == "right"
+    assert kernel_of_matmul(first) == "default"
+
+
+def test_the_tuner_gives_way_to_a_client_and_drops_the_disturbed_timing(start_mock, connect):
+    hold, held = Path("right.hold"), Path("right.held")
+
+    def go_on_to_the_next_launch():
+        hold.touch()
+        held.unlink()
+        eventually(held.exists)
+
+    hold.touch()
+    daemon = start_mock("tunable:right", "--log-level=debug", MOCK_CUES=".")
+    eventually(held.exists)
+    go_on_to_the_next_launch()  # the first that is timed
+    assert adds(connect(daemon))
+    held.unlink()
+    daemon.wait_for("gives way to a client")
+    assert findings()["gflops"].keys() == {"default"}
+    assert tuned(daemon) == "small f32 matmul: right"
 
 
 def test_tuning_ends_at_its_time_limit_and_goes_on_at_the_next_start(start_mock):

@@ -32,10 +32,11 @@ struct Worker {
   Verifier verifier{settings, assignment, open};
   WeightStore weights{settings.state_dir, 0};
   Activity activity;
-  Workbench bench{*open.device, open.info, open.pool, verifier, weights, activity};
+  KernelChoices kernels;
+  Workbench bench{*open.device, open.info, open.pool, verifier, weights, activity, kernels};
   IdleGpu gpu;
   MemoryPool gpu_pool{gpu, open.info, [] {}};
-  Workbench gpu_bench{gpu, open.info, gpu_pool, verifier, weights, activity};
+  Workbench gpu_bench{gpu, open.info, gpu_pool, verifier, weights, activity, kernels};
 };
 
 Worker& worker() {
