@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "reference/quantized.hpp"
 #include "reference/table.hpp"
 
 namespace gpud::reference {
@@ -107,11 +108,17 @@ class Attention {
  public:
   explicit Attention(const Call& call)
       : call_(call),
-        dtype_(as_float(promoted({call.inputs.begin(), call.inputs.begin() + 3}))),
-        query_(converted(call.inputs[0], dtype_)),
-        key_(converted(call.inputs[1], dtype_)),
-        value_(converted(call.inputs[2], dtype_)),
+        query_(call.inputs[0]),
+        key_(decoded(call.inputs[1])),
+        value_(decoded(call.inputs[2])),
+        dtype_(as_float(promoted({query_, key_, value_}))),
+        factor_dtype_(dtype_),
         rows_(query_.shape.begin(), query_.shape.end() - 1) {
+    for (Array* input : {&query_, &key_, &value_}) *input = converted(*input, dtype_);
+    if (const DType stored = call.inputs[1].dtype; dtype_ == DType::f32 && call.integer("fast") != 0) {
+      if (stored == DType::f16 || stored == DType::bf16) factor_dtype_ = stored;
+      if (has_blocks(stored)) factor_dtype_ = DType::f16;
+    }
     for (size_t axis = 0; axis + 1 < rows_.size(); ++axis) {
       if (rows_[axis] == 1) rows_[axis] = key_.shape[axis];
       if (rows_[axis] == 1) rows_[axis] = value_.shape[axis];
@@ -126,6 +133,16 @@ class Attention {
   }
 
  private:
+  static Array decoded(const Array& cache) {
+    if (!has_blocks(cache.dtype)) return cache;
+    return quantized_references().at("dequantize")({"dequantize", {cache}, {}}).array;
+  }
+
+  /// How far a factor may move when `fast` rounds it. Decoded blocks reach f16's subnormals early.
+  Real rounding_of(Real factor) const {
+    return factor_dtype_ == dtype_ ? 0 : std::max(std::abs(factor), 0x1p-7L) * unit_roundoff(factor_dtype_);
+  }
+
   /// The matrix of `array` that serves a row of the result.
   const Real* matrix_of(const Array& array, Shape row) const {
     const size_t leading = row.size() - 1;
@@ -150,12 +167,17 @@ class Attention {
     const Real* query = matrix_of(query_, row) + row.back() * depth;
     const Real* keys = matrix_of(key_, row);
     Total total(dtype_);
-    for (int64_t i = 0; i < depth; ++i) total.add(query[i], keys[key * depth + i]);
+    Real rounding = 0;
+    for (int64_t i = 0; i < depth; ++i) {
+      const Real other = keys[key * depth + i];
+      total.add(query[i], other);
+      rounding += rounding_of(query[i]) * std::abs(other) + rounding_of(other) * std::abs(query[i]);
+    }
     const Estimate product = total.stored_as(dtype_);
     const Real scale = call_.real("scale", 1 / std::sqrt(static_cast<Real>(depth)));
     const Real roundings = 4 * (std::abs(scale * product.value) + std::abs(added));
     return {scale * product.value + added,
-            std::abs(scale) * product.slack + roundings * working_roundoff(dtype_)};
+            std::abs(scale) * (product.slack + rounding) + roundings * working_roundoff(dtype_)};
   }
 
   void append_row(const Shape& row, Expected& expected) const {
@@ -169,8 +191,8 @@ class Attention {
     const bool sees_nothing = std::ranges::count(scores, -INFINITY) == std::ssize(scores);
     const Exponentials terms(scores);
     // The weights are rounded to the storage type, where f16's smallest are subnormal.
-    const Real least = dtype_ == DType::f16 ? 0x1p-25L : least_normal(dtype_);
-    const Real error = 2 * score_error + unit_roundoff(dtype_) +
+    const Real least = factor_dtype_ == DType::f16 ? 0x1p-25L : least_normal(dtype_);
+    const Real error = 2 * score_error + unit_roundoff(factor_dtype_) +
                        summing_error(static_cast<Real>(scores.size()), dtype_);
     const int64_t width = value_.shape.back();
     const Real* values = matrix_of(value_, row);
@@ -179,16 +201,18 @@ class Attention {
       const Real weight = terms.weight(key);
       const Real slack = weight == 0 ? 0 : weight * (error + terms.error(key, dtype_)) + least;
       for (int64_t i = 0; i < width; ++i) {
-        sums[i].value += weight * values[key * width + i];
-        sums[i].slack += slack * std::abs(values[key * width + i]);
+        const Real value = values[key * width + i];
+        sums[i].value += weight * value;
+        sums[i].slack += slack * std::abs(value) + weight * rounding_of(value);
       }
     }
     for (const Estimate& sum : sums) expected.append(sum);
   }
 
   const Call& call_;
-  DType dtype_;
   Array query_, key_, value_;
+  DType dtype_;
+  DType factor_dtype_;  // what the factors of both products may be rounded to
   Shape rows_;  // the result's shape without its last axis
 };
 

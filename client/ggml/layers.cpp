@@ -94,22 +94,14 @@ Tensor softmax(const NodeReader& node) {
 
 Tensor attention(const NodeReader& node) {
   require(node.source(1)->ne[2] == node.source(2)->ne[2], "keys and values of unlike heads");
-  const Tensor keys = node.input(1);
-  const Tensor values = node.input(2);
-  // Only then does ggml's CPU round both the queries and the result to f16.
-  const bool is_half =
-      !asks_for_f32(node, 3) && keys.dtype() == DType::f16 && values.dtype() == DType::f16;
-  // The daemon widens a cache of floats itself, and more quickly.
-  const auto cache = [](const Tensor& x) {
-    return is_quantized(x.dtype()) ? converted(x, DType::f32) : x;
-  };
-  std::vector inputs{converted(node.input(0), is_half ? DType::f16 : DType::f32), cache(keys),
-                     cache(values)};
+  // ggml's GPU backends round the queries and the weights whatever this says.
+  asks_for_f32(node, 3);
+  std::vector inputs{node.single(0), node.input(1), node.input(2)};
   if (node.source(3)) {
     require(broadcasts_batches(node.source(3), node.source(0)), "a mask that is tiled");
     inputs.push_back(mask_for(node, 3, node.source(0)->ne[1]));
   }
-  return gpud::apply("scaled_dot_product_attention", inputs, {{"scale", node.real(0)}})
+  return gpud::apply("scaled_dot_product_attention", inputs, {{"scale", node.real(0)}, {"fast", true}})
       .permute({0, 2, 1, 3});
 }
 

@@ -21,6 +21,7 @@ enum class InputRole : uint8_t {
   condition,
   index,
   blocks,  // quantized, and decoded
+  value_or_blocks,  // a value, which counts as f32 if it is quantized
 };
 
 enum class InputForm : uint8_t { tensor, scalar, either };

@@ -46,7 +46,8 @@ void check_quantized(const OpInfo& op, const Inputs& inputs) {
     if (wants_blocks && !has_blocks) {
       fail(ErrorKind::invalid, "input ", i + 1, " must be quantized, not ", view.dtype);
     }
-    if (has_blocks && !wants_blocks && !rules_of(op).moves_blocks(op.op)) {
+    const bool decodes = wants_blocks || role_of(op, i) == InputRole::value_or_blocks;
+    if (has_blocks && !decodes && !rules_of(op).moves_blocks(op.op)) {
       fail(ErrorKind::invalid, "input ", i + 1, " cannot be ", view.dtype, "; dequantize it first");
     }
     if (has_blocks) require_spare_axis(view.rank());
@@ -74,11 +75,14 @@ DType promoted_dtype(const OpInfo& op, const Inputs& inputs, const DeviceInfo& d
   DType promoted = DType::boolean;
   Category scalars = Category::boolean;
   for (size_t i = 0; i < inputs.size(); ++i) {
-    if (role_of(op, i) != InputRole::value) continue;
+    const InputRole role = role_of(op, i);
+    if (role != InputRole::value && role != InputRole::value_or_blocks) continue;
     if (inputs[i].scalar) {
       scalars = std::max(scalars, category_of(*inputs[i].scalar));
     } else {
-      promoted = promote(promoted, inputs[i].view.dtype);
+      const DType dtype = inputs[i].view.dtype;
+      const bool is_decoded = role == InputRole::value_or_blocks && is_quantized(dtype);
+      promoted = promote(promoted, is_decoded ? DType::f32 : dtype);
     }
   }
   if (scalars <= info(promoted).category) return promoted;

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "conformance/checks.hpp"
+#include "conformance/attention_checks.hpp"
 
 namespace gpud::test {
 namespace {
@@ -90,6 +90,31 @@ TEST_CASE("a mask keeps or adds, and a fully masked row gives zeros") {
   }
 }
 
+TEST_CASE("attention takes heads of up to 256 features, and every kind of mask") {
+  FOR_EACH_DEVICE();
+  check_head_widths(rig, DType::f16);
+  check_masks(rig, DType::f32);
+}
+
+TEST_CASE("a few queries attend to a cache, however long", "[kernels]") {
+  FOR_EACH_DEVICE();
+  check_cached(rig, DType::f16, 1, 77);
+  check_cached(rig, DType::f16, 1, 2100);
+  check_cached(rig, DType::q8_0, 2, 700, 64);
+}
+
+TEST_CASE("a cache may have any float or quantized type") {
+  FOR_EACH_DEVICE();
+  for (const DType cache : {DType::bf16, DType::q4_0, DType::q5_1, DType::q6_k})
+    check_cached(rig, cache, 7, 41, 256);
+  // No kernel takes so wide a head, so this one is decoded.
+  check_cached(rig, DType::q5_0, 2, 9, 288);
+  check_call(rig, {"scaled_dot_product_attention",
+                   {rig.random_array(DType::f16, {4, 3, 96}), rig.random_array(DType::q8_0, {2, 50, 3}),
+                    rig.random_array(DType::f16, {2, 50, 40})},
+                   {}});
+}
+
 TEST_CASE("attention keeps its scores in f32") {
   FOR_EACH_DEVICE();
   Call call = attention(rig, {3, 4, 8}, {3, 9, 8}, {3, 9, 5}, {}, DType::f16);
@@ -128,6 +153,10 @@ TEST_CASE("attention and rotary embedding refuse operands that do not match") {
   check_refused(rig, attention(rig, {5, 4}, {7, 3}, {7, 3}), "query and key differ in width");
   check_refused(rig, attention(rig, {5, 4}, {7, 4}, {6, 3}), "key and value differ in length");
   check_refused(rig, attention(rig, {3, 5, 4}, {2, 7, 4}, {2, 7, 3}), "heads must be a multiple");
+  Call blocks = attention(rig, {5, 2}, {7, 2}, {7, 2}, {}, DType::q8_0);
+  check_refused(rig, blocks, "input 1 cannot be q8_0");
+  blocks.inputs[0] = rig.random_array(DType::f32, {5, 2});
+  check_refused(rig, blocks, "query and key differ in width");
   const Call valid = attention(rig, {5, 4}, {7, 4}, {7, 3});
   check_refused(rig, with_mask(valid, rig.random_array(DType::u8, {5, 7})), "bool or a float");
   check_refused(rig, with_mask(valid, rig.random_array(DType::f32, {7, 5})),

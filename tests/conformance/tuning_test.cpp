@@ -5,7 +5,7 @@
 #include <fstream>
 #include <thread>
 
-#include "conformance/checks.hpp"
+#include "conformance/attention_checks.hpp"
 
 namespace gpud::test {
 namespace {
@@ -54,16 +54,11 @@ void check_matmuls(Rig& rig, DType dtype) {
 }
 
 void check_attention(Rig& rig, DType dtype) {
-  for (const auto& [features, offset] : {std::pair{128, 0}, {64, 100}, {30, -20}}) {
-    Call call{"scaled_dot_product_attention",
-              {rig.random_array(dtype, {2, 4, 70, features}),
-               rig.random_array(dtype, {2, 2, 261, features}),
-               rig.random_array(dtype, {1, 2, 261, features})},
-              {}};
-    check_call(rig, call, features == 64 ? Layout::scattered : Layout::contiguous);
-    call.attributes = {{"is_causal", true}, {"offset", offset}, {"scale", -0.25}};
-    check_call(rig, call);
-  }
+  check_head_widths(rig, dtype);
+  check_masks(rig, dtype);
+  check_cached(rig, dtype, 5, 1100);
+  check_cached(rig, dtype, 130, 300);
+  if (dtype == DType::f16) check_cached(rig, DType::q8_0, 70, 600, 64);
 
   // What follows a row of odd length is not part of it.
   Array wide = rig.random_array(dtype, {70, 40});

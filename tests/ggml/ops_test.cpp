@@ -86,17 +86,15 @@ TEST_CASE_METHOD(Ops, "a product that asks for f32 keeps its vectors' range and 
   }
 }
 
-TEST_CASE_METHOD(Ops, "attention is narrowed only over f16, and only if it does not ask for f32") {
-  const auto [type, precision] = GENERATE(std::pair(GGML_TYPE_F16, GGML_PREC_F32),
-                                          std::pair(GGML_TYPE_BF16, GGML_PREC_DEFAULT));
-  // The scores are 1 and 0, which they would not be if the query were rounded.
-  ggml_tensor* query = vector({100001, 100000});
-  ggml_tensor* keys = filled(type, {2, 2}, {1, -1, 0, 0});
-  ggml_tensor* values = filled(type, {2, 2}, {1, 0, 0, 1});
-  ggml_tensor* result = ggml_flash_attn_ext(c, query, keys, values, nullptr, 1, 0, 0);
-  ggml_flash_attn_ext_set_prec(result, precision);
+TEST_CASE_METHOD(Ops, "attention takes queries past the range of f16") {
+  // The scores are 1 and 0.
+  ggml_tensor* query = vector({0x1p20F, 0});
+  ggml_tensor* keys = filled(GGML_TYPE_F16, {2, 2}, {1, -1, 0, 0});
+  ggml_tensor* values = filled(GGML_TYPE_F16, {2, 2}, {1, 0, 0, 1});
+  ggml_tensor* result = ggml_flash_attn_ext(c, query, keys, values, nullptr, 0x1p-20F, 0, 0);
+  ggml_flash_attn_ext_set_prec(result, GENERATE(GGML_PREC_F32, GGML_PREC_DEFAULT));
   REQUIRE(accepts(result));
-  CHECK(std::abs(schedule(result).at(0) - 1 / (1 + std::exp(-1.0))) < 1e-6);
+  CHECK(std::abs(schedule(result).at(0) - 1 / (1 + std::exp(-1.0))) < 1e-3);
 }
 
 TEST_CASE_METHOD(Ops, "products with every type of weight") {

@@ -1,24 +1,28 @@
 #pragma once
 
-#include "protocol/ops/family.hpp"
+#include "protocol/ops/families/dequantize.hpp"
 
 namespace gpud::core::families {
 
 /// softmax(query key' * `scale` + mask) value. Key and value may have fewer heads than the query.
-/// With `is_causal`, query i sees the keys up to i + `offset`.
+/// With `is_causal`, query i sees the keys up to i + `offset`. Key and value may be quantized.
 struct Attention : FamilyDefaults {
   /// It splits the heads in two, and its matmul adds an axis.
   static constexpr size_t most_axes = max_rank - 2;
 
   static InputRole role(Op /*op*/, size_t input) {
-    return input < 3 ? InputRole::value : InputRole::converted;
+    if (input == 0) return InputRole::value;
+    return input < 3 ? InputRole::value_or_blocks : InputRole::converted;
   }
 
   template <class Input>
   static auto shape(const Given<Input>& call) {
     const auto& query = call.shape(0);
-    const auto& key = call.shape(1);
-    const auto& value = call.shape(2);
+    const auto decoded = [&](size_t input) {
+      return is_quantized(call.dtype(input)) && call.shape(input).size() > 0 ? Dequantize::decoded_shape(call.inputs[input].view) : call.shape(input);
+    };
+    const auto key = decoded(1);
+    const auto value = decoded(2);
     const auto refuse = [&](const std::string& why) {
       fail(ErrorKind::invalid, "query ", query, ", key ", key, " and value ", value,
            " do not match: ", why);

@@ -1,4 +1,5 @@
-// Attention a few queries at a time, so that the scores never exist all at once.
+// Attention where no kernel takes it: a few queries at a time, so that the scores never exist all at
+// once.
 
 #include <cmath>
 
@@ -95,14 +96,17 @@ void lower_attention(Builder& builder, const Call& call) {
                                 .value = by_key(call.tensor(2)),
                                 .output = by_query(output, output.shape().back()),
                                 .dtype = call.operand_dtype,
-                                .scale = scale_of(call)}};
-  const Term keys = attention.key.shape()[axis + 2];
+                                .scale = scale_of(call),
+.is_fast = call.attributes->flag(AttributeKey::fast)}};
+  const Term keys = attention.key_count();
   if (call.inputs.size() > 3) attention.mask = by_query(call.tensor(3), keys);
   if (call.attributes->flag(AttributeKey::is_causal)) {
     attention.causal_offset = std::clamp(call.attributes->integer(AttributeKey::offset, 0),
                                          -max_counted_extent, max_counted_extent);
   }
   if (attend_in_one_kernel(builder, attention)) return;
+  attention.key = decoded_cache(builder, attention.key);
+  attention.value = decoded_cache(builder, attention.value);
   in_pieces(builder, attention.output.shape().without_last(1), keys, scores_per_piece,
             [&](const Piece& rows) { attention.lower(builder, rows); });
 }
