@@ -4,8 +4,9 @@
 build_tools=(g++ cmake ninja-build pkg-config capnproto)
 client_libraries=(libcapnp-dev libcli11-dev nlohmann-json3-dev libssl-dev libxxhash-dev)
 client_packages=("${build_tools[@]}" "${client_libraries[@]}")
-daemon_packages=(libboost-dev libspdlog-dev libtomlplusplus-dev libopenblas-dev ocl-icd-opencl-dev
-  opencl-clhpp-headers libvulkan-dev libvulkan-volk-dev glslang-dev glslang-tools spirv-tools)
+daemon_packages=(libboost-dev libspdlog-dev libtomlplusplus-dev libopenblas-dev libhwy-dev
+  ocl-icd-opencl-dev opencl-clhpp-headers libvulkan-dev libvulkan-volk-dev glslang-dev glslang-tools
+  spirv-tools)
 # These give OpenCL and Vulkan a device on a machine with no GPU.
 driver_packages=(pocl-opencl-icd mesa-vulkan-drivers)
 python_packages=(python3-dev python3-venv)

@@ -59,8 +59,9 @@ emulate "$prefix" "$root/build-aarch64-static/bin/gpuctl" qemu-aarch64
 test_programs "$prefix"
 ls -l build-aarch64-static/bin/gpuctl
 
-scripts/cross-build.sh aarch64-daemon -DGPUD_WERROR=ON
+scripts/cross-build.sh aarch64-daemon -DGPUD_TESTS=ON -DGPUD_WERROR=ON
 qemu-aarch64 -L build/sysroots/arm64 build-aarch64-daemon/bin/gpud --version
+qemu-aarch64 -L build/sysroots/arm64 build-aarch64-daemon/bin/gpud_simd_tests
 
 old=$root/build/gcc-7
 if [[ ! -d $old ]]; then

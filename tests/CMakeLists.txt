@@ -51,6 +51,10 @@ if(TARGET gpuctl_verdict)
   target_sources(gpud_unit_tests PRIVATE unit/verdict_test.cpp)
   target_link_libraries(gpud_unit_tests PRIVATE gpuctl_verdict)
 endif()
+if(TARGET gpud_cpu_simd)
+  gpud_add_suite(simd products_test.cpp)
+  target_link_libraries(gpud_simd_tests PRIVATE gpud_cpu_simd gpud_reference)
+endif()
 
 # The plugin is tested in a real ggml. scripts/packages.sh puts one here.
 set(GPUD_TEST_GGML "${PROJECT_SOURCE_DIR}/build/ggml" CACHE PATH "An installed ggml to test the plugin in")

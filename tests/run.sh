@@ -86,6 +86,7 @@ list_suites() {
   if [[ -e $GPUD_TEST_PREFIX/llama/bin/llama-server ]]; then echo llama; fi
   if [[ -e $GPUD_TEST_PREFIX/ggml/bin/whisper-server ]]; then echo whisper; fi
   echo unit
+  if [[ -e $GPUD_TEST_PREFIX/bin/gpud_simd_tests ]]; then echo simd; fi
   # A bundle lacks the schema, and Python cannot load a sanitized library.
   if [[ -d $tests/wire && -z ${GPUD_TEST_SANITIZED:-} ]]; then echo wire; fi
   printf 'fuzz %s\n' commands frame_reader npy_reader replies

@@ -9,6 +9,7 @@
 #include "backends/cpu/launch.hpp"
 #include "backends/cpu/mapped_memory.hpp"
 #include "backends/cpu/rates.hpp"
+#include "backends/cpu/simd/kernels.hpp"
 
 namespace gpud::core::cpu {
 namespace {
@@ -47,9 +48,10 @@ class CpuDevice final : public Device {
   }
 
   std::string kernel_name(const Task& task) override {
-    const bool is_blas =
-        std::holds_alternative<Matmul>(task.kind) &&
-        (task.operands[1].dtype == DType::f32 || task.operands[1].dtype == DType::f64);
+    const bool is_matmul = std::holds_alternative<Matmul>(task.kind);
+    if (is_matmul ? is_thin(task) : std::holds_alternative<BlockProduct>(task.kind))
+      return simd::kernels().instruction_set;
+    const bool is_blas = is_matmul && info(task.operands[1].dtype).category == Category::floating;
     return is_blas ? "OpenBLAS" : "loops";
   }
 

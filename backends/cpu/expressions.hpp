@@ -2,13 +2,22 @@
 
 // The op table's expressions as C++: the host's prelude for functions, which here overload.
 
+#include "backends/cpu/exponential.hpp"
 #include "protocol/ops/ops.hpp"
 #include "protocol/tensor/scalar.hpp"
 
 namespace gpud::core::dialect {
 
 using std::ceil, std::copysign, std::fabs, std::floor, std::fmod, std::isinf, std::rint, std::sqrt;
-using std::cos, std::erf, std::exp, std::expm1, std::log, std::log1p, std::pow, std::sin, std::tanh;
+using std::cos, std::erf, std::expm1, std::log, std::log1p, std::pow, std::sin, std::tanh;
+
+[[gnu::always_inline]] inline float exp(float x) {
+  return cpu::exponential(x);
+}
+
+inline double exp(double x) {
+  return std::exp(x);
+}
 
 #define FN(name) op_##name
 #define UNUSED(x) static_cast<void>(x)

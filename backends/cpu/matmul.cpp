@@ -1,10 +1,7 @@
 #include <cblas.h>
 
-#include "backends/cpu/dot_product.hpp"
 #include "backends/cpu/tasks.hpp"
-#include "backends/cpu/vectorised.hpp"
-#include "backends/interface/device.hpp"
-#include "protocol/tensor/scalar.hpp"
+#include "base/error.hpp"
 
 namespace gpud::core::cpu {
 namespace {
@@ -68,57 +65,6 @@ void multiply_integers(const MatmulProblem& problem, HostMemory memory, ThreadPo
   });
 }
 
-VECTORISED void widen(DType dtype, const uint16_t* bits, int64_t count, float* values) {
-  if (dtype == DType::f16) {
-    for (int64_t i = 0; i < count; ++i) values[i] = dialect::decode_f16(bits[i]);
-  } else {
-    for (int64_t i = 0; i < count; ++i) values[i] = dialect::decode_bf16(bits[i]);
-  }
-}
-
-/// A few rows of 16-bit A, with B's columns along k. Widening B for BLAS would take far longer.
-void multiply_thin(const Task& task, HostMemory memory, ThreadPool& threads) {
-  const MatmulProblem problem(task);
-  const int64_t depth = problem.k;
-  const int64_t a_step = task.operands[1].strides[MatmulProblem::m_axis];
-  const int64_t b_step = task.operands[2].strides[MatmulProblem::n_axis];
-  const int64_t rows = std::min(problem.m, Limits::most_thin_rows);
-  const int64_t bands = divide_up(problem.m, rows);
-  const auto multiply_columns = [&](int64_t band, int64_t begin, int64_t end) {
-    const int64_t batch = band / bands;
-    const int64_t first_row = band % bands * rows;
-    const int64_t count = std::min(rows, problem.m - first_row);
-    const auto* a = first_element<uint16_t>(problem.a, memory[1], batch) + first_row * a_step;
-    const auto* b = first_element<uint16_t>(problem.b, memory[2], batch);
-    float* c =
-        first_element<float>(problem.c, memory[0], batch) + first_row * problem.c.layout.leading;
-    std::array<Chunk, Limits::most_thin_rows> vectors;
-    Chunk column;
-    for (int64_t k = 0; k < depth; k += chunk_length) {
-      const int64_t length = std::min(chunk_length, depth - k);
-      for (int64_t i = 0; i < count; ++i)
-        widen(problem.a.dtype, a + i * a_step + k, length, vectors[i].data());
-      for (int64_t j = begin; j < end; ++j) {
-        widen(problem.a.dtype, b + j * b_step + k, length, column.data());
-        for (int64_t i = 0; i < count; ++i) {
-          DotProduct product;
-          product.add(vectors[i].data(), column.data(), length);
-          float& sum = c[i * problem.c.layout.leading + j];
-          sum = k > 0 || problem.accumulate ? sum + product.total() : product.total();
-        }
-      }
-    }
-  };
-  const int64_t n = problem.n;
-  const int64_t strips = divide_up(n, block_length);
-  threads.share(problem.batch * bands * strips, block_length * depth, [&](Items& items) {
-    while (const auto item = items.next()) {
-      const int64_t first = *item % strips * block_length;
-      multiply_columns(*item / strips, first, std::min(first + block_length, n));
-    }
-  });
-}
-
 }  // namespace
 
 void run_matmul(const Launch& launch) {
@@ -130,10 +76,6 @@ void run_matmul(const Launch& launch) {
       break;
     case DType::f64:
       multiply_floats<double>(cblas_dgemm, problem, memory, threads);
-      break;
-    case DType::f16:
-    case DType::bf16:
-      multiply_thin(task, memory, threads);
       break;
     case DType::i32:
       multiply_integers<int32_t>(problem, memory, threads);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/cpu/tasks.hpp"
 #include "base/bytes.hpp"
 
 namespace gpud::core::cpu {
@@ -9,6 +10,7 @@ namespace {
 
 /// Our own loops take so many times longer over a product than BLAS does.
 constexpr double own_loops_slowdown = 8;
+constexpr double simd_slowdown = 2;  // of a thin product, or a fast BlockProduct
 
 // BLAS is called for one matrix after another. It pads each to whole registers, and wakes a thread
 // only for so many products.
@@ -21,7 +23,8 @@ Effort effort_of(const Task& task, double threads) {
       std::holds_alternative<Decode>(task.kind)) {
     double values = 1;
     for (const int64_t extent : task.shape()) values *= static_cast<double>(extent);
-    return {own_loops_slowdown * values};
+    const auto* product = std::get_if<BlockProduct>(&task.kind);
+    return {(product != nullptr && true /*FAST*/ ? simd_slowdown : own_loops_slowdown) * values};
   }
   if (!std::holds_alternative<Matmul>(task.kind)) return {};
 
@@ -31,8 +34,10 @@ Effort effort_of(const Task& task, double threads) {
     return static_cast<double>(round_up(problem.m, unit) * round_up(problem.n, unit)) *
            static_cast<double>(problem.k);
   };
-  if (problem.a.dtype != DType::f32 && problem.a.dtype != DType::f64)
-    return {own_loops_slowdown * matrices * products(1), matrices * seconds_per_matrix / threads};
+  if (is_thin(task) || info(problem.a.dtype).category != Category::floating) {
+    return {(is_thin(task) ? simd_slowdown : own_loops_slowdown) * matrices * products(1),
+            matrices * seconds_per_matrix / threads};
+  }
   const double busy_threads = std::clamp(products(1) / products_per_thread, 1.0, threads);
   return {matrices * products(register_tile) * threads / busy_threads,
           matrices * seconds_per_matrix};

@@ -30,7 +30,14 @@ void run_pick(const Launch& launch);
 void run_decode(const Launch& launch);
 void run_block_product(const Launch& launch);
 
-/// f32 and f64 go to OpenBLAS. 16-bit floats must be thin, as Limits has it.
+/// f32 and f64 go to OpenBLAS.
 void run_matmul(const Launch& launch);
+
+/// Whether a Matmul is a thin product, as Limits has it.
+inline bool is_thin(const Task& task) {
+  return task.operands[1].dtype != task.operands[2].dtype;
+}
+
+void run_thin_matmul(const Launch& launch);
 
 }  // namespace gpud::core::cpu

@@ -7,9 +7,12 @@
 //
 // A value is D_scale * (code - D_zero) + D_bias. Each macro takes where the block starts, a `j` below
 // half of its length that is a multiple of 4, and `high`, which is 0 or 1. D_codes gives four codes,
-// one in each byte, of the values from FIRST_VALUE + 4 * `word` on. The 16 values from a multiple of
-// 16 share their scale and bias, and `word` stays among them. It is apart from `j` so that compilers
-// see which words share a load. Only a format whose zero is 0 has a bias.
+// one in each byte, of the values from FIRST_VALUE + 4 * `word` on. The D_span values from a multiple
+// of that share their scale and bias, and `word` stays among 16 of them. It is apart from `j` so that
+// compilers see which words share a load. Only a format whose zero is 0 has a bias.
+//
+// In the CPU's products a word is a vector, with a block in each lane, and takes only the operators
+// of backends/cpu/simd/formats-inl.hpp.
 
 #define FIRST_VALUE(apart, j, high) ((j) + (j) / (apart) * (apart) + (high) * (apart))
 
@@ -22,6 +25,7 @@
 // The scale, then 16 bytes whose low nibbles are the first 16 codes.
 #define q4_0_apart 16
 #define q4_0_zero 8
+#define q4_0_span 32
 #define q4_0_scale(at, j, high) decode_f16(UNIT(at, 0))
 #define q4_0_bias(at, j, high) 0.0f
 #define q4_0_codes(at, j, word, high) NIBBLES(WORD(at, 1 + (j) / 2, word), high)
@@ -29,6 +33,7 @@
 // The scale, the codes' 32 fifth bits, then nibbles as in q4_0.
 #define q5_0_apart 16
 #define q5_0_zero 16
+#define q5_0_span 32
 #define q5_0_scale q4_0_scale
 #define q5_0_bias q4_0_bias
 #define q5_0_codes(at, j, word, high) \
@@ -38,6 +43,7 @@
 // As q5_0, with the bias after the scale.
 #define q5_1_apart 16
 #define q5_1_zero 0
+#define q5_1_span 32
 #define q5_1_scale(at, j, high) decode_f16(ALIGNED_WORD(at, 0) & 0xffffu)
 #define q5_1_bias(at, j, high) decode_f16(ALIGNED_WORD(at, 0) >> 16)
 #define q5_1_codes(at, j, word, high) \
@@ -47,6 +53,7 @@
 // The scale, then 32 signed bytes.
 #define q8_0_apart 16
 #define q8_0_zero 128
+#define q8_0_span 32
 #define q8_0_scale q4_0_scale
 #define q8_0_bias q4_0_bias
 #define q8_0_codes(at, j, word, high) (WORD(at, 1 + 8 * (high) + (j) / 2, word) ^ 0x80808080u)
@@ -55,15 +62,17 @@
 // first word has the first four parts' scales, and the second their negated biases. The other
 // parts' low bits are in the third, and their high bits on top of the first two. Then each 32 bytes
 // hold two parts' nibbles.
-FUNCTION float six_bits(uint own, uint low_bits, int j, int high) {
+FUNCTION uint six_bits(uint own, uint low_bits, int j, int high) {
   uint first = own & 0x3f3f3f3fu;
   uint second = low_bits | (own >> 2 & 0x30303030u);
-  return CAST(float, CAST(int, BYTE_OF((j < 64 ? first : second) >> (j & 32) / 2, high)));
+  return BYTE_OF((j < 64 ? first : second) >> (j & 32) / 2, high);
 }
 #define MULTIPLE(at, which, j, high) \
-  six_bits(PACKED_WORD(at, 0, 1 + (which)), NIBBLES(PACKED_WORD(at, 0, 3), which), j, high)
+  CAST(float, CAST(int, six_bits(PACKED_WORD(at, 0, 1 + (which)), \
+                                 NIBBLES(PACKED_WORD(at, 0, 3), which), j, high)))
 #define q4_k_apart 32
 #define q4_k_zero 0
+#define q4_k_span 32
 #define q4_k_scale(at, j, high) (decode_f16(PACKED_WORD(at, 0, 0) & 0xffffu) * MULTIPLE(at, 0, j, high))
 #define q4_k_bias(at, j, high) (-decode_f16(PACKED_WORD(at, 0, 0) >> 16) * MULTIPLE(at, 1, j, high))
 #define q4_k_codes(at, j, word, high) NIBBLES(PACKED_WORD(at, 8 + (j) / 2, word), high)
@@ -71,6 +80,7 @@ FUNCTION float six_bits(uint own, uint low_bits, int j, int high) {
 // As q4_k, with 32 bytes before the nibbles. Their bit n is the fifth bit of part n's codes.
 #define q5_k_apart 32
 #define q5_k_zero 0
+#define q5_k_span 32
 #define q5_k_scale q4_k_scale
 #define q5_k_bias q4_k_bias
 #define q5_k_codes(at, j, word, high) \
@@ -83,6 +93,7 @@ FUNCTION float six_bits(uint own, uint low_bits, int j, int high) {
 #define TOP_BITS(at, j, word) WORD(at, 64 + (j) / 64 * 16 + (j) % 32 / 2, word)
 #define q6_k_apart 64
 #define q6_k_zero 32
+#define q6_k_span 16
 #define q6_k_scale(at, j, high) \
   (decode_f16(UNIT(at, 104)) * CAST(float, SIGNED_BYTE(at, FIRST_VALUE(64, j, high) / 16)))
 #define q6_k_bias q4_0_bias

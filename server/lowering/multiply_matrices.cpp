@@ -68,15 +68,19 @@ Operand as_factor(Builder& builder, const Operand& input, DType dtype, const Ext
   return copy.with(broadcast_to(as_stored(copy.view), shape));
 }
 
-/// Whether a device with no kernel for 16-bit floats takes these factors all the same.
-bool is_thin(const Factors& factors, const Limits& limits) {
-  const DType dtype = factors.dtype;
-  const auto runs_along_k = [&](const Layout& factor) {
-    return factor.dtype == dtype && factor.strides.back() == 1 && matrix_layout(factor);
-  };
-  return !limits.matmul_dtypes.contains(dtype) && accumulator_of(dtype) == DType::f32 &&
-         factors.a.shape()[factors.a.rank() - 2] <= Limits::most_thin_rows &&
-         runs_along_k(factors.a.view) && runs_along_k(transposed(factors.b.view));
+/// Whether a device with no kernel for 16-bit floats takes these as they are, for so few vectors.
+bool is_thin(const Operand& matrices, Term vectors, DType dtype, const Limits& limits) {
+  const DType stored = matrices.dtype();
+  return (stored == DType::f16 || stored == DType::bf16) &&
+         !limits.matmul_dtypes.contains(stored) && (dtype == stored || dtype == DType::f32) &&
+         vectors <= Limits::most_thin_rows && matrix_layout(matrices.view);
+}
+
+/// The rows of `input`, rounded to `dtype`, as the vectors of a thin product.
+Operand as_vectors(Builder& builder, const Operand& input, DType dtype) {
+  const Operand floats = as_factor(builder, input, dtype, input.shape(), false);
+  return floats.view.strides.back() == 1 ? floats
+                                         : builder.copy_of_matrices(floats, DType::f32, false);
 }
 
 /// Whether the product can be computed in `c` itself.
@@ -140,7 +144,11 @@ void multiply_matrices(Builder& builder, const Factors& factors) {
   const Term m = round_up(c.shape()[c.rank() - 2], has_rows_along_m ? unit : 1);
   const Term n = round_up(c.shape().back(), unit);
   const Term k = round_up(a.shape().back(), unit);
-  if (!is_thin(factors, limits)) {
+  if (is_thin(b, m, dtype, limits)) {
+    a = as_vectors(builder, a, dtype);
+  } else if (is_thin(a, n, dtype, limits)) {
+    b = as_vectors(builder, b.turned(), dtype).turned();
+  } else {
     const bool aligns = kernel.alignment != Alignment::none;
     a = as_factor(builder, a, dtype, c.shape().with_last({m, k}), aligns);
     b = as_factor(builder, b, dtype, c.shape().with_last({k, n}), aligns);

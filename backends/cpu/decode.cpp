@@ -1,4 +1,3 @@
-#include "backends/cpu/dot_product.hpp"
 #include "backends/cpu/evaluator.hpp"
 #include "backends/cpu/vectorised.hpp"
 #include "protocol/tensor/scalar.hpp"
@@ -21,8 +20,8 @@ constexpr int run_length = 16;  // values that share a scale
 
 /// Blocks taken apart. Unpacking is scalar work and scaling is not, so each has a loop of its own.
 struct Unpacked {
-  std::array<uint8_t, chunk_length> codes;
-  std::array<float, chunk_length / run_length> scales, biases;
+  std::array<uint8_t, block_length> codes;
+  std::array<float, block_length / run_length> scales, biases;
 };
 
 template <int zero>
@@ -37,7 +36,7 @@ template <int zero>
   }
 }
 
-/// For at most a chunk.
+/// For a chunk, which is at most block_length values.
 using Decoder = void (*)(const std::byte* block, int64_t count, float* values);
 
 // clang-format off
@@ -109,38 +108,6 @@ void run_decode(const Launch& launch) {
   launch.threads.share(element_count(shape.without_last(2)) * chunks,
                        std::min(at_once, shape[outer]) * length * (launch.after.cost + 2),
                        decode_chunks);
-}
-
-void run_block_product(const Launch& launch) {
-  const Task& task = launch.task;
-  const Dims& shape = task.shape();
-  const size_t outer = shape.size() - 2;
-  const DType dtype = task.operands[1].dtype;
-  const int64_t length = shape.back();
-  const int64_t depth = shape[outer] * length;
-  const int64_t chunk_size = chunk_length / length * size_of(dtype);
-  const Decoder decode = decoder_of(dtype);
-  const auto product_of = [&](const std::byte* blocks, const float* x) {
-    Chunk values;
-    DotProduct product;
-    for (int64_t k = 0; k < depth; k += chunk_length, blocks += chunk_size) {
-      const int64_t count = std::min(chunk_length, depth - k);
-      decode(blocks, count / length, values.data());
-      product.add(values.data(), x + k, count);
-    }
-    return product.total();
-  };
-  launch.threads.share(element_count(shape.without_last(2)), 4 * depth, [&](Items& rows) {
-    Evaluator after(launch, 1);
-    Block result;
-    while (const auto row = rows.next()) {
-      const Places places = places_at(task, launch.memory, *row, outer);
-      result.floats[0] =
-          product_of(places[1].run(dtype).first,
-                     reinterpret_cast<const float*>(places[2].run(DType::f32).first));
-      after.evaluate(places, 1, DType::f32, &result);
-    }
-  });
 }
 
 }  // namespace gpud::core::cpu
