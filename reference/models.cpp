@@ -167,17 +167,17 @@ class Attention {
     const Real* query = matrix_of(query_, row) + row.back() * depth;
     const Real* keys = matrix_of(key_, row);
     Total total(dtype_);
-    Real rounding = 0;
+    Real moved = 0;
     for (int64_t i = 0; i < depth; ++i) {
       const Real other = keys[key * depth + i];
       total.add(query[i], other);
-      rounding += rounding_of(query[i]) * std::abs(other) + rounding_of(other) * std::abs(query[i]);
+      moved += rounding_of(query[i]) * std::abs(other) + rounding_of(other) * std::abs(query[i]);
     }
     const Estimate product = total.stored_as(dtype_);
     const Real scale = call_.real("scale", 1 / std::sqrt(static_cast<Real>(depth)));
     const Real roundings = 4 * (std::abs(scale * product.value) + std::abs(added));
     return {scale * product.value + added,
-            std::abs(scale) * (product.slack + rounding) + roundings * working_roundoff(dtype_)};
+            std::abs(scale) * (product.slack + moved) + roundings * working_roundoff(dtype_)};
   }
 
   void append_row(const Shape& row, Expected& expected) const {

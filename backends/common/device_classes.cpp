@@ -52,8 +52,8 @@ Effort effort_of(const Task& task, const DeviceClass& device, const kernels::Tar
     effort.products = groups * tile.rows * tile.columns *
                       static_cast<double>(round_up<int64_t>(shape.back(), tile.depth));
   } else if (variant.skeleton == kernels::Skeleton::attention) {
-    effort.products =
-        2 * groups * tile.rows * static_cast<double>(shape[Attention::key_axis] * shape.back());
+    const int64_t keys = divide_up(shape[Attention::key_axis], shape[Attention::stripe_axis]);
+    effort.products = 2 * groups * tile.rows * static_cast<double>(keys * shape.back());
   }
   // One group walks all of k, however long. Matrix units are quick enough to make up for that.
   const bool walks_k = variant.skeleton == kernels::Skeleton::matmul ||

@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "kernels/assembly/assembler.hpp"
+#include "kernels/assembly/attention_grids.hpp"
 #include "kernels/assembly/grids.hpp"
 #include "kernels/assembly/tiles.hpp"
 #include "kernels/assembly/vector_grids.hpp"
@@ -34,6 +35,8 @@ std::string name_of(kernels::Skeleton skeleton) {
       return "matvec";
     case attention:
       return "attention";
+    case blend:
+      return "blend";
     case decode:
       return "decode";
     case block_product:
@@ -128,7 +131,8 @@ class KernelDevice::PendingKernel final : public Compilation {
 };
 
 Limits typical_limits(const DeviceClass& device, const kernels::Target& target) {
-  return {.follows_attention = true,
+  return {.has_attention = target.max_group_size >= kernels::least_attention_threads,
+          .cores = target.cores,
           .has_matvec = true,
           .max_staged = kernels::max_staged(target),
           .max_rounded = kernels::max_rounded(target),

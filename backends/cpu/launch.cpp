@@ -50,8 +50,7 @@ class Preparation {
             [&](const Matmul&) { is_thin(task) ? run_thin_matmul(launch) : run_matmul(launch); },
             [&](const Decode&) { run_decode(launch); },
             [&](const BlockProduct&) { run_block_product(launch); },
-            [](const Matvec&) { fail(ErrorKind::internal, "the CPU takes no Matvec"); },
-            [](const Attention&) { fail(ErrorKind::internal, "the CPU has no attention kernel"); }},
+            [](const auto&) { fail(ErrorKind::internal, "the CPU's limits rule out this task"); }},
         task.kind);
   }
 

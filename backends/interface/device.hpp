@@ -25,8 +25,11 @@ struct Limits {
   /// Whether a Matmul whose Candidate has Alignment::none may have an `after`.
   bool folds_epilogues = false;
 
-  /// Whether an Attention may have an `after`.
-  bool follows_attention = false;
+  /// Without Attention tasks, attention is two products and a softmax.
+  bool has_attention = false;
+
+  /// Multiprocessors or compute units, which work is spread over.
+  int64_t cores = 1;
 
   /// Without Matvec tasks, a product with a vector is a Matmul.
   bool has_matvec = false;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "kernels/assembly/attention_source.hpp"
 #include "kernels/assembly/formula_source.hpp"
 #include "kernels/assembly/tiles.hpp"
 #include "kernels/assembly/vector_source.hpp"
@@ -44,9 +45,11 @@ class Assembler : SourceWriter {
         add_matmul();
         break;
       case Skeleton::attention:
-        add_stored_result();
-        line(embedded::heads);
-        add_engine(embedded::ptx_attention, embedded::group_attention);
+        add_attention();
+        break;
+      case Skeleton::blend:
+        add_after(DType::f32);
+        line(embedded::blend);
         break;
       case Skeleton::decode:
         add_after(DType::f32);
@@ -194,6 +197,17 @@ class Assembler : SourceWriter {
       line(embedded::subgroup_matmul);
     } else {
       add_engine(embedded::ptx_matmul, embedded::group_matmul);
+    }
+  }
+
+  void add_attention() {
+    add_stored_result();
+    add_heads(*this);
+    if (variant.tile.engine == Engine::portable) {
+      line(embedded::attention);
+    } else {
+      line(embedded::tuned_heads);
+      add_engine(embedded::ptx_attention, embedded::group_attention);
     }
   }
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/bytes.hpp"
+#include "kernels/assembly/attention_grids.hpp"
 #include "kernels/assembly/tiles.hpp"
 #include "kernels/assembly/vector_grids.hpp"
 #include "kernels/tasks/code_size.hpp"
@@ -27,8 +28,8 @@ int usual_row_items(const Target& target) {
 bool gains_by_subgroups(const Variant& variant) {
   using enum Skeleton;
   const Skeleton skeleton = variant.skeleton;
-  if (skeleton == matmul) return variant.tile.engine != Engine::portable;
-  return skeleton != map && skeleton != realign && skeleton != pick && skeleton != decode;
+  return skeleton == rows || skeleton == reduce || !variant.parts.empty() ||
+         variant.tile.engine != Engine::portable;
 }
 
 /// Whether a factor of a Matmul can be loaded in aligned packs.
@@ -87,22 +88,11 @@ struct GridPlanner {
             {problem.accumulate ? 1 : 0}};
   }
 
-  Grid operator()(const Attention& attention) const {
-    const Dims& shape = task.shape();
-    variant.skeleton = Skeleton::attention;
-    variant.tile = numbered_tile(attention.kernel);
-    if (2 * shape.back() <= variant.tile.depth) variant.tile.depth /= 2;
-    variant.group_size = variant.tile.threads;
-    if (!has_threads_for(variant.tile)) {
-      fail(ErrorKind::unsupported, "the attention kernel needs groups of ", variant.group_size,
-           ", past the ", target.max_group_size, " that the driver allows it");
-    }
-    const int64_t queries = shape[Attention::query_axis];
-    const int64_t keys = shape[Attention::key_axis];
-    return {element_count(shape.without_last(3)) * divide_up<int64_t>(queries, variant.tile.rows),
-            {std::bit_cast<int32_t>(attention.scale),
-             std::clamp(attention.causal_offset.value_or(keys), -queries, keys)}};
+  Grid operator()(const Attention& /*attention*/) const {
+    return plan_attention(task, target, variant);
   }
+
+  Grid operator()(const Blend& /*blend*/) const { return plan_blend(task, target, variant); }
 
   Grid operator()(const Decode& /*decode*/) const {
     variant.skeleton = Skeleton::decode;

@@ -22,8 +22,7 @@ constexpr Entry for_small_matmul(Tile tile) {
 }
 
 constexpr Entry for_attention(Engine engine, int rows, int columns, int stages) {
-  return {Skeleton::attention,
-          {engine, rows, columns, max_attention_features, 2 * rows, 0, stages}};
+  return {Skeleton::attention, {engine, rows, columns, 128, 2 * rows, 0, stages}};
 }
 
 // The likeliest winner comes first, and serves until the device has been tuned.

@@ -12,7 +12,7 @@ namespace gpud::core::kernels {
 std::vector<KernelNumber> candidate_tiles(Skeleton skeleton, DType dtype, const Target& target,
                                           bool is_small);
 
-/// `number` is not 0. An attention's tile has the depth of its widest heads.
+/// `number` is not 0. An attention's tile has the depth of the heads that it was made for.
 const Tile& numbered_tile(KernelNumber number);
 
 /// A tile of the portable kernel that suits the problem. Throws if none fits the target.

@@ -57,6 +57,7 @@ enum class Skeleton : uint8_t {
   matmul,
   matvec,
   attention,
+  blend,
   decode,
   block_product
 };
@@ -75,6 +76,17 @@ struct Tile {
   int stages = 0;
 
   auto operator<=>(const Tile&) const = default;
+};
+
+/// What an attention kernel is built for. The features are multiples of 8.
+struct HeadLayout {
+  int key_features = 0;
+  int value_features = 0;
+  bool is_masked = false;
+  bool is_striped = false;
+  bool mixes_heads = false;  // whether a tile's rows come from all the heads that share keys
+
+  auto operator<=>(const HeadLayout&) const = default;
 };
 
 /// Of a vector that is not staged.
@@ -114,6 +126,7 @@ struct Variant {
   DType total_dtype{};          // reduce
   bool keeps_greatest = false;  // pick
   Tile tile;                    // matmul, attention
+  HeadLayout head;              // attention
 
   /// Whether the stored rows of A, and of B, run along k.
   std::optional<std::array<bool, 2>> along_k;

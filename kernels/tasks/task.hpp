@@ -75,18 +75,35 @@ struct Matvec {
   bool accumulate = false;  // add to operand 0
 };
 
-constexpr int max_attention_features = 128;
+constexpr int max_attention_features = 256;
 
-/// Unmasked attention, for a device that has a kernel for it. The axes are three of heads, then the
-/// queries, keys and features. The first operands are the output, Q, K and V, with aligned rows
-/// of features. `after` is as in a Matmul, and is given only if Limits::follows_attention.
+/// For devices with Limits::has_attention. The axes are two of key heads, then the query heads that
+/// share one, the queries, stripes, keys and features. The first operands are the output, Q, K, V
+/// and any mask. Each has its own last extent, which for all but the mask is a multiple of 8
+/// features. K and V have aligned rows, or for the default kernel may be quantized. `after` is as
+/// in a Matmul.
+///
+/// Stripes take tiles of the keys in turn, so that few queries can still fill a device. A striped
+/// output is f32 and has no `after`. Its rows are sums that a Blend has yet to divide, and then a
+/// tail that starts with their highest score and their total weight.
 struct Attention {
-  static constexpr size_t query_axis = 3, key_axis = 4, feature_axis = 5;
+  static constexpr size_t sharer_axis = 2, query_axis = 3, stripe_axis = 4, key_axis = 5,
+                          feature_axis = 6;
+  static constexpr size_t mask_slot = 4;
+  static constexpr int stripe_tail = 8;
+  static constexpr int few_tuned_rows = 64;  // in the smallest tile of a tuned kernel
 
   KernelNumber kernel;
+  int rows;  // of queries, that a group of the default kernel takes at most
   float scale;
   std::optional<int64_t> causal_offset;  // query i sees the keys up to i + this
+  bool is_masked;
+  bool is_striped;
 };
+
+/// Finishes a striped Attention. The last axis is the stripes, and operands 1 to 3 are their sums,
+/// highest scores and total weights. `after` is evaluated for each row, with an f32 result.
+struct Blend {};
 
 /// Operand 1 is quantized, and the last axes are its blocks and their values. `after` is evaluated
 /// for each value, with an f32 result.
@@ -104,7 +121,7 @@ struct BlockProduct {
 };
 
 struct Task {
-  std::variant<Map, Reduce, Pick, Matmul, Matvec, Attention, Decode, BlockProduct> kind;
+  std::variant<Map, Reduce, Pick, Matmul, Matvec, Attention, Blend, Decode, BlockProduct> kind;
 
   /// The first is an output. Then come those that the kind names, and the others in any order, with
   /// the counters last. All have the task's shape, which is not empty, with stride 0 along any axis

@@ -18,7 +18,8 @@ using CallId = uint32_t;
 /// | Pick                 | the indices             |                  |
 /// | Matvec, BlockProduct | the matrix              | the vector       |
 /// | Decode               | the blocks              |                  |
-/// | Matmul, Attention    | the output, the factors |                  |
+/// | Matmul, Attention    | the output, the inputs  |                  |
+/// | Blend                | the stripes             |                  |
 ///
 /// `after` stores the results. In a Matmul or Attention it stores to the own output too, until that
 /// is of no more use.
@@ -31,10 +32,8 @@ struct Node {
   /// A scatter, which may leave an element of its output as it was.
   bool may_skip = false;
 
-  // Of a Matmul's or Attention's kernel: whether it can do more than store its result, and the
-  // bytes that its own output may be moved by.
-  bool takes_after = false;
-  int64_t output_alignment = 1;
+  bool takes_after = false;      // whether a Matmul's kernel can do more than store its result
+  int64_t output_alignment = 1;  // the bytes that an own output may be moved by
 
   std::vector<CallId> calls;  // that it does the work of, in order
   std::vector<Node> siblings;
@@ -56,7 +55,7 @@ struct Node {
   /// How many of the last axes have a meaning to the kind. The others may be split and merged.
   size_t fixed_axes() const {
     if (is<Map>()) return after.folds() ? 1 : 0;
-    if (is<Reduce>() || is<Pick>()) return 1;
+    if (is<Reduce>() || is<Pick>() || is<Blend>()) return 1;
     if (is<Matvec>() || is<Decode>()) return 2;
     return is<BlockProduct>() ? 3 : shape.size();
   }

@@ -113,9 +113,7 @@ bool can_launch(const Node& node, const Limits& limits) {
   if (is_staged(node)) return can_stage(node, limits) && has_whole_sums(node, limits);
   if (const auto* matvec = std::get_if<Matvec>(&node.kind))
     return stores_plain_sums(node, *matvec) || has_whole_sums(node, limits);
-  if (node.is<Matmul>())
-    return node.is_bare() || (node.takes_after && has_whole_sums(node, limits));
-  return !node.is<Attention>() || node.is_bare() || node.takes_after;
+  return !node.is<Matmul>() || node.is_bare() || (node.takes_after && has_whole_sums(node, limits));
 }
 
 }  // namespace gpud::core::server

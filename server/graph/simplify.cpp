@@ -18,8 +18,8 @@ void add_kind(const Node& node, Words& words) {
                         [&](const Matvec& kind) { add(kind.dtype); },
                         [&](const BlockProduct& kind) { add(kind.is_fast); },
                         [&](const Attention& kind) {
-                          add(kind.kernel, std::bit_cast<int32_t>(kind.scale),
-                              kind.causal_offset.value_or(INT64_MAX));
+                          add(kind.kernel, kind.rows, std::bit_cast<int32_t>(kind.scale),
+                              kind.causal_offset.value_or(INT64_MAX), kind.is_striped);
                         },
                         [](const auto& /*kind*/) {}},
              node.kind);

@@ -106,6 +106,7 @@ struct DemandOf {
 
   Demand operator()(const Matmul& /*matmul*/) const { return of_products(1, 1); }
   Demand operator()(const Matvec& /*matvec*/) const { return of_products(1, 1); }
+  Demand operator()(const Blend& /*blend*/) const { return of_products(1, 1); }
 
   // Attention multiplies twice at each point, and decoding a value costs as much as a product.
   Demand operator()(const Decode& /*decode*/) const { return of_products(2, 0); }
@@ -113,6 +114,7 @@ struct DemandOf {
   Demand operator()(const Attention& /*attention*/) const {
     Demand demand = of_products(2, 0);
     demand.results /= static_cast<double>(task.shape()[Attention::key_axis]);
+    demand.products /= static_cast<double>(task.shape()[Attention::stripe_axis]);
     return demand;
   }
 

@@ -99,7 +99,7 @@ Trial::Problem Trial::timed_problem() {
   const auto side =
       static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(std::clamp(most, 256.0, 4096.0))));
   if (workload_.kind == Kind::attention) {
-    const Dims shape{side / 128, side / 2, max_attention_features};
+    const Dims shape{side / 128, side / 2, 128};
     return {{random(shape), random(shape), random(shape)}};
   }
   const int64_t extent =

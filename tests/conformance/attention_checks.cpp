@@ -1,6 +1,7 @@
 #include "conformance/attention_checks.hpp"
 
 #include <cmath>
+#include <span>
 
 #include "reference/quantized.hpp"
 

@@ -15,6 +15,8 @@ class IdleGpu final : public core::Device {
 
   core::Limits limits() const override {
     return {.folds_epilogues = true,
+            .has_attention = true,
+            .cores = 16,
             .has_matvec = true,
             .max_staged = 8192,
             .max_rounded = 16384,
