@@ -9,6 +9,9 @@
 
 namespace gpud::core {
 
+/// Cards have from 2 to 16, so this is off by less than the nominal rates are.
+constexpr double matrix_unit_speedup = 4;
+
 /// What a slow member of the class reaches. The first four are as in Rates.
 struct DeviceClass {
   double flops;

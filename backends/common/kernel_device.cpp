@@ -41,6 +41,8 @@ std::string name_of(kernels::Skeleton skeleton) {
       return "decode";
     case block_product:
       return "block_product";
+    case block_matmul:
+      return "block_matmul";
   }
   return {};
 }
@@ -165,16 +167,10 @@ DeviceCounts KernelDevice::counts() const {
 }
 
 std::vector<Candidate> KernelDevice::candidates(Workload workload) const {
-  using kernels::Skeleton;
-  const Skeleton skeleton =
-      workload.kind == Workload::Kind::attention ? Skeleton::attention : Skeleton::matmul;
-  const bool is_small = workload.kind == Workload::Kind::small_matmul;
   std::vector<Candidate> found;
-  for (const KernelNumber number :
-       kernels::candidate_tiles(skeleton, workload.dtype, target_, is_small)) {
+  for (const KernelNumber number : kernels::candidate_tiles(workload, target_)) {
     const kernels::Tile& tile = kernels::numbered_tile(number);
-    found.push_back({name_of(tile), number, alignment_for(tile.engine),
-                     tile.engine != kernels::Engine::portable});
+    found.push_back({.name = name_of(tile), .number = number, .alignment = alignment_for(tile.engine), .uses_matrix_units = tile.engine != kernels::Engine::portable, .tile_rows = tile.rows, .tile_columns = tile.columns});
   }
   return found;
 }

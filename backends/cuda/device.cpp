@@ -55,15 +55,18 @@ class CudaDevice final : public KernelDevice {
 
   Limits limits() const override {
     Limits limits = typical_limits(class_of(device_), target());
-    limits.rates.effort = [of_our_kernel = limits.rates.effort](const Task& task) {
+    limits.rates.effort = [of_our_kernel = limits.rates.effort, architecture = compiler_.architecture()](const Task& task) {
       Effort effort = of_our_kernel(task);
       // cuBLASLt pads much as our kernel does, but shares a long k among the multiprocessors.
-      if (is_for_cublas(task)) effort.idleness = 1;
+      if (is_for_cublas(task)) {
+        effort.idleness = 1;
+        if (has_tensor_cores(architecture, task.operands[1].dtype)) effort.speedup = matrix_unit_speedup;
+      }
       return effort;
     };
     for (const Workload workload : workloads) {
       // cuBLASLt has only slow kernels for 16-bit rows that start or end unaligned.
-      if (workload.kind != Workload::Kind::attention && size_of(workload.dtype) == 2) {
+      if (workload.is_matmul() && size_of(workload.dtype) == 2) {
         limits.tuning[workload] = {
             .alignment = Alignment::all_and_lengths,
             .uses_matrix_units = has_tensor_cores(compiler_.architecture(), workload.dtype)};
@@ -73,7 +76,7 @@ class CudaDevice final : public KernelDevice {
   }
 
   std::vector<Candidate> candidates(Workload workload) const override {
-    if (workload.kind != Workload::Kind::attention) return {};
+    if (workload.is_matmul()) return {};
     return KernelDevice::candidates(workload);
   }
 

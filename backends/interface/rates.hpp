@@ -11,6 +11,7 @@ struct Effort {
   double products = 0;       // multiply-adds, with those on padding; 0 if the shape tells
   double setup_seconds = 0;  // to start its threads, or each of its matrices
   double idleness = 1;  // how many times over it could run at once on cores that it leaves idle
+  double speedup = 1;   // of its products, over those of an f32 matmul
   double stagings = 1;  // how many times a staged vector is worked out
 };
 

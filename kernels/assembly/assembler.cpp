@@ -62,6 +62,9 @@ class Assembler : SourceWriter {
       case Skeleton::block_product:
         add_vector_products(*this);
         break;
+      case Skeleton::block_matmul:
+        add_block_matmul();
+        break;
     }
     return source;
   }
@@ -100,6 +103,7 @@ class Assembler : SourceWriter {
     };
     if (std::ranges::any_of(variant.parts, is_factor))
       return variant.skeleton == Skeleton::block_product ? "READ_ONLY" : "PLAIN";
+    if (variant.skeleton == Skeleton::block_matmul && (slot == 1 || slot == 2)) return "READ_ONLY";
     const bool is_passed_on = variant.skeleton == Skeleton::attention
                                   ? slot == 0 && !variant.after.empty()
                                   : std::ranges::any_of(variant.parts, &Part::is_chained) &&
@@ -135,7 +139,7 @@ class Assembler : SourceWriter {
           text(" EACH(", slot, ", ", width(variant.dtypes[slot]), ", ", access_of(slot), ")");
     }
     define("OPERANDS(EACH)", operands);
-    define("PACKS_ARE_READ_ONLY ", variant.skeleton == Skeleton::block_product);
+    define("PACKS_ARE_READ_ONLY ", variant.skeleton == Skeleton::block_product || variant.skeleton == Skeleton::block_matmul);
   }
 
   void define_tile() {
@@ -148,9 +152,9 @@ class Assembler : SourceWriter {
     define("OUTPUT_WIDTH ", width(output()));
     if (const uint64_t size = arena_size(variant.skeleton, tile); size > 0) {
       define("ARENA_BYTES ", size);
-      define("HALF \"", variant.dtypes[1], '"');
+      define("HALF \"", variant.dtypes[2], '"');
       define("USES_WGMMA ", tile.engine == Engine::wgmma);
-    } else if (tile.engine != Engine::portable) {
+    } else if (target_.api == Api::vulkan && tile.engine != Engine::portable) {
       const MatrixUnits& units = target_.matrix_units;
       define("COOPERATIVE ", tile.engine == Engine::group_matrices ? 2 : 1);
       for (size_t i = 0; i < 3; ++i) define("FRAGMENT_", "MNK"[i], " ", units.fragment.at(i));
@@ -198,6 +202,16 @@ class Assembler : SourceWriter {
     } else {
       add_engine(embedded::ptx_matmul, embedded::group_matmul);
     }
+  }
+
+  void add_block_matmul() {
+    const Tile& tile = variant.tile;
+    add_after(DType::f32);
+    define_format(*this, 1);
+    define("WORDS ", std::min(tile.rows * tile.depth / 8 / tile.threads, 4));
+    line(embedded::blocks, embedded::codes,
+         tile.engine == Engine::mma ? embedded::warp_fragments : embedded::subgroup_fragments,
+         embedded::block_matmul);
   }
 
   void add_attention() {

@@ -100,12 +100,8 @@ Grid plan_attention(const Task& task, const Target& target, Variant& variant) {
   const int64_t keys = shape[Attention::key_axis];
   const int64_t mixed_heads = head.mixes_heads ? shape[Attention::sharer_axis] : 1;
   const int64_t rows = queries * mixed_heads;
-  variant.tile = is_tuned ? tuned_tile(task, head, rows) : portable_tile(task, target, head);
-  variant.group_size = variant.tile.threads;
-  if (std::cmp_greater(variant.group_size, target.max_group_size)) {
-    fail(ErrorKind::unsupported, "the attention kernel needs groups of ", variant.group_size,
-         ", past the ", target.max_group_size, " that the driver allows it");
-  }
+  use_tile(is_tuned ? tuned_tile(task, head, rows) : portable_tile(task, target, head), target,
+           variant);
   return {element_count(shape.without_last(2)) / rows * divide_up<int64_t>(rows, variant.tile.rows),
           {std::bit_cast<int32_t>(attention.scale),
            std::clamp(attention.causal_offset.value_or(keys), -queries, keys)}};

@@ -114,6 +114,18 @@ struct GridPlanner {
     return plan_block_product(task, target, variant);
   }
 
+  Grid operator()(const BlockMatmul& matmul) const {
+    const Dims& shape = task.shape();
+    const int64_t vectors = shape[shape.size() - 4];
+    variant.skeleton = Skeleton::block_matmul;
+    use_tile(block_tile(numbered_tile(matmul.kernel), vectors, target), target, variant);
+    const Tile& tile = variant.tile;
+    const int64_t groups = element_count(shape.without_last(4)) *
+                           divide_up<int64_t>(vectors, tile.columns) *
+                           divide_up<int64_t>(shape[shape.size() - 3], tile.rows);
+    return {groups, {groups}};
+  }
+
   Grid in_lanes(int64_t lanes) const {
     const int64_t lines = element_count(task.shape().without_last(1));
     return {divide_up(lines, variant.group_size / lanes), {lines, lanes}};
@@ -172,6 +184,15 @@ Grid plan_grid(const Task& task, const Target& target, Variant& variant) {
   Grid grid = std::visit(GridPlanner{task, target, variant}, task.kind);
   if (gains_by_subgroups(variant)) variant.subgroup_size = subgroup_size_for(task, target, variant);
   return grid;
+}
+
+void use_tile(const Tile& tile, const Target& target, Variant& variant) {
+  if (std::cmp_greater(tile.threads, target.max_group_size)) {
+    fail(ErrorKind::unsupported, "the kernel ", name_of(tile), " needs groups of ", tile.threads,
+         ", past the ", target.max_group_size, " that the driver allows it");
+  }
+  variant.tile = tile;
+  variant.group_size = tile.threads;
 }
 
 int subgroup_size_for(const Task& task, const Target& target, const Variant& variant) {

@@ -13,6 +13,9 @@ struct Grid {
 /// Picks the task's skeleton and spreads the work over groups. Sets those parts of `variant`.
 Grid plan_grid(const Task& task, const Target& target, Variant& variant);
 
+/// For a task that has no other kernel to fall back on. Throws if the tile has too many threads.
+void use_tile(const Tile& tile, const Target& target, Variant& variant);
+
 /// What Variant::subgroup_size will be, once the variant has its group size.
 int subgroup_size_for(const Task& task, const Target& target, const Variant& variant);
 

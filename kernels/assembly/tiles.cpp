@@ -7,22 +7,34 @@ namespace gpud::core::kernels {
 namespace {
 
 struct Entry {
-  Skeleton skeleton;
+  Workload::Kind kind;  // that it is likely to win; each matmul tile is a candidate for both sizes
   Tile tile;
-  bool leads_if_small = false;
 };
 
 constexpr Entry for_matmul(Tile tile) {
-  return {Skeleton::matmul, tile};
+  return {Workload::Kind::large_matmul, tile};
 }
 
 /// Its engine's likeliest winner where the larger tiles would be too few to fill the device.
 constexpr Entry for_small_matmul(Tile tile) {
-  return {Skeleton::matmul, tile, true};
+  return {Workload::Kind::small_matmul, tile};
 }
 
 constexpr Entry for_attention(Engine engine, int rows, int columns, int stages) {
-  return {Skeleton::attention, {engine, rows, columns, 128, 2 * rows, 0, stages}};
+  return {Workload::Kind::attention, {engine, rows, columns, 128, 2 * rows, 0, stages}};
+}
+
+constexpr Entry for_thin_blocks(Engine engine, int rows, int depth) {
+  return {Workload::Kind::thin_blocks, {engine, rows, 64, depth, 128, 1}};
+}
+
+constexpr Entry for_wide_blocks(int rows, int columns, int depth, int threads, int across) {
+  return {Workload::Kind::wide_blocks, {Engine::subgroup_matrices, rows, columns, depth, threads, across}};
+}
+
+Skeleton skeleton_for(Workload::Kind kind) {
+  if (kind == Workload::Kind::thin_blocks || kind == Workload::Kind::wide_blocks) return Skeleton::block_matmul;
+  return kind == Workload::Kind::attention ? Skeleton::attention : Skeleton::matmul;
 }
 
 // The likeliest winner comes first, and serves until the device has been tuned.
@@ -52,7 +64,9 @@ constexpr std::array entries{for_matmul({Engine::portable, 128, 128, 8, 256, 16}
                              for_attention(Engine::mma, 64, 64, 3),
                              for_attention(Engine::group_matrices, 64, 64, 0),
                              for_attention(Engine::group_matrices, 128, 64, 0),
-                             for_attention(Engine::group_matrices, 128, 128, 0)};
+                             for_attention(Engine::group_matrices, 128, 128, 0),
+for_thin_blocks(Engine::mma, 64, 128), for_thin_blocks(Engine::mma, 64, 64), for_thin_blocks(Engine::mma, 128, 64), for_thin_blocks(Engine::subgroup_matrices, 64, 128), for_thin_blocks(Engine::subgroup_matrices, 64, 64), for_thin_blocks(Engine::subgroup_matrices, 128, 64),
+for_wide_blocks(128, 128, 64, 256, 2), for_wide_blocks(128, 128, 32, 128, 2), for_wide_blocks(128, 256, 32, 256, 4), for_wide_blocks(256, 128, 32, 256, 2)};
 
 /// Fastest first.
 constexpr std::array default_tiles{
@@ -63,6 +77,10 @@ constexpr std::array default_tiles{
 /// Two pages of each factor's padded slab.
 int64_t portable_memory(const Tile& tile, DType dtype) {
   return size_of(accumulator_of(dtype)) * 2 * tile.depth * (tile.rows + tile.columns + 8);
+}
+
+std::array<int, 3> fragment_for(Engine engine, const Target& target) {
+  return engine == Engine::mma ? std::array{16, 16, 32} : target.matrix_units.fragment;
 }
 
 bool fits_subgroups(const Tile& tile, const Target& target) {
@@ -77,8 +95,24 @@ bool fits_subgroups(const Tile& tile, const Target& target) {
          std::cmp_less_equal(slabs + subgroups * m * n * 4, target.local_memory);
 }
 
+/// As skeletons/block_matmul.cl lays it out, with the most padding that an engine has.
+bool fits_blocks(const Tile& given, const Target& target) {
+  const bool has_engine = given.engine == Engine::mma ? target.matrix_units.ptx_architecture >= 80
+                                                      : target.matrix_units.fragment[0] > 0;
+  if (!has_engine || !target.subgroups.can_make_up(given.threads)) return false;
+  const auto [m, n, k] = fragment_for(given.engine, target);
+  const Tile tile = block_tile(given, 1, target);
+  const int subgroups = tile.threads / target.subgroups.size;
+  const int slab = (given.rows + given.columns) * (tile.depth / 8 + (tile.engine == Engine::mma ? 4 : 1));
+  const int strip = tile.across * n * (tile.rows / 4 + 1);
+  return subgroups >= tile.across && tile.rows * tile.across % (subgroups * m) == 0 &&
+         tile.columns % (tile.across * n) == 0 && tile.depth % k == 0 &&
+         std::cmp_less(16 * std::max(slab, strip), target.local_memory);
+}
+
 bool fits(Skeleton skeleton, const Tile& tile, DType dtype, const Target& target) {
   if (std::cmp_greater(tile.threads, target.max_group_size)) return false;
+  if (skeleton == Skeleton::block_matmul) return fits_blocks(tile, target);
   const MatrixUnits& units = target.matrix_units;
   const bool suits_cooperative = dtype == DType::f16 && target.subgroups.can_make_up(tile.threads);
   const bool suits_ptx = (dtype == DType::f16 || dtype == DType::bf16) &&
@@ -100,20 +134,31 @@ bool fits(Skeleton skeleton, const Tile& tile, DType dtype, const Target& target
 
 }  // namespace
 
-std::vector<KernelNumber> candidate_tiles(Skeleton skeleton, DType dtype, const Target& target,
-                                          bool is_small) {
+std::vector<KernelNumber> candidate_tiles(Workload workload, const Target& target) {
   std::vector<KernelNumber> portable;
   std::vector<KernelNumber> with_matrix_units;
-  for (KernelNumber number = 1; const auto& [job, tile, leads_if_small] : entries) {
-    if (job == skeleton && fits(skeleton, tile, dtype, target)) {
+  for (KernelNumber number = 1; const auto& [kind, tile] : entries) {
+    const Skeleton skeleton = skeleton_for(kind);
+    const bool suits = workload.is_matmul() ? skeleton == Skeleton::matmul : kind == workload.kind;
+    if (suits && fits(skeleton, tile, workload.dtype, target)) {
       (tile.engine == Engine::portable ? portable : with_matrix_units).push_back(number);
     }
     ++number;
   }
   std::ranges::stable_partition(with_matrix_units, [&](KernelNumber number) {
-    return is_small && entries.at(number - 1).leads_if_small;
+    return entries.at(number - 1).kind == workload.kind;
   });
   return with_matrix_units.empty() ? portable : with_matrix_units;
+}
+
+Tile block_tile(Tile tile, int64_t vectors, const Target& target) {
+  const auto [m, n, k] = fragment_for(tile.engine, target);
+  // Narrow subgroups are too many to have rows of their own.
+  tile.across = std::max(tile.across, tile.threads / target.subgroups.size * m / tile.rows);
+  const bool is_thin = tile.columns <= 64;
+  const int fewest = std::max(16, tile.across * n);
+  while (is_thin && tile.columns > fewest && 2 * vectors <= tile.columns) tile.columns /= 2;
+  return tile;
 }
 
 const Tile& numbered_tile(KernelNumber number) {
@@ -139,9 +184,12 @@ std::string name_of(const Tile& tile) {
 }
 
 uint64_t arena_size(Skeleton skeleton, const Tile& tile) {
-  if (tile.engine != Engine::mma && tile.engine != Engine::wgmma) return 0;
-  const int lines = tile.columns + (skeleton == Skeleton::matmul ? tile.rows : 0);
-  return uint64_t{2} * tile.stages * tile.depth * lines;
+  const bool is_in_ptx = tile.engine == Engine::mma || tile.engine == Engine::wgmma;
+  if (!is_in_ptx || skeleton == Skeleton::block_matmul) return 0;
+  const int staged_lines = tile.columns + (skeleton == Skeleton::matmul ? tile.rows : 0);
+  const int query_lines =
+      skeleton == Skeleton::attention && tile.engine == Engine::wgmma ? tile.rows : 0;
+  return uint64_t{2} * tile.depth * (tile.stages * staged_lines + query_lines);
 }
 
 }  // namespace gpud::core::kernels

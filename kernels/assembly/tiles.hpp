@@ -1,16 +1,19 @@
 #pragma once
 
-// The tiles that a matmul or attention may be computed in.
+// The tiles that a product or attention may be computed in.
 
 #include <string>
 
 #include "kernels/assembly/variant.hpp"
+#include "kernels/tasks/workload.hpp"
 
 namespace gpud::core::kernels {
 
 /// The numbers of the tiles that are worth timing on this target, the likeliest winner first.
-std::vector<KernelNumber> candidate_tiles(Skeleton skeleton, DType dtype, const Target& target,
-                                          bool is_small);
+std::vector<KernelNumber> candidate_tiles(Workload workload, const Target& target);
+
+/// A BlockMatmul's candidate, fitted to so many vectors and to the target's subgroups.
+Tile block_tile(Tile tile, int64_t vectors, const Target& target);
 
 /// `number` is not 0. An attention's tile has the depth of the heads that it was made for.
 const Tile& numbered_tile(KernelNumber number);

@@ -59,7 +59,8 @@ enum class Skeleton : uint8_t {
   attention,
   blend,
   decode,
-  block_product
+  block_product,
+  block_matmul
 };
 
 /// What does the multiplying in a matmul or attention.
@@ -125,7 +126,7 @@ struct Variant {
   Op reduction{};               // reduce
   DType total_dtype{};          // reduce
   bool keeps_greatest = false;  // pick
-  Tile tile;                    // matmul, attention
+  Tile tile;                    // matmul, attention, block_matmul
   HeadLayout head;              // attention
 
   /// Whether the stored rows of A, and of B, run along k.

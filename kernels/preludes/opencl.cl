@@ -23,6 +23,7 @@ typedef uint4 quad_uint;
 #define ADD_PRODUCT(sum, quad, factor) { _Pragma("OPENCL FP_CONTRACT ON") sum = quad * factor + sum; }
 
 #define FUNCTION
+#define INLINE __attribute__((always_inline))  // for kernels/ptx
 #define PRECISE  // by the pragma above
 #define UNUSED(x) (void)(x)
 #define UNROLL _Pragma("unroll")
@@ -114,7 +115,6 @@ uint native_encode_bf16(float value) {
 // For kernels/ptx. OpenCL C allows 48 KiB of local memory, and Hopper's PTX much more.
 #ifdef ARENA_BYTES
 typedef ulong Address;
-#define INLINE __attribute__((always_inline))
 #define ADDRESS_OF(slot, index) ((Address)(operand##slot + (index)))
 #if USES_WGMMA
 #define HOPPER_ONLY "//hopper "  // the backend removes this from the PTX

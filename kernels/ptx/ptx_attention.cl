@@ -1,5 +1,5 @@
-// Attention on tensor cores. The queries stay in registers, and tiles of K and V pass in turn through
-// a ring of STAGES in shared memory. A thread has parts of two rows.
+// Attention on tensor cores. Tiles of K and V pass in turn through a ring of STAGES in shared memory.
+// A thread has parts of two rows.
 
 #define QUERY_COUNT ((KEY_FEATURES + 15) / 16 * 8)
 #define SCORE_COUNT (COLUMNS / 2)
@@ -16,6 +16,15 @@
 #define TILE_START(number) (arena + (uint)(number) % STAGES * 2 * COLUMNS * DEPTH)
 #define KEY_TILE(number) make_tile(TILE_START(number), COLUMNS, DEPTH, true)
 #define VALUE_TILE(number) make_tile(TILE_START(number), DEPTH, COLUMNS, false)
+
+// The queries stay in registers, except for wgmma. There, CUDA 13.0's assembler may give their
+// registers to the weights too.
+#if USES_WGMMA
+#define QUERY_TILE make_tile(arena + STAGES * 2 * COLUMNS * DEPTH, ROWS, DEPTH, true)
+#define ADD_SCORES(k) multiply_tiles(scores, QUERY_TILE, KEY_TILE(number), k)
+#else
+#define ADD_SCORES(k) multiply_held(scores, queries + (k) / 4, KEY_TILE(number), k)
+#endif
 
 // As start_copy(), with the rows in the order above. Both K and V are stored with a row for each key.
 INLINE void start_copy_of_keys(Tile tile, Address source, int leading, int keys, int features) {
@@ -112,6 +121,12 @@ KERNEL(ARENA)
     }
 #endif
   }
+#if USES_WGMMA
+  UNROLL for (int i = 0; i < QUERY_COUNT; i += 2) {
+    uint place = swizzled_address(QUERY_TILE, 16 * WARP + SUM_ROW(i), SUM_COLUMN(i));
+    asm volatile("st.shared.b32 [%0], %1;" : : "r"(place), "r"(queries[i / 2]) : "memory");
+  }
+#endif
   FETCH_TILE_OF_MASK(stripe * COLUMNS)
   float sums[SUM_COUNT];
   UNROLL for (int i = 0; i < SUM_COUNT; ++i) sums[i] = 0;
@@ -125,7 +140,7 @@ KERNEL(ARENA)
     KEEP_IN_PLACE(scores, SCORE_COUNT)
     AWAIT_COPIES(STAGES - 2);
     BEGIN_PRODUCTS();
-    UNROLL for (int k = 0; k < KEY_FEATURES; k += 16) multiply_held(scores, queries + k / 4, KEY_TILE(number), k);
+    UNROLL for (int k = 0; k < KEY_FEATURES; k += 16) ADD_SCORES(k);
     END_PRODUCTS();
     COPY_EITHER(number + STAGES - 1, STAGES % 2 == 1)
 #if IS_MASKED

@@ -43,21 +43,18 @@ INLINE Address describe(Tile tile, int line, int k) {
 
 #define WGMMA(columns) HOPPER_ONLY "wgmma.mma_async.sync.aligned.m64n" #columns "k16.f32." HALF "." HALF " {" NAMES_##columns "}, "
 
-#define MULTIPLY_HELD(columns, factors, b_transposed)                         \
-  asm volatile(WGMMA(columns) factors ", 1, 1, 1, " b_transposed ";"          \
+#define MULTIPLY_HELD(columns, factors)                                       \
+  asm volatile(WGMMA(columns) factors ", 1, 1, 1, 1;"                         \
                : SUMS_##columns                                               \
                : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(describe(b, 0, k)))
 
+// The stored rows of `b` run across its lines.
 INLINE void multiply_held(float* sums, const uint* a, Tile b, int k) {
-  if (b.lines == 32 && b.along_k) MULTIPLY_HELD(32, "{%16, %17, %18, %19}, %20", "0");
-  if (b.lines == 64 && b.along_k) MULTIPLY_HELD(64, "{%32, %33, %34, %35}, %36", "0");
-  if (b.lines == 64 && !b.along_k) MULTIPLY_HELD(64, "{%32, %33, %34, %35}, %36", "1");
-  if (b.lines == 128 && b.along_k) MULTIPLY_HELD(128, "{%64, %65, %66, %67}, %68", "0");
-  if (b.lines == 128 && !b.along_k) MULTIPLY_HELD(128, "{%64, %65, %66, %67}, %68", "1");
-  if (b.lines == 256 && !b.along_k) MULTIPLY_HELD(256, "{%128, %129, %130, %131}, %132", "1");
+  if (b.lines == 64) MULTIPLY_HELD(64, "{%32, %33, %34, %35}, %36");
+  if (b.lines == 128) MULTIPLY_HELD(128, "{%64, %65, %66, %67}, %68");
+  if (b.lines == 256) MULTIPLY_HELD(256, "{%128, %129, %130, %131}, %132");
 }
 
-#ifdef A_ALONG_K
 #define MULTIPLY_TILES(columns, factors)                                      \
   asm volatile(WGMMA(columns) factors ";"                                     \
                : SUMS_##columns                                               \
@@ -66,8 +63,9 @@ INLINE void multiply_held(float* sums, const uint* a, Tile b, int k) {
 INLINE void multiply_tiles(float* sums, Tile a, Tile b, int k) {
   UNROLL for (int round = 0; round < ROWS / WARPS / 16; ++round, sums += b.lines / 2) {
     int line = 16 * round * WARPS + WARP / 4 * 64;
+    if (b.lines == 32) MULTIPLY_TILES(32, "%16, %17, 1, 1, 1, %18, %19");
+    if (b.lines == 64) MULTIPLY_TILES(64, "%32, %33, 1, 1, 1, %34, %35");
     if (b.lines == 128) MULTIPLY_TILES(128, "%64, %65, 1, 1, 1, %66, %67");
     if (b.lines == 256) MULTIPLY_TILES(256, "%128, %129, 1, 1, 1, %130, %131");
   }
 }
-#endif

@@ -74,13 +74,8 @@
   for (int item = 0; item < items_again; ++item) {
     float sum = 0.0f;
     for (int i = lane * STEP_LENGTH; i < blocks * BLOCK_LENGTH; i = NEXT_OF_LANE(i + 1)) {
-      int start = ROW_START(item) + i / BLOCK_LENGTH * BLOCK_UNITS;
-      int j = i % BLOCK_LENGTH / 8 * 4;
-      int high = i / 4 % 2;
-      int k = i - i % BLOCK_LENGTH + FIRST_VALUE(FORMAT(apart), j, high);
-      float value = value_of(FORMAT(codes)(start, j, 0, high), i % 4, FORMAT(zero),
-                             FORMAT(scale)(start, j, high), FORMAT(bias)(start, j, high));
-      sum += value * VECTOR_ELEMENT(k, 0, i % 4);
+      DECODE_ONE(ROW_START(item), i)
+      sum += value * VECTOR_ELEMENT(k - i % 4, 0, i % 4);
     }
     UNROLL for (int other = 0; other < ITEMS; ++other) sums[other] = other == item ? sum : sums[other];
   }

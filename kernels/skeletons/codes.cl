@@ -21,3 +21,12 @@ FUNCTION float value_of(uint codes, int e, int zero, float scale, float bias) {
   if (zero == 0) value += bias;
   return value;
 }
+
+// Declares the `value` that comes `i`th in the order of a row's codes, and its place `k` in the row.
+#define DECODE_ONE(row_start, i)                                                                 \
+  int start = (row_start) + (i) / BLOCK_LENGTH * BLOCK_UNITS;                                    \
+  int j = (i) % BLOCK_LENGTH / 8 * 4;                                                            \
+  int high = (i) / 4 % 2;                                                                        \
+  int k = (i) - (i) % BLOCK_LENGTH + FIRST_VALUE(FORMAT(apart), j, high) + (i) % 4;              \
+  float value = value_of(FORMAT(codes)(start, j, 0, high), (i) % 4, FORMAT(zero),                \
+                         FORMAT(scale)(start, j, high), FORMAT(bias)(start, j, high));

@@ -1,6 +1,9 @@
 // What the attention kernels for matrix units share. They work with powers of 2, so their scores are
 // LOG2_E times the true ones.
 
+#define A_ALONG_K true  // the queries
+#define B_ALONG_K true  // the keys
+
 #define LOG2_E 1.44269504f
 #define LN_2 0.693147181f
 

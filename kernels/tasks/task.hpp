@@ -120,8 +120,16 @@ struct BlockProduct {
   bool is_fast = false;
 };
 
+/// Quantized rows times many vectors, by a tuned kernel that may round the rows' values to f16. The
+/// last axes are the vectors, the rows, the blocks and their values. Operand 1 is the rows, whose
+/// blocks are neighbours, and operand 2 the vectors (f16, aligned, contiguous). `after` is
+/// evaluated for each vector and row, with an f32 result.
+struct BlockMatmul {
+  KernelNumber kernel;
+};
+
 struct Task {
-  std::variant<Map, Reduce, Pick, Matmul, Matvec, Attention, Blend, Decode, BlockProduct> kind;
+  std::variant<Map, Reduce, Pick, Matmul, Matvec, Attention, Blend, Decode, BlockProduct, BlockMatmul> kind;
 
   /// The first is an output. Then come those that the kind names, and the others in any order, with
   /// the counters last. All have the task's shape, which is not empty, with stride 0 along any axis

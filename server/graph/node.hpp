@@ -19,6 +19,7 @@ using CallId = uint32_t;
 /// | Matvec, BlockProduct | the matrix              | the vector       |
 /// | Decode               | the blocks              |                  |
 /// | Matmul, Attention    | the output, the inputs  |                  |
+/// | BlockMatmul          | the matrix, the vectors |                  |
 /// | Blend                | the stripes             |                  |
 ///
 /// `after` stores the results. In a Matmul or Attention it stores to the own output too, until that
@@ -57,11 +58,12 @@ struct Node {
     if (is<Map>()) return after.folds() ? 1 : 0;
     if (is<Reduce>() || is<Pick>() || is<Blend>()) return 1;
     if (is<Matvec>() || is<Decode>()) return 2;
+    if (is<BlockMatmul>()) return 4;
     return is<BlockProduct>() ? 3 : shape.size();
   }
 
   /// How many of the last axes a fold, or the sum of a product, runs along.
-  size_t summed_axes() const { return is<BlockProduct>() ? 2 : 1; }
+  size_t summed_axes() const { return is<BlockProduct>() || is<BlockMatmul>() ? 2 : 1; }
 
   template <class Visitor>
   void for_each_input(const Visitor& visit) const {

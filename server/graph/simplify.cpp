@@ -17,6 +17,7 @@ void add_kind(const Node& node, Words& words) {
                         [&](const Matmul& kind) { add(kind.kernel, kind.is_portable); },
                         [&](const Matvec& kind) { add(kind.dtype); },
                         [&](const BlockProduct& kind) { add(kind.is_fast); },
+                        [&](const BlockMatmul& kind) { add(kind.kernel); },
                         [&](const Attention& kind) {
                           add(kind.kernel, kind.rows, std::bit_cast<int32_t>(kind.scale),
                               kind.causal_offset.value_or(INT64_MAX), kind.is_striped);

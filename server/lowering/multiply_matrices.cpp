@@ -3,9 +3,12 @@
 #include "kernels/tasks/axes.hpp"
 #include "server/graph/reach.hpp"
 #include "server/lowering/products.hpp"
+#include "server/lowering/split_sums.hpp"
 
 namespace gpud::core::server {
 namespace {
+
+constexpr int64_t least_part_of_k = 1024;
 
 bool has_aligned_matrices(const Layout& view, int64_t alignment = row_alignment) {
   const auto layout = matrix_layout(view);
@@ -27,8 +30,12 @@ Candidate choose_kernel(const Builder& builder, const Factors& factors) {
       element_count(without_repeated_matrices(factors.b.view).shape.without_last(2)) == 1;
   const Term width = min(has_one_b ? outputs / c.back() : c[c.size() - 2], c.back());
   const Term depth = factors.a.shape().back();
-  if (min(width, depth) < 32 || outputs < (int64_t{1} << 21) / depth) return {};
-  const bool is_large = width >= 256 && outputs >= int64_t{2048} * 2048;
+  // Matrix units are quicker even on a tile that is mostly empty.
+  const int64_t least_width = size_of(factors.dtype) == 2 ? 2 : 32;
+  if (width < least_width || depth < 32 || outputs < (int64_t{1} << 21) / depth) return {};
+  // Half as many results are enough where k is long enough to split.
+  const int64_t many = int64_t{2048} * 2048 / (depth >= 4 * least_part_of_k ? 2 : 1);
+  const bool is_large = width >= 256 && outputs >= many;
   return builder.kernel_for(
       {is_large ? Workload::Kind::large_matmul : Workload::Kind::small_matmul, factors.dtype});
 }
@@ -132,12 +139,25 @@ Node matmul_node(Operand c, Operand a, Operand b, const Candidate& kernel, const
           .output_alignment = kernel.alignment >= Alignment::all ? result_alignment(c.dtype()) : 1};
 }
 
-}  // namespace
+/// Each part of k starts at an aligned element.
+int64_t parts_for(const Factors& factors, const Candidate& kernel, const Limits& limits) {
+  constexpr int64_t unit = 64;
+  const Extents& c = factors.c.shape();
+  const Term depth = factors.a.shape().back();
+  if (kernel.tile_rows == 0 || depth < 2 * least_part_of_k || c.size() + 2 > max_rank ||
+      element_count(c.without_last(2)) > 1 || depth % unit != 0) {
+    return 1;
+  }
+  const Term groups =
+      divide_up(c[c.size() - 2], kernel.tile_rows) * divide_up(c.back(), kernel.tile_columns);
+  const int64_t groups_per_core = 32768 / (kernel.tile_rows * kernel.tile_columns);
+  return parts_of_sums(limits, groups, std::min<int64_t>(groups_per_core, 2), depth / unit,
+                       least_part_of_k / unit);
+}
 
-void multiply_matrices(Builder& builder, const Factors& factors) {
+void multiply_with(Builder& builder, const Factors& factors, const Candidate& kernel) {
   auto [c, a, b, dtype, is_fast] = factors;
   const Limits& limits = builder.limits();
-  const Candidate kernel = choose_kernel(builder, factors);
   const int64_t unit =
       kernel.alignment == Alignment::all_and_lengths ? row_alignment / size_of(dtype) : 1;
   const bool has_rows_along_m = unit > 1 && (is_transposed(a.view) || is_transposed(c.view));
@@ -167,6 +187,24 @@ void multiply_matrices(Builder& builder, const Factors& factors) {
       aligns_output ? builder.aligned_temporary(stored, wide) : builder.temporary(stored, wide);
   builder.add(matmul_node(product, a, b, kernel, limits));
   builder.assign(c, corner(product, c.shape()));
+}
+
+}  // namespace
+
+void multiply_matrices(Builder& builder, const Factors& factors) {
+  const Candidate kernel = choose_kernel(builder, factors);
+  const int64_t parts = parts_for(factors, kernel, builder.limits());
+  if (parts == 1) {
+    multiply_with(builder, factors, kernel);
+    return;
+  }
+  const Operand a = in_parts_of_k(factors.a, parts);
+  const Operand b = in_parts_of_k(factors.b.turned(), parts).turned();
+  const auto multiply_parts = [&](const Operand& sums) {
+    multiply_with(builder, {sums, a, b, factors.dtype}, kernel);
+  };
+  builder.assign(factors.c, sum_of_parts(builder, accumulator_of(factors.dtype), factors.c.shape(),
+                                         parts, multiply_parts));
 }
 
 }  // namespace gpud::core::server

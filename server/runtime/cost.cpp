@@ -107,6 +107,7 @@ struct DemandOf {
   Demand operator()(const Matmul& /*matmul*/) const { return of_products(1, 1); }
   Demand operator()(const Matvec& /*matvec*/) const { return of_products(1, 1); }
   Demand operator()(const Blend& /*blend*/) const { return of_products(1, 1); }
+  Demand operator()(const BlockMatmul& /*matmul*/) const { return of_products(1, 2); }
 
   // Attention multiplies twice at each point, and decoding a value costs as much as a product.
   Demand operator()(const Decode& /*decode*/) const { return of_products(2, 0); }
@@ -158,7 +159,7 @@ double estimate_seconds(const Task& task, const Rates& rates) {
   const double flops =
       2 * std::max(all.products, effort.products) * slowdown_of(product_dtype(task), rates);
   const double computing = effort.setup_seconds + all.step_seconds +
-                           effort.stagings * staging_seconds(task, rates) + flops / rates.flops;
+                           effort.stagings * staging_seconds(task, rates) + flops / rates.flops / effort.speedup;
   return launch_seconds + effort.idleness * std::max(all.bytes / rates.bytes, computing);
 }
 

@@ -30,9 +30,11 @@ Progress Launcher::advance(Turn& turn) {
       if (leg.seconds == 0 && slices_.is_empty()) slices_.add(task);
       progress = leg.seconds == 0 ? run_slices(turn) : launch(task, plan_->seconds_of(next_), turn);
     }
+    if (*progress == Progress::blocked) foresight.look(device_, *plan_, next_);
     if (*progress != Progress::done) return *progress;
     move_to(end_of_attempt_);
   }
+  foresight.clear();
   plan_ = nullptr;
   return Progress::done;
 }
@@ -50,6 +52,7 @@ Launcher::Range Launcher::skip_rest() {
   const Range rest{next_, plan_ != nullptr ? plan_->tasks().size() : next_};
   slices_.clear();
   kernel_wait.end();
+  foresight.clear();
   plan_ = nullptr;
   is_zeroing_ = false;
   return rest;

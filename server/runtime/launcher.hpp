@@ -1,5 +1,6 @@
 #pragma once
 
+#include "server/runtime/foresight.hpp"
 #include "server/runtime/kernel_wait.hpp"
 #include "server/runtime/recordings.hpp"
 #include "server/runtime/slices.hpp"
@@ -48,6 +49,7 @@ class Launcher {
   uint64_t recordings_made() const { return recordings_.made(); }
 
   KernelWait kernel_wait;
+  Foresight foresight;
   bool is_timing = false;
 
   // Since it was made. The seconds count only while it is timing.

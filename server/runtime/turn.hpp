@@ -12,14 +12,18 @@ enum class Progress : uint8_t { done, out_of_time, blocked };
 class Turn {
  public:
   static constexpr double full_seconds = 2e-3;
+  static constexpr double lone_seconds = 8e-3;
   static constexpr double quick_seconds = 200e-6;
   static constexpr double short_plan_seconds = 5e-3;
 
   /// For the network thread: only what is cheaper than handing it to another thread.
   static Turn quick(bool is_alone) { return {quick_seconds, false, is_alone}; }
 
-  /// Enough small work to keep the device busy; the last piece may be of any size.
-  static Turn full() { return {full_seconds, true, false}; }
+  /// Enough small work to keep the device busy; the last piece may be of any size. A session that
+  /// has the worker to itself gets more, since a fast card runs dry between short turns.
+  static Turn full(bool is_alone = false) {
+    return {is_alone ? lone_seconds : full_seconds, true, false};
+  }
 
   bool has_time() const { return seconds_left_ > 0; }
 

@@ -9,9 +9,11 @@ namespace gpud::core::server {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TuningRecord::Findings, gflops, rejected, scouted, chosen)
 
 std::string name_of(Workload workload) {
-  if (workload.kind == Workload::Kind::attention) return text(workload.dtype, " attention");
-  return text(workload.kind == Workload::Kind::large_matmul ? "large " : "small ", workload.dtype,
-              " matmul");
+  using enum Workload::Kind;
+  if (workload.is_matmul())
+    return text(workload.kind == large_matmul ? "large " : "small ", workload.dtype, " matmul");
+  if (workload.kind == attention) return text(workload.dtype, " attention");
+  return text(workload.kind == thin_blocks ? "thin" : "wide", " quantized matmul");
 }
 
 TuningRecord::TuningRecord(const std::filesystem::path& state_dir, const DeviceInfo& device)

@@ -1,17 +1,18 @@
 #include "server/tuning/trial.hpp"
 
-#include <bit>
 #include <chrono>
 #include <cmath>
-#include <random>
 
 namespace gpud::core::server {
 namespace {
 
-using Kind = Workload::Kind;
-
 constexpr double warming_seconds = 0.5;
 constexpr double round_seconds = 0.02;
+
+Op op_of(Workload workload) {
+  if (workload.is_matmul()) return Op::matmul;
+  return workload.kind == Workload::Kind::attention ? Op::scaled_dot_product_attention : Op::quantized_matmul;
+}
 
 /// The share of a result by which two right kernels may differ.
 double tolerance_of(DType dtype) {
@@ -28,7 +29,8 @@ Trial::Trial(Device& device, const DeviceInfo& info, MemoryPool& pool, const Lim
       pool_(pool),
       workload_(workload),
       usual_(device, info, pool, limits),
-      timed_(timed_problem()) {}
+      problems_(usual_, workload),
+      timed_(problems_.timed()) {}
 
 void Trial::prepare(const Candidate& kernel) {
   Runner runner = runner_with(kernel);
@@ -58,88 +60,28 @@ double Trial::measure(const Candidate& kernel) {
     fastest = std::min(fastest, seconds_for(runner, job, repeats) / repeats);
     repeats = static_cast<int>(std::ceil(round_seconds / fastest));
   }
-  const Dims& factor = timed_.inputs[1].view.shape;
-  const auto terms =
-      static_cast<double>(element_count(job.output.view.shape) * factor[factor.size() - 2]);
-  return std::round((workload_.kind == Kind::attention ? 4 : 2) * terms / fastest / 1e7) / 100;
+  const Dims& second = timed_.inputs[1].view.shape;
+  const int64_t depth = workload_.kind == Workload::Kind::attention ? second[second.size() - 2]
+                                                          : timed_.inputs[0].view.shape.back();
+  const auto terms = static_cast<double>(element_count(job.output.view.shape) * depth);
+  return std::round((workload_.kind == Workload::Kind::attention ? 4 : 2) * terms / fastest / 1e7) / 100;
 }
 
 void Trial::check(const Candidate& kernel) {
   Runner runner = runner_with(kernel);
-  for (const Problem& problem : odd_problems()) compare(runner, problem);
+  for (const Problem& problem : problems_.odd()) compare(runner, problem);
 }
 
 Runner Trial::runner_with(const Candidate& kernel) const {
   Limits limits = usual_.limits;
   limits.tuning[workload_] = kernel;
-  if (workload_.kind == Kind::large_matmul)
-    limits.tuning[{Kind::small_matmul, workload_.dtype}] = kernel;
+  if (workload_.kind == Workload::Kind::large_matmul)
+    limits.tuning[{Workload::Kind::small_matmul, workload_.dtype}] = kernel;
   return {device_, info_, pool_, limits};
 }
 
-/// Whole numbers from -2 to 2, whose sums of products are exact. Each row is a window on one list.
-Runner::Tensor Trial::random(const Dims& shape) {
-  constexpr int64_t step = 7;
-  const int64_t columns = shape.back();
-  const int64_t rows = element_count(shape) / columns;
-  std::mt19937 generator(++seed_);
-  std::vector<int8_t> values(rows * step + columns);
-  for (int8_t& value : values) value = static_cast<int8_t>(static_cast<int>(generator() % 5) - 2);
-  const Runner::Tensor list = usual_.allocate(DType::i8, {std::ssize(values)});
-  usual_.upload(list, values.data());
-
-  const Runner::Tensor windows = list.with({DType::i8, 0, {rows, columns}, {step, 1}});
-  return usual_.apply(Op::astype, {windows}, {{dtype_attribute(workload_.dtype)}})
-      .with(contiguous_view(workload_.dtype, shape));
-}
-
-/// The large matmul takes the device about 20 ms at most.
-Trial::Problem Trial::timed_problem() {
-  const double most = std::cbrt(usual_.limits.rates.flops * 0.01);
-  const auto side =
-      static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(std::clamp(most, 256.0, 4096.0))));
-  if (workload_.kind == Kind::attention) {
-    const Dims shape{side / 128, side / 2, 128};
-    return {{random(shape), random(shape), random(shape)}};
-  }
-  const int64_t extent =
-      workload_.kind == Kind::large_matmul ? side : std::max<int64_t>(side / 4, 128);
-  return {{random({extent, extent}), random({extent, extent})}};
-}
-
-std::vector<Trial::Problem> Trial::odd_problems() {
-  std::vector<Problem> problems;
-  if (workload_.kind == Kind::attention) {
-    for (const int64_t features : {40, 64, 104}) {
-      Problem problem{
-          {random({4, 201, features}), random({2, 333, features}), random({2, 333, features})}};
-      problems.push_back(problem);
-      problem.attributes.items = {{AttributeKey::is_causal, {1}},
-                                  {AttributeKey::offset, {features - 50}}};
-      problems.push_back(problem);
-    }
-    return problems;
-  }
-  const auto matrix = [&](int64_t rows, int64_t columns, bool is_transposed) {
-    const Runner::Tensor stored =
-        random(is_transposed ? Dims{2, columns, rows} : Dims{2, rows, columns});
-    return is_transposed ? stored.with(transposed(stored.view)) : stored;
-  };
-  for (const bool a_transposed : {false, true}) {
-    for (const bool b_transposed : {false, true}) {
-      Problem& problem = problems.emplace_back();
-      problem.inputs = {matrix(267, 299, a_transposed), matrix(299, 277, b_transposed)};
-      if (a_transposed && b_transposed) {
-        problem.attributes.items = {{AttributeKey::dtype, {static_cast<int64_t>(DType::f32)}}};
-      }
-    }
-  }
-  return problems;
-}
-
 Runner::Job Trial::job_for(Runner& runner, const Problem& problem) {
-  const Op op = workload_.kind == Kind::attention ? Op::scaled_dot_product_attention : Op::matmul;
-  Runner::Job job = runner.prepare(op, problem.inputs, problem.attributes);
+  Runner::Job job = runner.prepare(op_of(workload_), problem.inputs, problem.attributes);
   usual_.run(usual_.prepare(Op::astype, {Number(std::nan(""))},
                             {{dtype_attribute(job.output.view.dtype)}}, job.output));
   return job;
@@ -162,7 +104,8 @@ void Trial::compare(Runner& runner, const Problem& problem) {
       usual_.apply(Op::add, {usual_.apply(Op::abs, {expected}), Number(1.0)});
   float share = 0;
   usual_.download(usual_.apply(Op::max, {usual_.apply(Op::divide, {gap, size})}), &share);
-  if (std::isnan(share) || share > tolerance_of(tried.view.dtype)) {
+  const DType coarsest = workload_.kind == Workload::Kind::attention ? workload_.dtype : tried.view.dtype;
+  if (std::isnan(share) || share > tolerance_of(coarsest)) {
     fail(ErrorKind::internal, "it gave a wrong result of shape ", tried.view.shape, ", off by ",
          share);
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "server/trials/runner.hpp"
+#include "server/tuning/problems.hpp"
 
 namespace gpud::core::server {
 
@@ -26,15 +26,7 @@ class Trial {
   void check(const Candidate& kernel);
 
  private:
-  struct Problem {
-    std::vector<Runner::Tensor> inputs;
-    Attributes attributes;
-  };
-
   Runner runner_with(const Candidate& kernel) const;
-  Runner::Tensor random(const Dims& shape);
-  Problem timed_problem();
-  std::vector<Problem> odd_problems();
 
   /// Its output holds NaN.
   Runner::Job job_for(Runner& runner, const Problem& problem);
@@ -46,7 +38,7 @@ class Trial {
   MemoryPool& pool_;
   Workload workload_;
   Runner usual_;
-  uint32_t seed_ = 0;
+  Problems problems_;
   Problem timed_;
 };
 

@@ -1,13 +1,21 @@
 #include "server/worker/scheduler.hpp"
 
 namespace gpud::core::server {
+namespace {
+
+/// For compiling early. Each compiler takes a few hundred megabytes.
+unsigned spare_threads() {
+  return std::min(std::thread::hardware_concurrency() / 2, 6U);
+}
+
+}  // namespace
 
 Scheduler::Scheduler(EventLoop& loop, const Workbench& bench, Compilation::Rehearse rehearse,
                      Events events)
     : loop_(loop),
       bench_(bench),
       events_(std::move(events)),
-      compiler_(std::move(rehearse)),
+      compiler_(std::move(rehearse), bench.info.kind < DeviceKind::cpu ? spare_threads() : 0),
       executor_([this] { execute(); }) {}
 
 Scheduler::~Scheduler() {
@@ -19,6 +27,7 @@ Scheduler::~Scheduler() {
 void Scheduler::wake(const std::shared_ptr<Session>& session) {
   std::unique_lock lock(mutex_);
   if (stopped_) return;
+  has_one_session_ = events_.has_one_session();
   if (executor_has_device_) {
     loop_.set_polling(false);  // the executor may need this core
     enqueue(session);
@@ -27,7 +36,7 @@ void Scheduler::wake(const std::shared_ptr<Session>& session) {
   ++steps_;
   const Clock::time_point start = Clock::now();
   try {
-    if (give_turn(session, Turn::quick(events_.has_one_session()))) enqueue(session);
+    if (give_turn(session, Turn::quick(has_one_session_))) enqueue(session);
   } catch (const std::exception& exception) {
     lose_device(exception);
   }
@@ -115,8 +124,9 @@ void Scheduler::step(std::unique_lock<std::mutex>& lock) {
   } else if (!ready_.empty()) {
     const std::shared_ptr<Session> session = std::move(ready_.front());
     ready_.pop_front();
+    const Turn turn = Turn::full(has_one_session_ && 1);
     lock.unlock();
-    const bool has_more = give_turn(session, Turn::full());
+    const bool has_more = give_turn(session, turn);
     loop_.post([this, session] { events_.after_turn(*session); });
     lock.lock();
     if (has_more) enqueue(session);
@@ -144,6 +154,7 @@ bool Scheduler::give_turn(const std::shared_ptr<Session>& session, Turn turn) {
     compiler_.add(std::move(compilation), session,
                   [this, wake_waiter] { loop_.post(wake_waiter); });
   }
+  compiler_.add_early(session->take_foreseen_compilations());
   if (turn.left_work_queued()) bench_.device.pace();
   return has_more;
 }

@@ -72,6 +72,7 @@ class Scheduler {
   std::deque<std::shared_ptr<Session>> ready_;
   bool executor_has_device_ = false;
   bool device_is_busy_ = false;
+  bool has_one_session_ = false;  // as of the last wake()
   bool trim_wanted_ = false;
   bool free_memory_wanted_ = false;
   uint64_t free_memory_ = 0;

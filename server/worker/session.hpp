@@ -48,6 +48,11 @@ class Session {
     return runtime_.launcher.kernel_wait.take_new();
   }
 
+  /// After a turn, what it has just found that it will need later.
+  std::vector<std::weak_ptr<Compilation>> take_foreseen_compilations() {
+    return runtime_.launcher.foresight.take_new();
+  }
+
   /// Any thread may ask. If so, wake it when the bench's kernels change, and now and then.
   bool awaits_scout() const { return awaits_scout_; }
 

@@ -5,6 +5,7 @@
 #include "server/lowering/pieces.hpp"
 #include "server/lowering/products.hpp"
 #include "server/lowering/rounding.hpp"
+#include "server/lowering/split_sums.hpp"
 
 namespace gpud::core::server {
 namespace {
@@ -16,6 +17,10 @@ constexpr int64_t values_per_piece = int64_t{1} << 24;
 /// Matrix units need more rows at a time to fill the device.
 constexpr int64_t rounded_values_per_piece = int64_t{1} << 26;
 
+/// From here to there, the time goes on reading the weight, once a tile takes the vectors together.
+constexpr int64_t least_thin_vectors = 3;
+constexpr int64_t most_thin_vectors = 128;
+
 /// Each row of x meets each row of the weight. All three have one batch shape.
 struct QuantizedProduct {
   Operand output, x, weight;
@@ -23,14 +28,19 @@ struct QuantizedProduct {
 
   size_t last() const { return output.rank() - 1; }
 
+  /// The weight, with each row's blocks as neighbours.
+  Operand packed_weight(Builder& builder) const {
+    return weight.shape().back() == 1 || weight.view.strides.back() == 1
+               ? weight
+               : builder.copy_of_matrices(weight, weight.dtype(), false);
+  }
+
   void multiply_in_kernel(Builder& builder) const {
     const Term vectors = x.shape()[last() - 1];
     const Term rows = output.shape().back();
     const Term blocks = weight.shape().back();
     const int64_t length = info(weight.dtype()).block_length;
-    const Operand matrices = blocks == 1 || weight.view.strides.back() == 1
-                                 ? weight
-                                 : builder.copy_of_matrices(weight, weight.dtype(), false);
+    const Operand matrices = packed_weight(builder);
     const Operand floats = x.dtype() == DType::f32 && has_aligned_rows(x.view, last())
                                ? x
                                : builder.copy_of_matrices(x, DType::f32, false);
@@ -45,6 +55,48 @@ struct QuantizedProduct {
                  .own = {matrices.with(views[1])},
                  .before = Elementwise::loading(floats.with(views[2])),
                  .after = Elementwise::storing_result(output.with(views[0]), DType::f32)});
+  }
+
+  /// Null if no BlockMatmul suits.
+  const Candidate* tiles_for(const Builder& builder) const {
+    const Term vectors = x.shape()[last() - 1];
+    if (!is_fast || vectors < least_thin_vectors || output.rank() + 3 > max_rank ||
+        builder.limits().portable_dtypes.contains(DType::f16)) {
+      return nullptr;
+    }
+    const Candidate& kernel = builder.kernel_for(
+        {vectors <= most_thin_vectors ? Workload::Kind::thin_blocks : Workload::Kind::wide_blocks,
+         DType::f16});
+    return kernel.number != 0 ? &kernel : nullptr;
+  }
+
+  void multiply_in_tiles(Builder& builder, const Candidate& kernel) const {
+    const Term vectors = x.shape()[last() - 1];
+    const Term rows = output.shape().back();
+    const int64_t length = info(weight.dtype()).block_length;
+    const Term groups = element_count(output.shape().without_last(2)) *
+                        divide_up(vectors, kernel.tile_columns) * divide_up(rows, kernel.tile_rows);
+    // A core has room for about so many sums.
+    const int64_t groups_per_core = 32768 / (kernel.tile_rows * kernel.tile_columns);
+    const int64_t parts = parts_of_sums(builder.limits(), groups, groups_per_core,
+                                        weight.shape().back(), 512 / length);
+
+    Rounded rounded = round_rows(builder, x, DType::f16);
+    if (!has_aligned_rows(rounded.rows.view, last()))
+      rounded.rows = builder.copy_of_matrices(rounded.rows, DType::f16, true);
+    const Operand matrices = in_parts_of_k(packed_weight(builder), parts);
+    const Term blocks = matrices.shape().back();
+    const size_t axis = last() + 2;  // of the blocks, once the parts are in front
+    const Operand products =
+        sum_of_parts(builder, DType::f32, output.shape(), parts, [&](const Operand& sums) {
+          const Operand halves = in_parts_of_k(rounded.rows, parts).expanded(axis - 1, rows);
+          builder.add({.kind = BlockMatmul{kernel.number},
+                       .own = {matrices.expanded(axis - 2, vectors).expanded(axis + 1, length),
+                               halves.split(axis, blocks, length)},
+                       .after = Elementwise::storing_result(
+                           sums.expanded(axis, blocks).expanded(axis + 1, length), DType::f32)});
+        });
+    builder.assign(output, rescaled(products, rounded, {}));
   }
 
   /// Calls `lower` with the columns of the output, and the blocks, of some of the weight's rows.
@@ -85,6 +137,18 @@ struct QuantizedProduct {
   }
 };
 
+/// Rows that share one weight make one tall matrix, if their strides allow.
+QuantizedProduct with_merged_batches(const QuantizedProduct& given) {
+  const auto& [output, x, weight, is_fast] = given;
+  if (element_count(without_repeated_matrices(weight.view).shape.without_last(2)) != 1) return given;
+  std::vector views{output.view, x.view};
+  simplify_axes(views, 0, 1);
+  if (views[0].rank() != 2) return given;
+  Operand matrix = weight;
+  while (matrix.rank() > 2) matrix.view = remove_axis(matrix.view, 0);
+  return {output.with(views[0]), x.with(views[1]), matrix, is_fast};
+}
+
 }  // namespace
 
 void lower_quantized_matmul(Builder& builder, const Call& call) {
@@ -93,16 +157,18 @@ void lower_quantized_matmul(Builder& builder, const Call& call) {
   const auto batched = [&](const Operand& given, Term rows) {
     return given.broadcast(output.shape().with_last({rows, given.shape().back()}));
   };
-  const Term vectors = output.shape()[output.rank() - 2];
-  const QuantizedProduct product{output, batched(call.tensor(0), vectors),
-                                 batched(call.tensor(1), output.shape().back()),
-                                 call.attributes->flag(AttributeKey::fast)};
+  const QuantizedProduct product =
+      with_merged_batches({output, batched(call.tensor(0), output.shape()[output.rank() - 2]),
+                           batched(call.tensor(1), output.shape().back()),
+                           call.attributes->flag(AttributeKey::fast)});
   const Term depth = product.x.shape().back();
   const Limits& limits = builder.limits();
+  const bool has_whole_rows = depth <= min(limits.max_depth, longest_run(DType::f32, 1, limits));
   if (depth == 0) {
     builder.zero(output);
-  } else if (vectors <= most_vectors &&
-             depth <= min(limits.max_depth, longest_run(DType::f32, 1, limits))) {
+  } else if (const Candidate* tiles = has_whole_rows ? product.tiles_for(builder) : nullptr) {
+    product.multiply_in_tiles(builder, *tiles);
+  } else if (product.x.shape()[product.last() - 1] <= most_vectors && has_whole_rows) {
     product.multiply_in_kernel(builder);
   } else if (const std::optional<DType> half = product.half_type(builder)) {
     product.multiply_in_rounded_pieces(builder, *half);

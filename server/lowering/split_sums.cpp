@@ -1,0 +1,33 @@
+#include "server/lowering/split_sums.hpp"
+
+#include "server/lowering/reducing.hpp"
+
+namespace gpud::core::server {
+
+int64_t parts_of_sums(const Limits& limits, Term groups, int64_t groups_per_core, Term units,
+                      int64_t least_units) {
+  constexpr int64_t most_parts = 32;
+  const Term most = min(limits.cores * groups_per_core / groups, units / least_units);
+  int64_t parts = min(most, most_parts).pinned();
+  while (parts > 1 && units % parts != 0) --parts;
+  return std::max<int64_t>(parts, 1);
+}
+
+Operand in_parts_of_k(const Operand& matrices, int64_t parts) {
+  const size_t last = matrices.rank() - 1;
+  Operand result = matrices.split(last, parts, matrices.shape()[last] / parts).expanded(0, parts);
+  result.view.strides[0] = result.view.strides[last + 1];
+  return result.with(remove_axis(result.view, last + 1));
+}
+
+Operand sum_of_parts(Builder& builder, DType dtype, const Extents& shape, int64_t parts,
+                     const std::function<void(const Operand&)>& multiply) {
+  Extents by_part{parts};
+  for (const Term extent : shape) by_part.push_back(extent);
+  const Operand sums = builder.aligned_temporary(dtype, by_part);
+  multiply(sums);
+  const Operand total = parts > 1 ? reduce(builder, Op::sum, dtype, sums, AxisSet::only(0)) : sums;
+  return total.with(remove_axis(total.view, 0));
+}
+
+}  // namespace gpud::core::server

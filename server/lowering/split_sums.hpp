@@ -1,0 +1,23 @@
+#pragma once
+
+// A product with few results cannot fill a device. Its k is then split among more groups, whose sums
+// are added afterwards.
+
+#include "server/lowering/builder.hpp"
+
+namespace gpud::core::server {
+
+/// How many parts k should have, where a tuned kernel would take so many groups for the whole, and
+/// a core has room for `groups_per_core`. k is so many `units`, which the parts share equally, and
+/// no part has under `least_units`.
+int64_t parts_of_sums(const Limits& limits, Term groups, int64_t groups_per_core, Term units,
+                      int64_t least_units);
+
+/// The matrices with their last axis in so many parts, which make a new first axis.
+Operand in_parts_of_k(const Operand& matrices, int64_t parts);
+
+/// Calls `multiply` with room of that dtype for each part's sums, and gives their total.
+Operand sum_of_parts(Builder& builder, DType dtype, const Extents& shape, int64_t parts,
+                     const std::function<void(const Operand&)>& multiply);
+
+}  // namespace gpud::core::server

@@ -1,0 +1,101 @@
+#include "server/tuning/problems.hpp"
+
+#include <bit>
+#include <cmath>
+
+namespace gpud::core::server {
+namespace {
+
+const Attributes fast{{{AttributeKey::fast, {1}}}};
+
+}  // namespace
+
+Problem Problems::timed() {
+  const double most = std::cbrt(runner_.limits.rates.flops * 0.01);
+  const auto side =
+      static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(std::clamp(most, 256.0, 4096.0))));
+  if (workload_.kind == Workload::Kind::attention) {
+    const Dims shape{side / 128, side / 2, 128};
+    return {{random(shape), random(shape), random(shape)}};
+  }
+  if (workload_.kind == Workload::Kind::thin_blocks) return quantized(64, side, side);
+  if (workload_.kind == Workload::Kind::wide_blocks) return quantized(std::min<int64_t>(side, 512), side, side);
+  const int64_t extent =
+      workload_.kind == Workload::Kind::large_matmul ? side : std::max<int64_t>(side / 4, 128);
+  return {{random({extent, extent}), random({extent, extent})}};
+}
+
+std::vector<Problem> Problems::odd() {
+  if (workload_.kind == Workload::Kind::attention) return odd_attention();
+  if (workload_.kind == Workload::Kind::thin_blocks) return {quantized(5, 139, 1120), quantized(27, 139, 416)};
+  if (workload_.kind == Workload::Kind::wide_blocks) return {quantized(267, 277, 416)};
+  return odd_matmuls();
+}
+
+std::vector<Problem> Problems::odd_matmuls() {
+  const auto matrix = [&](int64_t rows, int64_t columns, bool is_transposed) {
+    const Runner::Tensor stored =
+        random(is_transposed ? Dims{2, columns, rows} : Dims{2, rows, columns});
+    return is_transposed ? stored.with(transposed(stored.view)) : stored;
+  };
+  std::vector<Problem> problems;
+  for (const bool a_transposed : {false, true}) {
+    for (const bool b_transposed : {false, true}) {
+      Problem& problem = problems.emplace_back();
+      problem.inputs = {matrix(267, 299, a_transposed), matrix(299, 277, b_transposed)};
+      if (a_transposed && b_transposed) problem.attributes.items = {dtype_attribute(DType::f32)};
+    }
+  }
+  return problems;
+}
+
+std::vector<Problem> Problems::odd_attention() {
+  const auto heads = [&](const Runner::Tensor& queries, int64_t keys) -> Problem {
+    const Dims shape{2, keys, queries.view.shape.back()};
+    return {{queries, random(shape), random(shape)}};
+  };
+  std::vector<Problem> problems(2, heads(random({4, 201, 40}), 333));
+  problems[1].attributes.items = {{AttributeKey::is_causal, {1}}, {AttributeKey::offset, {-10}}};
+
+  // As over a model's cache. The few queries have theirs in stripes.
+  for (const auto& [queries, keys] : {std::pair{201, 333}, {7, 1111}}) {
+    Problem& cached = problems.emplace_back(heads(random({4, queries, 128}, DType::f32), keys));
+    cached.inputs.push_back(random({queries, keys}));
+    cached.attributes = fast;
+  }
+  return problems;
+}
+
+Problem Problems::quantized(int64_t vectors, int64_t rows, int64_t depth) {
+  return {{random({vectors, depth}), random_blocks(rows, depth / 32)}, fast};
+}
+
+/// From -2 to 2. Each row is a window on one list.
+Runner::Tensor Problems::random(const Dims& shape, std::optional<DType> dtype) {
+  constexpr int64_t step = 7;
+  const int64_t columns = shape.back();
+  const int64_t rows = element_count(shape) / columns;
+  std::vector<int8_t> values(rows * step + columns);
+  for (int8_t& value : values) value = static_cast<int8_t>(static_cast<int>(generator_() % 5) - 2);
+  const Runner::Tensor list = runner_.allocate(DType::i8, {std::ssize(values)});
+  runner_.upload(list, values.data());
+
+  const Runner::Tensor windows = list.with({DType::i8, 0, {rows, columns}, {step, 1}});
+  const DType stored = dtype.value_or(workload_.dtype);
+  return runner_.apply(Op::astype, {windows}, {{dtype_attribute(stored)}})
+      .with(contiguous_view(stored, shape));
+}
+
+/// Of q4_0, with scales of 1 and 2.
+Runner::Tensor Problems::random_blocks(int64_t rows, int64_t blocks) {
+  constexpr std::array<uint16_t, 2> scales{0x3c00, 0x4000};
+  const int64_t units_in_block = size_of(DType::q4_0) / 2;
+  std::vector<uint16_t> units(rows * blocks * units_in_block);
+  for (int64_t at = 0; uint16_t & unit : units)
+    unit = static_cast<uint16_t>(at++ % units_in_block == 0 ? scales.at(generator_() % 2) : generator_());
+  Runner::Tensor tensor = runner_.allocate(DType::q4_0, {rows, blocks});
+  runner_.upload(tensor, units.data());
+  return tensor;
+}
+
+}  // namespace gpud::core::server
