@@ -5,7 +5,7 @@ import math
 import libraries
 import numpy
 import workloads
-from measuring import Contender, Row, race
+from measuring import Contender, Row, race, target_for
 
 import gpud
 
@@ -26,10 +26,6 @@ def ratio(work, device, name, target, ours, theirs, unit):
     )
 
 
-def target_for(device, cuda, opencl, vulkan):
-    return {"cuda": cuda, "opencl": opencl, "vulkan": vulkan}[device.info.id.split(":")[0]]
-
-
 def in_torch(function, *shapes, dtype="float32"):
     import torch
 
@@ -44,7 +40,7 @@ def square_matmuls(device):
         for side in (4096, 8192):
             work, flops, shape = f"{NAMES[dtype]} matmul, {side}³", 2e-12 * side**3, (side, side)
             cublas = in_torch(lambda _, a, b: a @ b, shape, shape, dtype=dtype.name)
-            baselines = {"cuBLAS": (cublas, target_for(device, *targets))}
+            baselines = {"cuBLAS": (cublas, target_for(device.info.id, *targets))}
             if dtype is gpud.float32 and device.info.id.startswith("opencl"):
                 a = numpy.resize(workloads.host_random(), shape)
                 baselines["CLBlast"] = (libraries.clblast_matmul(a, a), 1.2)
@@ -78,7 +74,7 @@ def streaming(device):
     def beside_copy(work, ours, terabytes, *targets):
         seconds, copying = timed(ours, copy)
         rates = terabytes / seconds, 2 * gibibyte / copying
-        return ratio(work, device, "copy", target_for(device, *targets), *rates, "TB/s")
+        return ratio(work, device, "copy", target_for(device.info.id, *targets), *rates, "TB/s")
 
     for name, transposed in (("matrix times vector", False), ("the same, transposed", True)):
         ours = workloads.matvec(device, 16384, transposed)
@@ -117,7 +113,7 @@ def attention(device):
         dtype="float16",
     )
     rates = [flops / seconds for seconds in timed(workloads.attention(device, shape), pytorch)]
-    target = target_for(device, 0.50, 0.25, 0.20)
+    target = target_for(device.info.id, 0.50, 0.25, 0.20)
     yield ratio("attention, f16, 4×32×4096×128", device, "PyTorch", target, *rates, "TFLOP/s")
 
 

@@ -5,6 +5,8 @@ import statistics
 import time
 from dataclasses import dataclass
 
+import gpud
+
 ROUNDS = 5
 ROUND_SECONDS = 0.1
 
@@ -23,6 +25,16 @@ class Row:
     @property
     def is_met(self):
         return self.value <= self.target if self.is_ceiling else self.value >= self.target
+
+
+def tuned_devices(address):
+    while any(info.is_tuning for info in gpud.list_devices(address).devices):
+        time.sleep(0.1)
+    return gpud.list_devices(address).devices
+
+
+def target_for(device_id, cuda, opencl, vulkan):
+    return {"cuda": cuda, "opencl": opencl, "vulkan": vulkan}[device_id.split(":")[0]]
 
 
 @dataclass

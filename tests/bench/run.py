@@ -6,21 +6,21 @@ import json
 import os
 import sys
 import tempfile
-import time
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "support"))
+sys.path[:0] = [str(Path(__file__).parents[1] / name) for name in ("support", "ggml")]
 import plot
 import sharing
+import whole_models
 import wire
+from measuring import tuned_devices
 from programs import Daemon
 
 import gpud
 import kernels
 
-PARTS = sorted(
-    {*kernels.GPU_PARTS, *kernels.CPU_PARTS, *wire.GPU_PARTS, *wire.CPU_PARTS, "sharing"}
-)
+MODULES = kernels, wire, whole_models
+PARTS = sorted({"sharing", *(part for one in MODULES for part in (*one.GPU_PARTS, *one.CPU_PARTS))})
 
 
 def list_nvidia_opencl(folder):
@@ -28,12 +28,6 @@ def list_nvidia_opencl(folder):
     if Path("/dev/nvidiactl").exists() and "OCL_ICD_VENDORS" not in os.environ:
         (folder / "nvidia.icd").write_text("libnvidia-opencl.so.1\n")
         os.environ["OCL_ICD_VENDORS"] = str(folder)
-
-
-def tuned_devices(address):
-    while any(info.is_tuning for info in gpud.list_devices(address).devices):
-        time.sleep(0.1)
-    return gpud.list_devices(address).devices
 
 
 def measure(address, info, parts):
@@ -48,20 +42,27 @@ def measure(address, info, parts):
         yield from sharing.measure(address, info)
 
 
+def measure_models(models, info, parts):
+    for name, part in (whole_models.CPU_PARTS if info.kind == "cpu" else whole_models.GPU_PARTS).items():
+        if name in parts:
+            yield from part(models, info.id)
+
+
 def show(row):
     sign = "≤" if row.is_ceiling else "≥"
     print(
-        f"  {row.work:40}{row.value:8.2f}{row.unit:10}{sign} {row.target:<5}"
-        f"{'met' if row.is_met else 'SHORT':7}{row.measured:15}{row.baseline}",
+        f"  {row.device:10}{row.work:44}{row.value:8.2f}{row.unit:10}{sign} {row.target:<5}"
+        f"{'met' if row.is_met else 'SHORT':7}{row.measured:18}{row.baseline}",
         flush=True,
     )
+    return row
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("devices", nargs="*", help="ids; by default, all but software devices")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
-    parser.add_argument("--keep", type=Path, help="a folder that keeps the tuning for later runs")
+    parser.add_argument("--keep", type=Path, help="a folder that keeps the tuning and the models")
     parser.add_argument("--json", type=Path, help="where to write the rows")
     parser.add_argument("--plot", type=Path, help="where to draw them; needs Matplotlib")
     options = parser.parse_args()
@@ -74,14 +75,20 @@ def main():
         backends = {f"--backends={device.split(':')[0]}" for device in options.devices}
         daemon = Daemon(folder, *backends)
         try:
-            for info in tuned_devices(daemon.address):
-                if info.id in options.devices or (not options.devices and info.kind != "software"):
-                    print(f"{info.id}: {info.name}, {info.driver}\n  {info.kernels}".strip())
-                    for row in measure(daemon.address, info, options.only):
-                        show(row)
-                        rows.append(row)
+            chosen = [
+                info
+                for info in tuned_devices(daemon.address)
+                if info.id in options.devices or (not options.devices and info.kind != "software")
+            ]
+            for info in chosen:
+                print(f"{info.id}: {info.name}, {info.driver}\n  {info.kernels}".strip())
+                rows += map(show, measure(daemon.address, info, options.only))
         finally:
             daemon.stop()
+        # These start daemons of their own.
+        models = whole_models.WholeModels(folder)
+        for info in chosen:
+            rows += map(show, measure_models(models, info, options.only))
     if options.json:
         options.json.write_text(json.dumps([dataclasses.asdict(row) for row in rows], indent=1))
     if options.plot:

@@ -15,7 +15,7 @@ GREEDY = ("--beam-size", "1", "--best-of", "1", "--no-timestamps", "--threads", 
 def files(tmp_path_factory):
     folder = tmp_path_factory.mktemp("whisper")
     tiny_models.write_whisper(folder / "model.bin")
-    tiny_models.write_whisper(folder / "deep.bin", depth=32, tokens=200)
+    tiny_models.write_whisper(folder / "deep.bin", depths=(1, 32), tokens=200)
     tiny_models.write_sound(folder / "sound.wav")
     return folder
 

@@ -25,6 +25,13 @@ def random_weights(shapes):
             yield name, (noise / np.sqrt(np.prod(shape[1:]))).astype("f2")
 
 
+def finish(writer):
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+
+
 def write_gguf(path, architecture, settings, layers, heads=2, quantization=None):
     """A language model whose tokens are bytes. Each key head serves two query heads."""
     writer = gguf.GGUFWriter(path, architecture)
@@ -56,10 +63,7 @@ def write_gguf(path, architecture, settings, layers, heads=2, quantization=None)
             writer.add_tensor(name, gguf.quants.quantize(values.astype("f4"), kind), raw_dtype=kind)
         else:
             writer.add_tensor(name, values)
-    writer.write_header_to_file()
-    writer.write_kv_data_to_file()
-    writer.write_tensors_to_file()
-    writer.close()
+    finish(writer)
 
 
 FEED_FORWARD = {
@@ -116,59 +120,69 @@ def write_qwen35(path):
     write_gguf(path, "qwen35", settings, [both | delta_net, both | gated])
 
 
-def whisper_shapes(vocabulary, frames, length, mels, depth):
-    def affine(name, outputs=WIDTH, *inputs):
+def whisper_shapes(vocabulary, frames, length, mels, width, depths):
+    def affine(name, outputs=width, *inputs):
         return {f"{name}.weight": (outputs, *inputs), f"{name}.bias": (outputs,)}
 
     def attention(name):
-        shapes = affine(f"{name}_ln") | {f"{name}.key.weight": (WIDTH, WIDTH)}
+        shapes = affine(f"{name}_ln") | {f"{name}.key.weight": (width, width)}
         for part in ("query", "value", "out"):
-            shapes |= affine(f"{name}.{part}", WIDTH, WIDTH)
+            shapes |= affine(f"{name}.{part}", width, width)
         return shapes
 
     def block(name):
         shapes = attention(f"{name}.attn") | affine(f"{name}.mlp_ln")
-        shapes |= affine(f"{name}.mlp.0", 4 * WIDTH, WIDTH)
-        return shapes | affine(f"{name}.mlp.2", WIDTH, 4 * WIDTH)
+        shapes |= affine(f"{name}.mlp.0", 4 * width, width)
+        return shapes | affine(f"{name}.mlp.2", width, 4 * width)
 
-    decoder = {}
-    for name in (f"decoder.blocks.{number}" for number in range(depth)):
+    encoder, decoder = {}, {}
+    for number in range(depths[0]):
+        encoder |= block(f"encoder.blocks.{number}")
+    for name in (f"decoder.blocks.{number}" for number in range(depths[1])):
         decoder |= block(name) | attention(f"{name}.cross_attn")
     return {
-        "encoder.positional_embedding": (frames, WIDTH),
-        "encoder.conv1.weight": (WIDTH, mels, 3),
-        "encoder.conv1.bias": (WIDTH, 1),
-        "encoder.conv2.weight": (WIDTH, WIDTH, 3),
-        "encoder.conv2.bias": (WIDTH, 1),
-        **block("encoder.blocks.0"),
+        "encoder.positional_embedding": (frames, width),
+        "encoder.conv1.weight": (width, mels, 3),
+        "encoder.conv1.bias": (width, 1),
+        "encoder.conv2.weight": (width, width, 3),
+        "encoder.conv2.bias": (width, 1),
+        **encoder,
         **affine("encoder.ln_post"),
-        "decoder.positional_embedding": (length, WIDTH),
-        "decoder.token_embedding.weight": (vocabulary, WIDTH),
+        "decoder.positional_embedding": (length, width),
+        "decoder.token_embedding.weight": (vocabulary, width),
         **decoder,
         **affine("decoder.ln"),
     }
 
 
-def write_whisper(path, depth=1, tokens=8):
-    """In whisper.cpp's own format, with an English-only vocabulary's size.
-
-    `depth` is the decoder's. Its context ends a transcript after so many tokens.
-    """
-    vocabulary, frames, length, mels, bins = 51864, 1500, 2 * (tokens + 4), 80, 201
+def write_whisper_file(path, tensors, words, filters):
+    """In whisper.cpp's own format. `tensors` maps its names to arrays."""
 
     def integers(*values):
         return struct.pack(f"<{len(values)}i", *values)
 
     with path.open("wb") as file:
-        file.write(
-            b"lmgg" + integers(vocabulary, frames, WIDTH, 2, 1, length, WIDTH, 2, depth, mels, 1)
-        )
-        file.write(integers(mels, bins) + np.eye(mels, bins, dtype="f4").tobytes())
-        words = [b" ", *(f" w{number}".encode() for number in range(50255))]
+        file.write(b"lmgg" + integers(len(tensors["decoder.token_embedding.weight"])))
+        for side in ("encoder", "decoder"):
+            context, width = tensors[f"{side}.positional_embedding"].shape
+            depth = sum(name.startswith(side) and name.endswith("mlp.0.bias") for name in tensors)
+            file.write(integers(context, width, width // 64, depth))
+        file.write(integers(len(filters), 1, *filters.shape) + filters.astype("f4").tobytes())
         file.write(integers(len(words)) + b"".join(integers(len(w)) + w for w in words))
-        for name, values in random_weights(whisper_shapes(vocabulary, frames, length, mels, depth)):
+        for name, values in tensors.items():
             file.write(integers(values.ndim, len(name), values.dtype == "f2", *values.shape[::-1]))
             file.write(name.encode() + values.tobytes())
+
+
+def write_whisper(path, depths=(1, 1), tokens=8, width=WIDTH):
+    """With an English-only vocabulary's size.
+
+    `depths` are the encoder's and the decoder's. Its context ends a transcript after so many tokens.
+    """
+    vocabulary, frames, length, mels, bins = 51864, 1500, 2 * (tokens + 4), 80, 201
+    tensors = dict(random_weights(whisper_shapes(vocabulary, frames, length, mels, width, depths)))
+    words = [b" ", *(f" w{number}".encode() for number in range(50255))]
+    write_whisper_file(path, tensors, words, np.eye(mels, bins))
 
 
 def write_sound(path):
