@@ -59,12 +59,12 @@ conda_create() {
     >/dev/null
 }
 
-# Vulkan's cooperative matrices need glslang 15.1. Where the distribution's is older, takes it and
+# Vulkan's cooperative matrices need glslang 15.3. Where the distribution's is older, takes it and
 # the headers from conda-forge if it can. backends/vulkan/CMakeLists.txt looks in this folder.
 ensure_vulkan_tools() {
   local folder=$PWD/build/vulkan-tools version
   version=$(glslangValidator --version | sed -n 's/^Glslang Version: .*://p') || version=0
-  if [[ -d $folder/lib/cmake/glslang ]] || printf '%s\n' 15.1 "$version" | sort -CV; then return; fi
+  if [[ -d $folder/lib/cmake/glslang ]] || printf '%s\n' 15.3 "$version" | sort -CV; then return; fi
   conda_create "$folder" glslang=16 libvulkan-headers=1.4 ||
     echo "So Vulkan will not use matrix units." >&2
 }

@@ -12,9 +12,8 @@
 namespace gpud::core {
 
 /// Those with the most to gain come first, since tuning may run out of time.
-constexpr std::array<Workload, 10> workloads{{{Workload::Kind::attention, DType::f16},
-                                              {Workload::Kind::wide_blocks, DType::f16},
-                                              {Workload::Kind::thin_blocks, DType::f16},
+constexpr std::array<Workload, 9> workloads{{{Workload::Kind::attention, DType::f16},
+{Workload::Kind::block_matmul, DType::f16},
                                               {Workload::Kind::large_matmul, DType::f16},
                                               {Workload::Kind::small_matmul, DType::f16},
                                               {Workload::Kind::large_matmul, DType::f32},

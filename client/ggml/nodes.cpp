@@ -1,5 +1,6 @@
 #include "nodes.hpp"
 
+#include <algorithm>
 #include <functional>
 #include <unordered_map>
 
@@ -118,6 +119,19 @@ void NodeReader::require_all_read() const {
 
 bool has_translation(std::string_view op) {
   return translations().count(op) > 0;
+}
+
+// Only what grows with a cache is here: attention's keys, values and mask, and the mask's cast.
+std::optional<size_t> open_axis_of(const ggml_tensor* node, const ggml_tensor* tensor) {
+  const std::string_view op = op_of(node);
+  if (op == "FLASH_ATTN_EXT" && tensor != node->src[0]) {
+    if (tensor == node->src[3]) return 0;
+    if (tensor == node->src[1] || tensor == node->src[2]) return 1;
+  }
+  const ggml_tensor* source = node->src[0];
+  const bool is_cast = op == "CPY" && std::equal(node->ne, std::end(node->ne), source->ne) &&
+                       api().block_length(node->type) * api().block_length(source->type) == 1;
+  return is_cast ? std::optional<size_t>(0) : std::nullopt;
 }
 
 void translate_node(Tensors& tensors, const ggml_tensor* tensor) {

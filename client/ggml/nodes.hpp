@@ -15,6 +15,10 @@ bool has_translation(std::string_view op);
 /// Throws, with the op's name, if the node has no translation.
 void translate_node(Tensors& tensors, const ggml_tensor* tensor);
 
+/// The axis of the node, or of one of its sources, whose extent does not affect which ops the node
+/// translates to, if there is such an axis. Nor do that tensor's strides then.
+std::optional<size_t> open_axis_of(const ggml_tensor* node, const ggml_tensor* tensor);
+
 /// What the translations work from. It notes what they read of the node, since anything else that
 /// is set there may change its meaning.
 class NodeReader {

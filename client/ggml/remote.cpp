@@ -208,7 +208,7 @@ void Remote::compute(const ggml_cgraph* graph, const std::vector<GraphNode>& nod
 
 bool Remote::compute_if_unchanged(const ggml_cgraph& graph, const std::vector<GraphNode>& nodes) {
   const std::lock_guard lock(mutex_);
-  if (!runner_.has_run(graph, nodes)) return false;
+  if (!runner_.has_program_for(graph, nodes)) return false;
   compute_with(nodes, [&](const auto& meanwhile) { runner_.run_again(nodes, meanwhile); });
   return true;
 }

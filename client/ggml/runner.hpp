@@ -1,8 +1,10 @@
 #pragma once
 
 #include <functional>
+#include <list>
 #include <unordered_set>
 
+#include "arguments.hpp"
 #include "graph.hpp"
 #include "snapshot.hpp"
 
@@ -19,10 +21,8 @@ class Runner {
 
   Runner(Session session, Storage& storage);
 
-  /// Whether the last graph was this one, so that run_again() may be called.
-  bool has_run(const ggml_cgraph& graph, const std::vector<GraphNode>& nodes) const {
-    return snapshot_.matches(graph, nodes);
-  }
+  /// Whether a recent graph's program serves this one too, so that run_again() may be called.
+  bool has_program_for(const ggml_cgraph& graph, const std::vector<GraphNode>& nodes);
 
   /// `graph` is null unless the nodes are all of its own. Both throw if there is no translation or
   /// no memory.
@@ -39,19 +39,25 @@ class Runner {
  private:
   struct Translation {
     Program program;
-    uint64_t reservation_key;
+    Arguments::List arguments;
+    std::set<const ggml_tensor*> captured;
+    Snapshot snapshot;  // of its graph, once that has run
   };
 
-  const Translation& translation_of(const std::vector<GraphNode>& nodes);
-  void start(const Translation& translation, const Meanwhile& meanwhile);
-  void forget_last();
+  /// Puts the nodes' translation first in `recent_`.
+  void translate(const std::vector<GraphNode>& nodes);
+
+  /// Of the first in `recent_`.
+  void start(const Meanwhile& meanwhile);
+
+  std::vector<Tensor> views_of(const Arguments::List& tensors);
 
   Session session_;
   Storage& storage_;
   ProgramCache cache_;
+  Arguments arguments_;
   std::unordered_set<uint64_t> reserved_;
-  std::optional<Translation> last_;
-  Snapshot snapshot_;  // of the graph that `last_` translates
+  std::list<Translation> recent_;  // the latest first
 };
 
 }  // namespace gpud::ggml

@@ -51,6 +51,13 @@ DType dtype_named(ggml_type type) {
   throw Unsupported(std::string(name));
 }
 
+/// As dtype_of(), but it may be i64.
+DType stored_dtype_of(const ggml_tensor* tensor) {
+  const bool is_i64 = remembered(
+      tensor->type, [&] { return std::string_view(api().type_name(tensor->type)) == "i64"; });
+  return is_i64 ? DType::i64 : dtype_of(tensor);
+}
+
 }  // namespace
 
 DType dtype_of(const ggml_tensor* tensor) {
@@ -85,8 +92,13 @@ Tensor reshaped(const Tensor& x, Shape shape) {
   return x.reshape(shape);
 }
 
+Tensor whole_view(Storage& storage, const ggml_tensor* tensor) {
+  return storage.view(tensor, placement_of(tensor, stored_dtype_of(tensor)));
+}
+
 Tensor Tensors::load(const ggml_tensor* tensor) {
-  if (!is_transient(tensor)) return storage_.view(tensor, placement_of(tensor, dtype_of(tensor)));
+  dtype_of(tensor);  // which refuses i64
+  if (!is_transient(tensor)) return load_from_memory(tensor);
   if (const std::optional<Tensor>& known = values_.get(tensor)) return *known;
   Tensor view = view_of_transient(tensor);
   values_.set(tensor, view);
@@ -94,8 +106,17 @@ Tensor Tensors::load(const ggml_tensor* tensor) {
 }
 
 Tensor Tensors::load_indices(const ggml_tensor* tensor) {
-  if (std::string_view(api().type_name(tensor->type)) != "i64") return load(tensor);
-  return storage_.view(tensor, placement_of(tensor, DType::i64));
+  return stored_dtype_of(tensor) == DType::i64 ? load_from_memory(tensor) : load(tensor);
+}
+
+Tensor Tensors::load_from_memory(const ggml_tensor* tensor) {
+  if (const std::optional<Tensor>& argument = values_.get(tensor)) return *argument;
+  return capture(tensor, placement_of(tensor, stored_dtype_of(tensor)));
+}
+
+Tensor Tensors::capture(const ggml_tensor* tensor, const Placement& placement) {
+  captured.push_back(tensor);
+  return storage_.view(tensor, placement);
 }
 
 void Tensors::store(const ggml_tensor* node, const Tensor& value) {
@@ -116,7 +137,7 @@ Tensor Tensors::field(const ggml_tensor* tensor, DType dtype, size_t byte, int64
   placement.offset = byte;
   placement.shape.push_back(count);
   placement.strides.push_back(1);
-  return storage_.view(tensor, placement);
+  return capture(tensor, placement);
 }
 
 Tensor Tensors::part(const ggml_tensor* tensor, const Shape& shape,
@@ -128,7 +149,7 @@ Tensor Tensors::part(const ggml_tensor* tensor, const Shape& shape,
   require(offset + api().span(&view) <= api().span(tensor), "a part that sticks out");
   Placement placement = placement_of(&view, dtype_of(tensor));
   placement.offset = offset;
-  return storage_.view(tensor, placement);
+  return capture(tensor, placement);
 }
 
 Tensor Tensors::view_of_transient(const ggml_tensor* view) {

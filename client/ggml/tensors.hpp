@@ -83,11 +83,19 @@ class Storage {
                      const std::vector<Attribute>& attributes) = 0;
 };
 
+/// A view of all of a tensor that is in memory.
+Tensor whole_view(Storage& storage, const ggml_tensor* tensor);
+
 class Tensors {
  public:
   /// Nodes that are `transient` never reach their buffers.
   Tensors(Storage& storage, TensorMap<bool> transient, size_t node_count)
       : storage_(storage), transient_(std::move(transient)), values_(node_count) {}
+
+  /// From now on the tensor is loaded as this argument of the program, unless it is transient.
+  void take_as_argument(const ggml_tensor* tensor, const Tensor& placeholder) {
+    if (!is_transient(tensor)) values_.set(tensor, placeholder);
+  }
 
   Tensor load(const ggml_tensor* tensor);
 
@@ -118,12 +126,17 @@ class Tensors {
   Tensor part(const ggml_tensor* tensor, const Shape& shape, const std::array<size_t, 3>& strides,
               size_t offset);
 
+  /// The tensors whose placements the recording holds, in any order and with repeats.
+  std::vector<const ggml_tensor*> captured;
+
  private:
+  Tensor load_from_memory(const ggml_tensor* tensor);
+  Tensor capture(const ggml_tensor* tensor, const Placement& placement);
   Tensor view_of_transient(const ggml_tensor* view);
 
   Storage& storage_;
   TensorMap<bool> transient_;
-  TensorMap<std::optional<Tensor>> values_;  // of transient nodes, and of views of them
+  TensorMap<std::optional<Tensor>> values_;  // of transient nodes, views of them, and arguments
 };
 
 }  // namespace gpud::ggml

@@ -157,6 +157,7 @@ class Assembler : SourceWriter {
     } else if (target_.api == Api::vulkan && tile.engine != Engine::portable) {
       const MatrixUnits& units = target_.matrix_units;
       define("COOPERATIVE ", tile.engine == Engine::group_matrices ? 2 : 1);
+      define("MULTIPLIES_BF16 ", variant.dtypes[2] == DType::bf16);
       for (size_t i = 0; i < 3; ++i) define("FRAGMENT_", "MNK"[i], " ", units.fragment.at(i));
     }
   }

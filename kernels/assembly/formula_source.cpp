@@ -77,7 +77,7 @@ class FormulaWriter {
                      int{step.slot}, ", PLACE_OF(", int{step.slot}, "), ");
       all += text(
           start,
-          has_bits(formula_[from]) ? bits_of(from) : text("encode_", step.dtype, "(v", from, ")"),
+          has_bits(formula_[from]) ? bits_of(from) : text("encode_", step.dtype, "(v", unrounded(from), ")"),
           "); ");
     }
     return all;
@@ -108,6 +108,16 @@ class FormulaWriter {
   bool is_packed(const Step& step) const {
     return (writer_.variant.packed_slots >> step.slot & 1U) != 0;
   }
+
+  /// Encoding a 16-bit float rounds it, so a store needs no conversion of an f32 before that.
+  size_t unrounded(size_t n) const {
+    const Step& step = formula_[n];
+    const bool only_rounds = step.kind == Kind::apply && step.op == Op::astype && !kept_[n] &&
+                             accumulator_of(step.dtype) == DType::f32 &&
+                             formula_[step.arguments[0]].dtype == DType::f32;
+    return only_rounds ? step.arguments[0] : n;
+  }
+
   int slot_of(size_t n) const { return formula_[n].slot; }
   const char* bits_type(size_t n) const {
     return width(formula_[n].dtype) == 64 ? "bits64 " : "uint ";

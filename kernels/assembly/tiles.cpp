@@ -24,16 +24,12 @@ constexpr Entry for_attention(Engine engine, int rows, int columns, int stages) 
   return {Workload::Kind::attention, {engine, rows, columns, 128, 2 * rows, 0, stages}};
 }
 
-constexpr Entry for_thin_blocks(Engine engine, int rows, int depth) {
-  return {Workload::Kind::thin_blocks, {engine, rows, 64, depth, 128, 1}};
-}
-
-constexpr Entry for_wide_blocks(int rows, int columns, int depth, int threads, int across) {
-  return {Workload::Kind::wide_blocks, {Engine::subgroup_matrices, rows, columns, depth, threads, across}};
+constexpr Entry for_blocks(Engine engine, int rows, int depth, int threads, int across) {
+  return {Workload::Kind::block_matmul, {engine, rows, 64, depth, threads, across}};
 }
 
 Skeleton skeleton_for(Workload::Kind kind) {
-  if (kind == Workload::Kind::thin_blocks || kind == Workload::Kind::wide_blocks) return Skeleton::block_matmul;
+  if (kind == Workload::Kind::block_matmul) return Skeleton::block_matmul;
   return kind == Workload::Kind::attention ? Skeleton::attention : Skeleton::matmul;
 }
 
@@ -65,8 +61,7 @@ constexpr std::array entries{for_matmul({Engine::portable, 128, 128, 8, 256, 16}
                              for_attention(Engine::group_matrices, 64, 64, 0),
                              for_attention(Engine::group_matrices, 128, 64, 0),
                              for_attention(Engine::group_matrices, 128, 128, 0),
-for_thin_blocks(Engine::mma, 64, 128), for_thin_blocks(Engine::mma, 64, 64), for_thin_blocks(Engine::mma, 128, 64), for_thin_blocks(Engine::subgroup_matrices, 64, 128), for_thin_blocks(Engine::subgroup_matrices, 64, 64), for_thin_blocks(Engine::subgroup_matrices, 128, 64),
-for_wide_blocks(128, 128, 64, 256, 2), for_wide_blocks(128, 128, 32, 128, 2), for_wide_blocks(128, 256, 32, 256, 4), for_wide_blocks(256, 128, 32, 256, 2)};
+for_blocks(Engine::mma, 64, 128, 128, 1), for_blocks(Engine::mma, 64, 64, 128, 1), for_blocks(Engine::mma, 128, 64, 256, 1), for_blocks(Engine::mma, 128, 64, 256, 2), for_blocks(Engine::mma, 64, 64, 128, 2), for_blocks(Engine::mma, 64,128,256,2), for_blocks(Engine::subgroup_matrices, 64, 128, 128, 1), for_blocks(Engine::subgroup_matrices, 64, 64, 128, 1), for_blocks(Engine::subgroup_matrices, 128, 64, 256, 1), for_blocks(Engine::subgroup_matrices, 128, 64, 256, 2), for_blocks(Engine::subgroup_matrices, 64, 64, 128, 2), for_blocks(Engine::subgroup_matrices, 64,128,256,2)};
 
 /// Fastest first.
 constexpr std::array default_tiles{
@@ -106,7 +101,7 @@ bool fits_blocks(const Tile& given, const Target& target) {
   const int slab = (given.rows + given.columns) * (tile.depth / 8 + (tile.engine == Engine::mma ? 4 : 1));
   const int strip = tile.across * n * (tile.rows / 4 + 1);
   return subgroups >= tile.across && tile.rows * tile.across % (subgroups * m) == 0 &&
-         tile.columns % (tile.across * n) == 0 && tile.depth % k == 0 &&
+         tile.columns % (tile.across * n) == 0 && tile.depth % k == 0 && tile.columns * tile.depth / 8 >= tile.threads &&
          std::cmp_less(16 * std::max(slab, strip), target.local_memory);
 }
 
@@ -114,7 +109,8 @@ bool fits(Skeleton skeleton, const Tile& tile, DType dtype, const Target& target
   if (std::cmp_greater(tile.threads, target.max_group_size)) return false;
   if (skeleton == Skeleton::block_matmul) return fits_blocks(tile, target);
   const MatrixUnits& units = target.matrix_units;
-  const bool suits_cooperative = dtype == DType::f16 && target.subgroups.can_make_up(tile.threads);
+  const bool takes_bf16 = units.has_bf16 && skeleton == Skeleton::matmul;
+  const bool suits_cooperative = (dtype == DType::f16 || (dtype == DType::bf16 && takes_bf16)) && target.subgroups.can_make_up(tile.threads);
   const bool suits_ptx = (dtype == DType::f16 || dtype == DType::bf16) &&
                          arena_size(skeleton, tile) <= units.ptx_memory;
   switch (tile.engine) {
@@ -154,10 +150,10 @@ std::vector<KernelNumber> candidate_tiles(Workload workload, const Target& targe
 Tile block_tile(Tile tile, int64_t vectors, const Target& target) {
   const auto [m, n, k] = fragment_for(tile.engine, target);
   // Narrow subgroups are too many to have rows of their own.
-  tile.across = std::max(tile.across, tile.threads / target.subgroups.size * m / tile.rows);
-  const bool is_thin = tile.columns <= 64;
-  const int fewest = std::max(16, tile.across * n);
-  while (is_thin && tile.columns > fewest && 2 * vectors <= tile.columns) tile.columns /= 2;
+  const int least_across = std::max(tile.threads / target.subgroups.size * m / tile.rows, 1);
+  while (tile.columns > std::max({16, least_across * n, 8 * tile.threads / tile.depth}) && 2 * vectors <= tile.columns)
+    tile.columns /= 2;
+  tile.across = std::max(std::min(tile.across, tile.columns / n), least_across);
   return tile;
 }
 

@@ -17,6 +17,7 @@ struct MatrixUnits {
 
   std::array<int, 3> fragment{};  // m, n and k of a subgroup's cooperative matrices
   bool has_group_matrices = false;
+  bool has_bf16 = false;  // in all the cooperative matrices that take f16
 };
 
 /// Threads that run in step, and can exchange values with no barrier.

@@ -35,19 +35,6 @@ void define_share_arrays(SourceWriter& writer) {
   writer.define("SHARE_ARRAYS", arrays);
 }
 
-/// Those that start a group's work, with each one's matrix and its elements in a cache line.
-void define_leading_parts(SourceWriter& writer) {
-  std::string calls;
-  for (size_t number = 0; const Part& part : writer.variant.parts) {
-    if (!part.is_chained && part.along_k) {
-      calls += text(" EACH(", number, ", ", int{part.matrix}, ", ",
-                    128 / unit_of(writer.variant.dtypes[part.matrix]), ")");
-    }
-    ++number;
-  }
-  writer.define("LEADING_PARTS(EACH)", calls);
-}
-
 void define_factor(SourceWriter& writer, std::string_view name, size_t slot, DType accumulator) {
   const DType dtype = writer.variant.dtypes[slot];
   writer.define(name, "_ELEMENT(index) ", element_of(slot, dtype, accumulator, "index"));
@@ -102,7 +89,6 @@ void add_vector_products(SourceWriter& writer) {
   writer.define("ROW_AXIS ", variant.rank - (has_blocks ? 3 : 2));
   writer.define("PART_COUNT ", variant.parts.size());
   define_share_arrays(writer);
-  define_leading_parts(writer);
   writer.line(embedded::lanes);
   if (!variant.before.empty()) {
     define_before(writer, DType::f32);

@@ -1,4 +1,4 @@
-// C = A B in f16, with the tiling within a group left to the driver. STAGES slabs are unrolled, so
+// C = A B in 16 bits, with the tiling within a group left to the driver. STAGES slabs are unrolled, so
 // that it can overlap their loads.
 
 #if A_LAYOUT == 1
@@ -19,8 +19,8 @@
 
 #define ADD_SLAB(a_layout, b_layout)                                             \
   {                                                                              \
-    Matrix(float16_t, ROWS, DEPTH, A) a;                                         \
-    Matrix(float16_t, DEPTH, COLUMNS, B) b;                                      \
+    Matrix(Half, ROWS, DEPTH, A) a;                                              \
+    Matrix(Half, DEPTH, COLUMNS, B) b;                                           \
     coopMatLoadTensorNV(a, floats1, ALIGNED(MATRIX_START(1)), A_PART(a_layout, ALIGNED(k))); \
     coopMatLoadTensorNV(b, floats2, ALIGNED(MATRIX_START(2)), B_PART(b_layout, ALIGNED(k))); \
     sums = coopMatMulAdd(a, b, sums);                                            \
@@ -29,6 +29,15 @@
 
 // The lines that can be read: across k, a stored row has room up to a multiple of 8.
 #define READABLE(axis, along_k) (along_k ? EXTENT(axis) : (EXTENT(axis) + 7) & ~7)
+
+// Nothing says how a matrix would be rounded to bf16, so that is stored an element at a time.
+float emitted(const in uint down, const in uint along, const in float sum, const in int batch,
+              const in int first_row, const in int first_column) {
+  int row = first_row + int(down);
+  int column = first_column + int(along);
+  if (row < EXTENT(M) && column < EXTENT(N)) EMIT(PLACE_OF(0), sum)
+  return sum;
+}
 
 KERNEL(NO_SHARED_ARRAYS)
   LOCATE_TILE
@@ -54,6 +63,9 @@ KERNEL(NO_SHARED_ARRAYS)
   [[dont_unroll]] while (k + DEPTH <= unchecked_depth) ADD_SLAB(a_unchecked, b_unchecked)
   [[dont_unroll]] while (k < EXTENT(K)) ADD_SLAB(a_checked, b_checked)
 
+#if MULTIPLIES_BF16 && OUTPUT_WIDTH == 16
+  coopMatPerElementNV(sums, sums, emitted, batch, first_row, first_column);
+#else
   DECLARE_LAYOUT(c_layout, Checked, EXTENT(M), EXTENT(N), ALIGNED(STRIDE(0, M)))
   c_layout = sliceTensorLayoutNV(c_layout, first_row, ROWS, first_column, COLUMNS);
 #if OUTPUT_WIDTH == 16
@@ -66,4 +78,5 @@ KERNEL(NO_SHARED_ARRAYS)
   }
 #endif
   coopMatStoreTensorNV(result, floats0, ALIGNED(MATRIX_START(0)), c_layout);
+#endif
 END_KERNEL

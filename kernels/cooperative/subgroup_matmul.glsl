@@ -1,4 +1,4 @@
-// C = A B in f16 with VK_KHR_cooperative_matrix. The group passes slabs of DEPTH through one or two
+// C = A B in 16 bits with VK_KHR_cooperative_matrix. The group passes slabs of DEPTH through one or two
 // STAGES in shared memory, fetching the next while it multiplies one. Its subgroups, ACROSS along a
 // row, each hold a part of the tile as fragments of FRAGMENT_M x FRAGMENT_N.
 
@@ -76,12 +76,12 @@ KERNEL(SHARED(uvec4, A_slabs, STAGES * SLAB(A)) SHARED(uvec4, B_slabs, STAGES * 
       FETCH(B, 2, N, first_column, next_k, true)
     }
     UNROLL for (int k = 0; k < DEPTH; k += FRAGMENT_K) {
-      coopmat<float16_t, gl_ScopeSubgroup, FRAGMENT_K, FRAGMENT_N, gl_MatrixUseB> b[PART_COLUMNS / FRAGMENT_N];
+      coopmat<Half, gl_ScopeSubgroup, FRAGMENT_K, FRAGMENT_N, gl_MatrixUseB> b[PART_COLUMNS / FRAGMENT_N];
       UNROLL for (int j = 0; j < PART_COLUMNS / FRAGMENT_N; ++j) {
         LOAD_FRAGMENT(b[j], B, part_column + j * FRAGMENT_N, k, !B_ALONG_K);
       }
       UNROLL for (int i = 0; i < PART_ROWS / FRAGMENT_M; ++i) {
-        coopmat<float16_t, gl_ScopeSubgroup, FRAGMENT_M, FRAGMENT_K, gl_MatrixUseA> a;
+        coopmat<Half, gl_ScopeSubgroup, FRAGMENT_M, FRAGMENT_K, gl_MatrixUseA> a;
         LOAD_FRAGMENT(a, A, part_row + i * FRAGMENT_M, k, A_ALONG_K);
         UNROLL for (int j = 0; j < PART_COLUMNS / FRAGMENT_N; ++j) sums[i][j] = coopMatMulAdd(a, b[j], sums[i][j]);
       }

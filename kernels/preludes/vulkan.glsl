@@ -22,6 +22,12 @@
 #extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
 #extension GL_KHR_cooperative_matrix : require
 #extension GL_KHR_memory_scope_semantics : require
+#if MULTIPLIES_BF16
+#extension GL_EXT_bfloat16 : require
+#define Half bfloat16_t
+#else
+#define Half float16_t
+#endif
 #if COOPERATIVE == 2
 #extension GL_NV_cooperative_matrix2 : require
 #endif
@@ -121,7 +127,7 @@ layout(std140, binding = 0) uniform Parameters { ivec4 parameters[(PARAMETER_COU
 #ifdef COOPERATIVE
 #define FLOAT_OF_WIDTH_8 uint  // only `after` has operands of these widths
 #define FLOAT_OF_WIDTH_64 uint
-#define FLOAT_OF_WIDTH_16 float16_t
+#define FLOAT_OF_WIDTH_16 Half
 #define FLOAT_OF_WIDTH_32 float
 #define BIND_FLOATS(slot, width, access) BIND_AS(slot, access, FLOAT_OF_WIDTH_##width, floats)
 #else

@@ -1,10 +1,26 @@
-// What blocks.inc needs to read the operand MATRIX, whose format is FORMAT.
+// What blocks.inc needs to read the operand MATRIX, whose format is FORMAT. A thread takes
+// WORDS neighbouring words of codes.
 
 #define UNIT(at, i) LOAD16(MATRIX, (at) + (i))
-#define WORD(at, i, word) (UNIT(at, (i) + 2 * (word)) | UNIT(at, (i) + 2 * (word) + 1) << 16)
 #define ALIGNED_WORD(at, i) LOAD_WORD(MATRIX, ((at) >> 1) + ((i) >> 1))
 #define PACKED_WORD(at, i, word) \
   word_of(LOAD128(MATRIX, (CAST(uint, at) >> 3) + (CAST(uint, i) >> 3)), ((i) >> 1 & 3) + (word))
+
+// Words that may start at an odd unit are cut from aligned ones, which halves the loads. The load
+// after the last is repeated where it is not needed, since it may lie past the operand's end.
+#define WORD(at, i, word) WORD_FROM((at) + (i), word)
+#define WORD_FROM(unit, word)                                                                  \
+  cut_word(LOAD_WORD(MATRIX, ((unit) >> 1) + (word)),                                          \
+           LOAD_WORD(MATRIX, ((unit) >> 1) + (word) + ((word) + 1 < WORDS ? 1 : (unit) & 1)), (unit) & 1)
+
+FUNCTION uint cut_word(uint low, uint high, int skipped_units) {
+#if PTX_ARCHITECTURE >= 50
+  asm("shf.r.wrap.b32 %0, %0, %1, %2;" : "+r"(low) : "r"(high), "r"(16 * skipped_units));
+  return low;
+#else
+  return skipped_units == 0 ? low : low >> 16 | high << 16;
+#endif
+}
 
 // Where a team's row starts, in a product. Those past the last repeat it.
 #define ROW_START(item) (at[MATRIX] + (first_row + min(own_row + (item), rows - 1)) * STRIDE(MATRIX, ROW_AXIS))
@@ -25,8 +41,9 @@ FUNCTION float value_of(uint codes, int e, int zero, float scale, float bias) {
 // Declares the `value` that comes `i`th in the order of a row's codes, and its place `k` in the row.
 #define DECODE_ONE(row_start, i)                                                                 \
   int start = (row_start) + (i) / BLOCK_LENGTH * BLOCK_UNITS;                                    \
-  int j = (i) % BLOCK_LENGTH / 8 * 4;                                                            \
+  int j = (i) % BLOCK_LENGTH / (8 * WORDS) * (4 * WORDS);                                        \
+  int word = (i) / 8 % WORDS;                                                                    \
   int high = (i) / 4 % 2;                                                                        \
-  int k = (i) - (i) % BLOCK_LENGTH + FIRST_VALUE(FORMAT(apart), j, high) + (i) % 4;              \
-  float value = value_of(FORMAT(codes)(start, j, 0, high), (i) % 4, FORMAT(zero),                \
+  int k = (i) - (i) % BLOCK_LENGTH + FIRST_VALUE(FORMAT(apart), j, high) + 4 * word + (i) % 4;   \
+  float value = value_of(FORMAT(codes)(start, j, word, high), (i) % 4, FORMAT(zero),             \
                          FORMAT(scale)(start, j, high), FORMAT(bias)(start, j, high));

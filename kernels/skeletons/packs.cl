@@ -15,6 +15,8 @@
   }
 #define UNPACK_f32(held, e) FLOAT_OF_BITS(word_of(held[(e) / 4], (e) % 4))
 
+#define WORDS 2
+
 // A block of `format` has `length` values in so many 16-bit `units`.
 #define FETCH_BLOCKS(format, length, units, held, start, pack)                                          \
   {                                                                                                     \

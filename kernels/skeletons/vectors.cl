@@ -58,19 +58,6 @@
   }                                                                                                     \
   BARRIER();
 
-// Asks for the start of a band, which can then arrive while the vector is staged.
-#if defined(PREFETCH) && defined(STAGED_LENGTH)
-#define FETCH_AHEAD(part, slot, line)                                                         \
-  {                                                                                           \
-    LOCATE_BAND(part)                                                                         \
-    int ahead = LOCAL_ID * line;                                                              \
-    if (ahead < (band_length - 1) * STRIDE(slot, ROW_AXIS) && STRIDE(slot, ROW_AXIS) > 0)     \
-      PREFETCH(slot, at[slot] + band_start * STRIDE(slot, ROW_AXIS) + ahead);                 \
-  }
-#else
-#define FETCH_AHEAD(part, slot, line)
-#endif
-
 #ifndef STAGED_LENGTH
 #define STAGING_ARRAYS
 #define STAGE(length)
@@ -79,5 +66,4 @@
 KERNEL(SHARE_ARRAYS STAGING_ARRAYS)
   int band = GROUP_ID / VECTOR_COUNT;
   LOCATE(GROUP_ID % VECTOR_COUNT, ROW_AXIS)
-  LEADING_PARTS(FETCH_AHEAD)
   STAGE((band < END_BAND(PART_COUNT - 1) ? DEPTH : 0))

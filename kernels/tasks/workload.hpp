@@ -8,8 +8,7 @@ namespace gpud::core {
 
 /// A job that has several kernels, among which each device is tuned.
 struct Workload {
-  /// The last two are BlockMatmuls, of few vectors and of many.
-  enum class Kind : uint8_t { small_matmul, large_matmul, attention, thin_blocks, wide_blocks };
+  enum class Kind : uint8_t { small_matmul, large_matmul, attention, block_matmul };
 
   Kind kind;
   DType dtype;

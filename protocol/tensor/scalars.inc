@@ -31,11 +31,12 @@ FUNCTION uint encode_f16(float value) {
 #else
   uint sign_bit = (BITS_OF_FLOAT(value) >> 16) & 0x8000u;
   uint magnitude = BITS_OF_FLOAT(value) & 0x7fffffffu;
-  // NaN, or 2^16 and above. They share a return, since GCC vectorises no function with five.
-  if (magnitude >= 0x47800000u) return sign_bit | 0x7c00u | CAST(uint, magnitude > 0x7f800000u) << 9;
-  if (magnitude >= 0x38800000u) return sign_bit | shift_to_nearest(magnitude - 0x38000000u, 13u);
-  if (magnitude < 0x33000000u) return sign_bit;  // below half the least subnormal
-  return sign_bit | shift_to_nearest((magnitude & 0x7fffffu) | 0x800000u, 126u - (magnitude >> 23));
+  // It has no branch, which would cost a GPU more than all the arithmetic.
+  uint exponent = magnitude >> 23;
+  uint significand = exponent >= 113u ? magnitude - 0x38000000u : (magnitude & 0x7fffffu) | 0x800000u;
+  uint dropped = exponent >= 113u ? 13u : exponent <= 101u ? 25u : 126u - exponent;
+  uint rounded = shift_to_nearest(significand, dropped);
+  return sign_bit | (rounded < 0x7c00u ? rounded : 0x7c00u) | (magnitude > 0x7f800000u ? 0x200u : 0u);
 #endif
 }
 

@@ -25,6 +25,14 @@ std::optional<DType> half_type_of(const Heads& heads) {
   return half;
 }
 
+/// Their tiles are so large that a short cache may leave most cores idle.
+bool gains_by_matrix_units(const Heads& heads, Term key_heads, int64_t cores) {
+  const Term rows = heads.sharing_rows();
+  if (rows <= most_rows_without_matrix_units) return false;
+  return heads.key_count() > most_unstriped_keys || rows > 2 * Attention::few_tuned_rows ||
+         key_heads * divide_up(rows, most_rows_without_matrix_units) > 2 * cores / 2;
+}
+
 int portable_rows_for(const Heads& heads, Term key_heads, int64_t cores) {
   const Term rows = heads.sharing_rows();
   // Over a short cache, loading keys again costs less than leaving cores idle.
@@ -45,7 +53,7 @@ Spread spread_of(const Builder& builder, const Heads& heads) {
   const Term rows = heads.sharing_rows();
   Spread spread;
   if (const std::optional<DType> half = half_type_of(heads);
-      half && rows > most_rows_without_matrix_units) {
+      half && gains_by_matrix_units(heads, key_heads, cores)) {
     spread.kernel = builder.kernel_for({Workload::Kind::attention, *half}).number;
     spread.half = *half;
   }

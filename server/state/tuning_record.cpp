@@ -12,8 +12,7 @@ std::string name_of(Workload workload) {
   using enum Workload::Kind;
   if (workload.is_matmul())
     return text(workload.kind == large_matmul ? "large " : "small ", workload.dtype, " matmul");
-  if (workload.kind == attention) return text(workload.dtype, " attention");
-  return text(workload.kind == thin_blocks ? "thin" : "wide", " quantized matmul");
+  return workload.kind == attention ? text(workload.dtype, " attention") : "quantized matmul";
 }
 
 TuningRecord::TuningRecord(const std::filesystem::path& state_dir, const DeviceInfo& device)

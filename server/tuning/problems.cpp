@@ -18,8 +18,7 @@ Problem Problems::timed() {
     const Dims shape{side / 128, side / 2, 128};
     return {{random(shape), random(shape), random(shape)}};
   }
-  if (workload_.kind == Workload::Kind::thin_blocks) return quantized(64, side, side);
-  if (workload_.kind == Workload::Kind::wide_blocks) return quantized(std::min<int64_t>(side, 512), side, side);
+  if (workload_.kind == Workload::Kind::block_matmul) return quantized(64, side, side);
   const int64_t extent =
       workload_.kind == Workload::Kind::large_matmul ? side : std::max<int64_t>(side / 4, 128);
   return {{random({extent, extent}), random({extent, extent})}};
@@ -27,8 +26,7 @@ Problem Problems::timed() {
 
 std::vector<Problem> Problems::odd() {
   if (workload_.kind == Workload::Kind::attention) return odd_attention();
-  if (workload_.kind == Workload::Kind::thin_blocks) return {quantized(5, 139, 1120), quantized(27, 139, 416)};
-  if (workload_.kind == Workload::Kind::wide_blocks) return {quantized(267, 277, 416)};
+  if (workload_.kind == Workload::Kind::block_matmul) return {quantized(9, 139, 1120), quantized(27, 139, 416)};
   return odd_matmuls();
 }
 

@@ -21,6 +21,9 @@ constexpr Milliseconds longest_retry_delay = 1s;
 /// session anyway.
 constexpr Milliseconds longest_refusal = 2s;
 
+constexpr Milliseconds longest_polled_wait = 10ms;
+constexpr std::chrono::microseconds polling_margin = 300us;
+
 constexpr size_t quickly_sent = 64 * kibibyte;
 constexpr Milliseconds longest_close = 2s;
 
@@ -81,8 +84,27 @@ void Connection::flush() {
 
 void Connection::wait_until(const std::function<bool()>& is_done) {
   flush();
-  guarded([&] { poll_briefly([&] { return is_done() || !is_attached_ || read(); }); });
+  if (is_done()) return;
+  const Clock::time_point start = Clock::now();
+  guarded([&] { poll_when_due(is_done); });
   pump_until(is_done);
+  last_wait_ = Clock::now() - start;
+}
+
+// A loop's waits are alike, and waking from sleep takes a few percent of a short one. A CPU device
+// may need this very core.
+void Connection::poll_when_due(const std::function<bool()>& is_done) {
+  const auto has_news = [&] { return is_done() || !is_attached_ || read(); };
+  const Clock::time_point due = Clock::now() + last_wait_;
+  const bool is_gpu = welcome_.device && welcome_.device->kind < DeviceKind::cpu;
+  if (poll_briefly(has_news) || !is_gpu || last_wait_ > longest_polled_wait) return;
+  while (!is_done() && is_attached_ && Clock::now() < due + polling_margin) {
+    const bool has_room = write();
+    const Clock::time_point now = Clock::now();
+    const auto nap = std::chrono::floor<Milliseconds>(due - polling_margin - now);
+    if (nap > 0ms) wait_for(stream_.socket(), !has_room, now + nap);
+    poll_briefly(has_news);
+  }
 }
 
 void Connection::poll() {

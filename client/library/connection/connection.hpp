@@ -67,6 +67,7 @@ class Connection {
   void guarded(const Action& action);
 
   void pump_until(const std::function<bool()>& is_done);
+  void poll_when_due(const std::function<bool()>& is_done);
 
   void end(const std::string& reason, Milliseconds patience) noexcept;
 
@@ -101,6 +102,7 @@ class Connection {
   Clock::time_point last_progress_;  // what a new connection does by itself is none
   uint64_t peer_received_ = 0;       // as of the last welcome
   std::optional<Error> drop_cause_;
+  Clock::duration last_wait_{};
 
   uint64_t cancelled_ = 0;
   std::atomic<bool> wants_cancel_{false};

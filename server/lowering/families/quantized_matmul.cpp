@@ -17,9 +17,9 @@ constexpr int64_t values_per_piece = int64_t{1} << 24;
 /// Matrix units need more rows at a time to fill the device.
 constexpr int64_t rounded_values_per_piece = int64_t{1} << 26;
 
-/// From here to there, the time goes on reading the weight, once a tile takes the vectors together.
-constexpr int64_t least_thin_vectors = 3;
-constexpr int64_t most_thin_vectors = 128;
+/// Between these, a BlockMatmul is quicker than either.
+constexpr int64_t least_tiled_vectors = 6;
+constexpr int64_t most_tiled_vectors = 96;
 
 /// Each row of x meets each row of the weight. All three have one batch shape.
 struct QuantizedProduct {
@@ -60,13 +60,11 @@ struct QuantizedProduct {
   /// Null if no BlockMatmul suits.
   const Candidate* tiles_for(const Builder& builder) const {
     const Term vectors = x.shape()[last() - 1];
-    if (!is_fast || vectors < least_thin_vectors || output.rank() + 3 > max_rank ||
+    if (!is_fast || vectors < least_tiled_vectors || vectors > most_tiled_vectors || output.rank() + 3 > max_rank ||
         builder.limits().portable_dtypes.contains(DType::f16)) {
       return nullptr;
     }
-    const Candidate& kernel = builder.kernel_for(
-        {vectors <= most_thin_vectors ? Workload::Kind::thin_blocks : Workload::Kind::wide_blocks,
-         DType::f16});
+    const Candidate& kernel = builder.kernel_for({Workload::Kind::block_matmul, DType::f16});
     return kernel.number != 0 ? &kernel : nullptr;
   }
 
