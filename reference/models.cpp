@@ -115,7 +115,8 @@ class Attention {
         factor_dtype_(dtype_),
         rows_(query_.shape.begin(), query_.shape.end() - 1) {
     for (Array* input : {&query_, &key_, &value_}) *input = converted(*input, dtype_);
-    if (const DType stored = call.inputs[1].dtype; dtype_ == DType::f32 && call.integer("fast") != 0) {
+    if (const DType stored = call.inputs[1].dtype;
+        dtype_ == DType::f32 && call.integer("fast") != 0) {
       if (stored == DType::f16 || stored == DType::bf16) factor_dtype_ = stored;
       if (has_blocks(stored)) factor_dtype_ = DType::f16;
     }
@@ -140,7 +141,9 @@ class Attention {
 
   /// How far a factor may move when `fast` rounds it. Decoded blocks reach f16's subnormals early.
   Real rounding_of(Real factor) const {
-    return factor_dtype_ == dtype_ ? 0 : std::max(std::abs(factor), 0x1p-7L) * unit_roundoff(factor_dtype_);
+    return factor_dtype_ == dtype_
+               ? 0
+               : std::max(std::abs(factor), 0x1p-7L) * unit_roundoff(factor_dtype_);
   }
 
   /// The matrix of `array` that serves a row of the result.
@@ -213,7 +216,7 @@ class Attention {
   Array query_, key_, value_;
   DType dtype_;
   DType factor_dtype_;  // what the factors of both products may be rounded to
-  Shape rows_;  // the result's shape without its last axis
+  Shape rows_;          // the result's shape without its last axis
 };
 
 }  // namespace

@@ -45,7 +45,8 @@ Effort effort_of(const Task& task, const DeviceClass& device, const kernels::Tar
   const auto groups = static_cast<double>(kernels::plan_grid(task, target, variant).groups);
   Effort effort{.setup_seconds = groups * variant.group_size / device.threads};
   if (variant.staged_length > 0) effort.stagings = groups;
-  if (variant.tile.engine != kernels::Engine::portable && !target.is_software) effort.speedup = matrix_unit_speedup;
+  if (variant.tile.engine != kernels::Engine::portable && !target.is_software)
+    effort.speedup = matrix_unit_speedup;
 
   const Dims& shape = task.shape();
   const kernels::Tile& tile = variant.tile;

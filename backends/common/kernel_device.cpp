@@ -170,7 +170,12 @@ std::vector<Candidate> KernelDevice::candidates(Workload workload) const {
   std::vector<Candidate> found;
   for (const KernelNumber number : kernels::candidate_tiles(workload, target_)) {
     const kernels::Tile& tile = kernels::numbered_tile(number);
-    found.push_back({.name = name_of(tile), .number = number, .alignment = alignment_for(tile.engine), .uses_matrix_units = tile.engine != kernels::Engine::portable, .tile_rows = tile.rows, .tile_columns = tile.columns});
+    found.push_back({.name = name_of(tile),
+                     .number = number,
+                     .alignment = alignment_for(tile.engine),
+                     .uses_matrix_units = tile.engine != kernels::Engine::portable,
+                     .tile_rows = tile.rows,
+                     .tile_columns = tile.columns});
   }
   return found;
 }

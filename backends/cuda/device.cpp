@@ -55,12 +55,14 @@ class CudaDevice final : public KernelDevice {
 
   Limits limits() const override {
     Limits limits = typical_limits(class_of(device_), target());
-    limits.rates.effort = [of_our_kernel = limits.rates.effort, architecture = compiler_.architecture()](const Task& task) {
+    limits.rates.effort = [of_our_kernel = limits.rates.effort,
+                           architecture = compiler_.architecture()](const Task& task) {
       Effort effort = of_our_kernel(task);
       // cuBLASLt pads much as our kernel does, but shares a long k among the multiprocessors.
       if (is_for_cublas(task)) {
         effort.idleness = 1;
-        if (has_tensor_cores(architecture, task.operands[1].dtype)) effort.speedup = matrix_unit_speedup;
+        if (has_tensor_cores(architecture, task.operands[1].dtype))
+          effort.speedup = matrix_unit_speedup;
       }
       return effort;
     };

@@ -36,9 +36,8 @@ std::vector<Entry> half_products(Function list, VkPhysicalDevice device, VkStruc
   std::vector<Entry> entries(count, Entry{type});
   list(device, &count, entries.data());
   std::erase_if(entries, [&](const Entry& entry) {
-    return entry.scope != scope || entry.AType != half ||
-           entry.BType != entry.AType || entry.CType != VK_COMPONENT_TYPE_FLOAT32_KHR ||
-           entry.ResultType != entry.CType;
+    return entry.scope != scope || entry.AType != half || entry.BType != entry.AType ||
+           entry.CType != VK_COMPONENT_TYPE_FLOAT32_KHR || entry.ResultType != entry.CType;
   });
   return entries;
 }
@@ -55,7 +54,8 @@ std::array<int, 3> fragment_of(VkPhysicalDevice device, VkComponentTypeKHR half)
   for (const auto& entry : half_products<VkCooperativeMatrixPropertiesKHR>(
            instance_function<PFN_vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR>(
                "vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR"),
-           device, VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR, VK_SCOPE_SUBGROUP_KHR, half)) {
+           device, VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR, VK_SCOPE_SUBGROUP_KHR,
+           half)) {
     best = std::max(best, {static_cast<int>(entry.MSize), static_cast<int>(entry.NSize),
                            static_cast<int>(entry.KSize)});
   }
@@ -64,7 +64,8 @@ std::array<int, 3> fragment_of(VkPhysicalDevice device, VkComponentTypeKHR half)
 
 /// Whether groups of both the sizes that our tiles have can hold matrices of 32 x 32 blocks.
 bool has_group_matrices(VkPhysicalDevice device,
-                        const VkPhysicalDeviceCooperativeMatrix2FeaturesNV& features, VkComponentTypeKHR half) {
+                        const VkPhysicalDeviceCooperativeMatrix2FeaturesNV& features,
+                        VkComponentTypeKHR half) {
   if (!features.cooperativeMatrixWorkgroupScope || !features.cooperativeMatrixFlexibleDimensions ||
       !features.cooperativeMatrixReductions || !features.cooperativeMatrixConversions ||
       !features.cooperativeMatrixPerElementOperations ||
@@ -100,10 +101,12 @@ Cooperative find_cooperative_matrices(VkPhysicalDevice device) {
   if (!features->subgroups.cooperativeMatrix || !features->halves.shaderFloat16) return {};
   features->subgroups.cooperativeMatrixRobustBufferAccess = VK_FALSE;
 
-  units.has_group_matrices = has_group_matrices(device, features->groups, VK_COMPONENT_TYPE_FLOAT16_KHR);
+  units.has_group_matrices =
+      has_group_matrices(device, features->groups, VK_COMPONENT_TYPE_FLOAT16_KHR);
   units.has_bf16 = features->brain.shaderBFloat16CooperativeMatrix &&
                    fragment_of(device, VK_COMPONENT_TYPE_BFLOAT16_KHR) == units.fragment &&
-                   has_group_matrices(device, features->groups, VK_COMPONENT_TYPE_BFLOAT16_KHR) == units.has_group_matrices;
+                   has_group_matrices(device, features->groups, VK_COMPONENT_TYPE_BFLOAT16_KHR) ==
+                       units.has_group_matrices;
   Cooperative found{.units = units,
                     .extensions = {VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME},
                     .features = {features, &features->first}};

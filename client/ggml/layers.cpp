@@ -101,7 +101,8 @@ Tensor attention(const NodeReader& node) {
     require(broadcasts_batches(node.source(3), node.source(0)), "a mask that is tiled");
     inputs.push_back(mask_for(node, 3, node.source(0)->ne[1]));
   }
-  return gpud::apply("scaled_dot_product_attention", inputs, {{"scale", node.real(0)}, {"fast", true}})
+  return gpud::apply("scaled_dot_product_attention", inputs,
+                     {{"scale", node.real(0)}, {"fast", true}})
       .permute({0, 2, 1, 3});
 }
 

@@ -139,7 +139,8 @@ class Assembler : SourceWriter {
           text(" EACH(", slot, ", ", width(variant.dtypes[slot]), ", ", access_of(slot), ")");
     }
     define("OPERANDS(EACH)", operands);
-    define("PACKS_ARE_READ_ONLY ", variant.skeleton == Skeleton::block_product || variant.skeleton == Skeleton::block_matmul);
+    define("PACKS_ARE_READ_ONLY ", variant.skeleton == Skeleton::block_product ||
+                                       variant.skeleton == Skeleton::block_matmul);
   }
 
   void define_tile() {

@@ -35,7 +35,8 @@ Tile portable_tile(const Task& task, const Target& target, const HeadLayout& hea
   tile.across = std::min({tile.rows, packs, is_roomy ? 8 : 4});
   // A lone row is a short wait for memory, which more threads make shorter.
   const int wanted = tile.rows == 1 && is_roomy ? std::min(32 * packs, 512) : 256;
-  tile.threads = static_cast<int>(std::bit_floor(std::min<uint64_t>(target.max_group_size, wanted)));
+  tile.threads =
+      static_cast<int>(std::bit_floor(std::min<uint64_t>(target.max_group_size, wanted)));
 
   const auto team_size = [&] { return tile.threads * tile.across / tile.rows; };
   while (team_size() < packs || std::cmp_greater(local_memory_of(tile), target.local_memory)) {

@@ -75,10 +75,11 @@ class FormulaWriter {
               ? "STORE_IN_PACK("
               : text(writer_.variant.keeps_greatest ? "RAISE" : "STORE", width(step.dtype), "(",
                      int{step.slot}, ", PLACE_OF(", int{step.slot}, "), ");
-      all += text(
-          start,
-          has_bits(formula_[from]) ? bits_of(from) : text("encode_", step.dtype, "(v", unrounded(from), ")"),
-          "); ");
+      all +=
+          text(start,
+               has_bits(formula_[from]) ? bits_of(from)
+                                        : text("encode_", step.dtype, "(v", unrounded(from), ")"),
+               "); ");
     }
     return all;
   }

@@ -61,7 +61,18 @@ constexpr std::array entries{for_matmul({Engine::portable, 128, 128, 8, 256, 16}
                              for_attention(Engine::group_matrices, 64, 64, 0),
                              for_attention(Engine::group_matrices, 128, 64, 0),
                              for_attention(Engine::group_matrices, 128, 128, 0),
-for_blocks(Engine::mma, 64, 128, 128, 1), for_blocks(Engine::mma, 64, 64, 128, 1), for_blocks(Engine::mma, 128, 64, 256, 1), for_blocks(Engine::mma, 128, 64, 256, 2), for_blocks(Engine::mma, 64, 64, 128, 2), for_blocks(Engine::mma, 64,128,256,2), for_blocks(Engine::subgroup_matrices, 64, 128, 128, 1), for_blocks(Engine::subgroup_matrices, 64, 64, 128, 1), for_blocks(Engine::subgroup_matrices, 128, 64, 256, 1), for_blocks(Engine::subgroup_matrices, 128, 64, 256, 2), for_blocks(Engine::subgroup_matrices, 64, 64, 128, 2), for_blocks(Engine::subgroup_matrices, 64,128,256,2)};
+                             for_blocks(Engine::mma, 64, 128, 128, 1),
+                             for_blocks(Engine::mma, 64, 64, 128, 1),
+                             for_blocks(Engine::mma, 128, 64, 256, 1),
+                             for_blocks(Engine::mma, 128, 64, 256, 2),
+                             for_blocks(Engine::mma, 64, 64, 128, 2),
+                             for_blocks(Engine::mma, 64, 128, 256, 2),
+                             for_blocks(Engine::subgroup_matrices, 64, 128, 128, 1),
+                             for_blocks(Engine::subgroup_matrices, 64, 64, 128, 1),
+                             for_blocks(Engine::subgroup_matrices, 128, 64, 256, 1),
+                             for_blocks(Engine::subgroup_matrices, 128, 64, 256, 2),
+                             for_blocks(Engine::subgroup_matrices, 64, 64, 128, 2),
+                             for_blocks(Engine::subgroup_matrices, 64, 128, 256, 2)};
 
 /// Fastest first.
 constexpr std::array default_tiles{
@@ -98,10 +109,12 @@ bool fits_blocks(const Tile& given, const Target& target) {
   const auto [m, n, k] = fragment_for(given.engine, target);
   const Tile tile = block_tile(given, 1, target);
   const int subgroups = tile.threads / target.subgroups.size;
-  const int slab = (given.rows + given.columns) * (tile.depth / 8 + (tile.engine == Engine::mma ? 4 : 1));
+  const int slab =
+      (given.rows + given.columns) * (tile.depth / 8 + (tile.engine == Engine::mma ? 4 : 1));
   const int strip = tile.across * n * (tile.rows / 4 + 1);
   return subgroups >= tile.across && tile.rows * tile.across % (subgroups * m) == 0 &&
-         tile.columns % (tile.across * n) == 0 && tile.depth % k == 0 && tile.columns * tile.depth / 8 >= tile.threads &&
+         tile.columns % (tile.across * n) == 0 && tile.depth % k == 0 &&
+         tile.columns * tile.depth / 8 >= tile.threads &&
          std::cmp_less(16 * std::max(slab, strip), target.local_memory);
 }
 
@@ -110,7 +123,8 @@ bool fits(Skeleton skeleton, const Tile& tile, DType dtype, const Target& target
   if (skeleton == Skeleton::block_matmul) return fits_blocks(tile, target);
   const MatrixUnits& units = target.matrix_units;
   const bool takes_bf16 = units.has_bf16 && skeleton == Skeleton::matmul;
-  const bool suits_cooperative = (dtype == DType::f16 || (dtype == DType::bf16 && takes_bf16)) && target.subgroups.can_make_up(tile.threads);
+  const bool suits_cooperative = (dtype == DType::f16 || (dtype == DType::bf16 && takes_bf16)) &&
+                                 target.subgroups.can_make_up(tile.threads);
   const bool suits_ptx = (dtype == DType::f16 || dtype == DType::bf16) &&
                          arena_size(skeleton, tile) <= units.ptx_memory;
   switch (tile.engine) {
@@ -151,7 +165,8 @@ Tile block_tile(Tile tile, int64_t vectors, const Target& target) {
   const auto [m, n, k] = fragment_for(tile.engine, target);
   // Narrow subgroups are too many to have rows of their own.
   const int least_across = std::max(tile.threads / target.subgroups.size * m / tile.rows, 1);
-  while (tile.columns > std::max({16, least_across * n, 8 * tile.threads / tile.depth}) && 2 * vectors <= tile.columns)
+  while (tile.columns > std::max({16, least_across * n, 8 * tile.threads / tile.depth}) &&
+         2 * vectors <= tile.columns)
     tile.columns /= 2;
   tile.across = std::max(std::min(tile.across, tile.columns / n), least_across);
   return tile;

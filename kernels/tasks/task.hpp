@@ -129,7 +129,9 @@ struct BlockMatmul {
 };
 
 struct Task {
-  std::variant<Map, Reduce, Pick, Matmul, Matvec, Attention, Blend, Decode, BlockProduct, BlockMatmul> kind;
+  std::variant<Map, Reduce, Pick, Matmul, Matvec, Attention, Blend, Decode, BlockProduct,
+               BlockMatmul>
+      kind;
 
   /// The first is an output. Then come those that the kind names, and the others in any order, with
   /// the counters last. All have the task's shape, which is not empty, with stride 0 along any axis

@@ -20,7 +20,7 @@ enum class InputRole : uint8_t {
   converted,  // is converted to the type that the others decide
   condition,
   index,
-  blocks,  // quantized, and decoded
+  blocks,           // quantized, and decoded
   value_or_blocks,  // a value, which counts as f32 if it is quantized
 };
 

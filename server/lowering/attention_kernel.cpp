@@ -68,9 +68,9 @@ class Inputs {
  private:
   Operand query() const {
     const Operand& x = heads_.query;
-    const bool is_ready =
-        is_tuned_ ? (x.dtype() == half_ || x.dtype() == heads_.dtype) && has_packs(x)
-                  : is_single_or_half(x.dtype()) && x.shape().back() % pack == 0;
+    const bool is_ready = is_tuned_
+                              ? (x.dtype() == half_ || x.dtype() == heads_.dtype) && has_packs(x)
+                              : is_single_or_half(x.dtype()) && x.shape().back() % pack == 0;
     return is_ready ? x : padded_copy(x, heads_.dtype);
   }
 
@@ -92,7 +92,8 @@ class Inputs {
     if (x.dtype() == dtype && has_aligned_rows(x.view, x.rank() - 1)) return x;
     const Expression distinct = x.with(without_repeats(x.view, 1));
     const Operand copy = builder_.aligned_temporary(dtype, distinct.shape());
-    builder_.assign(copy, is_boolean ? where(distinct, {0.0, dtype}, {-HUGE_VAL, dtype}) : distinct);
+    builder_.assign(copy,
+                    is_boolean ? where(distinct, {0.0, dtype}, {-HUGE_VAL, dtype}) : distinct);
     return copy.broadcast(x.shape());
   }
 
@@ -115,8 +116,8 @@ class Inputs {
   DType half_;
 };
 
-/// Gives the output, Q, K, V and any mask the axes of an Attention. The output has its stripes before
-/// its last axis. False if they have too many axes, or are too far apart for one launch.
+/// Gives the output, Q, K, V and any mask the axes of an Attention. The output has its stripes
+/// before its last axis. False if they have too many axes, or are too far apart for one launch.
 bool arrange_axes(std::vector<Operand>& own, const Limits& limits) {
   const size_t rows_axis = own[1].rank() - 2;
   const Term queries = own[1].shape()[rows_axis];
@@ -191,20 +192,23 @@ bool attend_in_one_kernel(Builder& builder, const Heads& heads) {
       is_in_place ? heads.output : builder.temporary(heads.dtype, shape.with_last({padded}));
   const Operand by_stripe = result.expanded(last, spread.stripes);
   const Operand stored =
-      is_striped ? builder.temporary(DType::f32, by_stripe.shape().with_last({padded + Attention::stripe_tail})) : by_stripe;
+      is_striped ? builder.temporary(DType::f32,
+                                     by_stripe.shape().with_last({padded + Attention::stripe_tail}))
+                 : by_stripe;
 
   std::vector<Operand> own = inputs.all();
   own.insert(own.begin(), stored);
   if (!arrange_axes(own, builder.limits())) return false;
-  builder.add({.kind = Attention{.kernel = spread.kernel,
-                                 .rows = spread.rows,
-                                 .scale = static_cast<float>(heads.scale * inputs.factor_of(heads.key)),
-                                 .causal_offset = heads.causal_offset,
-                                 .is_masked = heads.mask.has_value(),
-                                 .is_striped = is_striped},
-               .own = own,
-               .after = Elementwise::storing_result(own[0], stored.dtype()),
-               .output_alignment = result_alignment(stored.dtype())});
+  builder.add(
+      {.kind = Attention{.kernel = spread.kernel,
+                         .rows = spread.rows,
+                         .scale = static_cast<float>(heads.scale * inputs.factor_of(heads.key)),
+                         .causal_offset = heads.causal_offset,
+                         .is_masked = heads.mask.has_value(),
+                         .is_striped = is_striped},
+       .own = own,
+       .after = Elementwise::storing_result(own[0], stored.dtype()),
+       .output_alignment = result_alignment(stored.dtype())});
   if (is_striped) blend(builder, result, stored);
   if (!is_in_place) {
     const Expression values = result.part(last, 0, shape.back());

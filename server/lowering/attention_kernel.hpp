@@ -4,8 +4,8 @@
 
 namespace gpud::core::server {
 
-/// Every operand has the axes [..., key heads, query heads for each, rows, columns]. The key and the
-/// value may be quantized.
+/// Every operand has the axes [..., key heads, query heads for each, rows, columns]. The key and
+/// the value may be quantized.
 struct Heads {
   Operand query, key, value, output;
   std::optional<Operand> mask;

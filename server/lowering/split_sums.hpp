@@ -1,7 +1,7 @@
 #pragma once
 
-// A product with few results cannot fill a device. Its k is then split among more groups, whose sums
-// are added afterwards.
+// A product with few results cannot fill a device. Its k is then split among more groups, whose
+// sums are added afterwards.
 
 #include "server/lowering/builder.hpp"
 

@@ -159,7 +159,8 @@ double estimate_seconds(const Task& task, const Rates& rates) {
   const double flops =
       2 * std::max(all.products, effort.products) * slowdown_of(product_dtype(task), rates);
   const double computing = effort.setup_seconds + all.step_seconds +
-                           effort.stagings * staging_seconds(task, rates) + flops / rates.flops / effort.speedup;
+                           effort.stagings * staging_seconds(task, rates) +
+                           flops / rates.flops / effort.speedup;
   return launch_seconds + effort.idleness * std::max(all.bytes / rates.bytes, computing);
 }
 

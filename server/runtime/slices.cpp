@@ -38,7 +38,9 @@ bool is_pick(const Task& task) {
 
 /// How many of the last axes one thread or group must have whole, since they run through blocks.
 size_t block_axes(const Task& task) {
-  if (std::holds_alternative<BlockProduct>(task.kind) || std::holds_alternative<BlockMatmul>(task.kind)) return 2;
+  if (std::holds_alternative<BlockProduct>(task.kind) ||
+      std::holds_alternative<BlockMatmul>(task.kind))
+    return 2;
   return std::holds_alternative<Decode>(task.kind) ? 1 : 0;
 }
 

@@ -26,7 +26,8 @@ Problem Problems::timed() {
 
 std::vector<Problem> Problems::odd() {
   if (workload_.kind == Workload::Kind::attention) return odd_attention();
-  if (workload_.kind == Workload::Kind::block_matmul) return {quantized(9, 139, 1120), quantized(27, 139, 416)};
+  if (workload_.kind == Workload::Kind::block_matmul)
+    return {quantized(9, 139, 1120), quantized(27, 139, 416)};
   return odd_matmuls();
 }
 
@@ -89,8 +90,9 @@ Runner::Tensor Problems::random_blocks(int64_t rows, int64_t blocks) {
   constexpr std::array<uint16_t, 2> scales{0x3c00, 0x4000};
   const int64_t units_in_block = size_of(DType::q4_0) / 2;
   std::vector<uint16_t> units(rows * blocks * units_in_block);
-  for (int64_t at = 0; uint16_t & unit : units)
-    unit = static_cast<uint16_t>(at++ % units_in_block == 0 ? scales.at(generator_() % 2) : generator_());
+  for (int64_t at = 0; uint16_t& unit : units)
+    unit = static_cast<uint16_t>(at++ % units_in_block == 0 ? scales.at(generator_() % 2)
+                                                            : generator_());
   Runner::Tensor tensor = runner_.allocate(DType::q4_0, {rows, blocks});
   runner_.upload(tensor, units.data());
   return tensor;

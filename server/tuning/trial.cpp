@@ -11,7 +11,8 @@ constexpr double round_seconds = 0.02;
 
 Op op_of(Workload workload) {
   if (workload.is_matmul()) return Op::matmul;
-  return workload.kind == Workload::Kind::attention ? Op::scaled_dot_product_attention : Op::quantized_matmul;
+  return workload.kind == Workload::Kind::attention ? Op::scaled_dot_product_attention
+                                                    : Op::quantized_matmul;
 }
 
 /// The share of a result by which two right kernels may differ.
@@ -61,10 +62,12 @@ double Trial::measure(const Candidate& kernel) {
     repeats = static_cast<int>(std::ceil(round_seconds / fastest));
   }
   const Dims& second = timed_.inputs[1].view.shape;
-  const int64_t depth = workload_.kind == Workload::Kind::attention ? second[second.size() - 2]
-                                                          : timed_.inputs[0].view.shape.back();
+  const int64_t depth = workload_.kind == Workload::Kind::attention
+                            ? second[second.size() - 2]
+                            : timed_.inputs[0].view.shape.back();
   const auto terms = static_cast<double>(element_count(job.output.view.shape) * depth);
-  return std::round((workload_.kind == Workload::Kind::attention ? 4 : 2) * terms / fastest / 1e7) / 100;
+  return std::round((workload_.kind == Workload::Kind::attention ? 4 : 2) * terms / fastest / 1e7) /
+         100;
 }
 
 void Trial::check(const Candidate& kernel) {
@@ -104,7 +107,8 @@ void Trial::compare(Runner& runner, const Problem& problem) {
       usual_.apply(Op::add, {usual_.apply(Op::abs, {expected}), Number(1.0)});
   float share = 0;
   usual_.download(usual_.apply(Op::max, {usual_.apply(Op::divide, {gap, size})}), &share);
-  const DType coarsest = workload_.kind == Workload::Kind::attention ? workload_.dtype : tried.view.dtype;
+  const DType coarsest =
+      workload_.kind == Workload::Kind::attention ? workload_.dtype : tried.view.dtype;
   if (std::isnan(share) || share > tolerance_of(coarsest)) {
     fail(ErrorKind::internal, "it gave a wrong result of shape ", tried.view.shape, ", off by ",
          share);

@@ -33,7 +33,9 @@ def local_cpu():
 
 
 def output_of(*command, env):
-    result = subprocess.run([str(word) for word in command], capture_output=True, text=True, env=env)
+    result = subprocess.run(
+        [str(word) for word in command], capture_output=True, text=True, env=env
+    )
     if result.returncode != 0:
         raise RuntimeError(f"{command[0].name} failed:\n{result.stderr}")
     return result
@@ -47,7 +49,8 @@ def llama_seconds(backend, model, *options, threads=4):
         env=backend.env,
     )
     return {
-        (test["n_prompt"], test["n_gen"], test["n_depth"]): statistics.median(test["samples_ns"]) / 1e9
+        (test["n_prompt"], test["n_gen"], test["n_depth"]): statistics.median(test["samples_ns"])
+        / 1e9
         for test in json.loads(result.stdout)
     }
 

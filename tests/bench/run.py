@@ -43,7 +43,9 @@ def measure(address, info, parts):
 
 
 def measure_models(models, info, parts):
-    for name, part in (whole_models.CPU_PARTS if info.kind == "cpu" else whole_models.GPU_PARTS).items():
+    for name, part in (
+        whole_models.CPU_PARTS if info.kind == "cpu" else whole_models.GPU_PARTS
+    ).items():
         if name in parts:
             yield from part(models, info.id)
 

@@ -36,7 +36,9 @@ def random_blocks(kind):
     random = np.random.default_rng(16)
     if kind == Type.F16:
         return (random.standard_normal((DISTINCT_BLOCKS, 16)) / 64).astype("f2")
-    blocks = random.integers(256, size=(DISTINCT_BLOCKS, gguf.GGML_QUANT_SIZES[kind][1]), dtype="u1")
+    blocks = random.integers(
+        256, size=(DISTINCT_BLOCKS, gguf.GGML_QUANT_SIZES[kind][1]), dtype="u1"
+    )
     for multiple, offset in zip((1, 7.5), FACTORS[kind], strict=False):  # Q4_K's mean is then 0
         blocks[:, offset : offset + 2] = np.float16([multiple * 2**-15]).view("u1")
     return blocks

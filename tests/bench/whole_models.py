@@ -153,7 +153,9 @@ class WholeModels:
         with tempfile.TemporaryDirectory() as empty, self.serving(device_id, empty) as backend:
             once = "--n-prompt", 512, "--n-gen", 1, "--repetitions", 1, "--no-warmup"
             seconds = sum(ggml_programs.llama_seconds(backend, self.path_of(MAIN), *once).values())
-        yield Row("first prompt and token, after loading", device_id, "", "", seconds, 20, " s", True)
+        yield Row(
+            "first prompt and token, after loading", device_id, "", "", seconds, 20, " s", True
+        )
 
     def footprint(self, device_id):
         """The daemon starts within the measurement, so its driver's own memory counts."""

@@ -109,10 +109,11 @@ TEST_CASE("a cache may have any float or quantized type") {
     check_cached(rig, cache, 7, 41, 256);
   // No kernel takes so wide a head, so this one is decoded.
   check_cached(rig, DType::q5_0, 2, 9, 288);
-  check_call(rig, {"scaled_dot_product_attention",
-                   {rig.random_array(DType::f16, {4, 3, 96}), rig.random_array(DType::q8_0, {2, 50, 3}),
-                    rig.random_array(DType::f16, {2, 50, 40})},
-                   {}});
+  check_call(rig,
+             {"scaled_dot_product_attention",
+              {rig.random_array(DType::f16, {4, 3, 96}), rig.random_array(DType::q8_0, {2, 50, 3}),
+               rig.random_array(DType::f16, {2, 50, 40})},
+              {}});
 }
 
 TEST_CASE("attention keeps its scores in f32") {

@@ -60,7 +60,9 @@ class IdleGpu final : public core::Device {
     for (size_t i = 0; i < task.stored_operands(); ++i) {
       const core::View& view = task.operands[i];
       const size_t own_extents = std::holds_alternative<core::Attention>(task.kind) ? 1 : 0;
-      require(!view.empty() && view.shape.without_last(own_extents) == task.shape().without_last(own_extents), "has an operand of the wrong shape");
+      require(!view.empty() &&
+                  view.shape.without_last(own_extents) == task.shape().without_last(own_extents),
+              "has an operand of the wrong shape");
       const core::ByteRange bytes = footprint(view);
       require(bytes.begin < bytes.end && bytes.end <= static_cast<Sized*>(memory[i])->size,
               "reaches outside its memory");

@@ -109,7 +109,9 @@ TEST_CASE_METHOD(Ops, "products with every type of weight") {
     CAPTURE(type);
     ggml_tensor* keys = ggml_permute(c, tensor(type, {33, 2, 9}), 0, 2, 1, 3);
     // ggml's CPU rounds the vectors to the weight's type.
-    const double tolerance = type == GGML_TYPE_F32 ? single : type == GGML_TYPE_F16 ? half : 8 * half;
+    const double tolerance = type == GGML_TYPE_F32   ? single
+                             : type == GGML_TYPE_F16 ? half
+                                                     : 8 * half;
     for (const int64_t count : {1, 5, 40})
       CHECK(compare({ggml_mul_mat(c, keys, floats({33, count, 6}))}) < tolerance);
     CHECK(compare({ggml_get_rows(c, tensor(type, {33, 5}), indices({2}, {4, 1}))}) == 0);

@@ -130,4 +130,6 @@ def whisper_tiny():
 
 
 def speech(sentence):
-    return kept("speech.wav", lambda path: run("espeak-ng", "-s", 140, "-w", path, sentence, check=True))
+    return kept(
+        "speech.wav", lambda path: run("espeak-ng", "-s", 140, "-w", path, sentence, check=True)
+    )

@@ -17,7 +17,9 @@ SENTENCE = "The old computer sends its work to a faster machine in the next room
 
 
 def output_of(*command, env=None):
-    result = subprocess.run([str(word) for word in command], capture_output=True, text=True, env=env)
+    result = subprocess.run(
+        [str(word) for word in command], capture_output=True, text=True, env=env
+    )
     assert result.returncode == 0, result.stderr
     return result
 

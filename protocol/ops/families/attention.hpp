@@ -19,7 +19,9 @@ struct Attention : FamilyDefaults {
   static auto shape(const Given<Input>& call) {
     const auto& query = call.shape(0);
     const auto decoded = [&](size_t input) {
-      return is_quantized(call.dtype(input)) && call.shape(input).size() > 0 ? Dequantize::decoded_shape(call.inputs[input].view) : call.shape(input);
+      return is_quantized(call.dtype(input)) && call.shape(input).size() > 0
+                 ? Dequantize::decoded_shape(call.inputs[input].view)
+                 : call.shape(input);
     };
     const auto key = decoded(1);
     const auto value = decoded(2);

@@ -1,5 +1,5 @@
-// Attention where no kernel takes it: a few queries at a time, so that the scores never exist all at
-// once.
+// Attention where no kernel takes it: a few queries at a time, so that the scores never exist all
+// at once.
 
 #include <cmath>
 
@@ -97,7 +97,7 @@ void lower_attention(Builder& builder, const Call& call) {
                                 .output = by_query(output, output.shape().back()),
                                 .dtype = call.operand_dtype,
                                 .scale = scale_of(call),
-.is_fast = call.attributes->flag(AttributeKey::fast)}};
+                                .is_fast = call.attributes->flag(AttributeKey::fast)}};
   const Term keys = attention.key_count();
   if (call.inputs.size() > 3) attention.mask = by_query(call.tensor(3), keys);
   if (call.attributes->flag(AttributeKey::is_causal)) {

@@ -60,8 +60,8 @@ struct QuantizedProduct {
   /// Null if no BlockMatmul suits.
   const Candidate* tiles_for(const Builder& builder) const {
     const Term vectors = x.shape()[last() - 1];
-    if (!is_fast || vectors < least_tiled_vectors || vectors > most_tiled_vectors || output.rank() + 3 > max_rank ||
-        builder.limits().portable_dtypes.contains(DType::f16)) {
+    if (!is_fast || vectors < least_tiled_vectors || vectors > most_tiled_vectors ||
+        output.rank() + 3 > max_rank || builder.limits().portable_dtypes.contains(DType::f16)) {
       return nullptr;
     }
     const Candidate& kernel = builder.kernel_for({Workload::Kind::block_matmul, DType::f16});
@@ -138,7 +138,8 @@ struct QuantizedProduct {
 /// Rows that share one weight make one tall matrix, if their strides allow.
 QuantizedProduct with_merged_batches(const QuantizedProduct& given) {
   const auto& [output, x, weight, is_fast] = given;
-  if (element_count(without_repeated_matrices(weight.view).shape.without_last(2)) != 1) return given;
+  if (element_count(without_repeated_matrices(weight.view).shape.without_last(2)) != 1)
+    return given;
   std::vector views{output.view, x.view};
   simplify_axes(views, 0, 1);
   if (views[0].rank() != 2) return given;
@@ -155,10 +156,9 @@ void lower_quantized_matmul(Builder& builder, const Call& call) {
   const auto batched = [&](const Operand& given, Term rows) {
     return given.broadcast(output.shape().with_last({rows, given.shape().back()}));
   };
-  const QuantizedProduct product =
-      with_merged_batches({output, batched(call.tensor(0), output.shape()[output.rank() - 2]),
-                           batched(call.tensor(1), output.shape().back()),
-                           call.attributes->flag(AttributeKey::fast)});
+  const QuantizedProduct product = with_merged_batches(
+      {output, batched(call.tensor(0), output.shape()[output.rank() - 2]),
+       batched(call.tensor(1), output.shape().back()), call.attributes->flag(AttributeKey::fast)});
   const Term depth = product.x.shape().back();
   const Limits& limits = builder.limits();
   const bool has_whole_rows = depth <= min(limits.max_depth, longest_run(DType::f32, 1, limits));
