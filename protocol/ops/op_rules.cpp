@@ -34,10 +34,6 @@ const Rules& rules_of(const OpInfo& op) {
   return rule_table[static_cast<size_t>(op.family)];
 }
 
-InputRole role_of(const OpInfo& op, size_t input) {
-  return rules_of(op).role(op.op, input);
-}
-
 void check_quantized(const OpInfo& op, const Inputs& inputs) {
   for (size_t i = 0; i < inputs.size(); ++i) {
     const View& view = inputs[i].view;
@@ -161,6 +157,10 @@ void check_device(const OpInfo& op, const Inputs& inputs, const Signature& signa
 }
 
 }  // namespace
+
+InputRole role_of(const OpInfo& op, size_t input) {
+  return rules_of(op).role(op.op, input);
+}
 
 Signature infer(Op op, const Inputs& inputs, const Attributes& attributes,
                 const DeviceInfo& device) {

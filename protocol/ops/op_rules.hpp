@@ -7,6 +7,8 @@
 
 namespace gpud::core {
 
+InputRole role_of(const OpInfo& op, size_t input);
+
 struct Signature {
   DType operand_dtype;  // what the inputs are converted to
   DType result_dtype;

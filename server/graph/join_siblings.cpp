@@ -65,21 +65,15 @@ std::optional<bool> chaining_for(const Node& eldest, const Node& node) {
 }
 
 bool has_room_for(const Node& eldest, const Node& node, const Limits& limits) {
-  size_t stored = stored_operand_count(eldest);
-  size_t counters = eldest.before.count(Step::Kind::count) + eldest.after.count(Step::Kind::count);
-  size_t constants = eldest.before.constants.size() + eldest.after.constants.size();
+  Slots slots(eldest);
   size_t code = eldest.after.code();
   const auto add = [&](const Node& sibling) {
-    stored += stored_operand_count(sibling) - sibling.before.count(Step::Kind::load);
-    counters += sibling.after.count(Step::Kind::count);
-    constants += sibling.after.constants.size();
+    slots.add_sibling(sibling);
     code += sibling.after.code();
   };
   std::ranges::for_each(eldest.siblings, add);
   add(node);
-  return eldest.siblings.size() < limits.max_siblings && stored <= limits.max_operands &&
-         stored + counters <= max_task_operands && constants <= max_task_constants &&
-         code <= max_code_size;
+  return eldest.siblings.size() < limits.max_siblings && slots.fit(limits) && code <= max_code_size;
 }
 
 }  // namespace

@@ -60,6 +60,14 @@ bool stores_plain_sums(const Node& node, const Matvec& matvec) {
   return node.after.steps.size() == 2 && accumulator_of(matvec.dtype) == matvec.dtype;
 }
 
+/// The operands that a node's launch is given memory for, without its siblings'.
+size_t stored_operand_count(const Node& node) {
+  const bool repeats_output = node.has_own_output() && node.after.store_to(node.own[0]) != nullptr;
+  return node.own.size() + node.before.count(Step::Kind::load) +
+         node.after.count(Step::Kind::load) + node.after.count(Step::Kind::store) -
+         (repeats_output ? 1 : 0);
+}
+
 }  // namespace
 
 Term longest_run(DType dtype, Term stride, const Limits& limits) {
@@ -89,20 +97,24 @@ bool is_staged(const Node& node) {
           !has_aligned_rows(vector, vector.rank() - 1));
 }
 
-size_t stored_operand_count(const Node& node) {
-  const bool repeats_output = node.has_own_output() && node.after.store_to(node.own[0]) != nullptr;
-  return node.own.size() + node.before.count(Step::Kind::load) +
-         node.after.count(Step::Kind::load) + node.after.count(Step::Kind::store) -
-         (repeats_output ? 1 : 0);
+Slots::Slots(const Node& node)
+    : stored(stored_operand_count(node)),
+      counters(node.before.count(Step::Kind::count) + node.after.count(Step::Kind::count)),
+      constants(node.before.constants.size() + node.after.constants.size()) {}
+
+void Slots::add_sibling(const Node& sibling) {
+  stored += stored_operand_count(sibling) - sibling.before.count(Step::Kind::load);
+  counters += sibling.after.count(Step::Kind::count);
+  constants += sibling.after.constants.size();
+}
+
+bool Slots::fit(const Limits& limits) const {
+  return stored <= limits.max_operands && stored + counters <= max_task_operands &&
+         constants <= max_task_constants;
 }
 
 bool fits_a_kernel(const Node& node, const Limits& limits) {
-  const size_t stored = stored_operand_count(node);
-  const size_t counters =
-      node.before.count(Step::Kind::count) + node.after.count(Step::Kind::count);
-  return stored <= limits.max_operands && stored + counters <= max_task_operands &&
-         node.before.constants.size() + node.after.constants.size() <= max_task_constants &&
-         fits_a_formula(node.before) && fits_a_formula(node.after);
+  return Slots(node).fit(limits) && fits_a_formula(node.before) && fits_a_formula(node.after);
 }
 
 bool can_launch(const Node& node, const Limits& limits) {

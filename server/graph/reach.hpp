@@ -30,8 +30,17 @@ int64_t longest_whole_depth(const Limits& limits);
 /// Whether a product's vector is worked out in the launch, and not simply loaded.
 bool is_staged(const Node& node);
 
-/// The operands that a node's launch is given memory for, without its siblings'.
-size_t stored_operand_count(const Node& node);
+/// What a launch's arguments come to.
+struct Slots {
+  size_t stored, counters, constants;
+
+  explicit Slots(const Node& node);
+
+  /// It shares the vector, and whatever that is worked out from.
+  void add_sibling(const Node& sibling);
+
+  bool fit(const Limits& limits) const;
+};
 
 /// Whether one kernel can hold so much.
 bool fits_a_kernel(const Node& node, const Limits& limits);

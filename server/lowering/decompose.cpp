@@ -1,5 +1,6 @@
 #include "server/lowering/decompose.hpp"
 
+#include "protocol/ops/op_rules.hpp"
 #include "server/lowering/lowerings.hpp"
 
 namespace gpud::core::server {
@@ -26,6 +27,11 @@ std::optional<Call> with_overlaps_copied(Builder& builder, const Call& call) {
   return changed;
 }
 
+/// They are checked even if the result is empty.
+bool has_indices(const Call& call) {
+  return call.inputs.size() > 1 && role_of(info(call.op), 1) == InputRole::index;
+}
+
 }  // namespace
 
 void decompose(Graph& graph, const Limits& limits, const Undecided& undecided) {
@@ -42,9 +48,7 @@ void decompose(Graph& graph, const Limits& limits, const Undecided& undecided) {
     builder.begin(id);
     for (const Argument& input : call.inputs) zero_if_needed(input.storage);
     zero_if_needed(call.output.storage);
-    const bool has_indices =
-        info(call.op).attributes.find("check_indices") != std::string_view::npos;
-    if (call.output.view.empty() && !has_indices) continue;
+    if (call.output.view.empty() && !has_indices(call)) continue;
     const std::optional<Call> changed = with_overlaps_copied(builder, call);
     lowerings.at(static_cast<size_t>(info(call.op).family))(builder, changed ? *changed : call);
   }
