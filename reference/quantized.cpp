@@ -84,7 +84,19 @@ Expected dequantize(const Call& call) {
   return cast(singles.array, call.dtype_or(DType::f32));
 }
 
+/// How far `fast` may move a sum of products with `row`. An element of that may be off by half a
+/// step of 8 bits, and a weight by half a step of bf16. Such errors add up as their squares do.
+Real rounding_slack(const Line& row, const Line& weights) {
+  Real peak = 0;
+  for (const Real value : row) peak = std::max(peak, std::abs(value));
+  Real variance = 0;
+  for (size_t k = 0; k < row.size(); ++k)
+    variance += std::pow(weights[k] * (peak / 254 + std::abs(row[k]) / 256), 2) / 3;
+  return 5 * std::sqrt(variance);
+}
+
 Expected quantized_matmul(const Call& call) {
+  const bool is_fast = call.integer("fast") != 0;
   Array x = call.inputs[0];
   const Array& weight = call.inputs[1];
   if (x.shape.size() == 1) x.shape.insert(x.shape.begin(), 1);
@@ -96,13 +108,19 @@ Expected quantized_matmul(const Call& call) {
     Shape in_weight = index;
     in_weight.end()[-2] = index.back();
     Total total(DType::f32);
+    Line row;
+    Line weights;
     for (int64_t k = 0; k < x.shape.back(); ++k) {
       in_x.back() = in_weight.back() = k;
       const auto [scaled, bias] = terms_at(weight, in_weight);
-      total.add(scaled, element(x, in_x));
-      total.add(bias, element(x, in_x));
+      row.push_back(element(x, in_x));
+      weights.push_back(scaled + bias);
+      total.add(scaled, row.back());
+      total.add(bias, row.back());
     }
-    return total.stored_as(DType::f32);
+    Estimate sum = total.stored_as(DType::f32);
+    if (is_fast) sum.slack += rounding_slack(row, weights);
+    return sum;
   });
   if (call.inputs[0].shape.size() == 1) product.array.shape.erase(product.array.shape.end() - 2);
   return product;

@@ -25,6 +25,28 @@ void mask(Array& scores) {
   for (size_t i = 0; i < scores.values.size(); i += 3) scores.values[i] = -INFINITY;
 }
 
+/// So many rows reach each kind of kernel that rounds.
+void add_fast_products(DType dtype, std::mt19937& random, std::vector<Call>& calls) {
+  const Array weight = random_array(dtype, {9, 512 / values_in_block(dtype)}, random);
+  for (const int64_t rows : {2, 17, 100}) {
+    calls.push_back({"quantized_matmul",
+                     {random_array(DType::f32, {rows, 512}, random), weight},
+                     {{"fast", true}}});
+  }
+}
+
+/// As in a language model: grouped heads over a masked cache, which is long enough to be striped.
+void add_cached_attention(DType dtype, std::mt19937& random, std::vector<Call>& calls) {
+  const Array cache = random_array(dtype, {1, 520, 64}, random);
+  for (const int64_t queries : {1, 5}) {
+    Array hidden = random_array(dtype, {queries, 520}, random);
+    mask(hidden);
+    calls.push_back({"scaled_dot_product_attention",
+                     {random_array(DType::f32, {4, queries, 64}, random), cache, cache, hidden},
+                     {{"scale", 1.0}, {"fast", true}}});
+  }
+}
+
 }  // namespace
 
 std::vector<Call> sample_calls(std::mt19937& random, DType dtype, int64_t batch) {
@@ -101,11 +123,14 @@ std::vector<Call> trial_calls(const std::string& op, DType dtype, bool quick) {
   if (op == "astype" && !has_blocks(dtype))
     calls.push_back({op, {random_array(DType::f32, {3, 37}, random)}, {{"dtype", dtype}}});
   if (is_float(dtype) && (op == "softmax" || op == "log_softmax")) mask(calls.at(0).inputs[0]);
-  if (quick || !is_float(dtype)) return calls;
+  if (quick) return calls;
+  if (op == "quantized_matmul" && has_blocks(dtype)) add_fast_products(dtype, random, calls);
+  if (!is_float(dtype)) return calls;
   if (op == "matmul") calls.push_back({op, {values({131, 136}), values({136, 260})}, {}});
   if (op == "scaled_dot_product_attention") {
     const Shape heads{1, 2, 80, 64};
     calls.push_back({op, {values(heads), values(heads), values(heads)}, {{"is_causal", true}}});
+    if (dtype != DType::f64) add_cached_attention(dtype, random, calls);
   }
   return calls;
 }

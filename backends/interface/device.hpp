@@ -61,7 +61,8 @@ struct Limits {
 
   Tuning tuning;
 
-  /// Products of these dtypes get the portable kernel, since a faster one gave wrong results.
+  /// Products of these dtypes get the portable kernel, since a faster one gave wrong results. For
+  /// quantized weights that is the exact one.
   DTypeSet portable_dtypes;
 
   Rates rates;

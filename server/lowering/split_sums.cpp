@@ -4,6 +4,11 @@
 
 namespace gpud::core::server {
 
+int64_t groups_in_core(const Candidate& kernel) {
+  constexpr int64_t sums_in_core = 32768;
+  return sums_in_core / (kernel.tile_rows * kernel.tile_columns);
+}
+
 int64_t parts_of_sums(const Limits& limits, Term groups, int64_t groups_per_core, Term units,
                       int64_t least_units) {
   constexpr int64_t most_parts = 32;

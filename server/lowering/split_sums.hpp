@@ -7,9 +7,12 @@
 
 namespace gpud::core::server {
 
+/// How many of a tuned kernel's groups a core has the registers for.
+int64_t groups_in_core(const Candidate& kernel);
+
 /// How many parts k should have, where a tuned kernel would take so many groups for the whole, and
-/// a core has room for `groups_per_core`. k is so many `units`, which the parts share equally, and
-/// no part has under `least_units`.
+/// each core should have `groups_per_core`. k is so many `units`, which the parts share equally,
+/// and no part has under `least_units`.
 int64_t parts_of_sums(const Limits& limits, Term groups, int64_t groups_per_core, Term units,
                       int64_t least_units);
 

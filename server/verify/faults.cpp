@@ -8,9 +8,10 @@
 namespace gpud::core::server {
 namespace {
 
-bool has_fast_kernels(Op op) {
+bool has_several_kernels(Op op) {
   const Family family = info(op).family;
-  return family == Family::matmul || family == Family::attention || family == Family::convolution;
+  return family == Family::matmul || family == Family::quantized_matmul ||
+         family == Family::attention || family == Family::convolution;
 }
 
 /// The trial calls are small, so this is how they reach the kernel for large products.
@@ -62,7 +63,7 @@ std::optional<Fault> find_fault(const Assignment& assignment, OpenDevice& open, 
   if (!error) return std::nullopt;
   limits.portable_dtypes = DTypeSet::all();
   return Fault{error->what(),
-               !has_fast_kernels(op) || error_with("the portable kernels", limits).has_value()};
+               !has_several_kernels(op) || error_with("the portable kernels", limits).has_value()};
 }
 
 const std::vector<std::pair<Op, DType>>& all_checks() {

@@ -42,6 +42,19 @@ def test_a_wrong_fast_path_is_dropped_and_the_portable_kernel_serves(start_mock)
     assert "the portable kernel serves instead" in reason
 
 
+def test_a_wrong_rounded_product_is_dropped_and_the_exact_one_serves(start_mock):
+    daemon = start_mock("faulty", MOCK_FAULT="rounded")
+    status, reason = verify(daemon, "quantized_matmul", "--dtype=q8_0")["quantized_matmul", "q8_0"]
+    assert status == "wrong"
+    assert "the portable kernel serves instead" in reason
+
+    gpud = pytest.importorskip("gpud")
+    ones = np.frombuffer(np.float16(1).tobytes() + bytes([1] * 32), "u1")
+    with gpud.connect(daemon.address, "cuda:0") as device:
+        weight = device.asarray(ones[None], dtype=gpud.q8_0)
+        assert gpud.quantized_matmul(np.arange(32, dtype="f4"), weight, fast=True).tolist() == [496]
+
+
 def test_a_device_that_is_wrong_in_f32_is_never_ready(start_mock):
     daemon = start_mock("faulty", MOCK_FAULT="f32")
     assert daemon.device("cuda:0")["state"] == "failed"

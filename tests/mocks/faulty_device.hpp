@@ -12,6 +12,7 @@ namespace gpud::test {
 
 /// Has the fault that $MOCK_FAULT names. A wrong task is one that is not run.
 ///   fast     matmuls are wrong, except in the portable kernel
+///   rounded  products with a quantized weight are wrong where they round the vector
 ///   large    matmuls of 512 rows or more are wrong
 ///   tanh     that op is wrong in f32
 ///   crash    it crashes on that op
@@ -49,6 +50,8 @@ class FaultyDevice final : public ForwardingDevice {
   bool is_wrong(const core::Task& task) const {
     const auto* matmul = std::get_if<core::Matmul>(&task.kind);
     if (fault_ == "fast") return matmul && !matmul->is_portable;
+    const auto* blocks = std::get_if<core::BlockProduct>(&task.kind);
+    if (fault_ == "rounded") return blocks && blocks->is_fast;
     if (fault_ == "large") return matmul && core::MatmulProblem(task).m >= 512;
     if (fault_ == "tanh") return has_f32_tanh(task);
     return fault_ == core::text(task.operands[0].dtype);

@@ -20,6 +20,13 @@ constexpr int64_t rounded_values_per_piece = int64_t{1} << 26;
 /// Between these, a BlockMatmul is quicker than either.
 constexpr int64_t least_tiled_vectors = 6;
 constexpr int64_t most_tiled_vectors = 96;
+constexpr int64_t least_tiled_part_of_k = 512;
+
+/// A vendor's library is so quick on thin products that decoding for it pays sooner.
+int64_t most_tiled_vectors_on(const Builder& builder) {
+  const Candidate& kernel = builder.kernel_for({Workload::Kind::small_matmul, DType::bf16});
+  return kernel.uses_matrix_units && kernel.tile_rows == 0 ? 32 : most_tiled_vectors;
+}
 
 /// Each row of x meets each row of the weight. All three have one batch shape.
 struct QuantizedProduct {
@@ -60,8 +67,8 @@ struct QuantizedProduct {
   /// Null if no BlockMatmul suits.
   const Candidate* tiles_for(const Builder& builder) const {
     const Term vectors = x.shape()[last() - 1];
-    if (!is_fast || vectors < least_tiled_vectors || vectors > most_tiled_vectors ||
-        output.rank() + 3 > max_rank || builder.limits().portable_dtypes.contains(DType::f16)) {
+    if (!is_fast || vectors < least_tiled_vectors || vectors > most_tiled_vectors_on(builder) ||
+        output.rank() + 3 > max_rank) {
       return nullptr;
     }
     const Candidate& kernel = builder.kernel_for({Workload::Kind::block_matmul, DType::f16});
@@ -74,10 +81,8 @@ struct QuantizedProduct {
     const int64_t length = info(weight.dtype()).block_length;
     const Term groups = element_count(output.shape().without_last(2)) *
                         divide_up(vectors, kernel.tile_columns) * divide_up(rows, kernel.tile_rows);
-    // A core has room for about so many sums.
-    const int64_t groups_per_core = 32768 / (kernel.tile_rows * kernel.tile_columns);
-    const int64_t parts = parts_of_sums(builder.limits(), groups, groups_per_core,
-                                        weight.shape().back(), 512 / length);
+    const int64_t parts = parts_of_sums(builder.limits(), groups, groups_in_core(kernel),
+                                        weight.shape().back(), least_tiled_part_of_k / length);
 
     Rounded rounded = round_rows(builder, x, DType::f16);
     if (!has_aligned_rows(rounded.rows.view, last()))
@@ -156,11 +161,13 @@ void lower_quantized_matmul(Builder& builder, const Call& call) {
   const auto batched = [&](const Operand& given, Term rows) {
     return given.broadcast(output.shape().with_last({rows, given.shape().back()}));
   };
-  const QuantizedProduct product = with_merged_batches(
-      {output, batched(call.tensor(0), output.shape()[output.rank() - 2]),
-       batched(call.tensor(1), output.shape().back()), call.attributes->flag(AttributeKey::fast)});
-  const Term depth = product.x.shape().back();
   const Limits& limits = builder.limits();
+  const bool is_fast = call.attributes->flag(AttributeKey::fast) &&
+                       !limits.portable_dtypes.contains(call.tensor(1).dtype());
+  const QuantizedProduct product =
+      with_merged_batches({output, batched(call.tensor(0), output.shape()[output.rank() - 2]),
+                           batched(call.tensor(1), output.shape().back()), is_fast});
+  const Term depth = product.x.shape().back();
   const bool has_whole_rows = depth <= min(limits.max_depth, longest_run(DType::f32, 1, limits));
   if (depth == 0) {
     builder.zero(output);
