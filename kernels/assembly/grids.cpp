@@ -120,7 +120,7 @@ struct GridPlanner {
     variant.skeleton = Skeleton::block_matmul;
     use_tile(block_tile(numbered_tile(matmul.kernel), vectors, target), target, variant);
     const Tile& tile = variant.tile;
-    variant.groups_per_core = 512 / tile.threads;
+    variant.groups_per_core = threads_per_core / 2 / tile.threads;  // which need more registers
     const int64_t groups = element_count(shape.without_last(4)) *
                            divide_up<int64_t>(vectors, tile.columns) *
                            divide_up<int64_t>(shape[shape.size() - 3], tile.rows);

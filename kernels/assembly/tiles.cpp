@@ -63,16 +63,10 @@ constexpr std::array entries{for_matmul({Engine::portable, 128, 128, 8, 256, 16}
                              for_attention(Engine::group_matrices, 128, 128, 0),
                              for_blocks(Engine::mma, 64, 128, 128, 1),
                              for_blocks(Engine::mma, 64, 64, 128, 1),
-                             for_blocks(Engine::mma, 128, 64, 256, 1),
                              for_blocks(Engine::mma, 128, 64, 256, 2),
-                             for_blocks(Engine::mma, 64, 64, 128, 2),
-                             for_blocks(Engine::mma, 64, 128, 256, 2),
-                             for_blocks(Engine::subgroup_matrices, 64, 128, 128, 1),
-                             for_blocks(Engine::subgroup_matrices, 64, 64, 128, 1),
-                             for_blocks(Engine::subgroup_matrices, 128, 64, 256, 1),
-                             for_blocks(Engine::subgroup_matrices, 128, 64, 256, 2),
                              for_blocks(Engine::subgroup_matrices, 64, 64, 128, 2),
-                             for_blocks(Engine::subgroup_matrices, 64, 128, 256, 2)};
+                             for_blocks(Engine::subgroup_matrices, 64, 128, 128, 1),
+                             for_blocks(Engine::subgroup_matrices, 128, 64, 256, 2)};
 
 /// Fastest first.
 constexpr std::array default_tiles{

@@ -117,7 +117,6 @@ struct Parameters {
 #define SHARED_WORD(quad, e) (((uint*)&(quad))[e])
 #define EXCHANGE(value, apart) __shfl_xor_sync(0xffffffffu, value, apart)
 #define BYTE_DOT(a, b, sum) __dp4a((int)(a), (int)(b), sum)
-#define PREFETCH(slot, index) asm volatile("prefetch.global.L2 [%0];" : : "l"(OPERAND(slot) + (index)))
 #define BARRIER() __syncthreads()
 #define GLOBAL_BARRIER() __syncthreads()
 

@@ -99,8 +99,6 @@ int BYTE_DOT(uint a, uint b, int sum) {
   asm("dp4a.s32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
   return sum;
 }
-
-#define PREFETCH(slot, index) asm volatile("prefetch.global.L2 [%0];" : : "l"((ulong)(OPERAND(slot) + (index))))
 #endif
 
 #if PTX_ARCHITECTURE >= 80

@@ -32,21 +32,11 @@
 #define STRIP_SIZE (ACROSS * FRAGMENT_N * STRIP_PITCH)
 #define SLAB_SIZE ((ROWS + COLUMNS) * PITCH)
 
-// Asks for the blocks of a later slab, which a row's threads cover together.
-#if defined(PREFETCH) && !defined(D_NOFETCH)
-#define FETCH_AHEAD                                                                                  \
-  PREFETCH(1, START_OF_ROW(first_row + LINE_OF(own, PIECES)) +                                       \
-              min(piece + 256 / 8 / WORDS + PIECES, piece_count - 1) * BLOCK_UNITS / PIECES_IN_BLOCK);
-#else
-#define FETCH_AHEAD
-#endif
-
 #define FETCH(first_piece)                                                                           \
   UNROLL for (int own = 0; own < OWN_PIECES; ++own) {                                                \
     int piece = (first_piece) + LOCAL_ID % PIECES;                                                   \
     int start = START_OF_ROW(first_row + LINE_OF(own, PIECES)) + BLOCK_OF(piece) * BLOCK_UNITS;      \
     int j = J_OF(piece);                                                                             \
-    FETCH_AHEAD                                                                                      \
     UNROLL for (int high = 0; high < 2; ++high) {                                                    \
       UNROLL for (int word = 0; word < WORDS; ++word) codes[own][high * WORDS + word] = FORMAT(codes)(start, j, word, high); \
       scales[own][high] = FORMAT(scale)(start, j, high);                                             \

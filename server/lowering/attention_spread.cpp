@@ -30,7 +30,7 @@ bool gains_by_matrix_units(const Heads& heads, Term key_heads, int64_t cores) {
   const Term rows = heads.sharing_rows();
   if (rows <= most_rows_without_matrix_units) return false;
   return heads.key_count() > most_unstriped_keys || rows > 2 * Attention::few_tuned_rows ||
-         key_heads * divide_up(rows, most_rows_without_matrix_units) > 2 * cores / 2;
+         key_heads * divide_up(rows, most_rows_without_matrix_units) > cores;
 }
 
 int portable_rows_for(const Heads& heads, Term key_heads, int64_t cores) {
@@ -58,8 +58,7 @@ Spread spread_of(const Builder& builder, const Heads& heads) {
     spread.half = *half;
   }
 
-  // A core has room for two groups of a few rows.
-  int64_t wanted_groups = 2 * cores;
+  const int64_t wanted_groups = 2 * cores;  // a core has room for two groups of a few rows
   int64_t rows_in_group = Attention::few_tuned_rows;
   if (spread.kernel == 0) {
     rows_in_group = spread.rows = portable_rows_for(heads, key_heads, cores);

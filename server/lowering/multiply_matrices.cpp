@@ -150,8 +150,7 @@ int64_t parts_for(const Factors& factors, const Candidate& kernel, const Limits&
   }
   const Term groups =
       divide_up(c[c.size() - 2], kernel.tile_rows) * divide_up(c.back(), kernel.tile_columns);
-  const int64_t groups_per_core = 32768 / (kernel.tile_rows * kernel.tile_columns);
-  return parts_of_sums(limits, groups, std::min<int64_t>(groups_per_core, 2), depth / unit,
+  return parts_of_sums(limits, groups, std::min<int64_t>(groups_in_core(kernel), 2), depth / unit,
                        least_part_of_k / unit);
 }
 

@@ -124,7 +124,7 @@ void Scheduler::step(std::unique_lock<std::mutex>& lock) {
   } else if (!ready_.empty()) {
     const std::shared_ptr<Session> session = std::move(ready_.front());
     ready_.pop_front();
-    const Turn turn = Turn::full(has_one_session_ && 1);
+    const Turn turn = Turn::full(has_one_session_);
     lock.unlock();
     const bool has_more = give_turn(session, turn);
     loop_.post([this, session] { events_.after_turn(*session); });
