@@ -6,6 +6,8 @@
 #include <thread>
 
 #include "conformance/attention_checks.hpp"
+#include "conformance/fast_checks.hpp"
+#include "reference/quantized.hpp"
 
 namespace gpud::test {
 namespace {
@@ -68,6 +70,19 @@ void check_attention(Rig& rig, DType dtype) {
   CHECK(std::ranges::none_of(result.values, [](Real value) { return std::isnan(value); }));
 }
 
+void check_fast_products(Rig& rig) {
+  for (const DType dtype : all_dtypes()) {
+    if (!is_quantized(dtype)) continue;
+    for (const int64_t count : {20, 200}) check_quantized(rig, dtype, count, 301, 1280);
+  }
+  // So few tiles leave cores idle, unless k is split.
+  for (const int64_t count : {6, 17, 70, 130}) check_quantized(rig, DType::q4_k, count, 150, 4096);
+  check_quantized(rig, DType::q4_0, 11, 100, 416);
+  check_extreme_factors(rig);
+  check_spoiled_factors(rig);
+  check_fast_floats(rig);
+}
+
 TEST_CASE("tuning rejects none of our kernels, its choices are right, and they are remembered",
           "[.tuning]") {
   Daemon daemon(tuning_arguments());
@@ -93,6 +108,7 @@ TEST_CASE("tuning rejects none of our kernels, its choices are right, and they a
     }
     for (const DType dtype : {DType::f32, DType::f16, DType::bf16}) check_matmuls(rig, dtype);
     for (const DType dtype : {DType::f16, DType::bf16}) check_attention(rig, dtype);
+    check_fast_products(rig);
   }
   CHECK(daemon.stops_cleanly());
 }

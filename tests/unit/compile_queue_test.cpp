@@ -43,5 +43,22 @@ TEST_CASE("the kernels that a session has given up on are not compiled ahead of 
   CHECK(compiled == std::vector{100});
 }
 
+TEST_CASE("spare threads compile beside the first, and only what is still wanted") {
+  std::latch first_may_end(1);
+  std::latch wanted_is_done(1);
+  bool compiled_unwanted = false;
+  const auto waiter = std::make_shared<int>();
+  const auto wanted = std::make_shared<FakeCompilation>([&] { wanted_is_done.count_down(); });
+
+  CompileQueue queue({}, 1);
+  queue.add(std::make_shared<FakeCompilation>([&] { first_may_end.wait(); }), waiter, [] {});
+  const std::weak_ptr unwanted =
+      std::make_shared<FakeCompilation>([&] { compiled_unwanted = true; });
+  queue.add_early({unwanted, wanted});
+  wanted_is_done.wait();
+  first_may_end.count_down();
+  CHECK(!compiled_unwanted);
+}
+
 }  // namespace
 }  // namespace gpud::core::server
