@@ -6,6 +6,10 @@
 namespace gpud::core::cpu {
 namespace {
 
+bool is_fast(const Task& task) {
+  return std::get<BlockProduct>(task.kind).is_fast;
+}
+
 /// One thread's share of a BlockProduct. Each thread rounds the vectors for itself, which takes no
 /// longer than waiting for another to do it.
 class BlockMultiplier {
@@ -31,7 +35,7 @@ class BlockMultiplier {
     const Run rows = places[0][1].run(task.operands[1].dtype);
     const simd::Matrix matrix{rows.dtype, rows.first, band.rows, depth_,
                               rows.stride * size_of(rows.dtype)};
-    if ((getenv("FAST") != nullptr) && round(vectors, count)) {
+    if (is_fast(task) && round(vectors, count)) {
       kernels_.multiply_blocks_by_rounded(matrix, {rounded_.data(), count}, sums_.start(band));
     } else {
       kernels_.multiply_blocks(matrix, {vectors.data(), count}, sums_.start(band));
@@ -76,7 +80,7 @@ void run_block_product(const Launch& launch) {
   const Dims& shape = task.shape();
   const size_t row_axis = shape.size() - 3;
   const int64_t vectors = task.operands[1].strides[row_axis - 1] == 0 ? shape[row_axis - 1] : 1;
-  const int64_t value_cost = (getenv("FAST") != nullptr) ? 1 : 3;
+  const int64_t value_cost = is_fast(task) ? 1 : 3;
   const BandGrid grid(element_count(shape.without_last(3)) / vectors, vectors, shape[row_axis],
                       shape[row_axis + 1] * shape.back() * value_cost + launch.after.cost);
   launch.threads.share(grid.count(), grid.cost(), [&](Items& bands) {

@@ -48,6 +48,8 @@ bool can_stage(const Node& node, const Limits& limits) {
   if (matvec != nullptr && accumulator_of(matvec->dtype) != DType::f32) return false;
   if (matvec == nullptr && !std::ranges::all_of(node.before.operands, has_one_k)) return false;
   const bool is_fast = matvec == nullptr && std::get<BlockProduct>(node.kind).is_fast;
+  // Rounding needs subgroups, whose threads exchange 32 bits at a time.
+  if (is_fast && size_of(fold_dtype(node.before.steps).value_or(DType::f32)) > 4) return false;
   return depth_of(node) <= std::max(limits.max_staged, is_fast ? limits.max_rounded : 0);
 }
 

@@ -17,8 +17,9 @@ std::optional<DType> half_for(const Builder& builder, const Factors& factors) {
   if (a == DType::f32 && is_half(b)) return b;
   if (b == DType::f32 && is_half(a)) return a;
   const Extents& c = factors.c.shape();
-  if (a == DType::f32 && b == DType::f32 && has_matrix_units(builder, DType::f16) &&
-      min(c[c.size() - 2], c.back()) >= least_rounded_extent) {
+  if (a == DType::f32 && b == DType::f32 &&
+      min(c[c.size() - 2], c.back()) >= least_rounded_extent &&
+      has_matrix_units(builder, DType::f16)) {
     return DType::f16;
   }
   return std::nullopt;

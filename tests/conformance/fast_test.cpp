@@ -51,6 +51,29 @@ TEST_CASE("a fast convolution is within its rounding") {
   CHECK(count_wrong(result.permute({1, 0}), x, weight) == 0);
 }
 
+TEST_CASE("a fast product takes a vector that was normed in f64") {
+  FOR_EACH_DEVICE();
+  if (std::ranges::count(rig.dtypes(), DType::f64) == 0) return;
+  const Tensor x = astype(activations(rig, 1, 256), DType::f64);
+  const Tensor weight = random_blocks(rig, DType::q8_0, 40, 256);
+  const auto normed = [&] { return astype(gpud::apply("rms_norm", {x}), DType::f32); };
+  const Tensor result = gpud::apply("quantized_matmul", {normed(), weight}, fast);
+  rig.session.sync();
+  CHECK(count_wrong(result, normed(), gpud::apply("dequantize", {weight})) == 0);
+}
+
+TEST_CASE("the CPU rounds a vector only for a fast product") {
+  FOR_EACH_DEVICE();
+  if (rig.device.id != "cpu:0") return;
+  const Call exact{"quantized_matmul",
+                   {rig.random_array(DType::f32, {256}), rig.random_array(DType::q8_0, {40, 8})},
+                   {}};
+  const Call rounded{exact.op, exact.inputs, fast};
+  check_call(rig, exact);
+  check_call(rig, rounded);
+  CHECK(download(run_call(rig, exact)).values != download(run_call(rig, rounded)).values);
+}
+
 TEST_CASE("fast siblings take a norm of their vector", "[kernels]") {
   FOR_EACH_DEVICE();
   const Tensor x = activations(rig, 2, 512);
