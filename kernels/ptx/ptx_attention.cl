@@ -132,6 +132,7 @@ KERNEL(ARENA)
   UNROLL for (int i = 0; i < SUM_COUNT; ++i) sums[i] = 0;
   float highest[2] = {HIDDEN, HIDDEN};
   float totals[2] = {0, 0};
+  float headroom = KEYS_ARE_F16 ? 1.0f : HEADROOM;  // f16 values are too small to need any
   int last_key_of_all = LAST_KEY_OF(first_row);
 
   for (int first_key = stripe * COLUMNS, number = 0; first_key < key_end; first_key += KEY_STEP, number += 2) {
@@ -180,8 +181,8 @@ KERNEL(ARENA)
     }
     uint weights[SCORE_COUNT / 2];
     UNROLL for (int i = 0; i < SCORE_COUNT; i += 2) {
-      float first = power_of_two(scores[i] - shifts[ROW_OF(i)]);
-      float second = power_of_two(scores[i + 1] - shifts[ROW_OF(i)]);
+      float first = power_of_two(scores[i] - shifts[ROW_OF(i)]) * headroom;
+      float second = power_of_two(scores[i + 1] - shifts[ROW_OF(i)]) * headroom;
       totals[ROW_OF(i)] += first + second;
       weights[i / 2] = pack_halves(first, second);
     }

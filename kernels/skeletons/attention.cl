@@ -128,7 +128,7 @@ KERNEL(SHARED(quad_float, row_values, ROWS * DEPTH / 4)  // the queries, and at 
       total *= decay;
       highest = top;
       UNROLL for (int i = 0; i < RUN; ++i) {
-        float weight = weight_of(scores[i], top);
+        float weight = weight_of(scores[i], top) * HEADROOM;
         WEIGHT(i, LOCAL_ID) = weight;
         total += weight;
       }

@@ -32,6 +32,10 @@
 // Rows past the end repeat the last, so that they can be loaded like any other.
 #define REAL_ROW(row) min(row, ROW_COUNT - 1)
 
+// A power of 2, under one over the count of keys. Sums are divided by their total weight only at the
+// end, and with weights times this they cannot overflow before that.
+#define HEADROOM FLOAT_OF_BITS(0x7e800000u - (BITS_OF_FLOAT(CAST(float, EXTENT(KEYS))) & 0x7f800000u))
+
 // From one of a stripe's tiles of keys to the next.
 #define KEY_STEP (EXTENT(STRIPES) * COLUMNS)
 

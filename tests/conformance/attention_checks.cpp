@@ -61,6 +61,18 @@ void check_masks(Rig& rig, DType dtype) {
   check_call(rig, call);
 }
 
+void check_huge_values(Rig& rig, DType dtype) {
+  constexpr float huge = 0x1p127F;
+  for (const int64_t keys : {200, 1100}) {
+    const Tensor values =
+        astype(rig.session.upload({keys, 64}, std::vector(keys * 64, huge)), dtype);
+    const Tensor zeros = rig.session.zeros(dtype, {keys, 64});
+    const Tensor result = gpud::apply(op, {zeros.slice(0, 0, 70), zeros, values});
+    const auto is_huge = [](Real value) { return std::abs(value / huge - 1) < 0.01; };
+    CHECK(std::ranges::all_of(download(result).values, is_huge));
+  }
+}
+
 void check_cached(Rig& rig, DType cache, int64_t queries, int64_t keys, int64_t features) {
   const Shape stored{1, keys, features / (has_blocks(cache) ? values_in_block(cache) : 1)};
   Call call{op,

@@ -96,6 +96,11 @@ TEST_CASE("attention takes heads of up to 256 features, and every kind of mask")
   check_masks(rig, DType::f32);
 }
 
+TEST_CASE("attention to huge values is finite") {
+  FOR_EACH_DEVICE();
+  check_huge_values(rig, DType::f32);
+}
+
 TEST_CASE("a few queries attend to a cache, however long", "[kernels]") {
   FOR_EACH_DEVICE();
   check_cached(rig, DType::f16, 1, 77);

@@ -61,6 +61,7 @@ void check_attention(Rig& rig, DType dtype) {
   check_cached(rig, dtype, 5, 1100);
   check_cached(rig, dtype, 130, 300);
   if (dtype == DType::f16) check_cached(rig, DType::q8_0, 70, 600, 64);
+  if (dtype == DType::bf16) check_huge_values(rig, dtype);
 
   // What follows a row of odd length is not part of it.
   Array wide = rig.random_array(dtype, {70, 40});
