@@ -14,7 +14,7 @@ struct Memory {
 };
 
 /// ggml's buffers on the device, and the tables that translations have asked for.
-class Buffers final : public Storage {
+class Buffers final : public Locator {
  public:
   explicit Buffers(Session session) : session_(std::move(session)) {}
 

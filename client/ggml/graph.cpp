@@ -49,10 +49,10 @@ TensorMap<bool> find_transient(const std::vector<GraphNode>& nodes) {
 }  // namespace
 
 std::vector<const ggml_tensor*> translate_graph(const std::vector<GraphNode>& nodes,
-                                                Storage& storage,
+                                                Locator& locator,
                                                 const std::vector<const ggml_tensor*>& arguments,
                                                 const std::vector<Tensor>& placeholders) {
-  Tensors tensors(storage, find_transient(nodes), nodes.size());
+  Tensors tensors(locator, find_transient(nodes), nodes.size());
   for (size_t i = 0; i < arguments.size(); ++i)
     tensors.take_as_argument(arguments[i], placeholders[i]);
   for (const GraphNode& node : nodes) translate_node(tensors, node.tensor);

@@ -8,7 +8,7 @@ namespace gpud::ggml {
 /// Adds the nodes' work to the recording that is in progress. Throws if any has no translation.
 /// The recording has a placeholder for each of `arguments`. Gives the tensors that it captured.
 std::vector<const ggml_tensor*> translate_graph(const std::vector<GraphNode>& nodes,
-                                                Storage& storage,
+                                                Locator& locator,
                                                 const std::vector<const ggml_tensor*>& arguments,
                                                 const std::vector<Tensor>& placeholders);
 

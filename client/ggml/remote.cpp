@@ -32,7 +32,7 @@ Remote::Remote(const Server& server, const std::string& device)
       description_(device_.name + ", " + device_.id + " at " + Server::of(session_).address()),
       report_(session_),
       buffers_(session_),
-      rehearsals_(session_),
+      dry_runs_(session_),
       runner_(session_, buffers_),
       mirror_(buffers_) {}
 
@@ -88,7 +88,7 @@ uint64_t Remote::free_memory() {
 
 bool Remote::can_translate(const ggml_tensor* node) {
   const std::lock_guard lock(mutex_);
-  return rehearsals_.pass(node);
+  return dry_runs_.pass(node);
 }
 
 bool Remote::attach(ggml_backend_buffer* buffer) {

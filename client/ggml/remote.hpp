@@ -3,8 +3,8 @@
 #include <list>
 #include <mutex>
 
+#include "dry_runs.hpp"
 #include "mirror.hpp"
-#include "rehearsals.hpp"
 #include "report.hpp"
 #include "runner.hpp"
 #include "weights.hpp"
@@ -90,7 +90,7 @@ class Remote {
 
   std::recursive_mutex mutex_;
   Buffers buffers_;
-  Rehearsals rehearsals_;
+  DryRuns dry_runs_;
   Runner runner_;
   WeightQueue weights_;
   std::unordered_map<ggml_backend*, std::list<Read>> reads_;

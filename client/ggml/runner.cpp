@@ -14,8 +14,8 @@ bool is_out_of_memory(const Error& error) {
   return error.status() == GPUD_ERROR_OUT_OF_MEMORY;
 }
 
-Runner::Runner(Session session, Storage& storage)
-    : session_(std::move(session)), storage_(storage), cache_(session_) {}
+Runner::Runner(Session session, Locator& locator)
+    : session_(std::move(session)), locator_(locator), cache_(session_) {}
 
 bool Runner::has_program_for(const ggml_cgraph& graph, const std::vector<GraphNode>& nodes) {
   for (auto known = recent_.begin(); known != recent_.end(); ++known) {
@@ -81,7 +81,7 @@ void Runner::translate(const std::vector<GraphNode>& nodes) {
   const Arguments::List arguments = arguments_.for_graph(nodes);
   Arguments::List captured;
   const Program program(cache_, views_of(arguments), [&](const std::vector<Tensor>& placeholders) {
-    captured = translate_graph(nodes, storage_, arguments, placeholders);
+    captured = translate_graph(nodes, locator_, arguments, placeholders);
   });
   recent_.push_front({program, arguments, {captured.begin(), captured.end()}, {}});
 }
@@ -106,7 +106,7 @@ void Runner::start(const Meanwhile& meanwhile) {
 std::vector<Tensor> Runner::views_of(const Arguments::List& tensors) {
   std::vector<Tensor> views;
   views.reserve(tensors.size());
-  for (const ggml_tensor* tensor : tensors) views.push_back(whole_view(storage_, tensor));
+  for (const ggml_tensor* tensor : tensors) views.push_back(whole_view(locator_, tensor));
   return views;
 }
 

@@ -19,7 +19,7 @@ class Runner {
   /// run() throws, what was read is not the result.
   using Meanwhile = std::function<void()>;
 
-  Runner(Session session, Storage& storage);
+  Runner(Session session, Locator& locator);
 
   /// Whether a recent graph's program serves this one too, so that run_again() may be called.
   bool has_program_for(const ggml_cgraph& graph, const std::vector<GraphNode>& nodes);
@@ -53,7 +53,7 @@ class Runner {
   std::vector<Tensor> views_of(const Arguments::List& tensors);
 
   Session session_;
-  Storage& storage_;
+  Locator& locator_;
   ProgramCache cache_;
   Arguments arguments_;
   std::unordered_set<uint64_t> reserved_;

@@ -92,8 +92,8 @@ Tensor reshaped(const Tensor& x, Shape shape) {
   return x.reshape(shape);
 }
 
-Tensor whole_view(Storage& storage, const ggml_tensor* tensor) {
-  return storage.view(tensor, placement_of(tensor, stored_dtype_of(tensor)));
+Tensor whole_view(Locator& locator, const ggml_tensor* tensor) {
+  return locator.view(tensor, placement_of(tensor, stored_dtype_of(tensor)));
 }
 
 Tensor Tensors::load(const ggml_tensor* tensor) {
@@ -116,7 +116,7 @@ Tensor Tensors::load_from_memory(const ggml_tensor* tensor) {
 
 Tensor Tensors::capture(const ggml_tensor* tensor, const Placement& placement) {
   captured.push_back(tensor);
-  return storage_.view(tensor, placement);
+  return locator_.view(tensor, placement);
 }
 
 void Tensors::store(const ggml_tensor* node, const Tensor& value) {

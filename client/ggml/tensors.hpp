@@ -68,10 +68,10 @@ struct Placement {
   Shape shape, strides;
 };
 
-/// Where a translation finds ggml's tensors: on the device, or nowhere if it is a rehearsal.
-class Storage {
+/// Where a translation finds ggml's tensors: on the device, or nowhere in a dry run.
+class Locator {
  public:
-  virtual ~Storage() = default;
+  virtual ~Locator() = default;
 
   virtual Tensor view(const ggml_tensor* tensor, const Placement& placement) = 0;
 
@@ -84,13 +84,13 @@ class Storage {
 };
 
 /// A view of all of a tensor that is in memory.
-Tensor whole_view(Storage& storage, const ggml_tensor* tensor);
+Tensor whole_view(Locator& locator, const ggml_tensor* tensor);
 
 class Tensors {
  public:
   /// Nodes that are `transient` never reach their buffers.
-  Tensors(Storage& storage, TensorMap<bool> transient, size_t node_count)
-      : storage_(storage), transient_(std::move(transient)), values_(node_count) {}
+  Tensors(Locator& locator, TensorMap<bool> transient, size_t node_count)
+      : locator_(locator), transient_(std::move(transient)), values_(node_count) {}
 
   /// From now on the tensor is loaded as this argument of the program, unless it is transient.
   void take_as_argument(const ggml_tensor* tensor, const Tensor& placeholder) {
@@ -102,7 +102,7 @@ class Tensors {
   /// Only indices may be i64.
   Tensor load_indices(const ggml_tensor* tensor);
 
-  Tensor table(const std::vector<float>& values) { return storage_.table(values); }
+  Tensor table(const std::vector<float>& values) { return locator_.table(values); }
 
   /// Whether it is a transient node, or a view of one.
   bool is_transient(const ggml_tensor* tensor) const { return transient_.get(root_of(tensor)); }
@@ -116,7 +116,7 @@ class Tensors {
 
   void write(const Tensor& target, const char* op, const std::vector<Tensor>& inputs,
              const std::vector<Attribute>& attributes = {}) {
-    storage_.write(target, op, inputs, attributes);
+    locator_.write(target, op, inputs, attributes);
   }
 
   /// `count` items from this byte of each element, along a fifth axis.
@@ -134,7 +134,7 @@ class Tensors {
   Tensor capture(const ggml_tensor* tensor, const Placement& placement);
   Tensor view_of_transient(const ggml_tensor* view);
 
-  Storage& storage_;
+  Locator& locator_;
   TensorMap<bool> transient_;
   TensorMap<std::optional<Tensor>> values_;  // of transient nodes, views of them, and arguments
 };

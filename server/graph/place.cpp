@@ -17,9 +17,9 @@ uint64_t headroom_for(uint64_t size, bool is_frugal) {
   return is_frugal ? size / 64 : std::min(15 * size, std::max(cheap_size, size / 8));
 }
 
-class Placement {
+class ArenaPacker {
  public:
-  Placement(const Graph& graph, uint64_t max_allocation, const PlanOptions& options, Plan& plan)
+  ArenaPacker(const Graph& graph, uint64_t max_allocation, const PlanOptions& options, Plan& plan)
       : graph_(graph),
         plan_(plan),
         max_allocation_(max_allocation - max_allocation % binding_alignment),
@@ -151,7 +151,7 @@ class Placement {
 }  // namespace
 
 void place(const Graph& graph, uint64_t max_allocation, const PlanOptions& options, Plan& plan) {
-  Placement(graph, max_allocation, options, plan).run();
+  ArenaPacker(graph, max_allocation, options, plan).run();
 }
 
 }  // namespace gpud::core::server

@@ -16,8 +16,8 @@ struct gpud_program_cache {
 
 namespace {
 
-std::shared_ptr<Recording> recording_of(const gpud_session* session) {
-  std::shared_ptr<Recording> recording = unwrap(session)->recording();
+std::shared_ptr<Tracer> recording_of(const gpud_session* session) {
+  std::shared_ptr<Tracer> recording = unwrap(session)->recording();
   if (!recording) fail(ErrorKind::invalid, "no program is being recorded");
   return recording;
 }
@@ -38,7 +38,7 @@ gpud_status gpud_record_begin(gpud_session* session, const gpud_tensor* const* e
   return guard([&] {
     std::fill_n(required(placeholders, count, "placeholders"), count, nullptr);
     Session& target = *unwrap(session);
-    const auto recording = std::make_shared<Recording>();
+    const auto recording = std::make_shared<Tracer>();
     std::vector<std::unique_ptr<gpud_tensor>> handles;
     for (const Tensor& example : unwrap(examples, count, "examples")) {
       require_session(example, target);

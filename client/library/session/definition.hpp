@@ -1,6 +1,6 @@
 #pragma once
 
-#include "client/library/session/recording.hpp"
+#include "client/library/session/tracer.hpp"
 
 namespace gpud::core::client {
 

@@ -1,6 +1,6 @@
 #include "client/library/session/operations.hpp"
 
-#include "client/library/session/recording.hpp"
+#include "client/library/session/tracer.hpp"
 #include "protocol/tensor/scalar.hpp"
 
 namespace gpud::core::client {

@@ -205,22 +205,22 @@ void Session::forget_ticket(TicketId ticket) noexcept {
   expected_.erase(ticket);
 }
 
-std::shared_ptr<Recording> Session::recording() {
+std::shared_ptr<Tracer> Session::recording() {
   if (!may_be_recording_.load(std::memory_order_relaxed)) return nullptr;
   const Brief brief(brief_mutex_);
   return recording_.lock();
 }
 
-void Session::begin_recording(const std::shared_ptr<Recording>& recording) {
+void Session::begin_recording(const std::shared_ptr<Tracer>& recording) {
   const Brief brief(brief_mutex_);
   if (!recording_.expired()) fail(ErrorKind::invalid, "a program is already being recorded");
   recording_ = recording;
   may_be_recording_ = true;
 }
 
-std::shared_ptr<Recording> Session::end_recording() {
+std::shared_ptr<Tracer> Session::end_recording() {
   const Brief brief(brief_mutex_);
-  std::shared_ptr<Recording> ended = std::exchange(recording_, {}).lock();
+  std::shared_ptr<Tracer> ended = std::exchange(recording_, {}).lock();
   may_be_recording_ = false;
   if (!ended) fail(ErrorKind::invalid, "no program is being recorded");
   return ended;

@@ -10,7 +10,7 @@
 
 namespace gpud::core::client {
 
-class Recording;
+class Tracer;
 
 /// What the client counts by itself.
 struct LinkCounts {
@@ -76,9 +76,9 @@ class Session {
   void forget_ticket(TicketId ticket) noexcept;
 
   /// The recording in progress, or null. The session does not own it, since it holds tensors.
-  std::shared_ptr<Recording> recording();
-  void begin_recording(const std::shared_ptr<Recording>& recording);
-  std::shared_ptr<Recording> end_recording();
+  std::shared_ptr<Tracer> recording();
+  void begin_recording(const std::shared_ptr<Tracer>& recording);
+  std::shared_ptr<Tracer> end_recording();
 
  private:
   /// After a read, a batch of small tensors goes at so many commands, and then at twice as many, so
@@ -114,7 +114,7 @@ class Session {
   std::mutex brief_mutex_;  // for this group, and never held during a wait
   std::map<TicketId, Expected> expected_;
   std::deque<Deferred> deferred_;
-  std::weak_ptr<Recording> recording_;
+  std::weak_ptr<Tracer> recording_;
 
   // These spare each op that lock. They change only under it.
   std::atomic<bool> has_deferred_{false};

@@ -36,9 +36,9 @@ struct Recorded {
 };
 
 /// Collects the statements of a program. Any thread may call any method.
-class Recording {
+class Tracer {
  public:
-  Recording();
+  Tracer();
 
   /// The stand-in for the next argument.
   Tensor placeholder(const Tensor& example);

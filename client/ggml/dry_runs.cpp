@@ -1,4 +1,4 @@
-#include "rehearsals.hpp"
+#include "dry_runs.hpp"
 
 #include "nodes.hpp"
 
@@ -31,19 +31,19 @@ void describe(const ggml_tensor* node, std::string& bytes) {
 
 }  // namespace
 
-Rehearsals::Rehearsals(Session session)
+DryRuns::DryRuns(Session session)
     : session_(std::move(session)), stand_in_(session_.zeros(DType::u8, {256})) {}
 
-bool Rehearsals::pass(const ggml_tensor* node) {
+bool DryRuns::pass(const ggml_tensor* node) {
   if (is_idle(node)) return true;
   describe(node, description_);
   if (const auto known = verdicts_.find(description_); known != verdicts_.end())
     return known->second;
   if (verdicts_.size() == most_verdicts) verdicts_.clear();
-  return verdicts_[description_] = rehearse(node);
+  return verdicts_[description_] = try_translating(node);
 }
 
-bool Rehearsals::rehearse(const ggml_tensor* node) {
+bool DryRuns::try_translating(const ggml_tensor* node) {
   if (gpud_record_begin(session_.get(), nullptr, 0, nullptr) != GPUD_OK) return false;
   bool passes = true;
   try {
@@ -56,17 +56,17 @@ bool Rehearsals::rehearse(const ggml_tensor* node) {
   return passes;
 }
 
-Tensor Rehearsals::view(const ggml_tensor* /*tensor*/, const Placement& placement) {
+Tensor DryRuns::view(const ggml_tensor* /*tensor*/, const Placement& placement) {
   return stand_in_.as_strided(placement.dtype, 0, placement.shape, Shape(placement.shape.size()));
 }
 
-Tensor Rehearsals::table(const std::vector<float>& values) {
+Tensor DryRuns::table(const std::vector<float>& values) {
   return stand_in_.as_strided(DType::f32, 0, {static_cast<int64_t>(values.size())}, {0});
 }
 
 // A view of the stand-in overlaps itself, so the library would refuse it as a target.
-void Rehearsals::write(const Tensor& /*target*/, const char* op, const std::vector<Tensor>& inputs,
-                       const std::vector<Attribute>& attributes) {
+void DryRuns::write(const Tensor& /*target*/, const char* op, const std::vector<Tensor>& inputs,
+                    const std::vector<Attribute>& attributes) {
   infer(op, inputs, attributes);
 }
 

@@ -1,4 +1,4 @@
-#include "client/library/session/recording.hpp"
+#include "client/library/session/tracer.hpp"
 
 namespace gpud::core::client {
 namespace {
@@ -20,9 +20,9 @@ void Recorded::require_no_written_upload_kept() const {
   }
 }
 
-Recording::Recording() : id_(++recordings_begun) {}
+Tracer::Tracer() : id_(++recordings_begun) {}
 
-Tensor Recording::placeholder(const Tensor& example) {
+Tensor Tracer::placeholder(const Tensor& example) {
   const Lock lock(mutex_);
   require_not_traced(example);
   const size_t argument = recorded_.parameters.size();
@@ -34,12 +34,12 @@ Tensor Recording::placeholder(const Tensor& example) {
   return {example.session, example.view, nullptr, example.scalar, std::move(trace)};
 }
 
-Trace Recording::apply(const Call& call, const View& result) {
+Trace Tracer::apply(const Call& call, const View& result) {
   const Lock lock(mutex_);
   return add(statement_for(call, nullptr), {0, result, {}}, std::nullopt);
 }
 
-void Recording::apply_into(const Call& call, const Tensor& output) {
+void Tracer::apply_into(const Call& call, const Tensor& output) {
   const Lock lock(mutex_);
   add(statement_for(call, &output));
   if (!output.trace) {
@@ -50,18 +50,18 @@ void Recording::apply_into(const Call& call, const Tensor& output) {
   }
 }
 
-Trace Recording::view(const Tensor& source, const ViewChange& change, const View& result) {
+Trace Tracer::view(const Tensor& source, const ViewChange& change, const View& result) {
   const Lock lock(mutex_);
   return add(ViewStatement{statement_of(source), change}, {0, result, {}},
              source.trace->example->argument);
 }
 
-void Recording::note_upload(const Tensor& tensor) {
+void Tracer::note_upload(const Tensor& tensor) {
   const Lock lock(mutex_);
   recorded_.uploads.emplace(tensor.buffer->id, Recorded::Upload{tensor, false});
 }
 
-void Recording::require_nothing_kept() {
+void Tracer::require_nothing_kept() {
   const Lock lock(mutex_);
   recorded_.require_no_written_upload_kept();
   for (const std::shared_ptr<Example>& example : recorded_.examples) {
@@ -74,28 +74,27 @@ void Recording::require_nothing_kept() {
   }
 }
 
-Recorded Recording::finish() {
+Recorded Tracer::finish() {
   const Lock lock(mutex_);
   captures_.clear();
   return std::exchange(recorded_, {});
 }
 
-StatementId Recording::add(Statement statement) {
+StatementId Tracer::add(Statement statement) {
   require_room_for_statements(recorded_.statements.size() + 1);
   recorded_.examples.resize(recorded_.statements.size() + 1);
   recorded_.statements.push_back(std::move(statement));
   return static_cast<StatementId>(recorded_.statements.size() - 1);
 }
 
-Trace Recording::add(Statement statement, const TensorRef& example,
-                     std::optional<size_t> argument) {
+Trace Tracer::add(Statement statement, const TensorRef& example, std::optional<size_t> argument) {
   auto made = std::make_shared<Example>(example, argument);
   const StatementId id = add(std::move(statement));
   recorded_.examples[id] = made;
   return {id_, id, std::move(made)};
 }
 
-ApplyStatement Recording::statement_for(const Call& call, const Tensor* output) {
+ApplyStatement Tracer::statement_for(const Call& call, const Tensor* output) {
   // Another thread's op may be part of the function or not, and only a placeholder tells which.
   const bool is_traced = (output && output->trace) ||
                          std::any_of(call.inputs.begin(), call.inputs.end(),
@@ -111,7 +110,7 @@ ApplyStatement Recording::statement_for(const Call& call, const Tensor* output) 
   return statement;
 }
 
-StatementId Recording::statement_of(const Tensor& tensor) {
+StatementId Tracer::statement_of(const Tensor& tensor) {
   if (tensor.trace && tensor.trace->recording == id_) return tensor.trace->statement;
   require_not_traced(tensor);
   if (!tensor.buffer) return add(tensor.ref());

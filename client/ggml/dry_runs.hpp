@@ -9,14 +9,14 @@ namespace gpud::ggml {
 
 /// Finds out whether a node can be translated for the device, by recording it and dropping the
 /// recording. That sends nothing. ggml asks about each node of each graph, so answers are kept.
-class Rehearsals final : private Storage {
+class DryRuns final : private Locator {
  public:
-  explicit Rehearsals(Session session);
+  explicit DryRuns(Session session);
 
   bool pass(const ggml_tensor* node);
 
  private:
-  bool rehearse(const ggml_tensor* node);
+  bool try_translating(const ggml_tensor* node);
 
   Tensor view(const ggml_tensor* tensor, const Placement& placement) override;
   Tensor table(const std::vector<float>& values) override;
