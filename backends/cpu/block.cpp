@@ -64,8 +64,6 @@ Loop loop_for(Op op) {
       return op_loop<Op::name, T>;                                                     \
     }                                                                                  \
     break;
-#define GPUD_REDUCTION(...)
-#define GPUD_OP(...)
 #include "protocol/ops/ops.def"
     default:
       break;

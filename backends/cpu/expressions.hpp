@@ -46,8 +46,6 @@ struct Expression;
       return expression;                                           \
     }                                                              \
   };
-#define GPUD_REDUCTION(...)
-#define GPUD_OP(...)
 #include "protocol/ops/ops.def"
 
 }  // namespace gpud::core::dialect

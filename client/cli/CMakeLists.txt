@@ -6,7 +6,7 @@ target_link_libraries(gpuctl_npy PUBLIC gpud::gpud)
 
 # Apart, so that tests can give it timings of their own.
 add_library(gpuctl_verdict STATIC
-  terminal.cpp compare/ranking.cpp compare/verdict.cpp compare/workloads.cpp)
+  terminal.cpp compare/ranking.cpp compare/verdict.cpp workloads.cpp)
 set_target_properties(gpuctl_verdict PROPERTIES CXX_STANDARD 20 UNITY_BUILD ON)
 target_include_directories(gpuctl_verdict PUBLIC .)
 target_link_libraries(gpuctl_verdict PUBLIC gpud::gpud gpud_reference nlohmann_json::nlohmann_json)

@@ -6,12 +6,12 @@
 #include <filesystem>
 #include <iostream>
 
-#include "compare/workloads.hpp"
 #include "file_formats.hpp"
 #include "output_file.hpp"
 #include "reference/samples.hpp"
 #include "targets.hpp"
 #include "terminal.hpp"
+#include "workloads.hpp"
 
 namespace gpuctl {
 namespace {

@@ -121,19 +121,13 @@ void add_compile_options(CLI::App& compile, CompileOptions& options) {
                   "Where to save the compiled form; else it is printed");
 }
 
-bool is_flag(const std::string& attribute) {
-  return attribute == "keepdims" || attribute == "include_initial" || attribute == "largest" ||
-         attribute == "interleaved" || attribute == "is_causal" || attribute == "align_corners" ||
-         attribute == "check_indices" || attribute == "fast";
-}
-
 CLI::Option* add_attribute_option(CLI::App& run, const std::string& name, bool is_real,
-                                  std::vector<gpud::Attribute>& attributes) {
+                                  bool is_flag, std::vector<gpud::Attribute>& attributes) {
   std::string option = "--" + name;
   std::replace(option.begin(), option.end(), '_', '-');
   const auto add = [&attributes, name](const auto& value) { attributes.emplace_back(name, value); };
   if (is_real) return run.add_option_function<double>(option, add)->check(not_empty());
-  if (is_flag(name)) {
+  if (is_flag) {
     return run.add_flag(option)
         ->description("Alone, or with =true or =false")
         ->check(CLI::IsMember({"true", "false", "1", "0"}).description(""))
@@ -166,7 +160,8 @@ void add_run_options(CLI::App& run, RunOptions& options) {
   int is_real = 0;
   for (size_t index = 0; const char* name = gpud_attribute_name(index, &is_real); ++index) {
     if (name == std::string("dtype")) continue;
-    add_attribute_option(run, name, is_real != 0, options.attributes)
+    add_attribute_option(run, name, is_real != 0, gpud_attribute_is_flag(index) != 0,
+                         options.attributes)
         ->group("Attributes of ops (docs/operations.md says which take each)");
   }
 }

@@ -9,7 +9,7 @@ namespace gpud::core {
 namespace {
 
 constexpr std::array attribute_table{
-#define GPUD_ATTRIBUTE(name, is_real) AttributeInfo{#name, is_real},
+#define GPUD_ATTRIBUTE(name, form) AttributeInfo{#name, AttributeForm::form},
 #include "protocol/ops/attributes.def"
 };
 
@@ -48,7 +48,8 @@ AttributeKey attribute_from_name(std::string_view name) {
 
 void Attributes::check_keys(std::string_view accepted) const {
   for (const Attribute& item : items) {
-    const auto [name, is_real] = info(item.key);
+    const auto [name, form] = info(item.key);
+    const bool is_real = form == AttributeForm::real;
     if (!has_word(accepted, name)) fail(ErrorKind::invalid, "takes no '", name, "' attribute");
     if (find(item.key) != &item) fail(ErrorKind::invalid, "'", name, "' is given twice");
     if (!is_real && item.values.empty() && item.real != 0) {

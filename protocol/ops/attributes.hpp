@@ -14,9 +14,12 @@ enum class AttributeKey : uint16_t {
 #include "protocol/ops/attributes.def"
 };
 
+/// A flag is one integer, which is true unless it is 0.
+enum class AttributeForm : uint8_t { integers, real, flag };
+
 struct AttributeInfo {
   std::string_view name;
-  bool is_real;
+  AttributeForm form;
 };
 
 size_t attribute_count();

@@ -33,7 +33,7 @@ auto visit_family(Op op, const Visitor& visitor) {
 #define GPUD_FAMILY(name, Descriptor) \
   case Family::name:                  \
     return visitor(families::Descriptor{});
-#include "protocol/ops/families.def"
+#include "protocol/ops/ops.def"
   }
   fail(ErrorKind::internal, "an op has no family");
 }

@@ -27,7 +27,7 @@ constexpr Rules rules_from() {
 
 constexpr std::array rule_table{
 #define GPUD_FAMILY(name, Descriptor) rules_from<families::Descriptor>(),
-#include "protocol/ops/families.def"
+#include "protocol/ops/ops.def"
 };
 
 const Rules& rules_of(const OpInfo& op) {

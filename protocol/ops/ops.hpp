@@ -15,7 +15,7 @@ enum class Op : uint16_t {
 
 enum class Family : uint8_t {
 #define GPUD_FAMILY(name, ...) name,
-#include "protocol/ops/families.def"
+#include "protocol/ops/ops.def"
 };
 
 /// The type that an op's inputs are converted to.

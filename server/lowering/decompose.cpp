@@ -8,7 +8,7 @@ namespace {
 
 constexpr std::array lowerings{
 #define GPUD_FAMILY(name, ...) lower_##name,
-#include "protocol/ops/families.def"
+#include "protocol/ops/ops.def"
 };
 
 /// A lowering may then write its output piecemeal, and need not care what that overwrites.

@@ -8,7 +8,7 @@ namespace gpud::core::server {
 // empty only if there are indices to check. No input overlaps it, except in an element-wise op and
 // for the x of an index_copy in place.
 #define GPUD_FAMILY(name, ...) void lower_##name(Builder& builder, const Call& call);
-#include "protocol/ops/families.def"
+#include "protocol/ops/ops.def"
 
 /// A tensor or a scalar input, converted.
 inline Expression value_of(const Call& call, size_t input, DType dtype) {

@@ -81,6 +81,7 @@ CASES = {
     "take_along_axis x column": np.take_along_axis(X, ROWS[:, None], -1),
     "index_copy x rows p": P[ROWS.argsort()],
     "matmul rows x": ROWS @ X,
+    "matmul rows x --fast": ROWS @ X,
     "softmax x": softmax(X),
     "log_softmax x --axis 0": np.log(softmax(X, 0)),
     "layer_norm x p x --eps 0.5": (X - X.mean(1)[:, None]) / (X.var(1)[:, None] + 0.5) ** 0.5 * P

@@ -4,8 +4,8 @@
 
 #include <map>
 
-#include "compare/workloads.hpp"
 #include "targets.hpp"
+#include "workloads.hpp"
 
 namespace gpuctl {
 

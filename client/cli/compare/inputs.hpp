@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "compare/workloads.hpp"
 #include "reference/call.hpp"
+#include "workloads.hpp"
 
 namespace gpuctl {
 

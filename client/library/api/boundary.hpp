@@ -13,7 +13,7 @@ struct gpud_server {
 struct gpud_session {
   std::shared_ptr<gpud::core::client::Session> session;
   gpud_device_info device;
-  std::shared_ptr<gpud::core::client::Recording> recording;  // the last that this handle began
+  std::shared_ptr<gpud::core::client::Tracer> recording;  // the last that this handle began
 };
 
 struct gpud_tensor {

@@ -25,8 +25,14 @@ const char* gpud_op_name(size_t index) {
 const char* gpud_attribute_name(size_t index, int* is_real) {
   if (index >= attribute_count()) return nullptr;
   const AttributeInfo& attribute = info(static_cast<AttributeKey>(index));
-  if (is_real) *is_real = attribute.is_real ? 1 : 0;
+  if (is_real) *is_real = attribute.form == AttributeForm::real ? 1 : 0;
   return attribute.name.data();
+}
+
+int gpud_attribute_is_flag(size_t index) {
+  const bool is_flag = index < attribute_count() &&
+                       info(static_cast<AttributeKey>(index)).form == AttributeForm::flag;
+  return is_flag ? 1 : 0;
 }
 
 const char* gpud_op_attribute_name(const char* op, size_t index) {

@@ -401,6 +401,9 @@ GPUD_API const char* gpud_op_name(size_t index);
 /* Likewise for attributes. `*is_real` is set to 0 or 1 unless the pointer is null. */
 GPUD_API const char* gpud_attribute_name(size_t index, int* is_real);
 
+/* 1 if that attribute is only true or false, and otherwise 0. */
+GPUD_API int gpud_attribute_is_flag(size_t index);
+
 /* The name of each attribute that an op takes; null past the last, and for a name that is no op. */
 GPUD_API const char* gpud_op_attribute_name(const char* op, size_t index);
 
@@ -468,7 +471,8 @@ GPUD_API gpud_status gpud_reserve_begin(const gpud_program* program,
                                         gpud_ticket** ticket);
 
 /* A hash of the daemon's program and of the dtypes, shapes and strides that it would get. One
- * reservation serves the replays that have its key. */
+ * reservation serves the replays that have its key, unless a scalar or an offset calls for another
+ * plan, as when arguments come to overlap. */
 GPUD_API gpud_status gpud_reservation_key(const gpud_program* program,
                                           const gpud_tensor* const* arguments, size_t count,
                                           uint64_t* key);

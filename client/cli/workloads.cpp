@@ -1,4 +1,4 @@
-#include "compare/workloads.hpp"
+#include "workloads.hpp"
 
 #include <charconv>
 #include <map>
