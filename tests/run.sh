@@ -22,6 +22,9 @@ else
   echo "Not testing cuda: that needs an NVIDIA driver, and a build with the CUDA toolkit."
 fi
 export GPUD_TEST_BACKENDS
+for program in llama/bin/llama-server ggml/bin/whisper-server; do
+  [[ -e $GPUD_TEST_PREFIX/$program ]] || echo "Not testing the plugin in ${program##*/}'s package: $program is missing."
+done
 
 # The package is here, and in a bundle pytest too.
 export PYTHONPATH=$GPUD_TEST_PREFIX/python${PYTHONPATH:+:$PYTHONPATH} PYTHONDONTWRITEBYTECODE=1

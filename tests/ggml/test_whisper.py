@@ -5,10 +5,11 @@ import json
 import pytest
 import tiny_models
 from offloaded import check_restart_ends_server, counters_in, fetch, through
-from programs import PREFIX, run
+from programs import BACKENDS, NEEDS_GPU, PREFIX, run
 
 PROGRAMS = PREFIX / "ggml/bin"
 GREEDY = ("--beam-size", "1", "--best-of", "1", "--no-timestamps", "--threads", "1")
+ATTENTIONS = ("--flash-attn", "--no-flash-attn")
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +33,7 @@ def transcribe(files, *options, env=None, model="model.bin"):
     return result.stderr, [token for segment in segments for token in segment["tokens"]]
 
 
-@pytest.mark.parametrize("attention", ["--flash-attn", "--no-flash-attn"])
+@pytest.mark.parametrize("attention", ATTENTIONS)
 def test_it_gives_the_tokens_of_its_cpu(files, daemon, attention):
     _, expected = transcribe(files, attention)
     log, actual = transcribe(files, attention, env=through(daemon))
@@ -42,13 +43,17 @@ def test_it_gives_the_tokens_of_its_cpu(files, daemon, attention):
     assert [token["p"] for token in actual] == pytest.approx([t["p"] for t in expected], rel=0.02)
 
 
-@pytest.fixture(scope="module", params=["--flash-attn", "--no-flash-attn"])
-def long_run(files, daemon, request):
+def count_long_run(files, daemon, device_id, attention):
     """The counters of 200 tokens, with as many layers as the largest model."""
-    env = through(daemon, report="counters")
-    log, tokens = transcribe(files, request.param, "--audio-ctx", 32, env=env, model="deep.bin")
+    env = through(daemon, device_id, report="counters")
+    log, tokens = transcribe(files, attention, "--audio-ctx", 32, env=env, model="deep.bin")
     assert len(tokens) == 200
     return counters_in(log)
+
+
+@pytest.fixture(scope="module", params=ATTENTIONS)
+def long_run(files, daemon, request):
+    return count_long_run(files, daemon, "cpu:0", request.param)
 
 
 def test_a_token_costs_one_round_trip(long_run):
@@ -61,8 +66,10 @@ def test_a_token_sends_only_the_views_that_move(files, long_run):
     assert long_run["bytes_sent"] < weights + 200 * 32 * 1000
 
 
-def test_200_tokens_build_few_plans(long_run):
-    assert 1 <= long_run["plans_built"] <= 12
+@pytest.mark.parametrize("attention", ATTENTIONS)
+@pytest.mark.parametrize("api", BACKENDS if NEEDS_GPU else ["cpu"])  # software drivers take minutes
+def test_200_tokens_build_few_plans(files, daemon, api, attention):
+    assert 1 <= count_long_run(files, daemon, f"{api}:0", attention)["plans_built"] <= 12
 
 
 def test_the_server_exits_when_its_daemon_has_restarted(files, tmp_path):

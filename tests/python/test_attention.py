@@ -65,8 +65,8 @@ def test_a_long_cache_takes_two_launches_and_grows_with_no_new_plan_or_kernel(gp
     def counts():
         return [gpu.counter(name) for name in ("plans_built", "compilations")]
 
-    attention = Layer(gpu, 1, 3072)
+    attention = Layer(gpu, 1, 2048)  # the longest sum that lavapipe takes in one launch
     assert attention.launches_for(768) == 2
     before = counts()
-    assert {attention.launches_for(length) for length in range(1024, 3073, 256)} == {2}
+    assert {attention.launches_for(length) for length in range(896, 2049, 128)} == {2}
     assert counts() == before

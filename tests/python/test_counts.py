@@ -93,6 +93,24 @@ def test_a_replay_with_new_arguments_plans_nothing_and_waits_for_nothing(
         ref.assert_close(tensor, array)
 
 
+def test_a_plan_that_repeats_is_recorded_once_and_still_profiled(device):
+    x, out = device.ones((12, 16)), device.zeros((12, 16))
+    program = device.record(lambda a: chain(gpud, a, 0.5, out), x)
+    before = device.counter("recordings")
+    for _ in range(5):
+        program(x)
+    with device.profile() as profile:
+        program(x)
+    assert device.counter("recordings") == before + 1
+    assert {op for one in profile.launches for op in one.ops} >= {"max", "multiply", "subtract"}
+
+
+def test_a_read_of_queued_work_is_a_host_wait(device):
+    before = device.counter("host_waits")
+    assert (device.ones(4) + 1).tolist() == [2] * 4
+    assert device.counter("host_waits") > before
+
+
 def launches_of(device, body, *arguments):
     """Of a replay whose tensors all hold values already, so that none is zeroed."""
     program = device.record(body, *arguments)

@@ -35,7 +35,7 @@ TEST_CASE("a worksheet holds for just the numbers that give the same answers") {
   CHECK_FALSE(sheet.work_through(Words{INT64_MAX, INT64_MAX - 1, INT64_MAX - 1}, answers));
 }
 
-TEST_CASE_METHOD(GraphSketch, "the manual's graph becomes two nodes") {
+TEST_CASE_METHOD(GraphSketch, "the manual's batch becomes three nodes") {
   const Operand x = given({1, 64});
   const Operand scale = given({64});
   const Operand weights = given({32, 64});
@@ -45,7 +45,7 @@ TEST_CASE_METHOD(GraphSketch, "the manual's graph becomes two nodes") {
   const Operand normed = call(Op::multiply, {call(Op::rms_norm, {x}), scale});
   const Operand product = call(Op::matmul, {normed, weights.turned()});
   call(Op::astype, {product}, cache.part(0, 3, 1), as(DType::f16));
-  call(Op::exp, {x});
+  graph.storages[call(Op::exp, {x}).storage].is_wanted = true;  // as a batch's unread results are
   call(Op::sum, {call(Op::multiply, {x, x})}, total);
 
   decompose(graph, limits);
@@ -55,6 +55,7 @@ TEST_CASE_METHOD(GraphSketch, "the manual's graph becomes two nodes") {
   CHECK(describe(graph) ==
         "matvec[32, 64] of given2, multiply(multiply(given0, rsqrt(add(divide(sum(multiply(given0, "
         "given0)), constant), constant))), given1): given3 = astype(result)\n"
+        "map[1, 64]: t19 = exp(given0)\n"
         "reduce[64] of multiply(given0, given0): given4 = result\n");
 }
 
