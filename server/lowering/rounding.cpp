@@ -50,7 +50,8 @@ Rounded round_rows(Builder& builder, const Operand& matrices, DType half) {
   const Operand rows = builder.aligned_temporary(half, given.shape());
   if (half == DType::bf16) {
     const Expression clipped(Op::clip, {x, x.like(-greatest_bf16), x.like(greatest_bf16)});
-    builder.assign(rows, clipped + (x - x));  // which is NaN unless x is finite
+    // NOLINTNEXTLINE(misc-redundant-expression): the difference is NaN unless x is finite.
+    builder.assign(rows, clipped + (x - x));
     return {rows.broadcast(matrices.shape())};
   }
   const Folds folds(builder, DType::f32, AxisSet::only(given.rank() - 1), rows, {&given, 1});

@@ -1,4 +1,4 @@
-"""Runs llama-bench and whisper-bench, through a daemon or by themselves, and reads their figures."""
+"""Runs llama-bench and whisper-bench, through a daemon or by themselves, and reads the times."""
 
 import json
 import os

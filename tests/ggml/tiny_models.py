@@ -177,7 +177,7 @@ def write_whisper_file(path, tensors, words, filters):
 def write_whisper(path, depths=(1, 1), tokens=8, width=WIDTH):
     """With an English-only vocabulary's size.
 
-    `depths` are the encoder's and the decoder's. Its context ends a transcript after so many tokens.
+    `depths` are the encoder's and the decoder's. Its context ends a transcript at `tokens`.
     """
     vocabulary, frames, length, mels, bins = 51864, 1500, 2 * (tokens + 4), 80, 201
     tensors = dict(random_weights(whisper_shapes(vocabulary, frames, length, mels, width, depths)))

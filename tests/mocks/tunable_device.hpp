@@ -17,7 +17,8 @@ class TunableDevice final : public ForwardingDevice {
   TunableDevice(std::unique_ptr<Device> real, std::string_view offered)
       : ForwardingDevice(std::move(real)), is_full_(offered.ends_with("full")) {
     const bool are_known = offered.find("known") != std::string::npos;
-    for (core::KernelNumber number = right; number < names.size(); ++number) {
+    for (size_t place = right; place < names.size(); ++place) {
+      const auto number = static_cast<core::KernelNumber>(place);
       if (offered.find(names.at(number)) != std::string::npos)
         offered_.push_back({names.at(number), number, core::Alignment::none, are_known});
     }
