@@ -44,7 +44,7 @@ run_suite() {
     backends) GPUD_TEST_BACKEND=$2 "$bin/gpud_backends_tests" ;;
     large | tuning) GPUD_TEST_BACKEND=$2 "$bin/gpud_conformance_tests" "[$1]" ;;
     ggml) GPUD_TEST_BACKEND=$2 "$bin/gpud_ggml_tests" ;;
-    llama | whisper) "$python" -m pytest "$tests/ggml/test_$1.py" ;;
+    llama | whisper) "$python" -m pytest "$tests/ggml/test_$1"*.py ;;
     fuzz) "$bin/gpud_fuzz_$2" ;;
     *) "$bin/gpud_$1_tests" ;;
   esac

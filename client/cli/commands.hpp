@@ -24,7 +24,10 @@ struct Common {
   std::vector<gpud::Server> open_each() const;
 
   /// One server that chooses among them all.
-  gpud::Server open_any() const;
+  gpud::Server open_any() const { return open(joined_addresses()); }
+
+  /// As one address, which is empty for the default.
+  std::string joined_addresses() const;
 };
 
 struct RunOptions {
@@ -63,6 +66,11 @@ struct CompileOptions {
   std::string output;
 };
 
+struct ExecOptions {
+  std::vector<std::string> devices;
+  std::vector<std::string> command;  // not empty
+};
+
 // Commands print their results, and throw gpud::Error. False means that what they printed is bad
 // news.
 void list_devices(const Common& common);
@@ -73,5 +81,8 @@ bool verify(const Common& common, const VerifyOptions& options);
 bool doctor(const Common& common);
 bool compare(const Common& common, const CompareOptions& options);
 bool compile(const Common& common, const CompileOptions& options);
+
+/// Gives the program's exit status, or dies of its signal.
+int exec(const Common& common, const ExecOptions& options);
 
 }  // namespace gpuctl

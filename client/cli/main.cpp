@@ -174,6 +174,28 @@ std::string shielded(const std::string& word) {
   return looks_like_option && parse_scalar(word) ? ' ' + word : word;
 }
 
+void add_exec_options(CLI::App& executing, ExecOptions& options) {
+  as_list(executing.add_option("-d,--device", options.devices,
+                               "Ids, auto or all, each with @ADDRESS if you like; by default "
+                               "$GPUD_DEVICE, else auto"))
+      ->check(not_empty());
+  executing.footer(
+      "The program and its arguments follow --, as in: gpuctl exec -- llama-cli -m m.gguf");
+}
+
+/// Takes what follows the -- of `exec` from the words. CLI11 would not leave it as it is.
+std::vector<std::string> take_program(const CLI::App& app, std::vector<std::string>& words) {
+  const auto is_command = [&](const std::string& word) {
+    return !app.get_subcommands([&](const CLI::App* one) { return one->check_name(word); }).empty();
+  };
+  const auto command = std::find_if(words.begin() + 1, words.end(), is_command);
+  const auto dashes = std::find(command, words.end(), "--");
+  if (dashes == words.end() || *command != "exec") return {};
+  std::vector<std::string> program(dashes + 1, words.end());
+  words.erase(dashes, words.end());
+  return program;
+}
+
 void add_common_options(CLI::App& app, Common& common) {
   app.set_version_flag("--version", std::string("gpuctl ") + gpud_version());
   app.add_option("-s,--server", common.addresses,
@@ -216,21 +238,32 @@ int run_command_line(int argc, char** argv, Common& common) {
   CLI::App* compiling =
       app.add_subcommand("compile", "Show what a device's driver makes of a kernel");
   add_compile_options(*compiling, compile_options);
+  ExecOptions exec_options;
+  CLI::App* executing = app.add_subcommand(
+      "exec", "Run llama.cpp, whisper.cpp or another ggml program on the daemon");
+  add_exec_options(*executing, exec_options);
+
+  std::vector<std::string> words(argv, argv + argc);
+  exec_options.command = take_program(app, words);
   const gpud::manuals::Choices ops{{"op", op_names()}, {"ops", op_names()}, {"--op", op_names()}};
-  if (gpud::manuals::answer_tools(app, {argv, argv + argc}, ops)) return EXIT_SUCCESS;
+  if (gpud::manuals::answer_tools(app, words, ops)) return EXIT_SUCCESS;
 
   std::vector<std::string> last_first;
-  for (int i = argc - 1; i > 0; --i) last_first.push_back(shielded(argv[i]));
+  for (size_t i = words.size() - 1; i > 0; --i) last_first.push_back(shielded(words[i]));
   try {
     app.parse(last_first);
+    if (executing->parsed() && exec_options.command.empty()) throw CLI::RequiredError("a program");
   } catch (const CLI::ParseError& error) {
     if (error.get_exit_code() == 0) return app.exit(error);
-    print_error({GPUD_ERROR_INVALID, error.what() + std::string("; see --help")},
-                app.count("--json") > 0);
+    const std::string cause = executing->parsed() && exec_options.command.empty()
+                                  ? "exec needs -- and then a program"
+                                  : error.what();
+    print_error({GPUD_ERROR_INVALID, cause + "; see --help"}, app.count("--json") > 0);
     return usage_error;
   }
 
   if (common.addresses.empty()) common.addresses.emplace_back();
+  if (executing->parsed()) return exec(common, exec_options);
   bool is_good_news = true;
   if (devices->parsed()) {
     list_devices(common);

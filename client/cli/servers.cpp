@@ -32,7 +32,7 @@ std::vector<gpud::Server> Common::open_each() const {
   return servers;
 }
 
-gpud::Server Common::open_any() const {
+std::string Common::joined_addresses() const {
   std::vector<std::string> apart = addresses;
   // The scheme keeps one address's key from holding for the next.
   for (size_t i = 1; i < apart.size(); ++i) {
@@ -40,7 +40,7 @@ gpud::Server Common::open_any() const {
     if (!is_file && apart[i] != "local" && !apart[i].starts_with("gpud://"))
       apart[i].insert(0, "gpud://");
   }
-  return open(join(apart, ","));
+  return join(apart, ",");
 }
 
 }  // namespace gpuctl

@@ -40,6 +40,7 @@ class Function {
 struct Api {
   /// For a unary op or a gated unit, the name of its function.
   Function<const char*(const ggml_tensor*)> op_name{"ggml_op_desc"};
+  Function<const char*(const ggml_tensor*)> name{"ggml_get_name"};
   Function<const char*(ggml_op)> family_name{"ggml_op_name"};
   Function<const char*(ggml_type)> type_name{"ggml_type_name"};
   Function<int64_t(ggml_type)> block_length{"ggml_blck_size"};

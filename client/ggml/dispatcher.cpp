@@ -54,6 +54,7 @@ ggml_status Dispatcher::compute(const ggml_cgraph& graph) {
   return remote_.status_of([&] {
     const std::vector<GraphNode> nodes = nodes_of(graph);
     if (remote_.compute_if_unchanged(graph, nodes)) return;
+    log_.note(graph);
     refuse_foreign_writers(graph);
     for (const GraphNode& node : nodes) {
       if (!trials_.pass(node.tensor))

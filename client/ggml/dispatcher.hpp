@@ -1,5 +1,6 @@
 #pragma once
 
+#include "offload_log.hpp"
 #include "remote.hpp"
 #include "trials.hpp"
 
@@ -12,8 +13,9 @@ namespace gpud::ggml {
 /// which must never run, or the other way round.
 class Dispatcher {
  public:
-  Dispatcher(Remote& remote, ggml_backend_device* device, ggml_backend_buffer_type* buffer_type)
-      : remote_(remote), buffer_type_(buffer_type), trials_(device) {}
+  Dispatcher(Remote& remote, ggml_backend_device* device, ggml_backend_buffer_type* buffer_type,
+             OffloadLog& log)
+      : remote_(remote), log_(log), buffer_type_(buffer_type), trials_(device) {}
 
   bool accepts(const ggml_tensor* node);
   ggml_status compute(const ggml_cgraph& graph);
@@ -28,6 +30,7 @@ class Dispatcher {
   void compute_with_copies(const ggml_tensor* node);
 
   Remote& remote_;
+  OffloadLog& log_;
   ggml_backend_buffer_type* buffer_type_;
   Trials trials_;
 };

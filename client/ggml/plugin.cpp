@@ -9,53 +9,90 @@
 namespace gpud::ggml {
 namespace {
 
-constexpr const char* device_name = "GPUD0";
 constexpr size_t alignment = 256;
+
+/// One of ggml's devices. It is the `context` of both its tables.
+struct PooledDevice {
+  PooledDevice(const std::vector<Session>& pool, size_t number, OffloadLog& log)
+      : name("GPUD" + std::to_string(number)),
+        remote(pool[number], pool),
+        dispatcher(remote, &device, &buffer_type, log) {}
+
+  std::string name;
+  ggml_backend_device device{};
+  ggml_backend_buffer_type buffer_type{};
+  Remote remote;
+  Dispatcher dispatcher;
+};
 
 struct {
   // These are never destroyed, since a program may free its buffers while it exits.
-  Remote* remote;
-  Dispatcher* dispatcher;
+  std::vector<PooledDevice*>* devices;
+  OffloadLog* log;
 
   ggml_backend_reg registry;
-  ggml_backend_device device;
-  ggml_backend_buffer_type buffer_type;
+
+  // Each device has copies of these.
+  decltype(ggml_backend_device::iface) device_calls;
+  decltype(ggml_backend_buffer_type::iface) buffer_type_calls;
 } plugin{};
+
+PooledDevice& owner_of(ggml_backend_device* device) {
+  return *static_cast<PooledDevice*>(device->context);
+}
+
+PooledDevice& owner_of(ggml_backend_buffer_type* type) {
+  return *static_cast<PooledDevice*>(type->context);
+}
+
+Remote& remote_of(ggml_backend_buffer* buffer) {
+  return owner_of(api().buffer_type(buffer)).remote;
+}
+
+template <class Backend>
+PooledDevice& owner_of_backend(ggml_backend* backend) {
+  return owner_of(reinterpret_cast<Backend*>(backend)->device);
+}
 
 template <class Buffer>
 ggml_backend_buffer* allocate_buffer(ggml_backend_buffer_type* type, size_t size) {
   decltype(Buffer::iface) calls{};
-  calls.free_buffer = [](auto buffer) { plugin.remote->detach(buffer); };
+  calls.free_buffer = [](auto buffer) { remote_of(buffer).detach(buffer); };
   calls.get_base = [](auto) { return base_address(); };
-  calls.memset_tensor = [](auto, auto... rest) { plugin.remote->fill(rest...); };
-  calls.set_tensor = [](auto, auto... rest) { plugin.remote->set(rest...); };
-  calls.get_tensor = [](auto, auto... rest) { plugin.remote->get(rest...); };
-  calls.cpy_tensor = [](auto, auto... rest) { return plugin.remote->copy(rest...); };
-  calls.clear = [](auto... all) { plugin.remote->clear(all...); };
+  calls.memset_tensor = [](auto buffer, auto... rest) { remote_of(buffer).fill(rest...); };
+  calls.set_tensor = [](auto buffer, auto... rest) { remote_of(buffer).set(rest...); };
+  calls.get_tensor = [](auto buffer, auto... rest) { remote_of(buffer).get(rest...); };
+  calls.cpy_tensor = [](auto buffer, auto... rest) { return remote_of(buffer).copy(rest...); };
+  calls.clear = [](auto buffer, auto value) { remote_of(buffer).clear(buffer, value); };
   auto* buffer =
       call_named<ggml_backend_buffer*>("ggml_backend_buffer_init", type, calls, nullptr, size);
-  if (plugin.remote->attach(buffer)) return buffer;
+  if (remote_of(buffer).attach(buffer)) return buffer;
   api().free_buffer(buffer);
   return nullptr;
 }
 
 template <class Backend>
-ggml_backend* make_backend(ggml_backend_device* owner, const char* /*parameters*/) {
+ggml_backend* make_backend(ggml_backend_device* device, const char* /*parameters*/) {
   static uint8_t guid[16]{'g',  'p',  'u',  'd',  0x9c, 0x41, 0x07, 0xe2,
                           0x5b, 0x18, 0xa6, 0x73, 0xd0, 0x2f, 0x84, 0xb9};
+  static constexpr auto owner = owner_of_backend<Backend>;
   auto* backend = new Backend{};
   backend->guid = &guid;
-  backend->device = owner;
+  backend->device = device;
   auto& calls = backend->iface;
-  calls.get_name = [](auto) { return device_name; };
-  calls.free = [](auto freed) {
-    plugin.remote->forget_reads(freed);
-    delete reinterpret_cast<Backend*>(freed);
+  calls.get_name = [](auto self) { return owner(self).name.c_str(); };
+  calls.free = [](auto self) {
+    owner(self).remote.forget_reads(self);
+    delete reinterpret_cast<Backend*>(self);
   };
-  calls.set_tensor_async = [](auto, auto... rest) { plugin.remote->set(rest...); };
-  calls.get_tensor_async = [](auto... all) { plugin.remote->get_later(all...); };
-  calls.synchronize = [](auto waiting) { plugin.remote->synchronize(waiting); };
-  calls.graph_compute = [](auto, auto graph) { return plugin.dispatcher->compute(*graph); };
+  calls.set_tensor_async = [](auto self, auto... rest) { owner(self).remote.set(rest...); };
+  calls.get_tensor_async = [](auto self, auto... rest) {
+    owner(self).remote.get_later(self, rest...);
+  };
+  calls.synchronize = [](auto self) { owner(self).remote.synchronize(self); };
+  calls.graph_compute = [](auto self, auto graph) {
+    return owner(self).dispatcher.compute(*graph);
+  };
   return reinterpret_cast<ggml_backend*>(backend);
 }
 
@@ -69,14 +106,13 @@ template <class Capabilities>
 void allow_mapping(Capabilities& /*capabilities*/, ...) {}
 
 /// ggml has zeroed the properties, and knows their true size.
-void describe(ggml_backend_device* /*device*/, ggml_backend_dev_props* properties) {
-  properties->name = device_name;
-  properties->description = plugin.remote->description().c_str();
-  properties->type = GGML_BACKEND_DEVICE_TYPE_GPU;
+void describe(ggml_backend_device* device, ggml_backend_dev_props* properties) {
+  properties->name = device->iface.get_name(device);
+  properties->description = device->iface.get_description(device);
+  properties->type = device->iface.get_type(device);
   properties->caps.async = true;
   allow_mapping(properties->caps, 0);
-  plugin.device.iface.get_memory(&plugin.device, &properties->memory_free,
-                                 &properties->memory_total);
+  device->iface.get_memory(device, &properties->memory_free, &properties->memory_total);
 }
 
 size_t clipped(uint64_t bytes) {
@@ -84,39 +120,43 @@ size_t clipped(uint64_t bytes) {
 }
 
 void fill_shared_tables() {
-  plugin.buffer_type.device = &plugin.device;
-  plugin.buffer_type.iface.get_name = [](auto) { return device_name; };
-  plugin.buffer_type.iface.get_alignment = [](auto) { return alignment; };
-  plugin.buffer_type.iface.get_max_size = [](auto) {
-    return clipped(plugin.remote->device().max_allocation);
+  auto& of_type = plugin.buffer_type_calls;
+  of_type.get_name = [](auto self) { return owner_of(self).name.c_str(); };
+  of_type.get_alignment = [](auto) { return alignment; };
+  of_type.get_max_size = [](auto self) {
+    return clipped(owner_of(self).remote.device().max_allocation);
   };
 
-  plugin.device.reg = &plugin.registry;
-  plugin.device.iface.get_name = [](auto) { return device_name; };
-  plugin.device.iface.get_description = [](auto) { return plugin.remote->description().c_str(); };
-  plugin.device.iface.get_memory = [](auto, size_t* free, size_t* total) {
-    *free = clipped(plugin.remote->free_memory());
-    *total = clipped(plugin.remote->device().memory);
+  auto& of_device = plugin.device_calls;
+  of_device.get_name = [](auto self) { return owner_of(self).name.c_str(); };
+  of_device.get_description = [](auto self) { return owner_of(self).remote.description().c_str(); };
+  of_device.get_memory = [](auto self, size_t* free, size_t* total) {
+    *free = clipped(owner_of(self).remote.free_memory());
+    *total = clipped(owner_of(self).remote.device().memory);
   };
-  plugin.device.iface.get_type = [](auto) { return GGML_BACKEND_DEVICE_TYPE_GPU; };
-  plugin.device.iface.get_props = describe;
-  plugin.device.iface.get_buffer_type = [](auto) { return &plugin.buffer_type; };
-  plugin.device.iface.supports_op = [](auto, auto node) {
-    return plugin.dispatcher->accepts(node);
+  of_device.get_type = [](auto) { return GGML_BACKEND_DEVICE_TYPE_GPU; };
+  of_device.get_props = describe;
+  of_device.get_buffer_type = [](auto self) { return &owner_of(self).buffer_type; };
+  of_device.supports_op = [](auto self, auto node) {
+    return owner_of(self).dispatcher.accepts(node);
   };
-  plugin.device.iface.supports_buft = [](auto, auto type) { return type == &plugin.buffer_type; };
+  of_device.supports_buft = [](auto self, auto type) {
+    return type == &owner_of(self).buffer_type;
+  };
 
   plugin.registry.api_version = GGML_BACKEND_API_VERSION;
   plugin.registry.iface.get_name = [](auto) { return "GPUD"; };
-  plugin.registry.iface.get_device_count = [](auto) { return size_t{1}; };
-  plugin.registry.iface.get_device = [](auto, auto) { return &plugin.device; };
+  plugin.registry.iface.get_device_count = [](auto) { return plugin.devices->size(); };
+  plugin.registry.iface.get_device = [](auto, size_t number) {
+    return &plugin.devices->at(number)->device;
+  };
 }
 
 template <class Layout>
 bool fill_tables_if_like(Layout /*layout*/) {
   if (!has_layout<Layout>()) return false;
-  plugin.buffer_type.iface.alloc_buffer = allocate_buffer<typename Layout::Buffer>;
-  plugin.device.iface.init_backend = make_backend<typename Layout::Backend>;
+  plugin.buffer_type_calls.alloc_buffer = allocate_buffer<typename Layout::Buffer>;
+  plugin.device_calls.init_backend = make_backend<typename Layout::Backend>;
   return true;
 }
 
@@ -133,19 +173,32 @@ void fill_tables() {
   fill_shared_tables();
 }
 
+void add_devices(const std::vector<Session>& pool) {
+  plugin.log = new OffloadLog(&plugin.registry);
+  std::vector<PooledDevice*> devices;
+  while (devices.size() < pool.size()) {
+    auto* added = new PooledDevice(pool, devices.size(), *plugin.log);
+    added->device = {plugin.device_calls, &plugin.registry, added};
+    added->buffer_type = {plugin.buffer_type_calls, &added->device, added};
+    devices.push_back(added);
+  }
+  plugin.devices = new std::vector(std::move(devices));
+  std::atexit([] {
+    for (PooledDevice* device : *plugin.devices) device->remote.close();
+  });
+}
+
 }  // namespace
 }  // namespace gpud::ggml
 
 extern "C" __attribute__((visibility("default"))) void* ggml_backend_init() {
   using namespace gpud::ggml;
   try {
-    if (plugin.dispatcher) return &plugin.registry;
+    if (plugin.devices) return &plugin.registry;
     find_ggml(__builtin_return_address(0));
     fill_tables();
     const char* wanted = std::getenv("GPUD_DEVICE");
-    plugin.remote = new Remote(gpud::Server(), wanted && *wanted != '\0' ? wanted : "auto");
-    plugin.dispatcher = new Dispatcher(*plugin.remote, &plugin.device, &plugin.buffer_type);
-    std::atexit([] { plugin.remote->close(); });
+    add_devices(gpud::connect_each(gpud::Server(), wanted ? wanted : ""));
     return &plugin.registry;
   } catch (const std::exception& exception) {
     std::fprintf(stderr, "gpud: not offloading: %s\n", exception.what());

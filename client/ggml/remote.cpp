@@ -26,8 +26,10 @@ bool ends_session(gpud_status status) {
 
 }  // namespace
 
-Remote::Remote(const Server& server, const std::string& device)
-    : session_(server.connect(device)),
+Remote::Remote(Session session, std::vector<Session> pool)
+    : session_(std::move(session)),
+      pool_(std::move(pool)),
+      label_(pool_.size() > 1 ? label_of(session_) : session_.device().id),
       device_(session_.device()),
       description_(device_.name + ", " + device_.id + " at " + Server::of(session_).address()),
       report_(session_),
@@ -38,7 +40,7 @@ Remote::Remote(const Server& server, const std::string& device)
 
 // Not through ggml's log, which programs silence.
 void Remote::complain(const std::exception& exception) const {
-  std::fprintf(stderr, "gpud: %s: %s\n", device_.id.c_str(), exception.what());
+  std::fprintf(stderr, "gpud: %s: %s\n", label_.c_str(), exception.what());
 }
 
 // The program's other threads are still running, so its destructors must not.
@@ -46,7 +48,7 @@ void Remote::exit_for(const std::exception& exception) const {
   complain(exception);
   std::fputs("gpud: ending the program, since ggml has no way to hear of this\n", stderr);
   for (std::FILE* stream : {stdout, stderr}) std::fflush(stream);
-  session_.close();
+  for (const Session& session : pool_) session.close();
   std::_Exit(EXIT_FAILURE);
 }
 
@@ -229,7 +231,7 @@ void Remote::close() {
   const std::lock_guard lock(mutex_);
   is_computing_ = false;
   reads_.clear();
-  report_.print();
+  report_.print(pool_.size() > 1 ? label_ : "");
   session_.close();
 }
 

@@ -17,7 +17,8 @@ namespace gpud::ggml {
 /// a failure there ends the program with a message, as does the loss of the session anywhere.
 class Remote {
  public:
-  explicit Remote(const Server& server, const std::string& device);
+  /// `session` is one of `pool`, which has all of the plugin's.
+  Remote(Session session, std::vector<Session> pool);
 
   const DeviceInfo& device() const { return device_; }
   const std::string& description() const { return description_; }
@@ -84,6 +85,8 @@ class Remote {
   void wait_for_work();
 
   Session session_;
+  std::vector<Session> pool_;
+  std::string label_;  // in messages
   DeviceInfo device_;
   std::string description_;
   Report report_;

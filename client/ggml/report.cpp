@@ -15,8 +15,9 @@ Report::Report(Session session) : session_(std::move(session)) {
     std::fprintf(stderr, "gpud: GPUD_REPORT is counters or profile, not %s\n", wanted.c_str());
 }
 
-void Report::print() const {
+void Report::print(const std::string& heading) const {
   if (!has_counters_) return;
+  if (!heading.empty()) std::fprintf(stderr, "gpud: %s:\n", heading.c_str());
   try {
     // The client's own counters come first, since reading the daemon's adds to them.
     for (const char* name : {"round_trips", "bytes_sent", "bytes_received", "host_waits",

@@ -10,8 +10,8 @@ class Report {
   /// Begins the profile, if one is wanted.
   explicit Report(Session session);
 
-  /// To standard error. It throws nothing.
-  void print() const;
+  /// To standard error, under the heading unless that is empty. It throws nothing.
+  void print(const std::string& heading) const;
 
  private:
   Session session_;

@@ -48,7 +48,7 @@ def fetch(port, path, body=None, content_type="application/json"):
 
 
 @contextmanager
-def running_server(folder, command, daemon):
+def running_server(folder, command, env):
     """The process, with its `port` and its `log` file, once it has loaded its model."""
     with socket.create_server(("127.0.0.1", 0)) as placeholder:
         port = placeholder.getsockname()[1]
@@ -56,7 +56,7 @@ def running_server(folder, command, daemon):
     with log.open("w") as file:
         server = subprocess.Popen(
             [*command, "--host", "127.0.0.1", "--port", str(port)],
-            env=through(daemon),
+            env=env,
             stdout=file,
             stderr=file,
         )
@@ -73,7 +73,7 @@ def check_restart_ends_server(folder, command, ask):
     """`ask(port)` makes a request. A supervisor can restart only a server that has exited."""
     with (
         running_daemon(folder, "--drain-time=0") as daemon,
-        running_server(folder, command, daemon) as server,
+        running_server(folder, command, through(daemon)) as server,
     ):
         assert ask(server.port), server.log.read_text()
         daemon.stop()

@@ -1,12 +1,10 @@
 """The plugin in a packaged llama.cpp."""
 
 import json
-import tempfile
-from pathlib import Path
 
-import numpy as np
 import pytest
 import tiny_models
+from llama_programs import PROGRAMS, check_same, decode, embed
 from offloaded import (
     check_restart_ends_server,
     counters_in,
@@ -15,11 +13,9 @@ from offloaded import (
     running_server,
     through,
 )
-from programs import BACKENDS, PREFIX, run
+from programs import BACKENDS
 
 import gpud
-
-PROGRAMS = PREFIX / "llama/bin"
 
 
 @pytest.fixture(scope="module")
@@ -28,27 +24,6 @@ def models(tmp_path_factory):
     tiny_models.write_llama(folder / "llama")
     tiny_models.write_qwen35(folder / "qwen35")
     return folder
-
-
-def embed(model, prompt, *options, env=None):
-    """The finished program, with the last layer's results for all tokens as its `values`."""
-    with tempfile.TemporaryDirectory() as folder:
-        result = run(
-            *(PROGRAMS / "llama-debug", "--model", model, "--prompt", prompt, "--threads", 1),
-            *("--ctx-size", 512, "--batch-size", 512, "--fit", "off", "--no-warmup"),
-            *("--embedding", "--pooling", "none", "--embd-normalize", -1),
-            *("--save-logits", "--logits-output-dir", folder),
-            *("--device", "GPUD0" if env else "none", *options),
-            env=env,
-        )
-        saved = Path(folder, f"llamacpp-{model.name}-embeddings.bin")
-        result.values = np.fromfile(saved, "f4") if saved.exists() else None
-    return result
-
-
-def check_same(actual, expected):
-    assert (actual.returncode, expected.returncode) == (0, 0), actual.stderr + expected.stderr
-    assert np.linalg.norm(actual.values - expected.values) < 0.01 * np.linalg.norm(expected.values)
 
 
 def test_every_device_gives_the_values_of_its_cpu(models, daemon, device_id):
@@ -92,17 +67,6 @@ def test_every_memory_limit_gives_the_right_values_or_a_failure(models, tmp_path
             assert "ending the program" not in result.stderr
             outcomes.add("graph" if "graph_compute" in result.stderr else "buffer")
     assert outcomes == {"buffer", "graph", "right"}
-
-
-def decode(model, tokens, *options, env):
-    """The log of so many tokens, one at a time."""
-    result = run(
-        *(PROGRAMS / "llama-bench", "--model", model, "--device", "GPUD0", "--threads", 1),
-        *("--n-prompt", 0, "--n-gen", tokens, "--repetitions", 1, "--no-warmup", *options),
-        env=env,
-    )
-    assert result.returncode == 0, result.stderr
-    return result.stderr
 
 
 def test_a_token_costs_one_round_trip(models, daemon):
@@ -156,7 +120,7 @@ def test_the_server_refuses_only_the_request_that_is_too_large(models, tmp_path)
     small, large = "Hello", "x" * 500
     with (
         running_daemon(tmp_path, "--max-memory=32") as daemon,
-        running_server(tmp_path, command, daemon) as server,
+        running_server(tmp_path, command, through(daemon)) as server,
     ):
         expected = complete(small)
         assert expected, server.log.read_text()

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <gpud/operations.hpp>
+#include <gpud/pool.hpp>
 #include <gpud/profile.hpp>
 #include <gpud/program.hpp>
 #include <gpud/server.hpp>

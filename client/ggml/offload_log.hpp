@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdio>
+#include <mutex>
+#include <set>
+#include <string>
+
+#include "abi.hpp"
+
+namespace gpud::ggml {
+
+/// Tells `gpuctl exec` what the program's graphs left on the client, in the file that
+/// $GPUD_OFFLOAD_LOG names. Each line is written once, at once, since the program may be killed:
+///
+///   offloaded
+///   op NAME
+///   weight BYTES TYPE NAME
+class OffloadLog {
+ public:
+  explicit OffloadLog(const ggml_backend_reg* registry);
+
+  /// `graph` is the part of a whole graph that one of the registry's devices is to compute.
+  void note(const ggml_cgraph& graph);
+
+ private:
+  bool is_on_client(const ggml_tensor* tensor) const;
+  void write(std::string line);
+
+  const ggml_backend_reg* registry_;
+  std::FILE* file_ = nullptr;
+  std::mutex mutex_;
+  std::set<std::string> written_;
+};
+
+}  // namespace gpud::ggml

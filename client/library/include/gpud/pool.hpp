@@ -1,0 +1,90 @@
+// Several devices at once, of one daemon or many.
+#pragma once
+
+#include <gpud/server.hpp>
+
+#include <algorithm>
+#include <set>
+
+namespace gpud {
+
+/// As "cuda:0@HOST:PORT".
+inline std::string label_of(const Session& session) {
+  return session.device().id + '@' + Server::of(session).address();
+}
+
+namespace detail {
+
+/// The device that `auto` gives, and then each other card of its kind, by the same API if it can
+/// be.
+inline void connect_all(const Server& daemon, std::vector<Session>& pool) {
+  pool.push_back(daemon.connect("auto"));
+  const std::string best_id = pool.back().device().id;
+  std::vector<DeviceInfo> devices = daemon.list_devices().devices;
+  const std::string backend = best_id.substr(0, best_id.find(':') + 1);
+  std::stable_partition(devices.begin(), devices.end(),
+                        [&](const DeviceInfo& one) { return one.id.rfind(backend, 0) == 0; });
+  const auto best = std::find_if(devices.begin(), devices.end(),
+                                 [&](const DeviceInfo& one) { return one.id == best_id; });
+  if (best == devices.end()) return;
+  std::set<std::string> cards{best->physical_id};
+  for (const DeviceInfo& one : devices) {
+    if (one.kind == best->kind && one.state != "failed" && cards.insert(one.physical_id).second)
+      pool.push_back(daemon.connect(one.id));
+  }
+}
+
+/// The daemons at `address`. Those that `known` has too come with its keys and its timeout.
+inline std::vector<Server> daemons_at(const std::string& address, const Server& known) {
+  std::vector<Server> daemons = Server(address).list_servers();
+  for (const Server& own : known.list_servers()) {
+    for (Server& daemon : daemons) {
+      if (daemon.address() == own.address()) daemon = own;
+    }
+  }
+  return daemons;
+}
+
+inline void connect_named(const Server& server, const std::string& name,
+                          std::vector<Session>& pool) {
+  const size_t at = name.find('@');
+  const std::string id = name.substr(0, at);
+  if (id.empty() || at + 1 == name.size())
+    throw Error(GPUD_ERROR_INVALID, "a list of devices has an empty id or address");
+  if (id != "all" && at == std::string::npos) {
+    pool.push_back(server.connect(id));
+    return;
+  }
+  const std::vector<Server> daemons =
+      at == std::string::npos ? server.list_servers() : daemons_at(name.substr(at + 1), server);
+  if (id == "all") {
+    for (const Server& daemon : daemons) connect_all(daemon, pool);
+  } else if (daemons.size() == 1) {
+    pool.push_back(daemons.front().connect(id));
+  } else {
+    throw Error(GPUD_ERROR_INVALID, "the address of " + id + " names " +
+                                        std::to_string(daemons.size()) + " daemons, not one");
+  }
+}
+
+}  // namespace detail
+
+/// A session for each of `devices`, in order. Those are between commas, and each is an id, `auto`
+/// or `all`, of `server` or with "@ADDRESS". An empty list is `auto`. Throws if any cannot be had.
+inline std::vector<Session> connect_each(const Server& server, const std::string& devices) {
+  const std::string names = devices.empty() ? "auto" : devices;
+  std::vector<Session> pool;
+  for (size_t start = 0; start <= names.size();) {
+    const size_t end = std::min(names.find(',', start), names.size());
+    detail::connect_named(server, names.substr(start, end - start), pool);
+    start = end + 1;
+  }
+  std::set<std::string> labels;
+  for (const Session& session : pool) {
+    if (!labels.insert(label_of(session)).second)
+      throw Error(GPUD_ERROR_INVALID, "a list of devices has " + label_of(session) + " twice");
+  }
+  return pool;
+}
+
+}  // namespace gpud

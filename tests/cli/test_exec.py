@@ -1,0 +1,134 @@
+"""gpuctl exec, around programs that know nothing of ggml. tests/ggml/ has it around llama.cpp."""
+
+import json
+import os
+import pty
+import signal
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from programs import GPUCTL, GPUD, PREFIX, refusal, run
+
+SHOW = "import json, os, sys; print(json.dumps([sys.argv[1:], dict(os.environ)]))"
+
+
+def seen_by_program(daemon, *options, arguments=(), **variables):
+    command = "exec", *options, "--", sys.executable, "-c", SHOW, *arguments
+    return json.loads(daemon.ctl(*command, env=os.environ | variables).stdout)
+
+
+def test_the_program_is_told_of_the_plugin_and_the_daemon(daemon):
+    _, env = seen_by_program(daemon, "--device", "cpu:0", GPUD_DEVICE="cuda:7")
+    assert Path(env["GGML_BACKEND_PATH"]).samefile(PREFIX / "lib/libggml-gpud.so")
+    assert (env["GPUD_SERVER"], env["GPUD_DEVICE"]) == (daemon.address, "cpu:0")
+    assert env["LLAMA_ARG_DEVICE"] == "GPUD0"
+    assert not Path(env["GPUD_OFFLOAD_LOG"]).exists()
+
+
+def test_the_users_own_choices_stand(daemon):
+    Path("libggml-gpud.so").touch()
+    own = {"GGML_BACKEND_PATH": "libggml-gpud.so", "LLAMA_ARG_DEVICE": "GPUD0,Vulkan0"}
+    _, env = seen_by_program(daemon, GPUD_DEVICE="cpu:0", **own)
+    assert env["GGML_BACKEND_PATH"] == str(Path.cwd() / "libggml-gpud.so")
+    assert (env["GPUD_DEVICE"], env["LLAMA_ARG_DEVICE"]) == ("cpu:0", "GPUD0,Vulkan0")
+
+
+def test_arguments_arrive_as_they_were_typed(daemon):
+    arguments = ["-inf", "-.5", "", "[a,b]", "--json", "--help", "--", "exec", "a b", "$HOME", "é"]
+    assert seen_by_program(daemon, arguments=arguments)[0] == arguments
+
+
+def test_the_status_and_the_streams_are_the_programs(daemon):
+    result = daemon.ctl("exec", "--", "sh", "-c", "cat; exit 7", input="text")
+    assert (result.returncode, result.stdout) == (7, "text")
+    assert result.stderr.startswith("gpuctl: sh computed nothing through the ggml plugin")
+
+
+def test_a_program_that_dies_of_a_signal_takes_gpuctl_with_it(daemon):
+    assert daemon.ctl("exec", "--", "sh", "-c", "kill -PIPE $$").returncode == -signal.SIGPIPE
+
+
+COUNT_SIGNALS = """
+import signal, sys
+number = int(sys.argv[1])
+signal.pthread_sigmask(signal.SIG_BLOCK, {number})
+print("ready", flush=True)
+assert signal.sigtimedwait({number}, 30)
+sys.exit(42 if signal.sigtimedwait({number}, 0.3) else 41)
+"""
+
+
+def counting(daemon, number):
+    """A command that exits with 41 after one such signal, and with 42 after two."""
+    program = sys.executable, "-c", COUNT_SIGNALS, str(int(number))
+    return [GPUCTL, "--server", daemon.address, "exec", "--", *program]
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1])
+def test_a_signal_is_passed_on(daemon, number):
+    with subprocess.Popen(counting(daemon, number), stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        process.send_signal(number)
+        assert process.wait(timeout=60) == 41
+
+
+def test_control_c_arrives_once(daemon):
+    """llama-cli ends at the second."""
+    terminal, other_end = pty.openpty()
+    command = ["setsid", "--ctty", "--wait", *counting(daemon, signal.SIGINT)]
+    with subprocess.Popen(command, stdin=other_end, stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        os.write(terminal, b"\x03")
+        assert process.wait(timeout=60) == 41
+    os.close(terminal)
+    os.close(other_end)
+
+
+@pytest.mark.parametrize(("program", "status"), [("no-such-program", 127), ("./text", 126)])
+def test_a_program_that_cannot_run_gives_the_shells_status(daemon, program, status):
+    Path("text").touch()
+    result = daemon.ctl("exec", "--", program)
+    assert result.returncode == status
+    (line,) = result.stderr.splitlines()
+    assert line.startswith(f"gpuctl: cannot run {program}: ")
+
+
+@pytest.mark.parametrize("words", [(), ("--",), ("llama-cli", "-m", "model.gguf")])
+def test_the_program_must_follow_two_dashes(daemon, words):
+    result = daemon.ctl("exec", *words)
+    assert result.returncode == 2
+    assert "exec needs -- and then a program" in result.stderr
+
+
+def test_nothing_runs_without_a_daemon():
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{closed.getsockname()[1]}"
+        assert address in refusal(run(GPUCTL, "-s", address, "exec", "--", "touch", "ran"))
+    assert not Path("ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("devices", "cause"),
+    [("cuda:7", "cuda:7"), ("auto,all", "twice"), ("cpu:0,", "empty"), ("cpu:0@", "empty")],
+)
+def test_nothing_runs_without_its_devices(daemon, devices, cause):
+    env = os.environ | {"GPUD_DEVICE": devices}
+    assert cause in refusal(daemon.ctl("exec", "--", "touch", "ran", env=env))
+    assert not Path("ran").exists()
+
+
+def test_all_is_each_card_of_the_best_kind_once(start_mock):
+    daemon = start_mock("shared-a shared-b other small-integrated software")
+    assert seen_by_program(daemon, "--device", "all")[1]["LLAMA_ARG_DEVICE"] == "GPUD0,GPUD1"
+
+
+def test_a_device_named_by_its_address_gets_the_servers_key(daemon):
+    """This daemon does not hold the key, and so refuses whoever shows it."""
+    key = run(GPUD, "key", "add", "pi", "--state-dir", "other").stdout.partition("@")[0]
+    command = "exec", "--device", f"cpu:0@{daemon.address}", "--", "true"
+    assert run(GPUCTL, "--server", "127.0.0.1:1", *command).returncode == 0
+    assert "key" in refusal(run(GPUCTL, "--server", f"{key}@{daemon.address}", *command))

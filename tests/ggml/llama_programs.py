@@ -1,0 +1,41 @@
+"""Runs the packaged llama.cpp on tiny models."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from programs import PREFIX, run
+
+PROGRAMS = PREFIX / "llama/bin"
+
+
+def embed(model, prompt, *options, env=None, devices="GPUD0"):
+    """The finished program, with the last layer's results for all tokens as its `values`."""
+    with tempfile.TemporaryDirectory() as folder:
+        result = run(
+            *(PROGRAMS / "llama-debug", "--model", model, "--prompt", prompt, "--threads", 1),
+            *("--ctx-size", 512, "--batch-size", 512, "--fit", "off", "--no-warmup"),
+            *("--embedding", "--pooling", "none", "--embd-normalize", -1),
+            *("--save-logits", "--logits-output-dir", folder),
+            *("--device", devices if env else "none", *options),
+            env=env,
+        )
+        saved = Path(folder, f"llamacpp-{model.name}-embeddings.bin")
+        result.values = np.fromfile(saved, "f4") if saved.exists() else None
+    return result
+
+
+def check_same(actual, expected):
+    assert (actual.returncode, expected.returncode) == (0, 0), actual.stderr + expected.stderr
+    assert np.linalg.norm(actual.values - expected.values) < 0.01 * np.linalg.norm(expected.values)
+
+
+def decode(model, tokens, *options, env, devices="GPUD0"):
+    """The log of so many tokens, one at a time."""
+    result = run(
+        *(PROGRAMS / "llama-bench", "--model", model, "--device", devices, "--threads", 1),
+        *("--n-prompt", 0, "--n-gen", tokens, "--repetitions", 1, "--no-warmup", *options),
+        env=env,
+    )
+    assert result.returncode == 0, result.stderr
+    return result.stderr
