@@ -101,10 +101,11 @@ std::string what_stayed(const std::set<std::string>& lines) {
   return join(parts, "; ");
 }
 
-void report_offloading(const std::string& program, const std::set<std::string>& lines) {
+void report_offloading(const std::string& program, const Ending& ending,
+                       const std::set<std::string>& lines) {
   if (lines.empty()) {
-    std::cerr << "gpuctl: " << printable(program)
-              << " computed nothing through the ggml plugin, which a static build cannot load\n";
+    std::cerr << "gpuctl: " << printable(program) << " computed nothing through the ggml plugin"
+              << (ending.status == 0 ? "; a static build of ggml cannot load it\n" : "\n");
   } else if (const std::string stayed = what_stayed(lines); !stayed.empty()) {
     std::cerr << "gpuctl: stayed on the client: " << printable(stayed) << '\n';
   }
@@ -122,7 +123,7 @@ Ending run_offloaded(const Common& common, const ExecOptions& options) {
   if (!common.joined_addresses().empty()) variables["GPUD_SERVER"] = common.joined_addresses();
 
   const Ending ending = run_program(options.command, variables);
-  if (ending.has_started) report_offloading(options.command.front(), log.lines());
+  if (ending.has_started) report_offloading(options.command.front(), ending, log.lines());
   return ending;
 }
 

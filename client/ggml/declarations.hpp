@@ -35,6 +35,9 @@ constexpr int GGML_TENSOR_FLAG_PARAM = 4;
 constexpr int GGML_TENSOR_FLAG_LOSS = 8;
 constexpr int GGML_PREC_F32 = 10;
 constexpr int GGML_ROPE_TYPE_NEOX = 2;
+constexpr int GGML_ROPE_TYPE_MROPE = 8;
+constexpr int GGML_ROPE_TYPE_VISION = 24;
+constexpr int GGML_ROPE_TYPE_IMROPE = 40;
 
 struct ggml_context;
 struct ggml_backend;

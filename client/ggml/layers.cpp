@@ -1,7 +1,5 @@
-// The ops of transformers.
+// The ops of transformers and of recurrent layers.
 
-#include <algorithm>
-#include <array>
 #include <cmath>
 
 #include "nodes.hpp"
@@ -26,26 +24,24 @@ bool asks_for_f32(const NodeReader& node, size_t parameter) {
   return precision != 0;
 }
 
-/// The angle of each pair at position 1. With YaRN, slow pairs are scaled and fast ones are not.
-std::vector<float> frequencies_of(const NodeReader& node) {
-  const int turned = node.integer(1);
-  const double base = node.real(5);
-  const double scale = node.real(6);
-  const double extrapolation = node.real(7);
-  const int trained_length = node.integer(4);
-  const float fast_turns = node.real(9);
-  const float slow_turns = node.real(10);
-  std::array<float, 2> ramp{};
-  if (extrapolation != 0)
-    api().yarn_ramp(turned, trained_length, node.real(5), fast_turns, slow_turns, ramp.data());
-  std::vector<float> frequencies;
-  for (int pair = 0; pair < turned / 2; ++pair) {
-    const double along = (pair - double{ramp[0]}) / std::max(ramp[1] - ramp[0], 0.001F);
-    const double unscaled = extrapolation * (1 - std::clamp(along, 0.0, 1.0));
-    frequencies.push_back(static_cast<float>(std::pow(base, -2.0 * pair / turned) *
-                                             (scale + (1 - scale) * unscaled)));
+/// ALiBi's factor for each head's mask. The heads past a power of two fall between the others.
+std::vector<float> slopes_of(int64_t heads, float most_bias) {
+  const auto regular = static_cast<int64_t>(std::exp2(std::floor(std::log2(heads))));
+  std::vector<float> slopes;
+  for (int64_t head = 0; head < heads; ++head) {
+    const auto halves = head < regular ? 2 * (head + 1) : 2 * (head - regular) + 1;
+    slopes.push_back(
+        std::exp2(-most_bias * static_cast<float>(halves) / static_cast<float>(2 * regular)));
   }
-  return frequencies;
+  return slopes;
+}
+
+/// Each head's sink takes a share of the weight, as one more score would.
+Tensor softmax_with_sinks(const Tensor& scores, const Tensor& sinks) {
+  const std::vector<Attribute> of_rows{{"axis", -1}, {"keepdims", true}};
+  const Tensor highest = gpud::apply("maximum", {gpud::apply("max", {scores}, of_rows), sinks});
+  const Tensor weights = gpud::apply("exp", {scores - highest});
+  return weights / (gpud::apply("sum", {weights}, of_rows) + gpud::apply("exp", {sinks - highest}));
 }
 
 }  // namespace
@@ -86,9 +82,16 @@ Tensor softmax(const NodeReader& node) {
   if (node.source(1)) {
     Shape mask_shape = shape_of(node.source(1));
     mask_shape[2] = node.self->ne[1];
-    scores = with_tiled("add", scores, shape_of(node.self),
-                        converted(mask_for(node, 1, mask_shape[2]), DType::f32), mask_shape);
+    Tensor mask = converted(mask_for(node, 1, mask_shape[2]), DType::f32);
+    if (node.real(1) > 0) {
+      const int64_t heads = node.self->ne[2];
+      require(mask_shape[1] == 1 || mask_shape[1] == heads, "ALiBi with a mask that is tiled");
+      mask = mask * node.tensors.table(slopes_of(heads, node.real(1))).reshape({-1, 1, 1});
+      mask_shape[1] = heads;
+    }
+    scores = with_tiled("add", scores, shape_of(node.self), mask, mask_shape);
   }
+  if (node.source(2)) return softmax_with_sinks(scores, node.single(2).reshape({-1, 1, 1}));
   return gpud::apply("softmax", {scores});
 }
 
@@ -106,22 +109,27 @@ Tensor attention(const NodeReader& node) {
       .permute({0, 2, 1, 3});
 }
 
-Tensor rotation(const NodeReader& node) {
-  const int turned = node.integer(1);
-  const int mode = node.integer(2);
-  require(turned > 0 && (mode == 0 || mode == GGML_ROPE_TYPE_NEOX), "this kind of rope");
-  Tensor frequencies = node.tensors.table(frequencies_of(node));
-  if (node.source(2))
-    frequencies = frequencies / node.single(2).reshape({-1}).slice(0, 0, turned / 2);
-  const Tensor positions = node.input(1).squeeze(0).permute({0, 2, 1});
-  Tensor result = gpud::apply("rotary_embedding", {node.single(0), positions, frequencies},
-                              {{"interleaved", mode == 0}, {"rotary_dim", turned}});
+Tensor unit_rows(const NodeReader& node) {
+  const Tensor x = node.single(0);
+  const Tensor length =
+      gpud::apply("sqrt", {gpud::apply("sum", {x * x}, {{"axis", -1}, {"keepdims", true}})});
+  return x / gpud::apply("maximum", {length, Session::of(x).scalar(node.real(0))});
+}
 
-  const float gain = node.real(8) * (node.real(7) == 0 ? 1 : 1 - 0.1F * std::log(node.real(6)));
-  if (gain == 1) return result;
-  std::vector<float> gains(static_cast<size_t>(node.self->ne[0]), 1);
-  std::fill_n(gains.begin(), turned, gain);
-  return result * node.tensors.table(gains);
+// The input has the state's values before the tokens', so there is no padding.
+Tensor short_convolution(const NodeReader& node) {
+  constexpr int64_t most_taps = 64;
+  const int64_t taps = node.source(1)->ne[0];
+  require(taps > 0 && taps <= most_taps, "so long a filter");
+  const Tensor x = node.single(0);
+  const Tensor filters = node.single(1);
+  const auto term = [&](int64_t tap) {
+    return x.slice(3, tap, tap + node.self->ne[1]).permute({0, 1, 3, 2}) *
+           filters.slice(3, tap, tap + 1).permute({0, 1, 3, 2});
+  };
+  Tensor sum = term(0);
+  for (int64_t tap = 1; tap < taps; ++tap) sum = sum + term(tap);
+  return sum;
 }
 
 }  // namespace gpud::ggml

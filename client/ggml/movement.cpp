@@ -105,6 +105,20 @@ Tensor get_rows(const NodeReader& node) {
                      {{"axis", 2}});
 }
 
+Tensor repeated(const NodeReader& node) {
+  const Tensor x = node.input(0);
+  require(!is_quantized(x.dtype()), "repeating blocks");
+  const Shape from = shape_of(node.source(0));
+  const Shape to = shape_of(node.self);
+  Shape tile;
+  Shape tiles;
+  for (size_t axis = 0; axis < to.size(); ++axis) {
+    tile.insert(tile.end(), {1, from[axis]});
+    tiles.insert(tiles.end(), {to[axis] / from[axis], from[axis]});
+  }
+  return gpud::apply("copy", {x.reshape(tile).broadcast_to(tiles)}).reshape(to);
+}
+
 Tensor joined(const NodeReader& node) {
   return gpud::apply("concat", {node.single(0), node.single(1)}, {{"axis", 3 - node.integer(0)}});
 }

@@ -1,7 +1,6 @@
 #include "nodes.hpp"
 
 #include <algorithm>
-#include <functional>
 #include <unordered_map>
 
 #include "cgraph.hpp"
@@ -23,8 +22,16 @@ Translation binary(const char* op) {
   });
 }
 
+Activation applying(const char* op) {
+  return [=](const Tensor& x) { return gpud::apply(op, {x}); };
+}
+
+Translation of_elements(const Activation& function) {
+  return storing([=](const NodeReader& node) { return function(node.single(0)); });
+}
+
 Translation of_elements(const char* op) {
-  return storing([=](const NodeReader& node) { return gpud::apply(op, {node.single(0)}); });
+  return of_elements(applying(op));
 }
 
 Translation of_rows(const char* op) {
@@ -39,8 +46,8 @@ Translation norm(const char* op) {
   });
 }
 
-Translation gated_by(const char* op) {
-  return storing([=](const NodeReader& node) { return gated(node, op); });
+Translation gated_by(const Activation& function) {
+  return storing([=](const NodeReader& node) { return gated(node, function); });
 }
 
 /// By the names that op_of() gives. Each has a case in trial_cases.cpp.
@@ -51,7 +58,7 @@ const std::unordered_map<std::string_view, Translation>& translations() {
       {"MUL", binary("multiply")},
       {"DIV", binary("divide")},
       {"SCALE", storing(scaled)},
-      {"SQR", storing(squared)},
+      {"SQR", of_elements(squared)},
       {"CLAMP", storing(clamped)},
       {"SQRT", of_elements("sqrt")},
       {"LOG", of_elements("log")},
@@ -67,21 +74,31 @@ const std::unordered_map<std::string_view, Translation>& translations() {
       {"GELU_ERF", of_elements("gelu")},
       {"SILU", of_elements("silu")},
       {"EXP", of_elements("exp")},
+      {"EXPM1", of_elements("expm1")},
+      {"STEP", of_elements(step)},
+      {"SOFTPLUS", of_elements(softplus)},
+      {"GELU_QUICK", of_elements(quick_gelu)},
+      {"HARDSIGMOID", of_elements(hard_sigmoid)},
+      {"HARDSWISH", of_elements(hard_swish)},
       {"FLOOR", of_elements("floor")},
       {"CEIL", of_elements("ceil")},
-      {"SWIGLU", gated_by("silu")},
-      {"GEGLU", gated_by("gelu_tanh")},
-      {"GEGLU_ERF", gated_by("gelu")},
-      {"REGLU", gated_by("relu")},
+      {"SWIGLU", gated_by(applying("silu"))},
+      {"GEGLU", gated_by(applying("gelu_tanh"))},
+      {"GEGLU_ERF", gated_by(applying("gelu"))},
+      {"GEGLU_QUICK", gated_by(quick_gelu)},
+      {"REGLU", gated_by(applying("relu"))},
       {"SUM_ROWS", of_rows("sum")},
       {"MEAN", of_rows("mean")},
       {"NORM", norm("layer_norm")},
       {"RMS_NORM", norm("rms_norm")},
+      {"L2_NORM", storing(unit_rows)},
+      {"SSM_CONV", storing(short_convolution)},
       {"SOFT_MAX", storing(softmax)},
       {"MUL_MAT", storing(product)},
       {"FLASH_ATTN_EXT", storing(attention)},
       {"ROPE", storing(rotation)},
       {"GET_ROWS", storing(get_rows)},
+      {"REPEAT", storing(repeated)},
       {"CONCAT", storing(joined)},
       {"IM2COL", storing(windows)},
       {"CPY", copy},

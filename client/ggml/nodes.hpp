@@ -5,6 +5,7 @@
 
 #include <bitset>
 #include <cstring>
+#include <functional>
 
 #include "tensors.hpp"
 
@@ -68,14 +69,25 @@ class NodeReader {
 Tensor with_tiled(const char* op, const Tensor& a, const Shape& a_shape, const Tensor& b,
                   const Shape& b_shape);
 Tensor scaled(const NodeReader& node);
-Tensor squared(const NodeReader& node);
 Tensor clamped(const NodeReader& node);
-Tensor gated(const NodeReader& node, const char* function);
+
+using Activation = std::function<Tensor(const Tensor&)>;
+Tensor gated(const NodeReader& node, const Activation& function);
+Tensor squared(const Tensor& x);
+Tensor step(const Tensor& x);
+Tensor softplus(const Tensor& x);
+Tensor quick_gelu(const Tensor& x);
+Tensor hard_sigmoid(const Tensor& x);
+Tensor hard_swish(const Tensor& x);
 
 // layers.cpp
 Tensor product(const NodeReader& node);
 Tensor softmax(const NodeReader& node);
 Tensor attention(const NodeReader& node);
+Tensor unit_rows(const NodeReader& node);
+Tensor short_convolution(const NodeReader& node);
+
+// rope.cpp
 Tensor rotation(const NodeReader& node);
 
 // movement.cpp
@@ -84,6 +96,7 @@ void set_rows(const NodeReader& node);
 void set_part(const NodeReader& node);
 void add_to_part(const NodeReader& node);
 Tensor get_rows(const NodeReader& node);
+Tensor repeated(const NodeReader& node);
 Tensor joined(const NodeReader& node);
 Tensor windows(const NodeReader& node);
 

@@ -22,6 +22,13 @@ Results rope_nodes(TrialCase& trial) {
                                trial.indices({1, 7, 30}), trial.positive_floats({8, 1, 1, 1}), 16,
                                mode, 512, 1e4F, 0.25F, 0.75F, 1.5F, 32.0F, 1.0F));
   }
+  std::array sections{3, 2, 2, 1};
+  for (const int mode : {GGML_ROPE_TYPE_MROPE, GGML_ROPE_TYPE_IMROPE, GGML_ROPE_TYPE_VISION}) {
+    nodes.push_back(trial.make(
+        "ggml_rope_multi", trial.floats({20, 2, 2, 1}), trial.indices({1, 7, 30, 2, 5, 11, 3, 9}),
+        static_cast<ggml_tensor*>(nullptr), mode == GGML_ROPE_TYPE_VISION ? 10 : 16,
+        sections.data(), mode, 512, 100.0F, 1.0F, 0.0F, 1.0F, 32.0F, 1.0F));
+  }
   return nodes;
 }
 
@@ -50,17 +57,23 @@ Results nodes_for(std::string_view op, TrialCase& trial) {
     return trial.make((function + suffix).c_str(), x, rest...);
   };
 
-  if (is_among(op, {"ABS", "SGN", "NEG", "TANH", "RELU", "SIGMOID", "GELU", "GELU_ERF", "SILU",
-                    "EXP", "FLOOR", "CEIL", "SIN", "COS", "SQR", "SUM_ROWS", "MEAN", "DUP"})) {
+  if (is_among(op, {"ABS",   "SGN",      "NEG",      "TANH",       "RELU",        "SIGMOID",
+                    "GELU",  "GELU_ERF", "SILU",     "EXP",        "FLOOR",       "CEIL",
+                    "SIN",   "COS",      "SQR",      "SUM_ROWS",   "MEAN",        "DUP",
+                    "EXPM1", "STEP",     "SOFTPLUS", "GELU_QUICK", "HARDSIGMOID", "HARDSWISH"})) {
     return {of_x("")};
   }
   if (is_among(op, {"SQRT", "LOG"}))
     return {trial.make(function.c_str(), trial.positive_floats(block))};
   if (is_among(op, {"ADD", "SUB", "MUL", "DIV"}))
     return {of_x("", trial.positive_floats({4, 1, 2, 1}))};
-  if (is_among(op, {"SWIGLU", "GEGLU", "GEGLU_ERF", "REGLU"}))
+  if (is_among(op, {"SWIGLU", "GEGLU", "GEGLU_ERF", "GEGLU_QUICK", "REGLU"}))
     return {of_x(""), of_x("_swapped"), of_x("_split", trial.floats(block))};
   if (is_among(op, {"NORM", "RMS_NORM"})) return {of_x("", 2.0F)};
+  if (op == "L2_NORM") return {of_x("", 6.0F)};  // which some rows are shorter than
+  if (op == "REPEAT") return {of_x("", trial.floats({16, 3, 8, 2}))};
+  if (op == "SSM_CONV")
+    return {trial.make("ggml_ssm_conv", trial.floats({6, 5, 2, 1}), trial.floats({4, 5, 1, 1}))};
   if (is_among(op, {"SET", "ACC"})) {
     ggml_tensor* part = trial.floats({2, 2, 2, 2});
     const auto with = [&](const char* suffix) {
@@ -70,7 +83,11 @@ Results nodes_for(std::string_view op, TrialCase& trial) {
   }
   if (op == "SCALE") return {of_x("_bias", 3.0F, 0.5F)};
   if (op == "CLAMP") return {of_x("", -0.5F, 1.5F)};
-  if (op == "SOFT_MAX") return {of_x("_ext", trial.floats({8, 3, 2, 1}), 0.5F, 0.0F)};
+  if (op == "SOFT_MAX") {
+    ggml_tensor* biased = of_x("_ext", trial.floats({8, 3, 1, 1}), 0.5F, 2.0F);
+    call_named("ggml_soft_max_add_sinks", biased, trial.floats({4, 1, 1, 1}));
+    return {of_x("_ext", trial.floats({8, 3, 2, 1}), 0.5F, 0.0F), biased};
+  }
   if (op == "MUL_MAT") return {of_x("", trial.floats({8, 2, 8, 2}))};
   if (op == "CONCAT") return {of_x("", trial.floats({8, 1, 4, 2}), 1)};
   if (op == "CPY") return {of_x("", trial.floats({6, 32, 1, 1}))};

@@ -19,7 +19,7 @@ TEST_CASE_METHOD(Shared, "a part of a result is set in place") {
 }
 
 TEST_CASE_METHOD(Shared, "a result that the CPU had to compute is written there") {
-  const auto on_cpu = [&] { return ggml_step(c, ones()); };
+  const auto on_cpu = [&] { return ggml_elu(c, ones()); };
   REQUIRE(!accepts(on_cpu()));
   ggml_tensor* set = ggml_set_1d_inplace(c, on_cpu(), vector({7, 7}), sizeof(float));
   CHECK(schedule(ggml_mul(c, set, vector({2}))) == Values{2, 14, 14, 2});

@@ -33,13 +33,19 @@ TEST_CASE_METHOD(Ops, "element-wise ops are tiled, strided and in place") {
   CHECK(compare({ggml_clamp(c, ggml_neg(c, x), -0.5, 0.25)}) < single);
   CHECK(compare({ggml_log(c, ggml_sqrt(c, ggml_sqr(c, x)))}) < single);
   for (const auto op :
-       {ggml_abs, ggml_sgn, ggml_tanh, ggml_relu, ggml_sigmoid, ggml_gelu_erf, ggml_silu, ggml_exp,
-        ggml_floor, ggml_ceil, ggml_sin, ggml_cos, ggml_swiglu, ggml_swiglu_swapped, ggml_reglu,
-        ggml_geglu_erf, ggml_sum_rows, ggml_mean}) {
+       {ggml_abs,       ggml_sgn,         ggml_tanh,     ggml_relu,           ggml_sigmoid,
+        ggml_gelu_erf,  ggml_silu,        ggml_exp,      ggml_floor,          ggml_ceil,
+        ggml_sin,       ggml_cos,         ggml_swiglu,   ggml_swiglu_swapped, ggml_reglu,
+        ggml_geglu_erf, ggml_sum_rows,    ggml_mean,     ggml_expm1,          ggml_step,
+        ggml_softplus,  ggml_hardsigmoid, ggml_hardswish}) {
     CHECK(compare({op(c, x)}) < single);
   }
   CHECK(compare({ggml_gelu(c, x)}) < half);
   CHECK(compare({ggml_geglu(c, x)}) < half);
+  CHECK(compare({ggml_gelu_quick(c, x)}) < half);
+  CHECK(compare({ggml_geglu_quick(c, x)}) < half);
+  for (const auto op : {ggml_softplus, ggml_hardswish})
+    CHECK(compare({op(c, ggml_scale(c, x, 200))}) < single);
   CHECK(compare({ggml_swiglu_split(c, x, floats({6, 4, 3, 2}))}) < single);
 }
 
@@ -50,6 +56,22 @@ TEST_CASE_METHOD(Ops, "norms, and softmax with a mask") {
   CHECK(compare({ggml_soft_max(c, x)}) < single);
   CHECK(compare({ggml_soft_max_ext(c, x, floats({37, 8}), 2, 0)}) < single);
   CHECK(compare({ggml_soft_max_ext(c, x, tensor(GGML_TYPE_F16, {37, 3, 2}), 2, 0)}) < single);
+  for (const float eps : {0.0F, 3.5F}) CHECK(compare({ggml_l2_norm(c, x, eps)}) < single);
+}
+
+TEST_CASE_METHOD(Ops, "softmax with ALiBi, and with sinks") {
+  ggml_tensor* x = floats({37, 3, 6, 2});
+  CHECK(compare({ggml_soft_max_ext(c, x, floats({37, 8}), 2, 8)}) < single);
+  CHECK(compare({ggml_soft_max_ext(c, x, tensor(GGML_TYPE_F16, {37, 3, 6}), 2, 0.5)}) < single);
+  ggml_tensor* hides_a_row = filled(GGML_TYPE_F32, {2, 2}, {-INFINITY, -INFINITY, 0, -INFINITY});
+  ggml_tensor* drained = ggml_soft_max_ext(c, floats({2, 2, 3}), hides_a_row, 2, 0);
+  ggml_soft_max_add_sinks(drained, floats({3}));
+  CHECK(compare({drained}) < single);
+}
+
+TEST_CASE_METHOD(Ops, "a recurrent layer's short convolution") {
+  for (const int64_t tokens : {1, 9})
+    CHECK(compare({ggml_ssm_conv(c, floats({3 + tokens, 10, 2}), floats({4, 10}))}) < single);
 }
 
 TEST_CASE_METHOD(Ops, "views, of results too, and copies between them") {
@@ -66,6 +88,7 @@ TEST_CASE_METHOD(Ops, "views, of results too, and copies between them") {
   CHECK(compare({ggml_neg(c, ggml_neg(c, ggml_cast(c, x, GGML_TYPE_F16)))}) == 0);
   ggml_tensor* cache = tensor(GGML_TYPE_F16, {50, 12});
   CHECK(compare({ggml_cpy(c, x, ggml_view_2d(c, cache, 12, 12, 100, 6))}) == 0);
+  CHECK(compare({ggml_neg(c, ggml_repeat_4d(c, x, 12, 4, 9, 2))}) == 0);
   CHECK(compare({ggml_concat(c, x, floats({6, 1, 3, 2}), 1)}) == 0);
 }
 
@@ -146,6 +169,21 @@ TEST_CASE_METHOD(Ops, "rope, with YaRN and in place") {
   }
 }
 
+TEST_CASE_METHOD(Ops, "rope with four coordinates") {
+  ggml_tensor* positions = indices({12}, {0, 7, 100, 3, 1, 4, 50, 9, 2, 6, 5, 35});
+  const int mode = GENERATE(GGML_ROPE_TYPE_MROPE, GGML_ROPE_TYPE_IMROPE, GGML_ROPE_TYPE_VISION);
+  for (std::array sections : {std::array{6, 5, 5, 0}, {3, 2, 1, 1}, {8, 8, 0, 0}}) {
+    CAPTURE(mode, sections);
+    const auto turned = [&](int width, ggml_tensor* factors, float scale, float extrapolation) {
+      const int length = mode == GGML_ROPE_TYPE_VISION ? width / 2 : 32;
+      return ggml_rope_multi(c, floats({width, 2, 3, 2}), positions, factors, length,
+                             sections.data(), mode, 512, 1e4, scale, extrapolation, 1, 32, 1);
+    };
+    CHECK(compare({turned(32, nullptr, 1, 0)}) < single);
+    CHECK(compare({turned(40, ggml_exp(c, floats({20})), 0.25, 0.75)}) < single);
+  }
+}
+
 TEST_CASE_METHOD(Ops, "attention with shared heads, masks and quantized caches") {
   for (const ggml_type type : {GGML_TYPE_F16, GGML_TYPE_Q8_0}) {
     const auto cache = [&] { return ggml_permute(c, tensor(type, {64, 2, 40}), 0, 2, 1, 3); };
@@ -175,7 +213,7 @@ TEST_CASE_METHOD(Ops, "what has no translation is declined") {
   CHECK(accepts(ggml_mul_mat(c, long_blocks, x)));
   CHECK(!accepts(ggml_cpy(c, x, long_blocks)));
   CHECK(!accepts(ggml_mul_mat(c, ggml_new_tensor_2d(c, GGML_TYPE_Q2_K, 256, 2), x)));
-  CHECK(!accepts(ggml_soft_max_ext(c, x, x, 1, 8)));
+  CHECK(!accepts(ggml_flash_attn_ext(c, x, x, x, nullptr, 1, 0, 30)));
   CHECK(!accepts(ggml_elu(c, x)));
   CHECK(compute(plan({ggml_elu(c, x)})) == GGML_STATUS_FAILED);
   CHECK(compare({ggml_neg(c, x)}) == 0);

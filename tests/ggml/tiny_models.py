@@ -19,6 +19,8 @@ def random_weights(shapes):
             yield name, 1 + noise / 8
         elif name.endswith("ssm_a"):
             yield name, -np.exp(noise)
+        elif name == "rope_freqs.weight":
+            yield name, np.exp(noise)
         elif not name.endswith("weight") or "ssm_conv1d" in name:
             yield name, noise / 4
         else:
@@ -32,7 +34,7 @@ def finish(writer):
     writer.close()
 
 
-def write_gguf(path, architecture, settings, layers, heads=2, quantization=None):
+def write_gguf(path, architecture, settings, layers, heads=2, quantization=None, shared=None):
     """A language model whose tokens are bytes. Each key head serves two query heads."""
     writer = gguf.GGUFWriter(path, architecture)
     tokens = ["<unk>", "<s>", "</s>", "▁", *(f"<0x{byte:02X}>" for byte in range(256))]
@@ -55,6 +57,7 @@ def write_gguf(path, architecture, settings, layers, heads=2, quantization=None)
         add(f"{architecture}.{key}", value)
 
     shapes = {"token_embd.weight": (len(tokens), WIDTH), "output_norm.weight": (WIDTH,)}
+    shapes |= shared or {}
     for number, layer in enumerate(layers):
         shapes |= {f"blk.{number}.{name}": shape for name, shape in layer.items()}
     for name, values in random_weights(shapes):
@@ -83,6 +86,19 @@ ATTENTION = {
 def write_llama(path, depth=2, **options):
     layer = FEED_FORWARD | ATTENTION | {"ffn_norm.weight": (WIDTH,)}
     write_gguf(path, "llama", {}, [layer] * depth, **options)
+
+
+def write_llama3(path):
+    """Its rope has factors."""
+    write_llama(path, shared={"rope_freqs.weight": (WIDTH // 4,)})
+
+
+def write_qwen3vl(path):
+    """Its rope takes turns among three coordinates."""
+    settings = {"rope.dimension_sections": [12, 10, 10, 0], "n_deepstack_layers": 0}
+    norms = dict.fromkeys(("attn_q_norm.weight", "attn_k_norm.weight"), (WIDTH // 2,))
+    layer = FEED_FORWARD | ATTENTION | norms | {"ffn_norm.weight": (WIDTH,)}
+    write_gguf(path, "qwen3vl", settings, [layer] * 2)
 
 
 def write_qwen35(path):
