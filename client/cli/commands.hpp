@@ -82,7 +82,7 @@ bool doctor(const Common& common);
 bool compare(const Common& common, const CompareOptions& options);
 bool compile(const Common& common, const CompileOptions& options);
 
-/// Gives the program's exit status, or dies of its signal.
+/// Returns only if the program cannot be run, with the status that a shell would give.
 int exec(const Common& common, const ExecOptions& options);
 
 }  // namespace gpuctl

@@ -1,20 +1,30 @@
-// gpuctl exec: runs a program with the ggml plugin, and says what was not offloaded.
+// gpuctl exec: becomes a program with the ggml plugin, so that its signals and its status need no
+// passing on. A process left beside it says afterwards what was not offloaded.
 
+#include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
 #include <iostream>
+#include <map>
 #include <set>
 #include <sstream>
 
-#include "child_program.hpp"
 #include "commands.hpp"
 #include "terminal.hpp"
 
 namespace gpuctl {
 namespace {
+
+constexpr int not_executable = 126;
+constexpr int not_found = 127;
+
+[[noreturn]] void fail_to(const std::string& action) {
+  throw gpud::Error(GPUD_ERROR_UNAVAILABLE, "cannot " + action + ": " + std::strerror(errno));
+}
 
 std::string variable(const char* name) {
   const char* value = std::getenv(name);
@@ -44,33 +54,22 @@ std::string ggml_names(const Common& common, const std::string& devices) {
 }
 
 /// A private file for the plugin to write to. client/ggml/offload_log.hpp has its format.
-class LogFile {
- public:
-  LogFile() : path_(std::filesystem::temp_directory_path() / "gpuctl-exec-XXXXXX") {
-    const int descriptor = mkstemp(path_.data());
-    if (descriptor < 0) {
-      throw gpud::Error(GPUD_ERROR_UNAVAILABLE,
-                        "cannot make " + path_ + ": " + std::strerror(errno));
-    }
-    close(descriptor);
-  }
-  LogFile(const LogFile&) = delete;
-  LogFile& operator=(const LogFile&) = delete;
-  ~LogFile() { unlink(path_.c_str()); }
+std::string make_log() {
+  std::string path = std::filesystem::temp_directory_path() / "gpuctl-exec-XXXXXX";
+  const int descriptor = mkstemp(path.data());
+  if (descriptor < 0) fail_to("make " + path);
+  close(descriptor);
+  return path;
+}
 
-  const std::string& path() const { return path_; }
-
-  /// Each once, though several processes may have written it.
-  std::set<std::string> lines() const {
-    std::set<std::string> all;
-    std::ifstream file(path_);
-    for (std::string line; std::getline(file, line);) all.insert(line);
-    return all;
-  }
-
- private:
-  std::string path_;
-};
+/// Removes the file. Gives each line once, though several processes may have written it.
+std::set<std::string> take_log(const std::string& path) {
+  std::set<std::string> lines;
+  std::ifstream file(path);
+  for (std::string line; std::getline(file, line);) lines.insert(line);
+  unlink(path.c_str());
+  return lines;
+}
 
 /// Empty if nothing did.
 std::string what_stayed(const std::set<std::string>& lines) {
@@ -101,36 +100,63 @@ std::string what_stayed(const std::set<std::string>& lines) {
   return join(parts, "; ");
 }
 
-void report_offloading(const std::string& program, const Ending& ending,
-                       const std::set<std::string>& lines) {
-  if (lines.empty()) {
-    std::cerr << "gpuctl: " << printable(program) << " computed nothing through the ggml plugin"
-              << (ending.status == 0 ? "; a static build of ggml cannot load it\n" : "\n");
-  } else if (const std::string stayed = what_stayed(lines); !stayed.empty()) {
-    std::cerr << "gpuctl: stayed on the client: " << printable(stayed) << '\n';
-  }
+/// Empty if all was offloaded.
+std::string remark_on(const std::string& program, const std::set<std::string>& lines) {
+  if (!lines.contains("loaded"))
+    return program + " did not load the ggml plugin, which a static build of ggml cannot do";
+  if (!lines.contains("offloaded")) return program + " computed nothing through gpud";
+  const std::string stayed = what_stayed(lines);
+  return stayed.empty() ? "" : "stayed on the client: " + stayed;
 }
 
-Ending run_offloaded(const Common& common, const ExecOptions& options) {
-  const std::string devices =
-      options.devices.empty() ? variable("GPUD_DEVICE") : join(options.devices, ",");
-  const LogFile log;
-  std::map<std::string, std::string> variables{{"GGML_BACKEND_PATH", find_plugin()},
-                                               {"GPUD_DEVICE", devices},
-                                               {"GPUD_OFFLOAD_LOG", log.path()}};
-  const std::string names = ggml_names(common, devices);
-  if (variable("LLAMA_ARG_DEVICE").empty()) variables["LLAMA_ARG_DEVICE"] = names;
-  if (!common.joined_addresses().empty()) variables["GPUD_SERVER"] = common.joined_addresses();
-
-  const Ending ending = run_program(options.command, variables);
-  if (ending.has_started) report_offloading(options.command.front(), ending, log.lines());
-  return ending;
+/// Starts a process that reports once all copies of the returned descriptor are closed, unless a
+/// byte was written to it. It is no child of this one, so the program never finds it.
+int start_reporter(const std::string& program, const std::string& log) {
+  std::array<int, 2> ends{};
+  if (pipe(ends.data()) != 0) fail_to("make a pipe");
+  const pid_t parent = fork();
+  if (parent < 0) fail_to("start a process");
+  if (parent > 0) {
+    close(ends[0]);
+    waitpid(parent, nullptr, 0);
+    return ends[1];
+  }
+  setsid();  // out of reach of the signals that end the program's group
+  if (fork() != 0) std::_Exit(EXIT_SUCCESS);
+  for (const int unused : {ends[1], STDIN_FILENO, STDOUT_FILENO}) close(unused);
+  char byte = 0;
+  const bool has_run = read(ends[0], &byte, 1) == 0;
+  const std::string remark = remark_on(program, take_log(log));
+  if (has_run && !remark.empty()) std::cerr << "gpuctl: " + printable(remark) + '\n';
+  std::_Exit(EXIT_SUCCESS);
 }
 
 }  // namespace
 
 int exec(const Common& common, const ExecOptions& options) {
-  return end_like(run_offloaded(common, options));
+  const std::string devices =
+      options.devices.empty() ? variable("GPUD_DEVICE") : join(options.devices, ",");
+  std::map<std::string, std::string> variables{{"GGML_BACKEND_PATH", find_plugin()},
+                                               {"GPUD_DEVICE", devices}};
+  const std::string names = ggml_names(common, devices);
+  if (variable("LLAMA_ARG_DEVICE").empty()) variables["LLAMA_ARG_DEVICE"] = names;
+  if (!common.joined_addresses().empty()) variables["GPUD_SERVER"] = common.joined_addresses();
+  const std::string& log = variables["GPUD_OFFLOAD_LOG"] = make_log();
+  for (const auto& [name, value] : variables) setenv(name.c_str(), value.c_str(), 1);
+
+  std::vector<std::string> words = options.command;
+  std::vector<char*> arguments;
+  arguments.reserve(words.size() + 1);
+  for (std::string& word : words) arguments.push_back(word.data());
+  arguments.push_back(nullptr);
+  const int reporter = start_reporter(words.front(), log);
+  execvp(arguments.front(), arguments.data());
+
+  const int error = errno;
+  if (write(reporter, "!", 1) != 1) unlink(log.c_str());
+  std::cerr << "gpuctl: cannot run " << printable(words.front()) << ": " << std::strerror(error)
+            << '\n';
+  return error == ENOENT ? not_found : not_executable;
 }
 
 }  // namespace gpuctl

@@ -23,6 +23,7 @@ bool is_lookup(const ggml_tensor* node) {
 
 OffloadLog::OffloadLog(const ggml_backend_reg* registry) : registry_(registry) {
   if (const char* path = std::getenv("GPUD_OFFLOAD_LOG")) file_ = std::fopen(path, "ae");
+  if (file_) write("loaded");
 }
 
 void OffloadLog::note(const ggml_cgraph& graph) {

@@ -12,6 +12,7 @@ namespace gpud::ggml {
 /// Tells `gpuctl exec` what the program's graphs left on the client, in the file that
 /// $GPUD_OFFLOAD_LOG names. Each line is written once, at once, since the program may be killed:
 ///
+///   loaded
 ///   offloaded
 ///   op NAME
 ///   weight BYTES TYPE NAME

@@ -174,7 +174,6 @@ void fill_tables() {
 }
 
 void add_devices(const std::vector<Session>& pool) {
-  plugin.log = new OffloadLog(&plugin.registry);
   std::vector<PooledDevice*> devices;
   while (devices.size() < pool.size()) {
     auto* added = new PooledDevice(pool, devices.size(), *plugin.log);
@@ -195,6 +194,7 @@ extern "C" __attribute__((visibility("default"))) void* ggml_backend_init() {
   using namespace gpud::ggml;
   try {
     if (plugin.devices) return &plugin.registry;
+    if (!plugin.log) plugin.log = new OffloadLog(&plugin.registry);
     find_ggml(__builtin_return_address(0));
     fill_tables();
     const char* wanted = std::getenv("GPUD_DEVICE");

@@ -2,7 +2,6 @@
 
 import json
 import os
-import pty
 import signal
 import socket
 import subprocess
@@ -44,10 +43,10 @@ def test_arguments_arrive_as_they_were_typed(daemon):
 def test_the_status_and_the_streams_are_the_programs(daemon):
     result = daemon.ctl("exec", "--", "sh", "-c", "cat; exit 7", input="text")
     assert (result.returncode, result.stdout) == (7, "text")
-    assert result.stderr.startswith("gpuctl: sh computed nothing through the ggml plugin")
+    assert result.stderr.startswith("gpuctl: sh did not load the ggml plugin")
 
 
-def test_a_program_that_dies_of_a_signal_takes_gpuctl_with_it(daemon):
+def test_a_death_by_a_signal_shows(daemon):
     assert daemon.ctl("exec", "--", "sh", "-c", "kill -PIPE $$").returncode == -signal.SIGPIPE
 
 
@@ -67,24 +66,28 @@ def counting(daemon, number):
     return [GPUCTL, "--server", daemon.address, "exec", "--", *program]
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1])
-def test_a_signal_is_passed_on(daemon, number):
-    with subprocess.Popen(counting(daemon, number), stdout=subprocess.PIPE) as process:
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_arrives_once_and_the_report_still_comes(daemon, number, send):
+    """llama.cpp's programs end abruptly at the second."""
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(counting(daemon, number), start_new_session=True, **pipes) as process:
         process.stdout.readline()
-        process.send_signal(number)
-        assert process.wait(timeout=60) == 41
+        send(process.pid, number)
+        assert b"did not load" in process.communicate(timeout=60)[1]
+        assert process.returncode == 41
 
 
-def test_control_c_arrives_once(daemon):
-    """llama-cli ends at the second."""
-    terminal, other_end = pty.openpty()
-    command = ["setsid", "--ctty", "--wait", *counting(daemon, signal.SIGINT)]
-    with subprocess.Popen(command, stdin=other_end, stdout=subprocess.PIPE) as process:
+def test_killing_it_leaves_no_program_and_no_file(daemon, tmp_path):
+    program = "sh", "-c", "echo ready; exec sleep 600"
+    command = GPUCTL, "--server", daemon.address, "exec", "--", *program
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, env=os.environ | {"TMPDIR": str(tmp_path)}, **pipes) as process:
         process.stdout.readline()
-        os.write(terminal, b"\x03")
-        assert process.wait(timeout=60) == 41
-    os.close(terminal)
-    os.close(other_end)
+        assert list(tmp_path.glob("gpuctl-exec-*"))
+        process.kill()
+        process.communicate(timeout=60)
+    assert not list(tmp_path.glob("gpuctl-exec-*"))
 
 
 @pytest.mark.parametrize(("program", "status"), [("no-such-program", 127), ("./text", 126)])
@@ -113,7 +116,14 @@ def test_nothing_runs_without_a_daemon():
 
 @pytest.mark.parametrize(
     ("devices", "cause"),
-    [("cuda:7", "cuda:7"), ("auto,all", "twice"), ("cpu:0,", "empty"), ("cpu:0@", "empty")],
+    [
+        ("cuda:7", "cuda:7"),
+        ("cpu:0,cuda:7", "cuda:7@127.0.0.1:"),
+        ("auto,all", "twice"),
+        ("cpu:0,", "ID@ADDRESS"),
+        ("cpu:0@", "ID@ADDRESS"),
+        ("gpud://a-key@127.0.0.1:1", "gpuctl: each device of a list is an ID, or ID@ADDRESS"),
+    ],
 )
 def test_nothing_runs_without_its_devices(daemon, devices, cause):
     env = os.environ | {"GPUD_DEVICE": devices}
@@ -132,3 +142,12 @@ def test_a_device_named_by_its_address_gets_the_servers_key(daemon):
     command = "exec", "--device", f"cpu:0@{daemon.address}", "--", "true"
     assert run(GPUCTL, "--server", "127.0.0.1:1", *command).returncode == 0
     assert "key" in refusal(run(GPUCTL, "--server", f"{key}@{daemon.address}", *command))
+
+    own_key = "exec", "--device", f"cpu:0@{key}@{daemon.address}", "--", "true"
+    assert "key" in refusal(daemon.ctl(*own_key))
+
+
+def test_with_several_daemons_only_a_lone_id_needs_no_address(daemon, start):
+    both = GPUCTL, "--server", f"{daemon.address},{start('--backends=cpu').address}", "exec"
+    assert run(*both, "--device", "cpu:0", "--", "true").returncode == 0
+    assert "any of 2 daemons" in refusal(run(*both, "--device", "cpu:0,auto", "--", "true"))

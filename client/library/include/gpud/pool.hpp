@@ -34,9 +34,11 @@ inline void connect_all(const Server& daemon, std::vector<Session>& pool) {
   }
 }
 
-/// The daemons at `address`. Those that `known` has too come with its keys and its timeout.
+/// The daemons at `address`. Unless that is a file or has a key, those that `known` has too come
+/// with its keys and its timeout.
 inline std::vector<Server> daemons_at(const std::string& address, const Server& known) {
   std::vector<Server> daemons = Server(address).list_servers();
+  if (address.find('/') != std::string::npos) return daemons;
   for (const Server& own : known.list_servers()) {
     for (Server& daemon : daemons) {
       if (daemon.address() == own.address()) daemon = own;
@@ -49,21 +51,26 @@ inline void connect_named(const Server& server, const std::string& name,
                           std::vector<Session>& pool) {
   const size_t at = name.find('@');
   const std::string id = name.substr(0, at);
-  if (id.empty() || at + 1 == name.size())
-    throw Error(GPUD_ERROR_INVALID, "a list of devices has an empty id or address");
-  if (id != "all" && at == std::string::npos) {
-    pool.push_back(server.connect(id));
-    return;
-  }
+  // An address in the place of an id may hold a key, so it is not repeated.
+  if (id.empty() || id.find('/') != std::string::npos || at + 1 == name.size())
+    throw Error(GPUD_ERROR_INVALID, "each device of a list is an ID, or ID@ADDRESS");
   const std::vector<Server> daemons =
       at == std::string::npos ? server.list_servers() : daemons_at(name.substr(at + 1), server);
-  if (id == "all") {
-    for (const Server& daemon : daemons) connect_all(daemon, pool);
-  } else if (daemons.size() == 1) {
-    pool.push_back(daemons.front().connect(id));
-  } else {
-    throw Error(GPUD_ERROR_INVALID, "the address of " + id + " names " +
-                                        std::to_string(daemons.size()) + " daemons, not one");
+  if (id != "all" && daemons.size() > 1) {
+    throw Error(GPUD_ERROR_INVALID, id + " could be on any of " + std::to_string(daemons.size()) +
+                                        " daemons; name one, as in " + id + '@' +
+                                        daemons.front().address());
+  }
+  for (const Server& daemon : daemons) {
+    try {
+      if (id == "all") {
+        connect_all(daemon, pool);
+      } else {
+        pool.push_back(daemon.connect(id));
+      }
+    } catch (const Error& error) {
+      throw Error(error.status(), id + '@' + daemon.address() + ": " + error.what());
+    }
   }
 }
 
@@ -73,6 +80,8 @@ inline void connect_named(const Server& server, const std::string& name,
 /// or `all`, of `server` or with "@ADDRESS". An empty list is `auto`. Throws if any cannot be had.
 inline std::vector<Session> connect_each(const Server& server, const std::string& devices) {
   const std::string names = devices.empty() ? "auto" : devices;
+  if (names != "all" && names.find_first_of(",@/") == std::string::npos)
+    return {server.connect(names)};  // on the least loaded daemon
   std::vector<Session> pool;
   for (size_t start = 0; start <= names.size();) {
     const size_t end = std::min(names.find(',', start), names.size());
