@@ -7,7 +7,6 @@
 namespace gpud::core::cpu {
 
 void Routine::compile(const Formula& formula) {
-  using Kind = Step::Kind;
   constants.clear();
   inputs.clear();
   arithmetic.clear();
@@ -18,8 +17,8 @@ void Routine::compile(const Formula& formula) {
   std::bitset<max_formula_steps> is_decoded;  // whether more than a step's bits are needed
   is_decoded[formula.size() - 1] = true;
   for (uint8_t n = 0; const Step& step : formula) {
-    if (step.kind == Kind::store) stores.push_back(n);
-    if (step.kind == Kind::apply) {
+    if (step.kind == Step::Kind::store) stores.push_back(n);
+    if (step.kind == Step::Kind::apply) {
       // An unused argument names step 0, which is quicker to decode than to rule out.
       for (const size_t argument : step.arguments) is_decoded[argument] = true;
       if (step.op == Op::astype) {
@@ -31,13 +30,13 @@ void Routine::compile(const Formula& formula) {
           arithmetic.push_back({conversion(step.dtype, step.dtype), {n, n, n}, n});
       }
     }
-    cost += step.kind == Kind::apply ? code_size(step.op) : 1;
+    cost += step.kind == Step::Kind::apply ? code_size(step.op) : 1;
     ++n;
   }
   for (uint8_t n = 0; const Step& step : formula) {
-    if (step.kind == Kind::constant && is_decoded[n]) constants.push_back(n);
-    if (step.kind == Kind::count || step.kind == Kind::result ||
-        (step.kind == Kind::load && is_decoded[n])) {
+    if (step.kind == Step::Kind::constant && is_decoded[n]) constants.push_back(n);
+    if (step.kind == Step::Kind::count || step.kind == Step::Kind::result ||
+        (step.kind == Step::Kind::load && is_decoded[n])) {
       inputs.push_back(n);
     }
     ++n;

@@ -104,10 +104,9 @@ Tensor turned_by_coordinates(const NodeReader& node, int pairs, int mode) {
   const Tensor in_pairs = x.slice(3, 0, int64_t{2} * pairs)
                               .reshape({extents[3], -1, extents[1], 2, pairs})
                               .permute({0, 1, 2, 4, 3});
-  const Tensor turned =
-      gpud::apply("rotary_embedding", {in_pairs, with_factors(node, *angles, pairs)})
-          .permute({0, 1, 2, 4, 3})
-          .reshape({extents[3], -1, extents[1], int64_t{2} * pairs});
+  Tensor turned = gpud::apply("rotary_embedding", {in_pairs, with_factors(node, *angles, pairs)})
+                      .permute({0, 1, 2, 4, 3})
+                      .reshape({extents[3], -1, extents[1], int64_t{2} * pairs});
   if (int64_t{2} * pairs == extents[0]) return turned;
   return gpud::apply("concat", {turned, x.slice(3, int64_t{2} * pairs, extents[0])}, {{"axis", 3}});
 }
