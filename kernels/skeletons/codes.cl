@@ -13,18 +13,6 @@
   cut_word(LOAD_WORD(MATRIX, ((unit) >> 1) + (word)),                                          \
            LOAD_WORD(MATRIX, ((unit) >> 1) + (word) + ((word) + 1 < WORDS ? 1 : (unit) & 1)), (unit) & 1)
 
-FUNCTION uint cut_word(uint low, uint high, int skipped_units) {
-#if PTX_ARCHITECTURE >= 50
-  asm("shf.r.wrap.b32 %0, %0, %1, %2;" : "+r"(low) : "r"(high), "r"(16 * skipped_units));
-  return low;
-#elif defined(__OPENCL_VERSION__)
-  // With a fixed shift of `low`, LLVM would make a funnel shift, which Oclgrind lacks.
-  return low >> 16 * skipped_units | (skipped_units == 0 ? 0u : high << 16);
-#else
-  return skipped_units == 0 ? low : low >> 16 | high << 16;
-#endif
-}
-
 // Where a team's row starts, in a product. Those past the last repeat it.
 #define ROW_START(item) (at[MATRIX] + (first_row + min(own_row + (item), rows - 1)) * STRIDE(MATRIX, ROW_AXIS))
 

@@ -32,3 +32,16 @@ FUNCTION uint word_of(quad_uint pack, int index) {
   uint odd = (index & 2) == 0 ? pack.y : pack.w;
   return (index & 1) == 0 ? even : odd;
 }
+
+// The word that starts 0 or 1 units of 16 bits into two neighbouring ones.
+FUNCTION uint cut_word(uint low, uint high, int skipped_units) {
+#if PTX_ARCHITECTURE >= 50
+  asm("shf.r.wrap.b32 %0, %0, %1, %2;" : "+r"(low) : "r"(high), "r"(16 * skipped_units));
+  return low;
+#elif defined(__OPENCL_VERSION__)
+  // With a fixed shift of `low`, LLVM would make a funnel shift, which Oclgrind lacks.
+  return low >> 16 * skipped_units | (skipped_units == 0 ? 0u : high << 16);
+#else
+  return skipped_units == 0 ? low : low >> 16 | high << 16;
+#endif
+}

@@ -3,7 +3,6 @@
 
 #define LINE_COUNT PARAMETER(0)
 #define PACKS_PER_LINE PARAMETER(1)
-#define JOINED(low, high) ((low) >> 16 | (high) << 16)
 
 KERNEL(NO_SHARED_ARRAYS)
   int thread = GROUP_ID * GROUP_SIZE + LOCAL_ID;
@@ -23,9 +22,9 @@ KERNEL(NO_SHARED_ARRAYS)
       a = MAKE_QUAD(quad_uint, a.y, a.z, a.w, b.x);
       b.x = b.y;
     }
-    if ((from & 1) != 0) {
-      a = MAKE_QUAD(quad_uint, JOINED(a.x, a.y), JOINED(a.y, a.z), JOINED(a.z, a.w), JOINED(a.w, b.x));
-    }
+    int odd = from & 1;
+    a = MAKE_QUAD(quad_uint, cut_word(a.x, a.y, odd), cut_word(a.y, a.z, odd), cut_word(a.z, a.w, odd),
+                  cut_word(a.w, b.x, odd));
     STORE128(0, (at[0] + first) >> 3, a);
   } else {
     for (int e = max(first, 0); e < min(first + 8, count); ++e) {
