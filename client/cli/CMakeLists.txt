@@ -12,8 +12,8 @@ target_include_directories(gpuctl_verdict PUBLIC .)
 target_link_libraries(gpuctl_verdict PUBLIC gpud::gpud gpud_reference nlohmann_json::nlohmann_json)
 
 add_executable(gpuctl
-  compile.cpp devices.cpp discover.cpp doctor.cpp exec.cpp file_formats.cpp
-  main.cpp operands.cpp output_file.cpp progress_bar.cpp run.cpp servers.cpp status.cpp targets.cpp verify.cpp
+  compile.cpp devices.cpp discover.cpp doctor.cpp exec.cpp file_formats.cpp main.cpp operands.cpp
+  output_file.cpp progress_bar.cpp run.cpp servers.cpp status.cpp targets.cpp verify.cpp
   compare/bench.cpp compare/compare.cpp compare/data_report.cpp compare/html_report.cpp
   compare/inputs.cpp compare/plain.cpp compare/plot.cpp compare/text_report.cpp)
 set_target_properties(gpuctl PROPERTIES CXX_STANDARD 20 UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)

@@ -114,11 +114,11 @@ std::string remark_on(const std::string& program, const std::set<std::string>& l
 int start_reporter(const std::string& program, const std::string& log) {
   std::array<int, 2> ends{};
   if (pipe(ends.data()) != 0) fail_to("make a pipe");
-  const pid_t parent = fork();
-  if (parent < 0) fail_to("start a process");
-  if (parent > 0) {
+  const pid_t starter = fork();
+  if (starter < 0) fail_to("start a process");
+  if (starter > 0) {
     close(ends[0]);
-    waitpid(parent, nullptr, 0);
+    waitpid(starter, nullptr, 0);
     return ends[1];
   }
   setsid();  // out of reach of the signals that end the program's group

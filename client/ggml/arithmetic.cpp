@@ -6,18 +6,20 @@
 
 namespace gpud::ggml {
 
+Tiling::Tiling(const Shape& whole_shape, const Shape& tile_shape) {
+  for (size_t axis = 0; axis < whole_shape.size(); ++axis) {
+    whole.insert(whole.end(), {whole_shape[axis] / tile_shape[axis], tile_shape[axis]});
+    tile.insert(tile.end(), {1, tile_shape[axis]});
+  }
+}
+
 Tensor with_tiled(const char* op, const Tensor& a, const Shape& a_shape, const Tensor& b,
                   const Shape& b_shape) {
   const auto broadcasts = [](int64_t from, int64_t to) { return from == 1 || from == to; };
   if (std::equal(b_shape.begin(), b_shape.end(), a_shape.begin(), broadcasts))
     return gpud::apply(op, {a, b});
-  Shape a_tiles;
-  Shape b_tile;
-  for (size_t axis = 0; axis < a_shape.size(); ++axis) {
-    a_tiles.insert(a_tiles.end(), {a_shape[axis] / b_shape[axis], b_shape[axis]});
-    b_tile.insert(b_tile.end(), {1, b_shape[axis]});
-  }
-  return gpud::apply(op, {a.reshape(a_tiles), b.reshape(b_tile)}).reshape(a_shape);
+  const Tiling tiling(a_shape, b_shape);
+  return gpud::apply(op, {a.reshape(tiling.whole), b.reshape(tiling.tile)}).reshape(a_shape);
 }
 
 Tensor scaled(const NodeReader& node) {

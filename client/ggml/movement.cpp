@@ -108,15 +108,9 @@ Tensor get_rows(const NodeReader& node) {
 Tensor repeated(const NodeReader& node) {
   const Tensor x = node.input(0);
   require(!is_quantized(x.dtype()), "repeating blocks");
-  const Shape from = shape_of(node.source(0));
-  const Shape to = shape_of(node.self);
-  Shape tile;
-  Shape tiles;
-  for (size_t axis = 0; axis < to.size(); ++axis) {
-    tile.insert(tile.end(), {1, from[axis]});
-    tiles.insert(tiles.end(), {to[axis] / from[axis], from[axis]});
-  }
-  return gpud::apply("copy", {x.reshape(tile).broadcast_to(tiles)}).reshape(to);
+  const Shape shape = shape_of(node.self);
+  const Tiling tiling(shape, shape_of(node.source(0)));
+  return gpud::apply("copy", {x.reshape(tiling.tile).broadcast_to(tiling.whole)}).reshape(shape);
 }
 
 Tensor joined(const NodeReader& node) {

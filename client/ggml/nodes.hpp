@@ -65,6 +65,13 @@ class NodeReader {
 
 // arithmetic.cpp
 
+/// Two shapes with each axis split in two, so that the tile broadcasts to the whole.
+struct Tiling {
+  Tiling(const Shape& whole_shape, const Shape& tile_shape);
+
+  Shape whole, tile;
+};
+
 /// `op` of a and b, where b is tiled to a's shape.
 Tensor with_tiled(const char* op, const Tensor& a, const Shape& a_shape, const Tensor& b,
                   const Shape& b_shape);

@@ -4,11 +4,10 @@ import json
 import os
 import re
 import statistics
-import subprocess
 from dataclasses import dataclass
 
 from offloaded import through
-from programs import PREFIX
+from programs import PREFIX, output_of
 
 
 @dataclass(frozen=True)
@@ -30,15 +29,6 @@ def local_vulkan():
 
 def local_cpu():
     return Backend("none", dict(os.environ))
-
-
-def output_of(*command, env):
-    result = subprocess.run(
-        [str(word) for word in command], capture_output=True, text=True, env=env
-    )
-    if result.returncode != 0:
-        raise RuntimeError(f"{command[0].name} failed:\n{result.stderr}")
-    return result
 
 
 def llama_seconds(backend, model, *options, threads=4):

@@ -1,27 +1,18 @@
 """llama.cpp and whisper.cpp with published weights, against their own CPU."""
 
 import re
-import subprocess
 from functools import cache
 from pathlib import Path
 
 import published
 import pytest
 from offloaded import through
-from programs import PREFIX
+from programs import PREFIX, output_of
 
 import gpud
 
 TEXT = Path("/usr/share/common-licenses/GPL-3")
 SENTENCE = "The old computer sends its work to a faster machine in the next room."
-
-
-def output_of(*command, env=None):
-    result = subprocess.run(
-        [str(word) for word in command], capture_output=True, text=True, env=env
-    )
-    assert result.returncode == 0, result.stderr
-    return result
 
 
 def perplexity(recipe, batch, tokens, env=None):

@@ -34,6 +34,16 @@ def run(*command, **options):
     )
 
 
+def output_of(*command, env=None):
+    """Of a program that must succeed, and may take any time."""
+    result = subprocess.run(
+        [str(word) for word in command], capture_output=True, text=True, env=env
+    )
+    if result.returncode != 0:
+        raise RuntimeError(f"{command[0].name} failed:\n{result.stderr}")
+    return result
+
+
 def in_namespaces(*kinds):
     """The start of a command that runs in new ones, as their root. Skips if that is denied."""
     import pytest
