@@ -45,23 +45,35 @@ std::string with_own_places(const std::string& log, const std::string& file_name
 }  // namespace
 
 cl::Program Compiler::compile(const std::string& source, const kernels::Variant& variant) const {
-  const cl::Program program = built(from_source(source));
-  return needs_hopper(variant) ? restore(with_hopper_instructions(image_of(program))) : program;
+  cl::Program program = built(from_source(source), variant);
+  if (!needs_hopper(variant)) return program;
+  return restore(with_hopper_instructions(image_of(program)), variant);
 }
 
-cl::Program Compiler::restore(const std::string& image) const {
-  return built(from_image(image));
+cl::Program Compiler::restore(const std::string& image, const kernels::Variant& variant) const {
+  return built(from_image(image), variant);
+}
+
+bool Compiler::bounds_registers(const kernels::Variant& variant) const {
+  return variant.groups_per_core > 0 && is_nvidia(device_);
+}
+
+std::string Compiler::options_for(const kernels::Variant& variant) const {
+  if (!bounds_registers(variant)) return own_options(device_);
+  const auto threads = static_cast<cl_uint>(variant.groups_per_core * variant.group_size);
+  return text(own_options(device_), " -cl-nv-maxrregcount=",
+              device_.getInfo<CL_DEVICE_REGISTERS_PER_BLOCK_NV>() / threads);
 }
 
 Build Compiler::inspect(const SourceFile& file, const kernels::Variant* variant) const {
   // OpenCL takes no file name, so the source gives it.
   cl::Program program = from_source(text("#line 1 ", std::quoted(file.name), '\n', file.source));
   if (variant && needs_hopper(*variant)) {
-    program = from_image(with_hopper_instructions(image_of(built(program))));
+    program = from_image(with_hopper_instructions(image_of(built(program, *variant))));
   }
   const bool gives_ptx = is_nvidia(device_);
   const std::string options =
-      text(variant ? own_options(device_) : "", gives_ptx ? " -cl-nv-verbose" : "");
+      text(variant ? options_for(*variant) : "", gives_ptx ? " -cl-nv-verbose" : "");
   Build build{.format = gives_ptx ? "ptx" : "binary"};
   build.succeeded = program.build({device_}, options.c_str()) == CL_SUCCESS;
   build.log = with_own_places(program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device_), file.name);
@@ -90,8 +102,8 @@ cl::Program Compiler::from_image(const std::string& image) const {
   return program;
 }
 
-cl::Program Compiler::built(const cl::Program& program) const {
-  const cl_int status = program.build({device_}, own_options(device_));
+cl::Program Compiler::built(const cl::Program& program, const kernels::Variant& variant) const {
+  const cl_int status = program.build({device_}, options_for(variant).c_str());
   if (is_out_of_memory(status)) check(status, "building a kernel");
   if (status != CL_SUCCESS) {
     fail(ErrorKind::internal, "the OpenCL driver rejected a kernel: ",

@@ -12,7 +12,10 @@ class Compiler {
 
   // These two are for gpud's own kernels, and throw if the driver rejects one.
   cl::Program compile(const std::string& source, const kernels::Variant& variant) const;
-  cl::Program restore(const std::string& image) const;
+  cl::Program restore(const std::string& image, const kernels::Variant& variant) const;
+
+  /// Whether the kernel is built to leave registers for its groups_per_core.
+  bool bounds_registers(const kernels::Variant& variant) const;
 
   /// `variant` is null for a client's source.
   Build inspect(const SourceFile& file, const kernels::Variant* variant) const;
@@ -23,7 +26,8 @@ class Compiler {
  private:
   cl::Program from_source(const std::string& source) const;
   cl::Program from_image(const std::string& image) const;
-  cl::Program built(const cl::Program& program) const;
+  cl::Program built(const cl::Program& program, const kernels::Variant& variant) const;
+  std::string options_for(const kernels::Variant& variant) const;
 
   cl::Context context_;
   cl::Device device_;

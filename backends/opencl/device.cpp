@@ -245,7 +245,7 @@ class OpenClDevice final : public KernelDevice {
 
   std::unique_ptr<Kernel> restore(const std::string& image,
                                   const kernels::Variant& variant) override {
-    return load(compiler_.restore(image), variant);
+    return load(compiler_.restore(image, variant), variant);
   }
 
   Build inspect(const SourceFile& file, const kernels::Variant* variant) override {
@@ -262,6 +262,8 @@ class OpenClDevice final : public KernelDevice {
           "querying a kernel");
     check(kernel->handle.getWorkGroupInfo(device_, CL_KERNEL_LOCAL_MEM_SIZE, &local_memory),
           "querying a kernel");
+    // NVIDIA's driver says 256 of every kernel, and runs any group that has its registers.
+    if (compiler_.bounds_registers(variant)) max_threads = variant.group_size;
     kernel->max_group_size = group_limit(variant, max_threads, local_memory);
     return kernel;
   }
@@ -282,15 +284,13 @@ class OpenClDevice final : public KernelDevice {
 
   static void set_arguments(cl::Kernel& handle, const kernels::Launch& launch,
                             std::span<Memory* const> memory) {
-    cl_uint argument = 0;
-    for (size_t i = 0; i < memory.size(); ++i) {
-      const auto skip = static_cast<cl_uint>(launch.bindings[i].begin / binding_alignment);
-      check(handle.setArg(argument++, handle_of(*memory[i])), "binding a buffer");
-      check(handle.setArg(argument++, skip), "binding a buffer");
+    std::vector<int32_t> block = launch.parameters;
+    cl_uint slot = 0;
+    for (; slot < memory.size(); ++slot) {
+      block.push_back(static_cast<int32_t>(launch.bindings[slot].begin / binding_alignment));
+      check(handle.setArg(slot, handle_of(*memory[slot])), "binding a buffer");
     }
-    check(handle.setArg(argument, launch.parameters.size() * sizeof(int32_t),
-                        launch.parameters.data()),
-          "setting parameters");
+    check(handle.setArg(slot, block.size() * sizeof(int32_t), block.data()), "setting parameters");
   }
 
   void enqueue(const cl::Kernel& handle, const Grid& grid) {

@@ -71,8 +71,12 @@ uint native_encode_f16(float value) {
 #define STORE128(slot, index, bits) ((__global quad_uint*)OPERAND(slot))[index] = (bits)
 #define RAISE32(slot, index, bits) atomic_max(OPERAND(slot) + (index), bits)
 
+// A binding arrives as a buffer and a count of BINDING_ALIGNMENT bytes to skip. The counts are in the
+// parameter block, since each argument adds to the time of a launch.
+#define DECLARE_SKIP(slot, width, access) uint skip##slot;
 typedef struct {
   int values[PARAMETER_COUNT];
+  OPERANDS(DECLARE_SKIP)
 } Parameters;
 #define PARAMETER(index) parameters.values[index]
 
@@ -124,14 +128,13 @@ typedef ulong Address;
   asm volatile(HOPPER_ONLY "{ .shared .align 1024 .b8 memory[%1]; mov.u32 %0, memory; }" : "=r"(arena) : "n"(ARENA_BYTES));
 #endif
 
-// A binding arrives as a buffer and a count of BINDING_ALIGNMENT bytes to skip.
 #define PLAIN __global uchar *
 #define COHERENT PLAIN
 #define READ_ONLY __global const uchar *restrict
-#define ARGUMENT(slot, width, Pointer) Pointer buffer##slot, uint skip##slot,
+#define ARGUMENT(slot, width, Pointer) Pointer buffer##slot,
 #define BIND(slot, width, access)       \
   __global bits##width* operand##slot = \
-      (__global bits##width*)(buffer##slot + (size_t)skip##slot * BINDING_ALIGNMENT);
+      (__global bits##width*)(buffer##slot + (size_t)parameters.skip##slot * BINDING_ALIGNMENT);
 #define KERNEL(shared_arrays)                                                \
   __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void run( \
       OPERANDS(ARGUMENT) Parameters parameters) {                            \
