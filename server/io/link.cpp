@@ -125,10 +125,13 @@ class Link::State : public std::enable_shared_from_this<State> {
     try {
       reader_->advance(count);
       bool ended_frame = false;
+      bool had_request = false;
       for (std::optional<Frame> frame; stream_ && !is_leaving && (frame = reader_->take());) {
         ended_frame = true;
+        had_request = had_request || frame->header().has_message();
         handle(std::move(*frame));
       }
+      if (had_request && !has_ended_ && events_.after_requests) events_.after_requests();
       has_heard_ = has_heard_ || !ended_frame;
       write();
     } catch (const std::exception& exception) {

@@ -19,6 +19,9 @@ class Link {
     /// Any but a hello or a close. An exception thrown here ends the link with a goodbye.
     std::function<void(Request&, Frame)> on_request;
 
+    /// Follows the requests that arrived together. It may be null.
+    std::function<void()> after_requests;
+
     /// This many bytes of what send() was given have left its queue.
     std::function<void(size_t)> on_written;
 

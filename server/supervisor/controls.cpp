@@ -35,10 +35,10 @@ void Controls::add(Guest& guest) {
     control->unwritten -= count;
     answer(*control);
   };
-  control->link.emplace(fleet_.children().loop(), SessionLimits{},
-                        Link::Events{on_request, on_written, [this, control](bool /*may_resume*/) {
-                                       controls_.erase(control);
-                                     }});
+  control->link.emplace(
+      fleet_.children().loop(), SessionLimits{},
+      Link::Events{on_request, nullptr, on_written,
+                   [this, control](bool /*may_resume*/) { controls_.erase(control); }});
   control->link->attach(guest.stream, guest.hello, {});
 }
 

@@ -47,6 +47,8 @@ Clients::Client& Clients::open(const Guest& guest, const DeviceInfo& device, con
       Link::Events{[this, &client](Request& request, Frame frame) {
                      receive(client, request, std::move(frame));
                    },
+                   // Batches that share a turn reach the device in one submission.
+                   [this, session] { scheduler_.wake(session); },
                    [this, session](size_t count) {
                      if (session->mailbox().note_written(count)) scheduler_.wake(session);
                    },
@@ -82,7 +84,6 @@ void Clients::receive(Client& client, Request& request, Frame frame) {
   } else {
     fail(ErrorKind::protocol, "a device connection takes only batches");
   }
-  scheduler_.wake(client.session);
 }
 
 void Clients::handle_end(Client& client, bool may_resume) {
