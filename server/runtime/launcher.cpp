@@ -4,11 +4,12 @@
 
 namespace gpud::core::server {
 
-void Launcher::start(std::vector<BoundTask>& zeroing, BoundPlan* plan) {
+void Launcher::start(std::vector<BoundTask>& zeroing, BoundPlan* plan, bool will_repeat) {
   is_zeroing_ = !zeroing.empty();
   for (BoundTask& task : zeroing) slices_.add(std::move(task));
   zeroing.clear();
   plan_ = plan;
+  will_repeat_ = will_repeat;
   leg_ = next_ = 0;
   has_begun_leg_ = false;
 }
@@ -32,6 +33,8 @@ Progress Launcher::advance(Turn& turn) {
     }
     if (*progress == Progress::blocked) foresight.look(device_, *plan_, next_);
     if (*progress != Progress::done) return *progress;
+    if (will_repeat_ && !turn.is_quick() && end_of_attempt_ == leg.first + leg.count)
+      record_for_next_run(leg);
     move_to(end_of_attempt_);
   }
   foresight.clear();
@@ -101,6 +104,11 @@ std::optional<Progress> Launcher::run_recorded(Leg& leg, Turn& turn) {
     sequence->run();
   }
   return Progress::done;
+}
+
+void Launcher::record_for_next_run(Leg& leg) {
+  if (leg.recordings.empty() && recordings_.is_worth_making(*plan_, leg))
+    recordings_.make(*plan_, leg);
 }
 
 Progress Launcher::launch(const BoundTask& bound, double seconds, Turn& turn) {

@@ -34,7 +34,8 @@ class Launcher {
       : device_(device), watcher_(watcher), slices_(limits), recordings_(device) {}
 
   /// `zeroing` runs first. The plan may be null, and must stay as it is until this is done.
-  void start(std::vector<BoundTask>& zeroing, BoundPlan* plan);
+  /// One that `will_repeat` is recorded while the device is busy with its first run.
+  void start(std::vector<BoundTask>& zeroing, BoundPlan* plan, bool will_repeat);
 
   /// If it throws, call skip_failed() or skip_rest() next.
   Progress advance(Turn& turn);
@@ -62,6 +63,7 @@ class Launcher {
 
   /// Nothing if it is to be run launch by launch.
   std::optional<Progress> run_recorded(Leg& leg, Turn& turn);
+  void record_for_next_run(Leg& leg);
   Progress launch(const BoundTask& bound, double seconds, Turn& turn);
   void move_to(size_t launch);
 
@@ -71,6 +73,7 @@ class Launcher {
   Recordings recordings_;
 
   BoundPlan* plan_ = nullptr;
+  bool will_repeat_ = false;
   bool is_zeroing_ = false;
   size_t leg_ = 0;
   size_t next_ = 0;            // the launch

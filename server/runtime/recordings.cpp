@@ -8,10 +8,6 @@ namespace {
 /// Fewer are launched as quickly one by one.
 constexpr size_t least_launches = 3;
 
-/// Recording costs as much as several runs. Launches that take this long keep the device busy
-/// without it, so they must show that they will run more than twice.
-constexpr double heavy_launch_seconds = 8e-6;
-
 /// A client that takes turns between a few buffers finds a recording for each.
 constexpr size_t most_for_one_leg = 4;
 
@@ -30,9 +26,7 @@ Sequence* Recordings::find(const BoundPlan& plan, Leg& leg) {
 
 bool Recordings::is_worth_making(const BoundPlan& plan, const Leg& leg) const {
   const auto is_prepared = [&](const BoundTask& bound) { return device_.is_prepared(bound.task); };
-  const bool is_heavy = leg.seconds > heavy_launch_seconds * static_cast<double>(leg.count);
   return leg.count >= least_launches && std::has_single_bit(leg.misses) &&
-         (!is_heavy || leg.misses > 1) &&
          std::ranges::all_of(plan.tasks().subspan(leg.first, leg.count), is_prepared);
 }
 

@@ -106,7 +106,7 @@ void Runtime::start(const Work& work) {
   for (size_t i = 0; i < given_.size(); ++i)
     given_[i]->add_zeroing(bound_->value_of(plan.given[i].zeroed), zeroing_);
   is_zeroed_ = true;
-  launcher.start(zeroing_, bound_.get());
+  launcher.start(zeroing_, bound_.get(), work.is_program());
 }
 
 void Runtime::abandon() {
@@ -117,7 +117,7 @@ void Runtime::abandon() {
 
 void Runtime::start_zeroing(const Buffer& buffer, uint64_t end) {
   buffer.add_zeroing(end, zeroing_);
-  launcher.start(zeroing_, nullptr);
+  launcher.start(zeroing_, nullptr, false);
 }
 
 Progress Runtime::advance(Turn& turn) {

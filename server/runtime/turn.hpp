@@ -25,6 +25,7 @@ class Turn {
     return {is_alone ? lone_seconds : full_seconds, true, false};
   }
 
+  bool is_quick() const { return !takes_any_size_; }
   bool has_time() const { return seconds_left_ > 0; }
 
   /// Counts work on the host.

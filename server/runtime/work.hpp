@@ -19,6 +19,8 @@ class Work {
   /// `buffers`. Throws if an op does not suit its inputs.
   virtual void add_calls(Graph& graph) const = 0;
 
+  bool is_program() const { return key[1] == 1; }
+
   /// What no plan can change: the ops, dtypes and ranks, and which tensors share a buffer. The
   /// first word is a program's id, and the second is 1 for a program and 0 for a batch.
   Words key;

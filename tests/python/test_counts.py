@@ -105,6 +105,16 @@ def test_a_plan_that_repeats_is_recorded_once_and_still_profiled(device):
     assert {op for one in profile.launches for op in one.ops} >= {"max", "multiply", "subtract"}
 
 
+def test_a_program_is_recorded_in_its_first_run(gpu):
+    x, out = gpu.ones((12, 16)), gpu.zeros((12, 16))
+    gpu.fusion = False
+    for factor in (2, 3):  # a turn may end anywhere in the first, which compiles the kernels
+        program = gpu.record(lambda a, factor=factor: chain(gpud, a * factor, 0.5, out), x)
+        before = gpu.counter("recordings")
+        program(x)
+    assert gpu.counter("recordings") == before + 1
+
+
 def test_a_read_of_queued_work_is_a_host_wait(device):
     before = device.counter("host_waits")
     assert (device.ones(4) + 1).tolist() == [2] * 4
