@@ -1,5 +1,9 @@
 #include "server/trials/runner.hpp"
 
+#include <atomic>
+#include <thread>
+
+#include "server/device/spare_compilers.hpp"
 #include "server/lowering/make_plan.hpp"
 #include "server/runtime/slices.hpp"
 
@@ -72,6 +76,25 @@ void Runner::run(const Job& job) {
     device.run(slice.task, slice.memory);
     return true;
   });
+}
+
+void Runner::run_all(std::span<const Job> jobs) {
+  std::vector<std::shared_ptr<Compilation>> compilations;
+  for (const Job& job : jobs) {
+    for_each_slice(job, [&](const BoundTask& slice) {
+      const std::shared_ptr<Compilation> needed = device.compilation_for(slice.task);
+      if (needed && std::ranges::count(compilations, needed) == 0) compilations.push_back(needed);
+      return true;
+    });
+  }
+  std::atomic<size_t> next = 0;
+  std::vector<std::jthread> compilers;
+  while (compilers.size() < std::min<size_t>(compilations.size(), spare_compilers(info_))) {
+    compilers.emplace_back([&] {
+      for (size_t i = next++; i < compilations.size(); i = next++) compilations[i]->run({});
+    });
+  }
+  for (const Job& job : jobs) run(job);
 }
 
 Runner::Tensor Runner::apply(Op op, const std::vector<Tensor>& inputs,

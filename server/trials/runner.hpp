@@ -47,6 +47,9 @@ class Runner {
 
   void run(const Job& job);
 
+  /// Their kernels are first compiled side by side.
+  void run_all(std::span<const Job> jobs);
+
   Tensor apply(Op op, const std::vector<Tensor>& inputs, const Attributes& attributes = {});
   Tensor filled(DType dtype, const Dims& shape, double value);
 

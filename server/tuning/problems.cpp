@@ -18,7 +18,8 @@ Problem Problems::timed() {
     const Dims shape{side / 128, side / 2, 128};
     return {{random(shape), random(shape), random(shape)}};
   }
-  if (workload_.kind == Workload::Kind::block_matmul) return quantized(64, side, side);
+  // With more vectors, a device that has a vendor's library would not use the kernel.
+  if (workload_.kind == Workload::Kind::block_matmul) return quantized(32, side, side);
   const int64_t extent =
       workload_.kind == Workload::Kind::large_matmul ? side : std::max<int64_t>(side / 4, 128);
   return {{random({extent, extent}), random({extent, extent})}};
@@ -41,7 +42,7 @@ std::vector<Problem> Problems::odd_matmuls() {
   for (const bool a_transposed : {false, true}) {
     for (const bool b_transposed : {false, true}) {
       Problem& problem = problems.emplace_back();
-      problem.inputs = {matrix(267, 299, a_transposed), matrix(299, 277, b_transposed)};
+      problem.inputs = {matrix(267, 555, a_transposed), matrix(555, 277, b_transposed)};
       if (a_transposed && b_transposed) problem.attributes.items = {dtype_attribute(DType::f32)};
     }
   }

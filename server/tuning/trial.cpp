@@ -30,16 +30,14 @@ Trial::Trial(Device& device, const DeviceInfo& info, MemoryPool& pool, const Lim
       pool_(pool),
       workload_(workload),
       usual_(device, info, pool, limits),
-      problems_(usual_, workload),
-      timed_(problems_.timed()) {}
+      problems_(usual_, workload) {}
 
 void Trial::prepare(const Candidate& kernel) {
-  Runner runner = runner_with(kernel);
-  compare(runner, timed_);
+  compare(kernel, {&timed(), 1});
 }
 
 void Trial::warm_up() {
-  const Runner::Job job = job_for(usual_, timed_);
+  const Runner::Job job = job_for(usual_, timed());
   for (double seconds = 0; seconds < warming_seconds;) seconds += seconds_for(usual_, job, 4);
 }
 
@@ -52,7 +50,7 @@ double Trial::seconds_for(Runner& runner, const Runner::Job& job, int repeats) {
 
 double Trial::measure(const Candidate& kernel) {
   Runner runner = runner_with(kernel);
-  const Runner::Job job = job_for(runner, timed_);
+  const Runner::Job job = job_for(runner, timed());
 
   // Other work can only slow a round down, so the fastest counts.
   double fastest = HUGE_VAL;
@@ -61,18 +59,22 @@ double Trial::measure(const Candidate& kernel) {
     fastest = std::min(fastest, seconds_for(runner, job, repeats) / repeats);
     repeats = static_cast<int>(std::ceil(round_seconds / fastest));
   }
-  const Dims& second = timed_.inputs[1].view.shape;
+  const Dims& second = timed().inputs[1].view.shape;
   const int64_t depth = workload_.kind == Workload::Kind::attention
                             ? second[second.size() - 2]
-                            : timed_.inputs[0].view.shape.back();
+                            : timed().inputs[0].view.shape.back();
   const auto terms = static_cast<double>(element_count(job.output.view.shape) * depth);
   return std::round((workload_.kind == Workload::Kind::attention ? 4 : 2) * terms / fastest / 1e7) /
          100;
 }
 
 void Trial::check(const Candidate& kernel) {
-  Runner runner = runner_with(kernel);
-  for (const Problem& problem : problems_.odd()) compare(runner, problem);
+  compare(kernel, problems_.odd());
+}
+
+const Problem& Trial::timed() {
+  if (!timed_) timed_ = problems_.timed();
+  return *timed_;
 }
 
 Runner Trial::runner_with(const Candidate& kernel) const {
@@ -90,17 +92,22 @@ Runner::Job Trial::job_for(Runner& runner, const Problem& problem) {
   return job;
 }
 
-void Trial::compare(Runner& runner, const Problem& problem) {
-  const auto result_of = [&](Runner& by) {
-    const Runner::Job job = job_for(by, problem);
-    by.run(job);
-    return job.output;
-  };
+void Trial::compare(const Candidate& kernel, std::span<const Problem> problems) {
+  Runner runner = runner_with(kernel);
+  std::vector<Runner::Job> jobs;
+  for (const Problem& problem : problems) {
+    jobs.push_back(job_for(runner, problem));
+    jobs.push_back(job_for(usual_, problem));
+  }
+  runner.run_all(jobs);
+  for (size_t i = 0; i < jobs.size(); i += 2) require_agreement(jobs[i].output, jobs[i + 1].output);
+}
+
+void Trial::require_agreement(const Runner::Tensor& tried, const Runner::Tensor& usual) {
   const auto widened = [&](const Runner::Tensor& x) {
     return usual_.apply(Op::astype, {x}, {{dtype_attribute(DType::f32)}});
   };
-  const Runner::Tensor tried = result_of(runner);
-  const Runner::Tensor expected = widened(result_of(usual_));
+  const Runner::Tensor expected = widened(usual);
   const Runner::Tensor gap =
       usual_.apply(Op::abs, {usual_.apply(Op::subtract, {widened(tried), expected})});
   const Runner::Tensor size =

@@ -26,12 +26,14 @@ class Trial {
   void check(const Candidate& kernel);
 
  private:
+  const Problem& timed();
   Runner runner_with(const Candidate& kernel) const;
 
   /// Its output holds NaN.
   Runner::Job job_for(Runner& runner, const Problem& problem);
   double seconds_for(Runner& runner, const Runner::Job& job, int repeats);
-  void compare(Runner& runner, const Problem& problem);
+  void compare(const Candidate& kernel, std::span<const Problem> problems);
+  void require_agreement(const Runner::Tensor& tried, const Runner::Tensor& usual);
 
   Device& device_;
   const DeviceInfo& info_;
@@ -39,7 +41,7 @@ class Trial {
   Workload workload_;
   Runner usual_;
   Problems problems_;
-  Problem timed_;
+  std::optional<Problem> timed_;  // the scout has no use for it
 };
 
 }  // namespace gpud::core::server

@@ -63,8 +63,7 @@ class Tuner {
     Trial trial(*open_.device, open_.info, open_.pool, open_.limits, workload);
     const std::vector<Candidate> kernels = open_.device->candidates(workload);
     const auto first = std::ranges::find_if(kernels, [&](const Candidate& kernel) {
-      return is_known_good(kernel) && attempt(trial, kernel, [&] { trial.prepare(kernel); }) &&
-             attempt(trial, kernel, [&] { trial.check(kernel); });
+      return is_known_good(kernel) && attempt(trial, kernel, [&] { trial.check(kernel); });
     });
     std::string& scouted = record_.findings(workload).scouted;
     scouted = first != kernels.end() ? first->name : "default";

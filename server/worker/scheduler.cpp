@@ -1,21 +1,15 @@
 #include "server/worker/scheduler.hpp"
 
+#include "server/device/spare_compilers.hpp"
+
 namespace gpud::core::server {
-namespace {
-
-/// For compiling early. Each compiler takes a few hundred megabytes.
-unsigned spare_threads() {
-  return std::min(std::thread::hardware_concurrency() / 2, 6U);
-}
-
-}  // namespace
 
 Scheduler::Scheduler(EventLoop& loop, const Workbench& bench, Compilation::Rehearse rehearse,
                      Events events)
     : loop_(loop),
       bench_(bench),
       events_(std::move(events)),
-      compiler_(std::move(rehearse), bench.info.kind < DeviceKind::cpu ? spare_threads() : 0),
+      compiler_(std::move(rehearse), spare_compilers(bench.info)),
       executor_([this] { execute(); }) {}
 
 Scheduler::~Scheduler() {

@@ -31,18 +31,21 @@ def local_cpu():
     return Backend("none", dict(os.environ))
 
 
-def llama_seconds(backend, model, *options, threads=4):
-    """The median time of each test, by its prompt, its new tokens and the tokens before those."""
+def llama_samples(backend, model, *options, threads=4):
+    """The seconds of each repetition of each test, by its prompt, new tokens and depth."""
     result = output_of(
         *(PREFIX / "llama/bin/llama-bench", "--model", model, "--device", backend.llama_device),
         *("--flash-attn", 1, "--threads", threads, "--output", "json", *options),
         env=backend.env,
     )
     return {
-        (test["n_prompt"], test["n_gen"], test["n_depth"]): statistics.median(test["samples_ns"])
-        / 1e9
+        (test["n_prompt"], test["n_gen"], test["n_depth"]): [ns / 1e9 for ns in test["samples_ns"]]
         for test in json.loads(result.stdout)
     }
+
+
+def medians_of(samples):
+    return {test: statistics.median(seconds) for test, seconds in samples.items()}
 
 
 def whisper_seconds(backend, model):

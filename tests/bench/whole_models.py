@@ -108,7 +108,8 @@ class WholeModels:
         for depth in sorted({depth for *_, depth in tests}):
             prompts = ",".join(str(test[0]) for test in tests if test[2] == depth)
             choice = "--n-prompt", prompts, "--n-gen", NEW_TOKENS, "--n-depth", depth
-            seconds |= ggml_programs.llama_seconds(backend, self.path_of(model), *choice, **options)
+            samples = ggml_programs.llama_samples(backend, self.path_of(model), *choice, **options)
+            seconds |= ggml_programs.medians_of(samples)
         return seconds
 
     def time_whisper(self, backend, model):
@@ -142,17 +143,21 @@ class WholeModels:
 
     def first_start(self, device_id):
         """With no tuning, and no kernel in any cache. The first session opens at once."""
-        tests = GENERATING, PROMPT
-        with tempfile.TemporaryDirectory() as empty, self.serving(device_id, empty) as backend:
-            first = self.time_llama(backend, MAIN, tests)
-        with self.serving(device_id) as backend:
-            tuned = self.time_llama(backend, MAIN, tests)
-        for test in tests:
-            yield llama_row("first session", device_id, test, first, "tuned", tuned, 0.9)
+        tests, repetitions = (GENERATING, PROMPT), 9
+        choice = "--n-prompt", 512, "--n-gen", NEW_TOKENS, "--repetitions", repetitions
+
+        def time_session(backend):
+            return ggml_programs.llama_samples(backend, self.path_of(MAIN), *choice, "--no-warmup")
 
         with tempfile.TemporaryDirectory() as empty, self.serving(device_id, empty) as backend:
-            once = "--n-prompt", 512, "--n-gen", 1, "--repetitions", 1, "--no-warmup"
-            seconds = sum(ggml_programs.llama_seconds(backend, self.path_of(MAIN), *once).values())
+            first = time_session(backend)
+        with self.serving(device_id) as backend:
+            tuned = time_session(backend)
+        ours, theirs = map(ggml_programs.medians_of, (first, tuned))
+        for test in tests:
+            yield llama_row("first session", device_id, test, ours, "tuned", theirs, 0.9)
+        # That counts all the tokens of the first repetition, which llama-bench times together.
+        seconds = sum(first[test][0] for test in tests)
         yield Row(
             "first prompt and token, after loading", device_id, "", "", seconds, 20, " s", True
         )
