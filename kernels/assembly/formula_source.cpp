@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bitset>
+#include <span>
 
 namespace gpud::core::kernels {
 namespace {
@@ -75,6 +76,7 @@ class FormulaWriter {
               ? "STORE_IN_PACK("
               : text(writer_.variant.keeps_greatest ? "RAISE" : "STORE", width(step.dtype), "(",
                      int{step.slot}, ", PLACE_OF(", int{step.slot}, "), ");
+      if (is_of_row_[from]) all += text("if (IS_NEW_PLACE(", int{step.slot}, ")) ");
       all +=
           text(start,
                has_bits(formula_[from]) ? bits_of(from)
@@ -89,7 +91,11 @@ class FormulaWriter {
   void define_passes(Steps roots, bool holds_row) {
     std::string folds;
     for (size_t n = 0; n < formula_.size(); ++n) {
-      if (is_fold(formula_[n])) folds += define_fold(n, holds_row);
+      if (is_fold(formula_[n])) {
+        folds += define_fold(n, holds_row);
+      } else if (follows_from_folds(n)) {
+        folds += evaluate_once(n);
+      }
     }
     if (const std::optional<DType> dtype = fold_dtype(formula_))
       writer_.define("Total ", value_type(*dtype));
@@ -114,7 +120,7 @@ class FormulaWriter {
   size_t unrounded(size_t n) const {
     const Step& step = formula_[n];
     const bool only_rounds = step.kind == Kind::apply && step.op == Op::astype && !kept_[n] &&
-                             accumulator_of(step.dtype) == DType::f32 &&
+                             !is_of_row_[n] && accumulator_of(step.dtype) == DType::f32 &&
                              formula_[step.arguments[0]].dtype == DType::f32;
     return only_rounds ? step.arguments[0] : n;
   }
@@ -134,7 +140,7 @@ class FormulaWriter {
     if (has_bits(step)) return text("decode_", step.dtype, "(", bits_of(n), ")");
     if (step.kind == Kind::result) return convert(result_dtype_.value(), step.dtype, "result");
     if (kept_[n]) return text("kept", n, "[item]");
-    if (is_fold(step)) return text("total", n);
+    if (is_of_row_[n]) return text("total", n);
     std::string list;
     for (size_t i = 0; i < arity_of(step); ++i)
       list += text(i > 0 ? ", v" : "v", int{step.arguments.at(i)});
@@ -146,7 +152,7 @@ class FormulaWriter {
   Steps needs_of(Steps steps) const {
     for (size_t n = formula_.size(); n-- > 0;) {
       const Step& step = formula_[n];
-      if (!steps[n] || kept_[n] || is_fold(step)) continue;
+      if (!steps[n] || kept_[n] || is_of_row_[n]) continue;
       for (size_t i = 0; i < arity_of(step); ++i) steps.set(step.arguments.at(i));
     }
     return steps;
@@ -167,15 +173,36 @@ class FormulaWriter {
       }
     }
     writer_.define("EVALUATE_", n, " ", statements);
+    is_of_row_.set(n);
     return text("FOLD(total", n, ", ", writer_.function_for(info(fold.op).combine, fold.dtype),
                 ", ", identity_of(fold.op, fold.dtype), ", FETCH_", n, ", EVALUATE_", n, ", v",
                 argument, ") ");
+  }
+
+  bool follows_from_folds(size_t n) const {
+    const Step& step = formula_[n];
+    const auto arguments = std::span(step.arguments).first(arity_of(step));
+    const auto is_of_row = [&](size_t argument) { return is_of_row_[argument]; };
+    const auto varies = [&](size_t argument) {
+      return !is_of_row(argument) && formula_[argument].kind != Kind::constant;
+    };
+    return step.kind == Kind::apply && std::ranges::any_of(arguments, is_of_row) &&
+           std::ranges::none_of(arguments, varies);
+  }
+
+  /// Not every compiler sees that a row's elements share such a value.
+  std::string evaluate_once(size_t n) {
+    const std::string statements = evaluation(Steps().set(n));
+    is_of_row_.set(n);
+    return text(value_type(formula_[n].dtype), " total", n, "; { ", statements, "total", n, " = v",
+                n, "; } ");
   }
 
   SourceWriter& writer_;
   const Formula& formula_;
   std::optional<DType> result_dtype_;
   Steps held_, kept_;  // inputs and computed values that are in registers from an earlier pass
+  Steps is_of_row_;    // the folds so far, and what follows from them alone
 };
 
 }  // namespace

@@ -13,7 +13,7 @@ namespace gpud::core::kernels {
 ///   STORE_RESULTS          stores them, to PLACE_OF(slot)
 ///   OUTPUTS(EACH)          calls EACH with each slot that is stored to
 /// FOLDS works out the folds, of type Total, by the skeleton's FOLD. What that has fetched is not
-/// fetched again.
+/// fetched again. A value of the whole row is stored only where IS_NEW_PLACE(slot).
 void define_map(SourceWriter& writer);
 
 /// As define_map(), for `before`. In place of the stores, VALUE is its last value as `dtype`. Each

@@ -24,12 +24,9 @@ int usual_row_items(const Target& target) {
   return target.is_software ? 2 : 16;
 }
 
-/// The others leave the size of subgroups to the driver.
+/// The others leave the size of subgroups to the driver. Rows and reductions are slower with them.
 bool gains_by_subgroups(const Variant& variant) {
-  using enum Skeleton;
-  const Skeleton skeleton = variant.skeleton;
-  return skeleton == rows || skeleton == reduce || !variant.parts.empty() ||
-         variant.tile.engine != Engine::portable;
+  return !variant.parts.empty() || variant.tile.engine != Engine::portable;
 }
 
 /// Whether a factor of a Matmul can be loaded in aligned packs.
@@ -78,6 +75,8 @@ struct GridPlanner {
     if (matmul.kernel != 0 && can_run(numbered_tile(matmul.kernel), problem)) {
       variant.tile = numbered_tile(matmul.kernel);
       variant.along_k = {!problem.a.layout.transposed, problem.b.layout.transposed};
+      if (!problem.a.layout.transposed && problem.b.layout.transposed)
+        variant.tile = tile_along_k(variant.tile);
     } else {
       variant.tile = default_tile(problem, target);
     }
@@ -200,9 +199,8 @@ int subgroup_size_for(const Task& task, const Target& target, const Variant& var
   // Threads exchange 32 bits at a time.
   const auto is_wide = [](std::optional<DType> dtype) { return dtype && size_of(*dtype) > 4; };
   const auto* matvec = std::get_if<Matvec>(&task.kind);
-  const bool has_wide_sums = is_wide(variant.total_dtype) || is_wide(fold_dtype(task.before)) ||
-                             is_wide(fold_dtype(task.after)) ||
-                             (matvec != nullptr && is_wide(matvec->dtype));
+  const bool has_wide_sums =
+      is_wide(fold_dtype(task.before)) || (matvec != nullptr && is_wide(matvec->dtype));
   const Subgroups& subgroups = target.subgroups;
   return !has_wide_sums && subgroups.can_make_up(variant.group_size) ? subgroups.size : 1;
 }

@@ -42,8 +42,8 @@ constexpr std::array entries{for_matmul({Engine::portable, 128, 128, 8, 256, 16}
                              for_matmul({Engine::portable, 256, 128, 8, 256, 16}),
                              for_matmul({Engine::portable, 64, 128, 16, 128, 16}),
                              for_matmul({Engine::portable, 64, 64, 16, 256, 16}),
-                             for_matmul({Engine::wgmma, 128, 256, 64, 256, 0, 4}),
                              for_matmul({Engine::wgmma, 128, 128, 64, 128, 0, 3}),
+                             for_matmul({Engine::wgmma, 128, 256, 64, 256, 0, 4}),
                              for_matmul({Engine::wgmma, 128, 128, 32, 128, 0, 3}),
                              for_small_matmul({Engine::wgmma, 64, 128, 64, 128, 0, 4}),
                              for_matmul({Engine::mma, 128, 128, 32, 128, 0, 3}),
@@ -163,6 +163,15 @@ Tile block_tile(Tile tile, int64_t vectors, const Target& target) {
          2 * vectors <= tile.columns)
     tile.columns /= 2;
   tile.across = std::max(std::min(tile.across, tile.columns / n), least_across);
+  return tile;
+}
+
+Tile tile_along_k(Tile tile) {
+  constexpr int line_depth = 64;  // 128 bytes
+  if (tile.engine == Engine::group_matrices && tile.depth < line_depth && tile.threads >= 256) {
+    tile.stages = tile.stages * tile.depth / line_depth;
+    tile.depth = line_depth;
+  }
   return tile;
 }
 

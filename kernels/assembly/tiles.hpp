@@ -18,6 +18,10 @@ Tile block_tile(Tile tile, int64_t vectors, const Target& target);
 /// `number` is not 0. An attention's tile has the depth of the heads that it was made for.
 const Tile& numbered_tile(KernelNumber number);
 
+/// For a matmul whose factors both have their rows along k, as a layer's input and weight do. Its
+/// slabs take whole cache lines of them, where there are registers for that.
+Tile tile_along_k(Tile tile);
+
 /// A tile of the portable kernel that suits the problem. Throws if none fits the target.
 Tile default_tile(const MatmulProblem& problem, const Target& target);
 

@@ -1,8 +1,8 @@
 // Folds among `lanes` neighbouring threads, a power of two, of which this is `lane`. They need the
 // local array `partial`, of GROUP_SIZE values.
 //
-// FOLD_LANES leaves the combination of the lanes' values in the first lane's `partial`. SHARE_FOLD
-// gives it to every lane.
+// SHARE_FOLD gives every lane the combination of their values. FOLD_LANES, for kernels without
+// subgroups, only leaves it in the first lane's `partial`.
 
 #if SUBGROUP_SIZE > 1
 
@@ -12,21 +12,23 @@
     if (apart < (lanes)) value = combine(value, EXCHANGE(value, apart));   \
   }
 
-#define SHARE_FOLD(lanes, combine, value)                                          \
-  FOLD_SUBGROUP(lanes, combine, value)                                             \
-  partial[LOCAL_ID] = value;                                                       \
-  BARRIER();                                                                       \
-  value = partial[LOCAL_ID - lane];                                                \
-  for (int other = SUBGROUP_SIZE; other < (lanes); other += SUBGROUP_SIZE) {       \
-    value = combine(value, partial[LOCAL_ID - lane + other]);                      \
-  }                                                                                \
-  BARRIER();
-
-#define FOLD_LANES(lanes, combine, value) \
-  SHARE_FOLD(lanes, combine, value)       \
-  partial[LOCAL_ID] = value;
+// The first subgroup does the work, since the others' turns at the arithmetic units are not free.
+#define SHARE_FOLD(lanes, combine, value)                                                          \
+  partial[LOCAL_ID] = value;                                                                       \
+  BARRIER();                                                                                       \
+  if (lane < SUBGROUP_SIZE) {                                                                      \
+    for (int other = SUBGROUP_SIZE; other < (lanes); other += SUBGROUP_SIZE) {                     \
+      value = combine(value, partial[LOCAL_ID + other]);                                           \
+    }                                                                                              \
+    FOLD_SUBGROUP(lanes, combine, value)                                                           \
+    for (int other = 0; other < (lanes); other += SUBGROUP_SIZE) partial[LOCAL_ID + other] = value; \
+  }                                                                                                \
+  BARRIER();                                                                                       \
+  value = partial[LOCAL_ID];
 
 #else
+
+#define FOLD_SUBGROUP(lanes, combine, value)
 
 #define FOLD_LANES(lanes, combine, value)                                            \
   partial[LOCAL_ID] = value;                                                         \

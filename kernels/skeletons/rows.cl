@@ -7,6 +7,7 @@
 #define INDEX_AT(slot, position) (at[slot] + (position) * STRIDE(slot, RANK - 1))
 #define INDEX_OF(slot) INDEX_AT(slot, min(lane + item * LANES, EXTENT(RANK - 1) - 1))
 #define PLACE_OF(slot) INDEX_AT(slot, lane + item * LANES)
+#define IS_NEW_PLACE(slot) (STRIDE(slot, RANK - 1) != 0 || lane + item == 0)
 
 #define FOLD(total, combine, identity, fetch, evaluate, value) \
   UNROLL for (int item = 0; item < ITEMS; ++item) { fetch }    \
