@@ -16,6 +16,16 @@ constexpr int64_t least_staged_room = 1024;
 /// So many groups keep a large GPU busy.
 constexpr int64_t many_groups = 256;
 
+/// A band has rows for at least so many threads, or for half of a group.
+constexpr int least_busy_threads = 256;
+
+/// Every group rounds the vector anew, so the best is one for each core.
+int rounding_group_size(const Target& target) {
+  const bool has_one_for_core = !target.is_software && target.max_group_size >= threads_per_core &&
+                                target.subgroups.can_make_up(threads_per_core);
+  return has_one_for_core ? threads_per_core : largest_group_size(target);
+}
+
 /// How a group takes one member's rows in a round.
 struct Split {
   int64_t lanes;  // threads that share a row
@@ -52,7 +62,8 @@ Grid plan_bands(const std::vector<const Task*>& members, size_t row_axis, const 
     int64_t band_rows = variant.group_size / lanes * team_rows;
     if (variant.staged_length > 0) {
       const int64_t share = rows_of_staged_band(members, row_axis, vectors, target, variant);
-      band_rows = round_up(std::max(share, band_rows / 2), part.along_k ? team_rows : band_rows);
+      const int64_t least = std::min(band_rows / 2, least_busy_threads * team_rows / lanes);
+      band_rows = round_up(std::max(share, least), part.along_k ? team_rows : band_rows);
     }
     part.is_in_subgroup = part.along_k && subgroup_size > 1 && lanes <= subgroup_size;
     part.is_chained = i > 0 && members[i]->is_chained;
@@ -69,7 +80,7 @@ void plan_staging(int64_t depth, const Target& target, Variant& variant) {
   const int64_t longest = variant.rounds_vector ? max_rounded(target) : max_staged(target);
   variant.staged_length = static_cast<int>(
       std::min(std::max(threads_for(depth, INT32_MAX), least_staged_room), longest));
-  if (variant.rounds_vector) variant.group_size = largest_group_size(target);
+  if (variant.rounds_vector) variant.group_size = rounding_group_size(target);
   variant.staged_items =
       target.is_software ? 4
                          : std::clamp(variant.staged_length / variant.group_size / 4 * 4, 4, 16);
@@ -219,7 +230,7 @@ int64_t max_staged(const Target& target) {
 
 int64_t max_rounded(const Target& target) {
   const Subgroups& subgroups = target.subgroups;
-  const int threads = largest_group_size(target);
+  const int threads = rounding_group_size(target);
   if (!subgroups.has_byte_dots || subgroups.size < 4 || threads < warp_size ||
       !subgroups.can_make_up(threads)) {
     return 0;

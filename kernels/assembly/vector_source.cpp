@@ -66,6 +66,7 @@ void add_part(SourceWriter& writer, size_t number) {
   writer.define("APPLY_AFTER APPLY_AFTER_", number);
   writer.define("STEPS ", part.steps);
   writer.define("IS_IN_SUBGROUP ", part.is_in_subgroup);
+  writer.define("LANES_IN_STEP ", part.along_k ? writer.variant.subgroup_size : 1);
   writer.define("ADD_UP_LANES ADD_UP_IN_", part.is_in_subgroup ? "SUBGROUP" : "GROUP");
   if (writer.variant.skeleton == Skeleton::matvec) {
     add_matvec(writer, part);

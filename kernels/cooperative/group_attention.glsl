@@ -1,6 +1,7 @@
-// Attention in f16, on matrices that the whole group holds. A value for each row is kept as a matrix
-// that repeats it along the row.
+// Attention in f16, on matrices that the whole group holds. A value for each row is kept as Lines, a
+// narrow matrix that repeats it along the row.
 
+#define Lines Matrix(float, ROWS, (GROUP_SIZE / 8), Accumulator)
 #define Scores Matrix(float, ROWS, COLUMNS, Accumulator)
 #define Sums Matrix(float, ROWS, DEPTH, Accumulator)
 #define Queries Matrix(float16_t, ROWS, DEPTH, A)
@@ -68,14 +69,16 @@ float masked(OF_ELEMENT, const in int start, const in int first_row, const in in
     Scores scores = coopMatMulAdd(queries, keys, Scores(0.0)) * scales;                            \
     ADD_MASK(edges)                                                                                \
     if (may_pass_end) coopMatPerElementNV(scores, scores, within_sight, first_row, first_key);     \
-    Scores top, decays;                                                                            \
+    Lines top, decays;                                                                             \
     coopMatReduceNV(top, scores, gl_CooperativeMatrixReduceRowNV, higher);                         \
-    UNROLL for (int i = 0; i < scores.length(); ++i) {                                             \
+    UNROLL for (int i = 0; i < top.length(); ++i) {                                                \
       float risen = max(top[i], highest[i]);                                                       \
       decays[i] = exp2(highest[i] - risen);                                                        \
-      scores[i] = exp2(scores[i] - risen);                                                         \
       highest[i] = risen;                                                                          \
     }                                                                                              \
+    Scores shifts;                                                                                 \
+    coopMatReduceNV(shifts, highest, gl_CooperativeMatrixReduceRowNV, either);                     \
+    UNROLL for (int i = 0; i < scores.length(); ++i) scores[i] = exp2(scores[i] - shifts[i]);      \
     coopMatReduceNV(top, scores, gl_CooperativeMatrixReduceRowNV, plus);                           \
     totals = totals * decays + top;                                                                \
     Sums wide_decays;                                                                              \
@@ -125,8 +128,8 @@ KERNEL(NO_SHARED_ARRAYS)
   Queries queries = Queries(given);
 
   Sums sums = Sums(0.0);
-  Scores totals = Scores(0.0);
-  Scores highest = Scores(-3.0e38);  // finite, so that hidden scores less this are not NaN
+  Lines totals = Lines(0.0);
+  Lines highest = Lines(-3.0e38);  // finite, so that hidden scores less this are not NaN
   int keys_seen_by_all = has_whole_tiles ? LAST_KEY_OF(first_row) + 1 : 0;
   int first_key = stripe * COLUMNS;
   [[dont_unroll]] for (; first_key + COLUMNS <= keys_seen_by_all; first_key += KEY_STEP) ADD_KEYS(unchecked, false)

@@ -77,6 +77,12 @@ KERNEL(NO_SHARED_ARRAYS)
     result += sums;
   }
 #endif
-  coopMatStoreTensorNV(result, floats0, ALIGNED(MATRIX_START(0)), c_layout);
+  if (first_row + ROWS <= EXTENT(M) && first_column + COLUMNS <= EXTENT(N) && (first_column & 7) == 0) {
+    DECLARE_LAYOUT(c_unchecked, Unchecked, EXTENT(M), EXTENT(N), ALIGNED(STRIDE(0, M)))
+    coopMatStoreTensorNV(result, floats0, ALIGNED(MATRIX_START(0)),
+                         sliceTensorLayoutNV(c_unchecked, first_row, ROWS, ALIGNED(first_column), COLUMNS));
+  } else {
+    coopMatStoreTensorNV(result, floats0, ALIGNED(MATRIX_START(0)), c_layout);
+  }
 #endif
 END_KERNEL

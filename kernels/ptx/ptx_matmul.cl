@@ -53,8 +53,12 @@ KERNEL(ARENA)
 #if OUTPUT_WIDTH == 16
     STORE_PAIR(index, room, sums[i], sums[i + 1])
 #else
-    if (room >= 1) EMIT(index, sums[i])
-    if (room >= 2) EMIT(index + 1, sums[i + 1])
+    if (room >= 2 && (index & 1) == 0 && ACCUMULATE == 0) {
+      asm volatile("st.global.v2.f32 [%0], {%1, %2};" : : "l"(ADDRESS_OF(0, index)), "f"(sums[i]), "f"(sums[i + 1]));
+    } else {
+      if (room >= 1) EMIT(index, sums[i])
+      if (room >= 2) EMIT(index + 1, sums[i + 1])
+    }
 #endif
   }
 END_KERNEL

@@ -37,14 +37,15 @@
 #define HEADROOM FLOAT_OF_BITS(0x7e800000u - (BITS_OF_FLOAT(CAST(float, EXTENT(KEYS))) & 0x7f800000u))
 
 // From one of a stripe's tiles of keys to the next.
-#define KEY_STEP (EXTENT(STRIPES) * COLUMNS)
+#define STRIPE_COUNT (IS_STRIPED != 0 ? EXTENT(STRIPES) : 1)
+#define KEY_STEP (STRIPE_COUNT * COLUMNS)
 
 // Declares `at`, where the group's head starts in each operand. The longest causal rows go first.
 #define LOCATE_GROUP                                                                            \
   int tiles = (ROW_COUNT + ROWS - 1) / ROWS;                                                    \
   int first_row = (tiles - 1 - GROUP_ID % tiles) * ROWS;                                        \
-  int stripe = GROUP_ID / tiles % EXTENT(STRIPES);                                              \
-  int head = GROUP_ID / tiles / EXTENT(STRIPES);                                                \
+  int stripe = GROUP_ID / tiles % STRIPE_COUNT;                                                 \
+  int head = GROUP_ID / tiles / STRIPE_COUNT;                                                   \
   bool is_spare = head >= EXTENT(0) * EXTENT(1) * (MIXES_HEADS != 0 ? 1 : EXTENT(SHARERS));     \
   int row_end = is_spare ? 0 : ROW_COUNT;                                                       \
   int key_end = is_spare ? 0 : max(LAST_KEY_OF(REAL_ROW(first_row + ROWS - 1)) + 1, 0);         \

@@ -29,14 +29,22 @@
 #define BEGIN_ROUNDS                                                                          \
   LOCATE_BAND(PART)                                                                           \
   int group_rows = TEAMS * TEAM_ROWS;                                                         \
-  for (int done = 0; done < (IS_IN_SUBGROUP == 1 ? band_length : BAND_ROWS(PART)); done += group_rows) { \
+  FOR_EACH_ROUND {                                                                            \
     int first_row = band_start + done;                                                        \
     int rows = min(group_rows, band_length - done);                                           \
     T sums[TEAM_ROWS];                                                                        \
     UNROLL for (int item = 0; item < TEAM_ROWS; ++item) sums[item] = CAST(T, 0);
 #define END_ROUNDS ADD_UP_LANES }
 
-// ADD_UP_LANES is one of these. They give each row's `sum` to FINISH_ROW.
+// Only a staged vector makes a band longer than a round, and compilers gain by knowing that.
+#ifdef STAGED_LENGTH
+#define FOR_EACH_ROUND for (int done = 0; done < (IS_IN_SUBGROUP == 1 ? band_length : BAND_ROWS(PART)); done += group_rows)
+#else
+#define FOR_EACH_ROUND int done = 0;
+#endif
+
+// ADD_UP_LANES is one of these. They give each row's `sum` to FINISH_ROW. So many LANES_IN_STEP add
+// up their shares without local memory.
 #define PLUS(a, b) ((a) + (b))
 #define ADD_UP_IN_SUBGROUP                                \
   T sum = CAST(T, 0);                                     \
@@ -49,11 +57,17 @@
   if (lane < TEAM_ROWS && row < rows) FINISH_ROW
 
 #define ADD_UP_IN_GROUP                                                                                 \
-  UNROLL for (int item = 0; item < TEAM_ROWS; ++item) shares[lane * group_rows + own_row + item] = sums[item]; \
+  UNROLL for (int item = 0; item < TEAM_ROWS; ++item) {                                                 \
+    T share = sums[item];                                                                               \
+    FOLD_SUBGROUP(LANES_IN_STEP, PLUS, share)                                                           \
+    shares[lane * group_rows + own_row + item] = share;                                                 \
+  }                                                                                                     \
   BARRIER();                                                                                            \
   for (int row = LOCAL_ID; row < rows; row += GROUP_SIZE) {                                             \
     T sum = shares[row];                                                                                \
-    for (int other = 1; other < LANES; ++other) sum += shares[other * group_rows + row];                \
+    for (int other = LANES_IN_STEP; other < LANES; other += LANES_IN_STEP) {                            \
+      sum += shares[other * group_rows + row];                                                          \
+    }                                                                                                   \
     FINISH_ROW                                                                                          \
   }                                                                                                     \
   BARRIER();

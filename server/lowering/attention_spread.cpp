@@ -9,6 +9,9 @@ constexpr std::array portable_rows{1, 4, 8, 32};
 /// Up to here, the portable kernel keeps up with the memory.
 constexpr int64_t most_rows_without_matrix_units = 8;
 
+/// Past so many keys it falls behind with half as many rows.
+constexpr int64_t long_cache = 2048;
+
 /// One group walks so many keys in about the time of the launch that blends stripes.
 constexpr int64_t most_unstriped_keys = 512;
 constexpr int64_t least_keys_in_stripe = 128;
@@ -28,7 +31,10 @@ std::optional<DType> half_type_of(const Heads& heads) {
 /// Their tiles are so large that a short cache may leave most cores idle.
 bool gains_by_matrix_units(const Heads& heads, Term key_heads, int64_t cores) {
   const Term rows = heads.sharing_rows();
-  if (rows <= most_rows_without_matrix_units) return false;
+  if (rows <= most_rows_without_matrix_units) {
+    return !is_quantized(heads.key.dtype()) && !is_quantized(heads.value.dtype()) &&
+           2 * rows >= most_rows_without_matrix_units && heads.key_count() > long_cache;
+  }
   return heads.key_count() > most_unstriped_keys || rows > 2 * Attention::few_tuned_rows ||
          key_heads * divide_up(rows, most_rows_without_matrix_units) > cores;
 }

@@ -10,6 +10,9 @@ namespace {
 
 constexpr int64_t least_part_of_k = 1024;
 
+/// A second group on each core gains less than the first, and so needs a longer part.
+constexpr int64_t least_shared_part_of_k = 4096;
+
 bool has_aligned_matrices(const Layout& view, int64_t alignment = row_alignment) {
   const auto layout = matrix_layout(view);
   return layout && has_aligned_rows(view, view.rank() - (layout->transposed ? 2 : 1), alignment);
@@ -33,9 +36,9 @@ Candidate choose_kernel(const Builder& builder, const Factors& factors) {
   // Matrix units are quicker even on a tile that is mostly empty.
   const int64_t least_width = size_of(factors.dtype) == 2 ? 2 : 32;
   if (width < least_width || depth < 32 || outputs < (int64_t{1} << 21) / depth) return {};
-  // Half as many results are enough where k is long enough to split.
-  const int64_t many = int64_t{2048} * 2048 / (depth >= 4 * least_part_of_k ? 2 : 1);
-  const bool is_large = width >= 256 && outputs >= many;
+  // Fewer results are enough where k is long enough to split.
+  const int64_t parts = depth >= 8 * least_part_of_k ? 4 : depth >= 4 * least_part_of_k ? 2 : 1;
+  const bool is_large = width >= 256 && outputs >= int64_t{2048} * 2048 / parts;
   return builder.kernel_for(
       {is_large ? Workload::Kind::large_matmul : Workload::Kind::small_matmul, factors.dtype});
 }
@@ -150,8 +153,10 @@ int64_t parts_for(const Factors& factors, const Candidate& kernel, const Limits&
   }
   const Term groups =
       divide_up(c[c.size() - 2], kernel.tile_rows) * divide_up(c.back(), kernel.tile_columns);
-  return parts_of_sums(limits, groups, std::min<int64_t>(groups_in_core(kernel), 2), depth / unit,
-                       least_part_of_k / unit);
+  const int64_t to_fill = parts_of_sums(limits, groups, 1, depth / unit, least_part_of_k / unit);
+  if (groups_in_core(kernel) < 2) return to_fill;
+  return std::max(to_fill,
+                  parts_of_sums(limits, groups, 2, depth / unit, least_shared_part_of_k / unit));
 }
 
 void multiply_with(Builder& builder, const Factors& factors, const Candidate& kernel) {

@@ -43,7 +43,7 @@ void check_matmuls(Rig& rig, DType dtype) {
 
   // Too large for the reference. Its factors repeat a short list, so its result does too.
   constexpr int64_t side = 2051;
-  const Array values = rig.random_array(dtype, {7, 40});
+  const Array values = rig.random_array(dtype, {7, needs_gpu() ? 1100 : 40});
   Array rows{DType::i32, {side}, {}};
   for (int64_t row = 0; row < side; ++row) rows.values.push_back(static_cast<Real>(row % 7));
   const Tensor a = gpud::apply("take", {rig.upload(values), rig.upload(rows)}, {{"axis", 0}});
