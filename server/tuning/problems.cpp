@@ -18,7 +18,6 @@ Problem Problems::timed() {
     const Dims shape{side / 128, side / 2, 128};
     return {{random(shape), random(shape), random(shape)}};
   }
-  // With more vectors, a device that has a vendor's library would not use the kernel.
   if (workload_.kind == Workload::Kind::block_matmul) return quantized(32, side, side);
   const int64_t extent =
       workload_.kind == Workload::Kind::large_matmul ? side : std::max<int64_t>(side / 4, 128);

@@ -25,7 +25,7 @@ constexpr int64_t least_tiled_part_of_k = 512;
 /// A vendor's library is so quick on thin products that decoding for it pays sooner.
 int64_t most_tiled_vectors_on(const Builder& builder) {
   const Candidate& kernel = builder.kernel_for({Workload::Kind::small_matmul, DType::bf16});
-  return kernel.uses_matrix_units && kernel.tile_rows == 0 ? 32 : most_tiled_vectors;
+  return kernel.uses_matrix_units && kernel.tile_rows == 0 ? 64 : most_tiled_vectors;
 }
 
 /// Each row of x meets each row of the weight. All three have one batch shape.
