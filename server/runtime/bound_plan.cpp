@@ -4,10 +4,12 @@
 #include <numeric>
 
 #include "server/runtime/slices.hpp"
-#include "server/runtime/turn.hpp"
 
 namespace gpud::core::server {
 namespace {
+
+/// A leg is not interrupted, so other sessions may wait this long for it.
+constexpr double leg_seconds = 2e-3;
 
 /// Visits the task, and then its siblings.
 template <class AnyTask, class Visitor>
@@ -113,7 +115,7 @@ bool BoundPlan::update_legs() {
     const auto [least, most] = std::ranges::minmax(seconds);
     leg.seconds = std::accumulate(seconds.begin(), seconds.end(), 0.0);
     leg.stamp = std::ranges::max(std::span(stamps_).subspan(leg.first, leg.count));
-    if (leg.count > 1 && (least == 0 || leg.seconds - most > 4 * Turn::full_seconds)) return false;
+    if (leg.count > 1 && (least == 0 || leg.seconds - most > 4 * leg_seconds)) return false;
   }
   return !legs.empty();
 }
@@ -122,8 +124,8 @@ void BoundPlan::divide_into_legs() {
   legs.clear();
   double seconds_left = std::accumulate(seconds_.begin(), seconds_.end(), 0.0);
   for (size_t launch = 0; launch < tasks_.size(); seconds_left -= seconds_[launch++]) {
-    const bool is_full = !legs.empty() && legs.back().seconds >= Turn::full_seconds &&
-                         seconds_left >= Turn::full_seconds;
+    const bool is_full =
+        !legs.empty() && legs.back().seconds >= leg_seconds && seconds_left >= leg_seconds;
     if (legs.empty() || is_full || legs.back().seconds == 0 || seconds_[launch] == 0) {
       legs.push_back({.first = launch, .stamp = stamp_});
     }

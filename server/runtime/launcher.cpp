@@ -79,7 +79,9 @@ Progress Launcher::run_slices(Turn& turn) {
 }
 
 std::optional<Progress> Launcher::run_recorded(Leg& leg, Turn& turn) {
-  if (leg.count == 1) return std::nullopt;
+  // Long launches keep the device busy one by one, and then others can come between them.
+  const bool has_long_launches = leg.seconds > Turn::quick_seconds * static_cast<double>(leg.count);
+  if (leg.count == 1 || (has_long_launches && turn.is_shared())) return std::nullopt;
   if (!turn.has_room_for(leg.seconds)) return Progress::out_of_time;
   Sequence* sequence = recordings_.find(*plan_, leg);
   if (sequence == nullptr && recordings_.is_worth_making(*plan_, leg)) {

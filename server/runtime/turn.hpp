@@ -11,21 +11,22 @@ enum class Progress : uint8_t { done, out_of_time, blocked };
 /// A session's share of the device, counted in estimated seconds and never by the clock.
 class Turn {
  public:
-  static constexpr double full_seconds = 2e-3;
+  static constexpr double shared_seconds = 500e-6;
   static constexpr double lone_seconds = 8e-3;
   static constexpr double quick_seconds = 200e-6;
   static constexpr double short_plan_seconds = 5e-3;
 
   /// For the network thread: only what is cheaper than handing it to another thread.
-  static Turn quick(bool is_alone) { return {quick_seconds, false, is_alone}; }
+  static Turn quick(bool is_alone) { return {quick_seconds, Kind::quick, is_alone}; }
 
   /// Enough small work to keep the device busy; the last piece may be of any size. A session that
   /// has the worker to itself gets more, since a fast card runs dry between short turns.
   static Turn full(bool is_alone = false) {
-    return {is_alone ? lone_seconds : full_seconds, true, false};
+    return {is_alone ? lone_seconds : shared_seconds, is_alone ? Kind::lone : Kind::shared, false};
   }
 
-  bool is_quick() const { return !takes_any_size_; }
+  bool is_quick() const { return kind_ == Kind::quick; }
+  bool is_shared() const { return kind_ == Kind::shared; }
   bool has_time() const { return seconds_left_ > 0; }
 
   /// Counts work on the host.
@@ -39,7 +40,7 @@ class Turn {
   }
 
   bool has_room_for(double seconds) const {
-    return seconds <= seconds_left_ || (takes_any_size_ && has_time());
+    return seconds <= seconds_left_ || (!is_quick() && has_time());
   }
 
   /// Counts work on the device, if it fits this turn.
@@ -54,11 +55,13 @@ class Turn {
   bool left_work_queued() const { return left_work_queued_; }
 
  private:
-  Turn(double seconds, bool takes_any_size, bool has_plan_room)
-      : seconds_left_(seconds), takes_any_size_(takes_any_size), has_plan_room_(has_plan_room) {}
+  enum class Kind : uint8_t { quick, shared, lone };
+
+  Turn(double seconds, Kind kind, bool has_plan_room)
+      : seconds_left_(seconds), kind_(kind), has_plan_room_(has_plan_room) {}
 
   double seconds_left_;
-  bool takes_any_size_;
+  Kind kind_;
   bool has_plan_room_;
   bool left_work_queued_ = false;
 };

@@ -249,10 +249,10 @@ Progress Session::complete(const Command& command, Turn& turn) {
   return Progress::done;
 }
 
-// A chunk of a long transfer takes a whole turn, so the executor copies it to or from a GPU while
+// A chunk of a long transfer fits no quick turn, so the executor copies it to or from a GPU while
 // the network thread is busy with its neighbour.
 double Session::seconds_to_move(uint64_t size, bool is_bulk) const {
-  if (is_bulk && bench_.info.kind != DeviceKind::cpu) return Turn::full_seconds;
+  if (is_bulk && bench_.info.kind != DeviceKind::cpu) return Turn::lone_seconds / 4;
   return static_cast<double>(size) * seconds_per_byte;
 }
 

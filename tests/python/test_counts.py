@@ -115,6 +115,31 @@ def test_a_program_is_recorded_in_its_first_run(gpu):
     assert gpu.counter("recordings") == before + 1
 
 
+def test_long_launches_let_another_session_come_between_them(daemon, device):
+    def is_recorded(program):
+        with device.profile() as profile:
+            program()
+        return any(launch.is_recorded for launch in profile.launches)
+
+    def alone_and_shared(size):
+        x = device.zeros(size)
+
+        @device.record
+        def program():
+            for _ in range(3):
+                gpud.apply("add", x, 1, out=x)
+
+        for _ in range(2):
+            program()
+        alone = is_recorded(program)
+        with gpud.connect(daemon.address, device.info.id):
+            return alone, is_recorded(program)
+
+    device.fusion = False
+    assert alone_and_shared(16) == (True, True)
+    assert any(alone_and_shared(2**power) == (True, False) for power in range(12, 28))
+
+
 def test_a_read_of_queued_work_is_a_host_wait(device):
     before = device.counter("host_waits")
     assert (device.ones(4) + 1).tolist() == [2] * 4
