@@ -167,7 +167,8 @@ class FormulaWriter {
     std::string statements = evaluation(root);
     if (holds_row) {
       held_ |= needs_of(root);
-      if (!has_bits(formula_[argument])) {  // compilers would compute it again in later passes
+      // Compilers would compute it again in later passes.
+      if (!has_bits(formula_[argument]) && !is_of_row_[argument]) {
         kept_.set(argument);
         statements += text(value_of(argument), " = v", argument, ";");
       }

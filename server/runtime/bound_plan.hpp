@@ -19,7 +19,7 @@ struct Area {
   uint64_t offset = 0;
 };
 
-/// Neighbouring launches that take about a turn, and so can be recorded as one; or else a single
+/// Neighbouring launches that take about 2 ms, and so can be recorded as one; or else a single
 /// one that has to be cut into slices.
 struct Leg {
   size_t first = 0, count = 0;

@@ -27,7 +27,7 @@ Problem Problems::timed() {
 std::vector<Problem> Problems::odd() {
   if (workload_.kind == Workload::Kind::attention) return odd_attention();
   if (workload_.kind == Workload::Kind::block_matmul)
-    return {quantized(9, 139, 1120), quantized(27, 139, 416)};
+    return {quantized(9, 139, 1120), quantized(27, 139, 416), quantized(50, 139, 416)};
   return odd_matmuls();
 }
 

@@ -41,7 +41,7 @@ class Trial {
   Workload workload_;
   Runner usual_;
   Problems problems_;
-  std::optional<Problem> timed_;  // the scout has no use for it
+  std::optional<Problem> timed_;  // made when first needed, which spares the scout
 };
 
 }  // namespace gpud::core::server

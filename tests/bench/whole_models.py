@@ -156,10 +156,9 @@ class WholeModels:
         ours, theirs = map(ggml_programs.medians_of, (first, tuned))
         for test in tests:
             yield llama_row("first session", device_id, test, ours, "tuned", theirs, 0.9)
-        # That counts all the tokens of the first repetition, which llama-bench times together.
         seconds = sum(first[test][0] for test in tests)
         yield Row(
-            "first prompt and token, after loading", device_id, "", "", seconds, 20, " s", True
+            "first prompt and tokens, after loading", device_id, "", "", seconds, 20, " s", True
         )
 
     def footprint(self, device_id):

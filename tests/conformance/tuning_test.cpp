@@ -59,6 +59,7 @@ void check_attention(Rig& rig, DType dtype) {
   check_head_widths(rig, dtype);
   check_masks(rig, dtype);
   check_cached(rig, dtype, 5, 1100);
+  check_cached(rig, dtype, 2, 2100);
   check_cached(rig, dtype, 130, 300);
   if (dtype == DType::f16) check_cached(rig, DType::q8_0, 70, 600, 64);
   if (dtype == DType::bf16) check_huge_values(rig, dtype);
@@ -77,7 +78,7 @@ void check_fast_products(Rig& rig) {
     for (const int64_t count : {20, 200}) check_quantized(rig, dtype, count, 301, 1280);
   }
   // So few tiles leave cores idle, unless k is split.
-  for (const int64_t count : {6, 17, 70, 130}) check_quantized(rig, DType::q4_k, count, 150, 4096);
+  for (const int64_t count : {6, 17, 50, 70, 130}) check_quantized(rig, DType::q4_k, count, 150, 4096);
   check_quantized(rig, DType::q4_0, 11, 100, 416);
   check_extreme_factors(rig);
   check_spoiled_factors(rig);

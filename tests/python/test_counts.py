@@ -140,6 +140,11 @@ def test_long_launches_let_another_session_come_between_them(daemon, device):
     assert any(alone_and_shared(2**power) == (True, False) for power in range(12, 28))
 
 
+def test_a_row_of_one_constant_is_normalised_in_the_launch_that_makes_it(device):
+    assert gpud.softmax(device.ones((4, 8))).tolist() == [[0.125] * 8] * 4
+    assert gpud.layer_norm(device.ones((4, 8)), 8).tolist() == [[0] * 8] * 4
+
+
 def test_a_read_of_queued_work_is_a_host_wait(device):
     before = device.counter("host_waits")
     assert (device.ones(4) + 1).tolist() == [2] * 4
