@@ -126,6 +126,34 @@ Expected quantized_matmul(const Call& call) {
   return product;
 }
 
+Array slice_of(const Array& array, size_t position, const Shape& shape) {
+  const size_t count = array.values.size() / count_of(array.shape) * count_of(shape);
+  const auto first = array.values.begin() + static_cast<ptrdiff_t>(position * count);
+  return {array.dtype, shape, {first, first + static_cast<ptrdiff_t>(count)}};
+}
+
+Expected indexed_matmul(const Call& call) {
+  const Array& x = call.inputs[0];
+  const Array& indices = call.inputs[1];
+  const Array& weights = call.inputs[2];
+  const Shape rows(x.shape.begin(), x.shape.end() - 1);
+  const DType dtype = has_blocks(weights.dtype) ? DType::f32 : as_float(promoted({x, weights}));
+  Expected all{{dtype, broadcast(rows, indices.shape), {}}, {}};
+  for_each_index(all.array.shape, [&](const Shape& index) {
+    const auto choice = static_cast<int64_t>(element(indices, index) + weights.shape[0]);
+    const Array row = slice_of(x, position(rows, index), {x.shape.back()});
+    const Array matrix =
+        slice_of(weights, choice % weights.shape[0], {weights.shape[1], weights.shape[2]});
+    const Expected product = has_blocks(weights.dtype)
+                                 ? quantized_matmul({"", {row, matrix}, call.attributes})
+                                 : matmul(matrix, row, dtype, dtype);
+    for (size_t i = 0; i < product.array.values.size(); ++i)
+      all.append({product.array.values[i], product.slack.at(i)});
+  });
+  all.array.shape.push_back(weights.shape[1]);
+  return all;
+}
+
 }  // namespace
 
 int64_t values_in_block(DType dtype) {
@@ -148,7 +176,9 @@ Array random_blocks(DType dtype, const Shape& shape, std::mt19937& random) {
 }
 
 References quantized_references() {
-  return {{"dequantize", dequantize}, {"quantized_matmul", quantized_matmul}};
+  return {{"dequantize", dequantize},
+          {"quantized_matmul", quantized_matmul},
+          {"indexed_matmul", indexed_matmul}};
 }
 
 }  // namespace gpud::reference

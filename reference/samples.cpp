@@ -55,6 +55,7 @@ std::vector<Call> sample_calls(std::mt19937& random, DType dtype, int64_t batch)
   const Array signal = values({batch, 4, 11});
   const Array image = values({batch, 2, 7, 6});
   const Array indices{DType::i32, {4}, {36, 0, -2, 17}};
+  const Array choices{DType::i32, {4, 1}, {2, 0, -2, 2}};
   const Attribute last{"axis", -1};
   // Not every device can sum in i64, the default for integers.
   const Attribute summed{"dtype", is_float(dtype) || dtype == DType::i64 ? dtype : DType::i32};
@@ -64,7 +65,8 @@ std::vector<Call> sample_calls(std::mt19937& random, DType dtype, int64_t batch)
   if (has_blocks(dtype)) {
     const Array x = random_array(DType::f32, {batch, 3 * values_in_block(dtype)}, random);
     return {{"dequantize", {values({batch, 3})}, {}},
-            {"quantized_matmul", {x, values({37, 3})}, {}}};
+            {"quantized_matmul", {x, values({37, 3})}, {}},
+            {"indexed_matmul", {x, choices, values({3, 5, 3})}, {}}};
   }
   return {
       {"copy", {rows}, {}},
@@ -90,6 +92,7 @@ std::vector<Call> sample_calls(std::mt19937& random, DType dtype, int64_t batch)
       {"take_along_axis", {rows, {DType::i32, {1, 4}, indices.values}}, {}},
       {"index_copy", {rows, indices, values({batch, 4})}, {last}},
       {"matmul", {rows, values({37, 5})}, {}},
+      {"indexed_matmul", {rows, choices, values({3, 5, 37})}, {}},
       {"softmax", {rows}, {}},
       {"log_softmax", {rows}, {}},
       {"layer_norm", {rows, values({37}), values({37})}, {}},

@@ -32,6 +32,11 @@ class BlockMultiplier {
       places[v] = places_at(task, launch_.memory, first_row + band.first_row, row_axis_ + 1);
       vectors[v] = reinterpret_cast<const float*>(places[v][2].run(DType::f32).first);
     }
+    if (task.choice_slot != 0) {
+      const auto choice =
+          load_unaligned<int32_t>(places[0][task.choice_slot].run(DType::i32).first);
+      places[0][1].first += choice * task.operands[1].strides.back();
+    }
     const Run rows = places[0][1].run(task.operands[1].dtype);
     const simd::Matrix matrix{rows.dtype, rows.first, band.rows, depth_,
                               rows.stride * size_of(rows.dtype)};
@@ -79,7 +84,11 @@ void run_block_product(const Launch& launch) {
   const Task& task = launch.task;
   const Dims& shape = task.shape();
   const size_t row_axis = shape.size() - 3;
-  const int64_t vectors = task.operands[1].strides[row_axis - 1] == 0 ? shape[row_axis - 1] : 1;
+  const auto is_shared = [&](size_t slot) {
+    return task.operands[slot].strides[row_axis - 1] == 0;
+  };
+  const bool shares_matrix = is_shared(1) && (task.choice_slot == 0 || is_shared(task.choice_slot));
+  const int64_t vectors = shares_matrix ? shape[row_axis - 1] : 1;
   const int64_t value_cost = is_fast(task) ? 1 : 3;
   const BandGrid grid(element_count(shape.without_last(3)) / vectors, vectors, shape[row_axis],
                       shape[row_axis + 1] * shape.back() * value_cost + launch.after.cost);

@@ -62,7 +62,7 @@ Verification verify_device(const Target& target, const VerifyOptions& options) {
   for (const std::string& op : options.ops) {
     const bool decodes = op == "dequantize" || op == "quantized_matmul";
     for (const gpud::DType dtype : options.dtypes) {
-      if (gpud::is_quantized(dtype) == decodes)
+      if (gpud::is_quantized(dtype) == decodes || op == "indexed_matmul")
         result.checks.push_back(check_op(target, session, op, dtype));
     }
   }

@@ -210,6 +210,7 @@ class Assembler : SourceWriter {
     const Tile& tile = variant.tile;
     add_after(DType::f32);
     define_format(*this, 1);
+    define("CHOICE ", int{variant.choice});
     define("WORDS ", std::min(tile.rows * tile.depth / 8 / tile.threads, 4));
     line(embedded::blocks, embedded::codes,
          tile.engine == Engine::mma ? embedded::warp_fragments : embedded::subgroup_fragments,

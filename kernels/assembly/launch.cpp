@@ -85,6 +85,8 @@ Launch plan_launch(const Task& task, const Target& target) {
 
   if (task.siblings.empty()) {
     (variant.parts.empty() ? variant.after : variant.parts[0].after) = task.after;
+    (variant.parts.empty() ? variant.choice : variant.parts[0].choice) =
+        static_cast<uint8_t>(task.choice_slot);
     bind(task, grid, launch);
     forget_copied_dtypes(task, variant);
   } else {

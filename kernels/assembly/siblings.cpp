@@ -38,6 +38,8 @@ class Joiner {
     for (size_t i = 0; i < members_.size(); ++i) {
       add_counters_and_constants(i);
       parts[i].matrix = slots_[i].operands[1].value();
+      if (const size_t choice = members_[i]->choice_slot; choice != 0)
+        parts[i].choice = slots_[i].operands[choice].value();
       parts[i].after = slots_[i].renumbered(members_[i]->after);
     }
     joined_.task.counters = joined_.task.operands.size() - joined_.memory.size();

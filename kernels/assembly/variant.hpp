@@ -97,6 +97,7 @@ constexpr size_t vector_slot = 2;
 /// The product of one matrix with the vector, in a matvec or block_product. Siblings make several.
 struct Part {
   uint8_t matrix = 1;        // its slot
+  uint8_t choice = 0;        // as Task::choice_slot
   DType dtype = DType::f32;  // of the result
   bool along_k = true;       // whether the matrix's stored rows run along k
   int pack = 1;         // elements in a load of the matrix; for blocks, words of codes in a step
@@ -128,6 +129,7 @@ struct Variant {
   DType total_dtype{};          // reduce
   bool keeps_greatest = false;  // pick
   Tile tile;                    // matmul, attention, block_matmul
+  uint8_t choice = 0;           // block_matmul: as Task::choice_slot
   HeadLayout head;              // attention
 
   /// Whether the stored rows of A, and of B, run along k.

@@ -72,6 +72,7 @@ void add_part(SourceWriter& writer, size_t number) {
     add_matvec(writer, part);
   } else {
     define_format(writer, part.matrix);
+    if (part.choice != 0) writer.line("CHOOSE_MATRIX(", int{part.choice}, ")");
     writer.define("WORDS ", part.pack);
     writer.line(writer.variant.rounds_vector ? embedded::rounded_product : embedded::block_product);
   }

@@ -103,6 +103,10 @@ KERNEL(SHARED(quad_uint, slab, SLAB_SIZE > STRIP_SIZE ? SLAB_SIZE : STRIP_SIZE) 
   int first_row = GROUP_ID / vector_tiles % row_tiles * ROWS;
   if (GROUP_ID >= PARAMETER(0)) return;
   LOCATE(GROUP_ID / vector_tiles / row_tiles, VECTOR_AXIS)
+#if CHOICE
+  if (CHOICE_IN(CHOICE) < 0) return;
+  CHOOSE_MATRIX(CHOICE)
+#endif
   int piece_count = BLOCK_COUNT * PIECES_IN_BLOCK;
   int part = LOCAL_ID / SUBGROUP_SIZE % ACROSS;
   int part_row = LOCAL_ID / SUBGROUP_SIZE / ACROSS * PART_ROWS;

@@ -13,6 +13,10 @@
   cut_word(LOAD_WORD(MATRIX, ((unit) >> 1) + (word)),                                          \
            LOAD_WORD(MATRIX, ((unit) >> 1) + (word) + ((word) + 1 < WORDS ? 1 : (unit) & 1)), (unit) & 1)
 
+// Moves on to the matrix that an operand names.
+#define CHOICE_IN(slot) decode_i32(LOAD32(slot, at[slot]))
+#define CHOOSE_MATRIX(slot) at[MATRIX] += CHOICE_IN(slot) * STRIDE(MATRIX, RANK - 1);
+
 // Where a team's row starts, in a product. Those past the last repeat it.
 #define ROW_START(item) (at[MATRIX] + (first_row + min(own_row + (item), rows - 1)) * STRIDE(MATRIX, ROW_AXIS))
 

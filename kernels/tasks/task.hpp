@@ -140,6 +140,10 @@ struct Task {
   /// Pick, not even that).
   std::vector<View> operands;
   size_t counters = 0;
+  /// If not 0, a BlockProduct or BlockMatmul has several matrices, along operand 1's own last axis.
+  /// This operand is i32, and names the matrix of each vector, or of each of a BlockMatmul's
+  /// batches. A batch whose index is -1 is skipped.
+  size_t choice_slot = 0;
   std::vector<uint64_t> constants;  // bits; `before` and `after` share them
   Formula before;                   // it has no stores
   Formula after;  // it has at least one store; only a Matmul or Attention may lack it

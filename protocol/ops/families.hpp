@@ -9,6 +9,7 @@
 #include "protocol/ops/families/extremum.hpp"
 #include "protocol/ops/families/full.hpp"
 #include "protocol/ops/families/index_copy.hpp"
+#include "protocol/ops/families/indexed_matmul.hpp"
 #include "protocol/ops/families/matmul.hpp"
 #include "protocol/ops/families/moment.hpp"
 #include "protocol/ops/families/norm.hpp"

@@ -22,6 +22,8 @@ using CallId = uint32_t;
 /// | BlockMatmul          | the matrix, the vectors |                  |
 /// | Blend                | the stripes             |                  |
 ///
+/// A product that `chooses` its matrix has the indices too, last.
+///
 /// `after` stores the results. In a Matmul or Attention it stores to the own output too, until that
 /// is of no more use.
 struct Node {
@@ -33,6 +35,7 @@ struct Node {
   /// A scatter, which may leave an element of its output as it was.
   bool may_skip = false;
 
+  bool chooses = false;
   bool takes_after = false;      // whether a Matmul's kernel can do more than store its result
   int64_t output_alignment = 1;  // the bytes that an own output may be moved by
 

@@ -27,7 +27,7 @@ bool reaches_along_sums(const Node& node, const Limits& limits) {
   const size_t last = node.shape.size() - 1;
   bool reaches = true;
   const auto check = [&](const Operand& operand) {
-    const Term stride = operand.view.strides[last];
+    const Term stride = is_quantized(operand.dtype()) ? Term() : operand.view.strides[last];
     reaches = reaches && depth_of(node) <= longest_run(operand.dtype(), stride, limits);
   };
   node.for_each_input(check);

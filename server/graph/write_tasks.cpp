@@ -48,11 +48,15 @@ class TaskWriter {
     } else if (const Step* store = node.after.store_to(node.own[0])) {
       first_output_ = &node.after.operands[store->slot];
     }
-    operands.insert(operands.end(), node.own.begin(), node.own.end());
+    operands.insert(operands.end(), node.own.begin(), node.own.end() - (node.chooses ? 1 : 0));
     if (node.has_vector() && !is_staged(node)) {
       operands.push_back(node.before.operands[0]);
     } else {
       task.before = numbered(node.before);
+    }
+    if (node.chooses) {
+      task.choice_slot = operands.size();
+      operands.push_back(node.own.back());
     }
     if (!node.is_bare()) task.after = numbered(node.after);
 

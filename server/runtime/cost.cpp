@@ -122,6 +122,12 @@ struct DemandOf {
   Demand of_products(double at_each_point, size_t summed_axes) const {
     double bytes = 0;
     for (const View& view : task.operands) bytes += bytes_of_reused(view);
+    if (task.choice_slot != 0) {
+      const View& matrices = task.operands[1];
+      const double chosen = distinct_elements(task.operands[task.choice_slot]);
+      bytes +=
+          bytes_of_reused(matrices) * (chosen / static_cast<double>(matrices.shape.back()) - 1);
+    }
     return {bytes, count_without_last(task, summed_axes), at_each_point * points};
   }
 };

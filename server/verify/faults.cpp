@@ -11,7 +11,8 @@ namespace {
 bool has_several_kernels(Op op) {
   const Family family = info(op).family;
   return family == Family::matmul || family == Family::quantized_matmul ||
-         family == Family::attention || family == Family::convolution;
+         family == Family::indexed_matmul || family == Family::attention ||
+         family == Family::convolution;
 }
 
 /// The trial calls are small, so this is how they reach the kernel for large products.
@@ -28,7 +29,8 @@ std::vector<std::pair<Op, DType>> list_checks() {
     const DType dtype = dtype_from_number(number);
     for (size_t row = 0; row < op_count(); ++row) {
       const auto op = static_cast<Op>(row);
-      if (is_quantized(dtype) == (op == Op::dequantize || op == Op::quantized_matmul))
+      const bool decodes = op == Op::dequantize || op == Op::quantized_matmul;
+      if (is_quantized(dtype) == decodes || op == Op::indexed_matmul)
         checks.emplace_back(op, dtype);
     }
   }

@@ -150,7 +150,7 @@ DTypeSet Verifier::portable_dtypes() const {
     if (fault.is_withdrawn) continue;
     const bool is_float = info(key.second).category == Category::floating;
     dtypes.set(key.second, true);
-    if (!is_float && key.first != Op::matmul && key.first != Op::quantized_matmul)
+    if (!is_float && !is_quantized(key.second) && key.first != Op::matmul)
       dtypes.set(DType::f32, true);  // it is computed in that
   }
   return dtypes;

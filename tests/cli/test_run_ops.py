@@ -18,8 +18,9 @@ B = X > 0
 ROWS = np.array([2, 0, 1])
 IMAGE = RANDOM.uniform(-1, 1, (2, 4, 6))
 TAPS = RANDOM.uniform(-1, 1, (2, 1, 2, 2))
+EXPERTS = RANDOM.uniform(-1, 1, (3, 2, 4))
 FILES = {"x": X, "p": P, "b": B, "rows": ROWS, "column": ROWS[:, None], "image": IMAGE}
-FILES |= {"taps": TAPS, "line": P[None, :, :2], "mask": np.tri(3, dtype=bool)}
+FILES |= {"taps": TAPS, "line": P[None, :, :2], "mask": np.tri(3, dtype=bool), "experts": EXPERTS}
 
 erf = np.vectorize(math.erf)
 
@@ -53,6 +54,7 @@ CASES = {
     **{f"{op} x --axis 0": getattr(np, op)(X, 0) for op in ("sum", "prod", "min", "argmax")},
     **{f"{op} x --axis -1": getattr(np, op)(X, -1) for op in ("mean", "max", "argmin")},
     "astype x --result-dtype i8": X.astype("i1"),
+    "indexed_matmul x rows experts --fast": np.einsum("rk,rnk->rn", X, EXPERTS[ROWS]),
     "pow 2 x": 2**X,
     "clip x -.5 1e-1": X.clip(-0.5, 0.1),
     "where b x -inf": np.where(B, X, -np.inf),

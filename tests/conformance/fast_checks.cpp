@@ -60,6 +60,23 @@ void check_quantized(Rig& rig, DType dtype, int64_t count, int64_t rows, int64_t
                     gpud::apply("dequantize", {weight})) == 0);
 }
 
+void check_experts(Rig& rig, DType dtype) {
+  constexpr int64_t experts = 6;
+  constexpr int64_t depth = 256;
+  const bool has_blocks = is_quantized(dtype);
+  const Array weights =
+      rig.random_array(dtype, {experts, 19, has_blocks ? depth / values_in_block(dtype) : depth});
+  for (const auto& [tokens, rows_of_token] : {std::pair{1, 1}, {5, 2}, {35, 1}, {130, 2}}) {
+    // The last expert is never chosen, and the first by half of the rows.
+    Array indices{DType::i32, {tokens, 2}, {}};
+    while (std::ssize(indices.values) < count_of(indices.shape))
+      indices.values.push_back(rig.random() % 2 * (rig.random() % (experts - 1)));
+    const Array x = rig.random_array(DType::f32, {tokens, rows_of_token, depth});
+    for (const bool is_fast : {false, has_blocks})
+      check_call(rig, {"indexed_matmul", {x, indices, weights}, {{"fast", is_fast}}});
+  }
+}
+
 void check_extreme_factors(Rig& rig) {
   constexpr int64_t rows = 64;
   constexpr int64_t depth = 512;

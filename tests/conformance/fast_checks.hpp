@@ -20,6 +20,9 @@ int count_wrong(const Tensor& result, const Tensor& x, const Tensor& weights);
 /// `count` activations times so many quantized rows.
 void check_quantized(Rig& rig, DType dtype, int64_t count, int64_t rows, int64_t depth);
 
+/// indexed_matmul, with few rows and with enough to be sorted.
+void check_experts(Rig& rig, DType dtype);
+
 /// The largest and smallest weights that blocks can hold, and the largest f32.
 void check_extreme_factors(Rig& rig);
 

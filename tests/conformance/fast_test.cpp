@@ -28,6 +28,11 @@ TEST_CASE("fast quantized products take any size") {
   }
 }
 
+TEST_CASE("each row meets the matrix that its index names", "[kernels]") {
+  FOR_EACH_DEVICE();
+  for (const DType dtype : {DType::q4_k, DType::f16}) check_experts(rig, dtype);
+}
+
 TEST_CASE("fast products keep huge weights and activations finite") {
   FOR_EACH_DEVICE();
   check_extreme_factors(rig);

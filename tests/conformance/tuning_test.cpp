@@ -78,8 +78,10 @@ void check_fast_products(Rig& rig) {
     for (const int64_t count : {20, 200}) check_quantized(rig, dtype, count, 301, 1280);
   }
   // So few tiles leave cores idle, unless k is split.
-  for (const int64_t count : {6, 17, 50, 70, 130}) check_quantized(rig, DType::q4_k, count, 150, 4096);
+  for (const int64_t count : {6, 17, 50, 70, 130})
+    check_quantized(rig, DType::q4_k, count, 150, 4096);
   check_quantized(rig, DType::q4_0, 11, 100, 416);
+  check_experts(rig, DType::q4_k);
   check_extreme_factors(rig);
   check_spoiled_factors(rig);
   check_fast_floats(rig);

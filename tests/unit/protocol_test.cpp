@@ -49,7 +49,7 @@ TEST_CASE("the numbers on the wire never change") {
       "any all mean var argmin argmax cumulative_sum topk argtopk full arange concat pad take "
       "take_along_axis index_copy softmax log_softmax layer_norm rms_norm rotary_embedding "
       "scaled_dot_product_attention conv1d conv2d max_pool1d max_pool2d avg_pool1d avg_pool2d "
-      "upsample_nearest2d upsample_bilinear2d dequantize quantized_matmul "));
+      "upsample_nearest2d upsample_bilinear2d dequantize quantized_matmul indexed_matmul "));
   CHECK(attributes.starts_with(
       "dtype axis keepdims correction include_initial k largest shape "
       "before after eps base interleaved rotary_dim scale is_causal offset "

@@ -8,6 +8,7 @@ from ._tensor import Operand, Tensor
 
 __all__ = [
     "dequantize",
+    "indexed_matmul",
     "layer_norm",
     "log_softmax",
     "matmul",
@@ -24,6 +25,13 @@ def matmul(
 ) -> Tensor:
     """`dtype` is the type that the sums are stored in. `fast` lets float32 factors be rounded."""
     return apply("matmul", x1, x2, dtype=dtype, fast=fast)
+
+
+def indexed_matmul(
+    x: Operand, indices: Operand, weights: Tensor, /, *, fast: bool = False
+) -> Tensor:
+    """Each row of x times the transpose of `weights[index]`, which may be quantized."""
+    return apply("indexed_matmul", x, indices, weights, fast=fast)
 
 
 def quantized_matmul(x: Operand, weight: Tensor, /, *, fast: bool = False) -> Tensor:
