@@ -179,7 +179,9 @@ class Attention {
     const Estimate product = total.stored_as(dtype_);
     const Real scale = call_.real("scale", 1 / std::sqrt(static_cast<Real>(depth)));
     const Real roundings = 4 * (std::abs(scale * product.value) + std::abs(added));
-    return {scale * product.value + added,
+    const Real cap = call_.real("softcap", 0);
+    const Real scaled = scale * product.value;
+    return {(cap == 0 ? scaled : cap * std::tanh(scaled / cap)) + added,
             std::abs(scale) * (product.slack + moved) + roundings * working_roundoff(dtype_)};
   }
 
@@ -191,6 +193,8 @@ class Attention {
       scores.push_back(found.value);
       if (std::isfinite(found.value)) score_error = std::max(score_error, found.slack);
     }
+    const size_t keys = scores.size();
+    if (call_.inputs.size() > 4) scores.push_back(element(call_.inputs[4], row));
     const bool sees_nothing = std::ranges::count(scores, -INFINITY) == std::ssize(scores);
     const Exponentials terms(scores);
     // The weights are rounded to the storage type, where f16's smallest are subnormal.
@@ -200,7 +204,7 @@ class Attention {
     const int64_t width = value_.shape.back();
     const Real* values = matrix_of(value_, row);
     std::vector<Estimate> sums(width);
-    for (size_t key = 0; key < scores.size() && !sees_nothing; ++key) {
+    for (size_t key = 0; key < keys && !sees_nothing; ++key) {
       const Real weight = terms.weight(key);
       const Real slack = weight == 0 ? 0 : weight * (error + terms.error(key, dtype_)) + least;
       for (int64_t i = 0; i < width; ++i) {

@@ -93,6 +93,7 @@ Grid plan_attention(const Task& task, const Target& target, Variant& variant) {
               static_cast<int>(shape.back() - (attention.is_striped ? Attention::stripe_tail : 0)),
           .is_masked = attention.is_masked,
           .is_striped = attention.is_striped,
+          .cap_bits = std::bit_cast<uint32_t>(attention.cap),
           .mixes_heads = !is_tuned ||
                          numbered_tile(attention.kernel).engine != Engine::group_matrices ||
                          !has_tiles_of_one_head(task)};

@@ -37,6 +37,10 @@ void add_heads(SourceWriter& writer) {
   writer.define("VALUE_FEATURES ", head.value_features);
   writer.define("IS_MASKED ", head.is_masked);
   writer.define("IS_STRIPED ", head.is_striped);
+  if (head.cap_bits != 0) {
+    writer.define("CAP FLOAT_OF_BITS(", head.cap_bits, "u)");
+    writer.define("TANH ", writer.function_for(Op::tanh, DType::f32));
+  }
   writer.define("MIXES_HEADS ", head.mixes_heads);
   writer.define("STORE_RESULT(index, value) STORE", width(dtypes[0]), "(0, index, encode_",
                 dtypes[0], "(value))");

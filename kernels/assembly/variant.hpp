@@ -86,6 +86,7 @@ struct HeadLayout {
   int value_features = 0;
   bool is_masked = false;
   bool is_striped = false;
+  uint32_t cap_bits = 0;
   bool mixes_heads = false;  // whether a tile's rows come from all the heads that share keys
 
   auto operator<=>(const HeadLayout&) const = default;

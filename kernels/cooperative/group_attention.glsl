@@ -137,7 +137,7 @@ KERNEL(NO_SHARED_ARRAYS)
 
 #if IS_STRIPED
   highest *= LN_2;
-  coopMatPerElementNV(highest, highest, stored_feature, at[0], first_row, HIGHEST_FEATURE, 1);
+  coopMatPerElementNV(highest, highest, stored_feature, at[0], first_row, LEVEL_FEATURE, 1);
   coopMatPerElementNV(totals, totals, stored_feature, at[0], first_row, TOTAL_FEATURE, 1);
 #else
   Sums factors;

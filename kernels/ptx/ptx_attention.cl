@@ -217,7 +217,7 @@ KERNEL(ARENA)
 #endif
       }
       if (IS_STRIPED && LOCAL_ID % 4 == 0) {
-        STORE_RESULT(start + HIGHEST_FEATURE, highest[side] * LN_2);
+        STORE_RESULT(start + LEVEL_FEATURE, LEVEL_OF(highest[side] * LN_2, headroom));
         STORE_RESULT(start + TOTAL_FEATURE, total);
       }
     }

@@ -117,6 +117,9 @@ KERNEL(SHARED(quad_float, row_values, ROWS * DEPTH / 4)  // the queries, and at 
         float score = PRODUCT(i * LANES, LOCAL_ID);
         UNROLL for (int lane = 1; lane < LANES; ++lane) score += PRODUCT(i * LANES + lane, LOCAL_ID);
         score *= SCALE;
+#ifdef CAP
+        score = CAP * TANH(score / CAP);
+#endif
 #if IS_MASKED
         score = MASKED(score, mask[i]);
 #endif
@@ -187,7 +190,7 @@ KERNEL(SHARED(quad_float, row_values, ROWS * DEPTH / 4)  // the queries, and at 
     factors[LOCAL_ID] = factor;
     WEIGHT(0, LOCAL_ID) = factor * total;
 #if IS_STRIPED
-    if (kept_run == 0 && kept_row < row_end) STORE_RESULT(at[0] + ROW_OFFSET(0, kept_row) + HIGHEST_FEATURE, top);
+    if (kept_run == 0 && kept_row < row_end) STORE_RESULT(at[0] + ROW_OFFSET(0, kept_row) + LEVEL_FEATURE, LEVEL_OF(top, HEADROOM));
 #endif
   }
   UNROLL for (int r = 0; r < OWN_ROWS; ++r) {

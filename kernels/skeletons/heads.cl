@@ -53,8 +53,10 @@
   at[0] += stripe * STRIDE(0, STRIPES);
 
 // In a stripe's output, these follow each row's sums.
-#define HIGHEST_FEATURE VALUE_FEATURES
+#define LEVEL_FEATURE VALUE_FEATURES
 #define TOTAL_FEATURE (VALUE_FEATURES + 1)
+
+#define LEVEL_OF(highest, headroom) ((highest) + CAST(float, 127 - CAST(int, BITS_OF_FLOAT(headroom) >> 23)) * 0.693147181f)
 
 #define PLACE_OF(slot) (at[slot] + ROW_OFFSET(slot, row) + feature * STRIDE(slot, FEATURES))
 

@@ -85,7 +85,7 @@ constexpr int max_attention_features = 256;
 ///
 /// Stripes take tiles of the keys in turn, so that few queries can still fill a device. A striped
 /// output is f32 and has no `after`. Its rows are sums that a Blend has yet to divide, and then a
-/// tail that starts with their highest score and their total weight.
+/// tail that starts with their level and their total weight. A weight is exp(score - level).
 struct Attention {
   static constexpr size_t sharer_axis = 2, query_axis = 3, stripe_axis = 4, key_axis = 5,
                           feature_axis = 6;
@@ -99,10 +99,11 @@ struct Attention {
   std::optional<int64_t> causal_offset;  // query i sees the keys up to i + this
   bool is_masked;
   bool is_striped;
+  float cap;  // of the scaled products, or 0; only the default kernel has one
 };
 
 /// Finishes a striped Attention. The last axis is the stripes, and operands 1 to 3 are their sums,
-/// highest scores and total weights. `after` is evaluated for each row, with an f32 result.
+/// levels and total weights. `after` is evaluated for each row, with an f32 result.
 struct Blend {};
 
 /// Operand 1 is quantized, and the last axes are its blocks and their values. `after` is evaluated

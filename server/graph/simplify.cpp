@@ -20,7 +20,8 @@ void add_kind(const Node& node, Words& words) {
                         [&](const BlockMatmul& kind) { add(kind.kernel); },
                         [&](const Attention& kind) {
                           add(kind.kernel, kind.rows, std::bit_cast<int32_t>(kind.scale),
-                              kind.causal_offset.value_or(INT64_MAX), kind.is_striped);
+                              kind.causal_offset.value_or(INT64_MAX), kind.is_striped,
+                              std::bit_cast<int32_t>(kind.cap));
                         },
                         [](const auto& /*kind*/) {}},
              node.kind);

@@ -163,6 +163,17 @@ void blend(Builder& builder, const Operand& result, const Operand& stripes) {
                                                     result.dtype())});
 }
 
+/// A sink is a stripe of one key, whose value is zero.
+void add_sinks(Builder& builder, const Operand& stripe, const Operand& sinks) {
+  const Term length = stripe.shape().back();
+  const Expression place = Expression::counter({length}, {1}, Attention::stripe_tail - length);
+  const auto is_at = [&](int64_t in_tail) {
+    return Expression(Op::equal, {place, place.like(in_tail)}).to(DType::f32);
+  };
+  builder.assign(
+      stripe, where(is_at(0), Expression(sinks.expanded(sinks.rank())).to(DType::f32), is_at(1)));
+}
+
 }  // namespace
 
 Operand decoded_cache(Builder& builder, const Operand& cache) {
@@ -178,7 +189,7 @@ bool attend_in_one_kernel(Builder& builder, const Heads& heads) {
   if (!suits_a_kernel(heads, builder.limits())) return false;
   const Spread spread = spread_of(builder, heads);
   const Inputs inputs(builder, heads, spread);
-  const bool is_striped = spread.stripes > 1;
+  const bool is_striped = spread.stripes > 1 || heads.sinks;
 
   const size_t last = heads.output.rank() - 1;
   const Extents& shape = heads.output.shape();
@@ -190,14 +201,14 @@ bool attend_in_one_kernel(Builder& builder, const Heads& heads) {
                       has_aligned_rows(heads.output.view, last, result_alignment(heads.dtype))));
   const Operand result =
       is_in_place ? heads.output : builder.temporary(heads.dtype, shape.with_last({padded}));
-  const Operand by_stripe = result.expanded(last, spread.stripes);
+  const Operand by_stripe = result.expanded(last, spread.stripes + (heads.sinks ? 1 : 0));
   const Operand stored =
       is_striped ? builder.temporary(DType::f32,
                                      by_stripe.shape().with_last({padded + Attention::stripe_tail}))
                  : by_stripe;
 
   std::vector<Operand> own = inputs.all();
-  own.insert(own.begin(), stored);
+  own.insert(own.begin(), stored.part(last, 0, spread.stripes));
   if (!arrange_axes(own, builder.limits())) return false;
   builder.add(
       {.kind = Attention{.kernel = spread.kernel,
@@ -205,10 +216,12 @@ bool attend_in_one_kernel(Builder& builder, const Heads& heads) {
                          .scale = static_cast<float>(heads.scale * inputs.factor_of(heads.key)),
                          .causal_offset = heads.causal_offset,
                          .is_masked = heads.mask.has_value(),
-                         .is_striped = is_striped},
+                         .is_striped = is_striped,
+                         .cap = static_cast<float>(heads.cap)},
        .own = own,
        .after = Elementwise::storing_result(own[0], stored.dtype()),
        .output_alignment = result_alignment(stored.dtype())});
+  if (heads.sinks) add_sinks(builder, stored.part(last, spread.stripes, 1), *heads.sinks);
   if (is_striped) blend(builder, result, stored);
   if (!is_in_place) {
     const Expression values = result.part(last, 0, shape.back());

@@ -9,8 +9,10 @@ namespace gpud::core::server {
 struct Heads {
   Operand query, key, value, output;
   std::optional<Operand> mask;
+  std::optional<Operand> sinks;  // with one column
   DType dtype;
   double scale;
+  double cap;  // or 0
   std::optional<int64_t> causal_offset;
   bool is_fast;
 

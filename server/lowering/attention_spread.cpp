@@ -59,7 +59,7 @@ Spread spread_of(const Builder& builder, const Heads& heads) {
   const Term rows = heads.sharing_rows();
   Spread spread;
   if (const std::optional<DType> half = half_type_of(heads);
-      half && gains_by_matrix_units(heads, key_heads, cores)) {
+      half && heads.cap == 0 && gains_by_matrix_units(heads, key_heads, cores)) {
     spread.kernel = builder.kernel_for({Workload::Kind::attention, *half}).number;
     spread.half = *half;
   }

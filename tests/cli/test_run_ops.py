@@ -91,6 +91,7 @@ CASES = {
     "rms_norm x --eps 1e-2": X / ((X**2).mean(1)[:, None] + 0.01) ** 0.5,
     "rotary_embedding x rows --rotary-dim 2": turned_first_pair(ROWS),
     "rotary_embedding x rows --interleaved --base 9": turned_pairs(9),
+    "scaled_dot_product_attention x p x --softcap 2": softmax(2 * np.tanh(X @ P.T / 4)) @ X,
     "scaled_dot_product_attention x p x --is-causal --offset 1 --scale -0.25": attend(
         -0.25, np.tri(3, k=1)
     ),

@@ -61,6 +61,18 @@ void check_masks(Rig& rig, DType dtype) {
   check_call(rig, call);
 }
 
+void check_caps_and_sinks(Rig& rig, DType dtype) {
+  for (const auto& [queries, keys] : {std::pair{1, 600}, {70, 45}}) {
+    const Array cache = rig.random_array(dtype, {2, keys, 32});
+    Array sinks = rig.random_array(DType::f32, {4, 1});
+    sinks.values = {-INFINITY, 0, 5, 100};
+    const std::vector inputs{rig.random_array(dtype, {4, queries, 32}), cache, cache,
+                             mask_with_gaps(rig, dtype, {queries, keys}), sinks};
+    check_call(rig, {op, inputs, {{"scale", 1.0}}});
+    check_call(rig, {op, {inputs.begin(), inputs.begin() + 3}, {{"scale", 1.0}, {"softcap", 1.5}}});
+  }
+}
+
 void check_huge_values(Rig& rig, DType dtype) {
   constexpr float huge = 0x1p127F;
   for (const int64_t keys : {200, 1100}) {

@@ -19,4 +19,6 @@ void check_huge_values(Rig& rig, DType dtype);
 /// of tokens. Some queries are far past the range of f16.
 void check_cached(Rig& rig, DType cache, int64_t queries, int64_t keys, int64_t features = 128);
 
+void check_caps_and_sinks(Rig& rig, DType dtype);
+
 }  // namespace gpud::test

@@ -20,6 +20,11 @@ Call with_mask(Call call, const Array& mask) {
   return call;
 }
 
+TEST_CASE("attention takes a soft cap, and sinks") {
+  FOR_EACH_DEVICE();
+  check_caps_and_sinks(rig, DType::f32);
+}
+
 TEST_CASE("rotary embedding pairs and turns as its attributes say") {
   FOR_EACH_DEVICE();
   const Array x = rig.random_array(DType::f32, {2, 5, 13});

@@ -58,6 +58,7 @@ void check_matmuls(Rig& rig, DType dtype) {
 void check_attention(Rig& rig, DType dtype) {
   check_head_widths(rig, dtype);
   check_masks(rig, dtype);
+  check_caps_and_sinks(rig, dtype);
   check_cached(rig, dtype, 5, 1100);
   check_cached(rig, dtype, 2, 2100);
   check_cached(rig, dtype, 130, 300);

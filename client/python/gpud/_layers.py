@@ -111,14 +111,19 @@ def scaled_dot_product_attention(
     scale: float | None = None,
     enable_gqa: bool = False,
     offset: int | None = None,
+    softcap: float | None = None,
+    sinks: Tensor | None = None,
     fast: bool = False,
 ) -> Tensor:
     """Takes [..., heads, length, width]. A bool mask keeps where it is true; a float one is added.
 
     With `is_causal`, query i sees keys 0 to i + offset: with a KV cache, `offset` is the number of
     earlier tokens. With `enable_gqa`, key and value may have fewer heads than query. `fast` lets
-    float32 operands be rounded.
+    float32 operands be rounded. With `softcap`, a scaled product s becomes cap * tanh(s / cap).
+    `sinks` broadcast to [..., heads, length], and each is one more score whose value is zero.
     """
+    if sinks is not None and attn_mask is None:
+        attn_mask = query.device.asarray(True)
     # A recording that asked for these extents could not be replayed with others.
     checked = () if enable_gqa or query.device._is_recording else (query, key, value)
     if len({x.shape[-3] for x in checked if x.ndim > 2} - {1}) > 1:
@@ -128,10 +133,11 @@ def scaled_dot_product_attention(
         )
     return apply(
         "scaled_dot_product_attention",
-        *_given(query, key, value, attn_mask),
+        *_given(query, key, value, attn_mask, sinks),
         is_causal=is_causal,
         scale=scale,
         offset=offset,
+        softcap=softcap,
         fast=fast,
     )
 

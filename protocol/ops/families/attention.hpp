@@ -1,11 +1,15 @@
 #pragma once
 
+#include <cfloat>
+
 #include "protocol/ops/families/dequantize.hpp"
 
 namespace gpud::core::families {
 
 /// softmax(query key' * `scale` + mask) value. Key and value may have fewer heads than the query.
 /// With `is_causal`, query i sees the keys up to i + `offset`. Key and value may be quantized.
+/// A `softcap` bounds the scaled products smoothly. Each row's sink is one more score, with no
+/// value.
 struct Attention : FamilyDefaults {
   /// It splits the heads in two, and its matmul adds an axis.
   static constexpr size_t most_axes = max_rank - 2;
@@ -51,6 +55,10 @@ struct Attention : FamilyDefaults {
         fail(ErrorKind::invalid, "the mask must be bool or a float, not ", call.dtype(3));
       require_broadcast("the mask", call.shape(3), scores);
     }
+    if (call.has(4)) require_broadcast("the sinks", call.shape(4), scores.without_last(1));
+    const double cap = call.attributes.real(AttributeKey::softcap, 0);
+    if (cap != 0 && !(cap >= FLT_MIN && cap <= FLT_MAX))
+      fail(ErrorKind::invalid, "softcap must be 0, or positive and within f32's range, not ", cap);
     if (call.attributes.flag(AttributeKey::is_causal)) {
       require_countable(query[rank - 2]);
       require_countable(key[rank - 2]);

@@ -34,13 +34,14 @@ struct PiecewiseAttention : Heads {
     const Operand scores = room_for(accumulator_of(dtype));
     builder.assign(scores, masked(products, rows));
     const Operand weights = room_for(dtype);
-    normalise(builder, weights, scores);
+    normalise(builder, weights, scores, rows);
     multiply(builder, result, weights, columns.of(value), dtype);
   }
 
   Expression masked(const Expression& products, const Piece& rows) const {
     const Term keys = products.shape().back();
     Expression scores = products * products.like(scale);
+    if (cap != 0) scores = scores.like(cap) * Expression(Op::tanh, {scores / scores.like(cap)});
     const Expression hidden = scores.like(-HUGE_VAL);
     if (mask) {
       const Expression part = rows.of(*mask).part(mask->rank() - 1, 0, keys);
@@ -54,14 +55,18 @@ struct PiecewiseAttention : Heads {
   }
 
   /// Softmax, except that a row of all -infinity gives zeros.
-  static void normalise(Builder& builder, const Operand& weights, const Operand& scores) {
-    const Folds folds(builder, scores.dtype(), AxisSet::only(scores.rank() - 1), weights,
-                      {&scores, 1});
-    const Expression top = folds.of(Op::max, scores);
-    const Expression is_hidden(Op::equal, {top, top.like(-HUGE_VAL)});
-    const Expression powers =
-        folds.kept({Op::exp, {scores - where(is_hidden, top.like(0.0), top)}});
-    const Expression total = folds.of(Op::sum, powers);
+  void normalise(Builder& builder, const Operand& weights, const Operand& scores,
+                 const Piece& rows) const {
+    std::vector inputs{scores};
+    if (sinks) inputs.push_back(rows.of(*sinks));
+    const Folds folds(builder, scores.dtype(), AxisSet::only(scores.rank() - 1), weights, inputs);
+    const Expression sink = Expression(inputs.back()).to(scores.dtype());
+    Expression top = folds.of(Op::max, scores);
+    if (sinks) top = {Op::maximum, {top, sink}};
+    const Expression level = where({Op::equal, {top, top.like(-HUGE_VAL)}}, top.like(0.0), top);
+    const Expression powers = folds.kept({Op::exp, {scores - level}});
+    Expression total = folds.of(Op::sum, powers);
+    if (sinks) total = total + Expression(Op::exp, {sink - level});
     builder.assign(weights, powers / where(total, total, total.like(1.0)));
   }
 };
@@ -97,9 +102,12 @@ void lower_attention(Builder& builder, const Call& call) {
                                 .output = by_query(output, output.shape().back()),
                                 .dtype = call.operand_dtype,
                                 .scale = scale_of(call),
+                                .cap = call.attributes->real(AttributeKey::softcap, 0),
                                 .is_fast = call.attributes->flag(AttributeKey::fast)}};
   const Term keys = attention.key_count();
   if (call.inputs.size() > 3) attention.mask = by_query(call.tensor(3), keys);
+  if (call.inputs.size() > 4)
+    attention.sinks = by_query(call.tensor(4).expanded(call.tensor(4).rank()), 1);
   if (call.attributes->flag(AttributeKey::is_causal)) {
     attention.causal_offset = std::clamp(call.attributes->integer(AttributeKey::offset, 0),
                                          -max_counted_extent, max_counted_extent);
