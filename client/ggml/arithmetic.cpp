@@ -33,17 +33,51 @@ Tensor clamped(const NodeReader& node) {
   return gpud::apply("clip", {x, session.scalar(node.real(0)), session.scalar(node.real(1))});
 }
 
-Tensor gated(const NodeReader& node, const Activation& function) {
+Tensor gated(const NodeReader& node, const Activation& function, const Activation& of_other) {
   const bool is_swapped = node.integer(1) != 0;  // which ggml ignores if the halves are apart
   const Tensor x = node.single(0);
-  if (node.source(1)) {
-    const Tensor gate = function(x);
-    return gate * node.single(1);
-  }
   const int64_t half = node.self->ne[0];
   const int64_t gate_start = is_swapped ? half : 0;
-  const Tensor gate = function(x.slice(3, gate_start, gate_start + half));
-  return gate * x.slice(3, half - gate_start, 2 * half - gate_start);
+  const Tensor gate = function(node.source(1) ? x : x.slice(3, gate_start, gate_start + half));
+  const Tensor other =
+      node.source(1) ? node.single(1) : x.slice(3, half - gate_start, 2 * half - gate_start);
+  return gate * (of_other ? of_other(other) : other);
+}
+
+Tensor gated_within_limits(const NodeReader& node) {
+  const auto at_most = [&](const Tensor& x) {
+    return gpud::apply("minimum", {x, Session::of(x).scalar(node.real(3))});
+  };
+  const auto swish = [&](const Tensor& x) {
+    const Tensor limited = at_most(x);
+    return limited * gpud::apply("sigmoid", {limited * node.real(2)});
+  };
+  return gated(node, swish, [&](const Tensor& x) {
+    return gpud::apply("maximum", {at_most(x), Session::of(x).scalar(-node.real(3))}) + 1.0F;
+  });
+}
+
+Tensor leaky_relu(const NodeReader& node) {
+  const Tensor x = node.single(0);
+  return gpud::apply("where", {step(x), x, x * node.real(0)});
+}
+
+Tensor xielu(const NodeReader& node) {
+  const Tensor x = node.single(0);
+  const Tensor below = gpud::apply("minimum", {x, Session::of(x).scalar(node.real(4))});
+  const Tensor negative = (gpud::apply("expm1", {below}) - x) * node.real(1);
+  return gpud::apply("where", {step(x), x * x * node.real(2), negative}) + x * node.real(3);
+}
+
+Tensor truncated(const Tensor& x) {
+  return gpud::apply("where", {step(x), gpud::apply("floor", {x}), gpud::apply("ceil", {x})});
+}
+
+// Halves go away from zero.
+Tensor rounded(const Tensor& x) {
+  const Tensor whole = truncated(x);
+  const Tensor is_finite = gpud::apply("isfinite", {x});
+  return gpud::apply("where", {is_finite, whole + truncated((x - whole) * 2.0F), x});
 }
 
 Tensor squared(const Tensor& x) {

@@ -39,6 +39,21 @@ Tensor written_part(const NodeReader& node) {
   return node.tensors.part(node.self, shape_of(source), {bytes(0), bytes(1), bytes(2)}, bytes(3));
 }
 
+/// x repeated along an axis to the node's extent, with its start at `shift`.
+Tensor wrapped(const NodeReader& node, const Tensor& x, size_t axis, int64_t shift) {
+  const int64_t length = node.source(0)->ne[3 - axis];
+  const auto along = static_cast<int64_t>(axis);
+  std::vector<Tensor> parts;
+  int64_t first = ((-shift) % length + length) % length;
+  for (int64_t left = node.self->ne[3 - axis]; left > 0; first = 0) {
+    require(parts.size() < most_views, "so many repeats");
+    const int64_t count = std::min(length - first, left);
+    parts.push_back(x.slice(along, first, first + count));
+    left -= count;
+  }
+  return gpud::apply("concat", parts, {{"axis", along}});
+}
+
 }  // namespace
 
 void copy(const NodeReader& node) {
@@ -114,7 +129,51 @@ Tensor repeated(const NodeReader& node) {
 }
 
 Tensor joined(const NodeReader& node) {
-  return gpud::apply("concat", {node.single(0), node.single(1)}, {{"axis", 3 - node.integer(0)}});
+  require(!is_quantized(dtype_of(node.self)), "joining blocks");
+  return gpud::apply("concat", {node.input(0), node.input(1)}, {{"axis", 3 - node.integer(0)}});
+}
+
+Tensor padded(const NodeReader& node) {
+  Shape before;
+  Shape after;
+  for (const size_t parameter : {6, 4, 2, 0}) {
+    before.push_back(node.integer(parameter));
+    after.push_back(node.integer(parameter + 1));
+  }
+  Tensor x = node.single(0);
+  if (node.integer(8) == 0) return gpud::apply("pad", {x}, {{"before", before}, {"after", after}});
+  for (size_t axis = 0; axis < before.size(); ++axis) x = wrapped(node, x, axis, before[axis]);
+  return x;
+}
+
+Tensor rolled(const NodeReader& node) {
+  Tensor x = node.single(0);
+  for (size_t axis = 0; axis < 4; ++axis) x = wrapped(node, x, axis, node.integer(3 - axis));
+  return x;
+}
+
+Tensor with_mirrored_ends(const NodeReader& node) {
+  const Tensor x = node.single(0);
+  const int64_t length = node.source(0)->ne[0];
+  const Tensor mirrored = x.slice(3, -1, INT64_MIN, -1);
+  const Tensor before = mirrored.slice(3, length - 1 - node.integer(0), length - 1);
+  return gpud::apply("concat", {before, x, mirrored.slice(3, 1, 1 + node.integer(1))},
+                     {{"axis", 3}});
+}
+
+Tensor filled(const NodeReader& node) {
+  node.source(0);  // which gives only the shape
+  const Tensor value = node.tensors.table({node.real(0)});
+  return gpud::apply("copy", {value.broadcast_to(shape_of(node.self))});
+}
+
+Tensor counted(const NodeReader& node) {
+  node.real(1);  // the end, which gave the length
+  const Session session = Session::of(node.tensors.table({0}));
+  const Tensor steps = gpud::apply(
+      "arange", {session.scalar(0), session.scalar(node.self->ne[0]), session.scalar(1)},
+      {{"dtype", DType::f32}});
+  return (steps * node.real(2) + node.real(0)).reshape(shape_of(node.self));
 }
 
 Tensor windows(const NodeReader& node) {

@@ -50,6 +50,25 @@ Translation gated_by(const Activation& function) {
   return storing([=](const NodeReader& node) { return gated(node, function); });
 }
 
+Tensor sum_of_all(const NodeReader& node) {
+  return gpud::apply("sum", {node.single(0)}, {{"keepdims", true}});
+}
+
+Tensor running_sums(const NodeReader& node) {
+  return gpud::apply("cumulative_sum", {node.single(0)}, {{"axis", -1}});
+}
+
+/// The result has as many as are wanted.
+Tensor positions_of_best(const NodeReader& node) {
+  const bool is_descending = op_of(node.self) == "TOP_K" || node.integer(0) != 0;
+  return gpud::apply("argtopk", {node.single(0)},
+                     {{"k", node.self->ne[0]}, {"largest", is_descending}});
+}
+
+Tensor positions_of_greatest(const NodeReader& node) {
+  return gpud::apply("argmax", {node.single(0)}, {{"axis", -1}}).expand_dims(0);
+}
+
 /// By the names that op_of() gives. Each has a case in trial_cases.cpp.
 const std::unordered_map<std::string_view, Translation>& translations() {
   static const std::unordered_map<std::string_view, Translation> table{
@@ -82,6 +101,11 @@ const std::unordered_map<std::string_view, Translation>& translations() {
       {"HARDSWISH", of_elements(hard_swish)},
       {"FLOOR", of_elements("floor")},
       {"CEIL", of_elements("ceil")},
+      {"ROUND", of_elements(rounded)},
+      {"TRUNC", of_elements(truncated)},
+      {"LEAKY_RELU", storing(leaky_relu)},
+      {"XIELU", storing(xielu)},
+      {"SWIGLU_OAI", storing(gated_within_limits)},
       {"SWIGLU", gated_by(applying("silu"))},
       {"GEGLU", gated_by(applying("gelu_tanh"))},
       {"GEGLU_ERF", gated_by(applying("gelu"))},
@@ -89,10 +113,22 @@ const std::unordered_map<std::string_view, Translation>& translations() {
       {"REGLU", gated_by(applying("relu"))},
       {"SUM_ROWS", of_rows("sum")},
       {"MEAN", of_rows("mean")},
+      {"SUM", storing(sum_of_all)},
+      {"CUMSUM", storing(running_sums)},
+      {"ARGSORT", storing(positions_of_best)},
+      {"TOP_K", storing(positions_of_best)},
+      {"ARGMAX", storing(positions_of_greatest)},
+      {"GROUP_NORM", storing(normalised_groups)},
       {"NORM", norm("layer_norm")},
       {"RMS_NORM", norm("rms_norm")},
       {"L2_NORM", storing(unit_rows)},
       {"SSM_CONV", storing(short_convolution)},
+      {"SSM_SCAN", storing(state_space_scan)},
+      {"TRI", storing(triangle)},
+      {"DIAG", storing(diagonal_matrices)},
+      {"SOLVE_TRI", storing(solved_triangle)},
+      {"MUL_MAT_ID", storing(product_by_experts)},
+      {"ADD_ID", storing(with_experts_biases)},
       {"SOFT_MAX", storing(softmax)},
       {"MUL_MAT", storing(product)},
       {"FLASH_ATTN_EXT", storing(attention)},
@@ -101,6 +137,16 @@ const std::unordered_map<std::string_view, Translation>& translations() {
       {"REPEAT", storing(repeated)},
       {"CONCAT", storing(joined)},
       {"IM2COL", storing(windows)},
+      {"CONV_2D", storing(convolved)},
+      {"CONV_2D_DW", storing(convolved)},
+      {"POOL_1D", storing(pooled_rows)},
+      {"POOL_2D", storing(pooled_planes)},
+      {"UPSCALE", storing(resized)},
+      {"PAD", storing(padded)},
+      {"PAD_REFLECT_1D", storing(with_mirrored_ends)},
+      {"ROLL", storing(rolled)},
+      {"FILL", storing(filled)},
+      {"ARANGE", storing(counted)},
       {"CPY", copy},
       {"CONT", copy},
       {"DUP", copy},

@@ -79,7 +79,12 @@ Tensor scaled(const NodeReader& node);
 Tensor clamped(const NodeReader& node);
 
 using Activation = std::function<Tensor(const Tensor&)>;
-Tensor gated(const NodeReader& node, const Activation& function);
+Tensor gated(const NodeReader& node, const Activation& function, const Activation& of_other = {});
+Tensor gated_within_limits(const NodeReader& node);
+Tensor leaky_relu(const NodeReader& node);
+Tensor xielu(const NodeReader& node);
+Tensor truncated(const Tensor& x);
+Tensor rounded(const Tensor& x);
 Tensor squared(const Tensor& x);
 Tensor step(const Tensor& x);
 Tensor softplus(const Tensor& x);
@@ -88,11 +93,35 @@ Tensor hard_sigmoid(const Tensor& x);
 Tensor hard_swish(const Tensor& x);
 
 // layers.cpp
+bool broadcasts_batches(const ggml_tensor* from, const ggml_tensor* to);
+bool asks_for_f32(const NodeReader& node, size_t parameter);
 Tensor product(const NodeReader& node);
+Tensor product_by_experts(const NodeReader& node);
+Tensor with_experts_biases(const NodeReader& node);
+Tensor normalised_groups(const NodeReader& node);
+Tensor unit_rows(const NodeReader& node);
+
+// attention.cpp
 Tensor softmax(const NodeReader& node);
 Tensor attention(const NodeReader& node);
-Tensor unit_rows(const NodeReader& node);
+
+// recurrent.cpp
 Tensor short_convolution(const NodeReader& node);
+Tensor state_space_scan(const NodeReader& node);
+
+// triangles.cpp
+
+/// A square of i32, where each is its column less its row.
+Tensor diagonal_numbers(const Session& session, int64_t side);
+Tensor triangle(const NodeReader& node);
+Tensor diagonal_matrices(const NodeReader& node);
+Tensor solved_triangle(const NodeReader& node);
+
+// images.cpp
+Tensor resized(const NodeReader& node);
+Tensor pooled_rows(const NodeReader& node);
+Tensor pooled_planes(const NodeReader& node);
+Tensor convolved(const NodeReader& node);
 
 // rope.cpp
 Tensor rotation(const NodeReader& node);
@@ -105,6 +134,11 @@ void add_to_part(const NodeReader& node);
 Tensor get_rows(const NodeReader& node);
 Tensor repeated(const NodeReader& node);
 Tensor joined(const NodeReader& node);
+Tensor padded(const NodeReader& node);
+Tensor rolled(const NodeReader& node);
+Tensor with_mirrored_ends(const NodeReader& node);
+Tensor filled(const NodeReader& node);
+Tensor counted(const NodeReader& node);
 Tensor windows(const NodeReader& node);
 
 }  // namespace gpud::ggml

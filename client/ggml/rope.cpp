@@ -50,15 +50,14 @@ Tensor with_factors(const NodeReader& node, const Tensor& of_pairs, int pairs) {
   return node.source(2) ? of_pairs / node.single(2).reshape({-1}).slice(0, 0, pairs) : of_pairs;
 }
 
-Tensor turned_by_position(const NodeReader& node, int pairs, bool are_neighbours) {
+Tensor turned_by_position(const NodeReader& node, const Tensor& x, int pairs, bool are_neighbours) {
   const Frequencies frequencies(node);
   std::vector<float> table(static_cast<size_t>(pairs));
   for (int pair = 0; pair < pairs; ++pair) table[pair] = frequencies.of(pair, pair);
   const Tensor positions = node.input(1).squeeze(0).permute({0, 2, 1});
-  return gpud::apply(
-      "rotary_embedding",
-      {node.single(0), positions, with_factors(node, node.tensors.table(table), pairs)},
-      {{"interleaved", are_neighbours}, {"rotary_dim", 2 * pairs}});
+  return gpud::apply("rotary_embedding",
+                     {x, positions, with_factors(node, node.tensors.table(table), pairs)},
+                     {{"interleaved", are_neighbours}, {"rotary_dim", 2 * pairs}});
 }
 
 /// For each coordinate, the frequency of each pair that turns by it, and 0 for the others.
@@ -89,7 +88,7 @@ std::array<std::vector<float>, coordinate_count> tables_of(const NodeReader& nod
 }
 
 /// Each pair is a row of its own to gpud's op, and its angle is that row's position.
-Tensor turned_by_coordinates(const NodeReader& node, int pairs, int mode) {
+Tensor turned_by_coordinates(const NodeReader& node, const Tensor& x, int pairs, int mode) {
   const Tensor positions =
       converted(node.input(1), DType::f32).reshape({coordinate_count, -1, 1, 1});
   std::optional<Tensor> angles;
@@ -99,7 +98,6 @@ Tensor turned_by_coordinates(const NodeReader& node, int pairs, int mode) {
     angles = angles ? *angles + part : part;
     ++coordinate;
   }
-  const Tensor x = node.single(0);
   const int64_t* extents = node.self->ne;
   const Tensor in_pairs = x.slice(3, 0, int64_t{2} * pairs)
                               .reshape({extents[3], -1, extents[1], 2, pairs})
@@ -108,7 +106,7 @@ Tensor turned_by_coordinates(const NodeReader& node, int pairs, int mode) {
                       .permute({0, 1, 2, 4, 3})
                       .reshape({extents[3], -1, extents[1], int64_t{2} * pairs});
   if (int64_t{2} * pairs == extents[0]) return turned;
-  return gpud::apply("concat", {turned, x.slice(3, int64_t{2} * pairs, extents[0])}, {{"axis", 3}});
+  return gpud::apply("concat", {turned, x.slice(3, int64_t{2} * pairs, INT64_MAX)}, {{"axis", 3}});
 }
 
 }  // namespace
@@ -122,13 +120,18 @@ Tensor rotation(const NodeReader& node) {
   require(pairs >= 0 && pairs <= node.self->ne[0] / 2 &&
               (mode != vision || pairs == node.self->ne[0] / 2),
           "so many pairs");
-  Tensor result = has_coordinates ? turned_by_coordinates(node, pairs, mode)
-                                  : turned_by_position(node, pairs, mode == 0);
+  const int64_t offset = node.integer(15);
+  require(offset >= 0 && offset + int64_t{2} * pairs <= node.self->ne[0], "such an offset");
+  const Tensor x = node.single(0);
+  const Tensor rest = offset == 0 ? x : x.slice(3, offset, INT64_MAX);
+  Tensor result = has_coordinates ? turned_by_coordinates(node, rest, pairs, mode)
+                                  : turned_by_position(node, rest, pairs, mode == 0);
+  if (offset > 0) result = gpud::apply("concat", {x.slice(3, 0, offset), result}, {{"axis", 3}});
 
   const float gain = node.real(8) * (node.real(7) == 0 ? 1 : 1 - 0.1F * std::log(node.real(6)));
   if (gain == 1) return result;
   std::vector<float> gains(static_cast<size_t>(node.self->ne[0]), 1);
-  std::fill_n(gains.begin(), 2 * pairs, gain);
+  std::fill_n(gains.begin() + offset, 2 * pairs, gain);
   return result * node.tensors.table(gains);
 }
 

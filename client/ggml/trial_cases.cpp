@@ -45,7 +45,52 @@ Results attention_nodes(TrialCase& trial) {
   ggml_tensor* keys = trial.floats({32, 5, 2, 1}, stored_f16);
   ggml_tensor* values = trial.floats({32, 5, 2, 1}, stored_f16);
   ggml_tensor* mask = trial.floats({5, 2, 1, 1}, stored_f16);
-  return {trial.make("ggml_flash_attn_ext", query, keys, values, mask, 0.05F, 0.0F, 0.0F)};
+  ggml_tensor* biased =
+      trial.make("ggml_flash_attn_ext", query, keys, values, mask, 0.05F, 2.0F, 1.0F);
+  call_named("ggml_flash_attn_ext_add_sinks", biased, trial.floats({4, 1, 1, 1}));
+  return {trial.make("ggml_flash_attn_ext", query, keys, values, mask, 0.05F, 0.0F, 0.0F), biased};
+}
+
+// Older versions take no count of states, and pass over it.
+Results scan_nodes(TrialCase& trial) {
+  Results nodes;
+  for (const int64_t decays : {1, 4}) {
+    ggml_tensor* rates = trial.make("ggml_neg", trial.positive_floats({decays, 4, 1, 1}));
+    nodes.push_back(trial.make("ggml_ssm_scan", trial.floats({4, 3, 4, 2}),
+                               trial.floats({3, 4, 5, 2}), trial.floats({4, 5, 2, 1}), rates,
+                               trial.floats({4, 2, 5, 2}), trial.floats({4, 2, 5, 2}),
+                               trial.indices({1, 0}), int64_t{decays == 1 ? 3 : 1}));
+  }
+  return nodes;
+}
+
+Results expert_nodes(std::string_view op, TrialCase& trial) {
+  ggml_tensor* choices =
+      trial.make("ggml_reshape_2d", trial.indices({2, 0, 1, 2, 0, 1}), int64_t{2}, int64_t{3});
+  ggml_tensor* x = trial.floats({8, 2, 3, 1});
+  if (op == "ADD_ID") return {trial.make("ggml_add_id", x, trial.floats({8, 3, 1, 1}), choices)};
+  return {trial.make("ggml_mul_mat_id", trial.floats({8, 5, 3, 1}), x, choices)};
+}
+
+// The order of TOP_K's results is free, and their sum is not.
+Results ranking_nodes(std::string_view op, TrialCase& trial) {
+  ggml_tensor* x = trial.floats({8, 3, 1, 1});
+  const auto as_floats = [&](ggml_tensor* positions) {
+    return trial.make("ggml_cast", positions, stored_f32);
+  };
+  if (op == "ARGMAX") return {as_floats(trial.make("ggml_argmax", x))};
+  if (op == "TOP_K")
+    return {trial.make("ggml_sum_rows", as_floats(trial.make("ggml_top_k", x, 3)))};
+  return {as_floats(trial.make("ggml_argsort", x, 0)), as_floats(trial.make("ggml_argsort", x, 1))};
+}
+
+Results resizing_nodes(TrialCase& trial) {
+  Results nodes;
+  for (const uint32_t mode : {0, 1, 2, 1 | 1 << 8, 1 | 1 << 9}) {
+    nodes.push_back(trial.make("ggml_interpolate", trial.floats({9, 3, 2, 1}), int64_t{4},
+                               int64_t{7}, int64_t{2}, int64_t{1}, mode));
+  }
+  return nodes;
 }
 
 Results nodes_for(std::string_view op, TrialCase& trial) {
@@ -57,10 +102,11 @@ Results nodes_for(std::string_view op, TrialCase& trial) {
     return trial.make((function + suffix).c_str(), x, rest...);
   };
 
-  if (is_among(op, {"ABS",   "SGN",      "NEG",      "TANH",       "RELU",        "SIGMOID",
-                    "GELU",  "GELU_ERF", "SILU",     "EXP",        "FLOOR",       "CEIL",
-                    "SIN",   "COS",      "SQR",      "SUM_ROWS",   "MEAN",        "DUP",
-                    "EXPM1", "STEP",     "SOFTPLUS", "GELU_QUICK", "HARDSIGMOID", "HARDSWISH"})) {
+  if (is_among(op,
+               {"ABS",        "SGN",         "NEG",       "TANH",  "RELU",  "SIGMOID", "GELU",
+                "GELU_ERF",   "SILU",        "EXP",       "FLOOR", "CEIL",  "SIN",     "COS",
+                "SQR",        "SUM_ROWS",    "MEAN",      "DUP",   "EXPM1", "STEP",    "SOFTPLUS",
+                "GELU_QUICK", "HARDSIGMOID", "HARDSWISH", "ROUND", "TRUNC", "SUM",     "CUMSUM"})) {
     return {of_x("")};
   }
   if (is_among(op, {"SQRT", "LOG"}))
@@ -95,6 +141,36 @@ Results nodes_for(std::string_view op, TrialCase& trial) {
   if (op == "SET_ROWS") return {of_x("", trial.floats({8, 2, 4, 2}), trial.indices({2, 0}))};
   if (op == "GET_ROWS")
     return {trial.make("ggml_get_rows", trial.floats({8, 5, 1, 1}), trial.indices({4, 0, 4}))};
+  if (op == "LEAKY_RELU") return {of_x("", 0.25F, false)};
+  if (op == "XIELU") return {of_x("", 0.5F, 1.5F, 0.25F, -0.5F)};
+  if (op == "SWIGLU_OAI") return {of_x("", trial.floats(block), 1.5F, 2.0F)};
+  if (op == "GROUP_NORM") return {of_x("", 2, 0.5F)};
+  if (op == "FILL") return {of_x("", 2.5F)};
+  if (op == "ROLL") return {of_x("", 3, -1, 2, 1)};
+  if (op == "PAD") return {of_x("_ext", 1, 2, 3, 0, 0, 1, 1, 0)};
+  if (op == "PAD_REFLECT_1D") return {of_x("", 2, 3)};
+  if (op == "POOL_1D") return {of_x("", 0, 2, 2, 0), of_x("", 1, 2, 2, 0)};
+  if (op == "POOL_2D")
+    return {of_x("", 0, 3, 2, 2, 1, 1.0F, 0.0F), of_x("", 1, 3, 2, 2, 1, 1.0F, 0.0F)};
+  if (is_among(op, {"CONV_2D", "CONV_2D_DW"})) {
+    ggml_tensor* taps = trial.floats({3, 2, op == "CONV_2D" ? 4 : 1, 4});
+    return {trial.make((function + "_direct").c_str(), taps, x, 2, 1, 1, 2, 1, 2)};
+  }
+  if (op == "ARANGE") return {trial.make("ggml_arange", 0.5F, 4.0F, 0.75F)};
+  if (op == "DIAG") return {trial.make("ggml_diag", trial.floats({4, 1, 2, 1}))};
+  if (op == "TRI") {
+    ggml_tensor* square = trial.floats({4, 4, 2, 1});
+    const auto of_kind = [&](int kind) { return trial.make("ggml_tri", square, kind); };
+    return {of_kind(0), of_kind(1), of_kind(2), of_kind(3)};
+  }
+  if (op == "SOLVE_TRI") {
+    return {trial.make("ggml_solve_tri", trial.positive_floats({3, 3, 2, 1}),
+                       trial.floats({2, 3, 2, 1}), true, true, false)};
+  }
+  if (is_among(op, {"MUL_MAT_ID", "ADD_ID"})) return expert_nodes(op, trial);
+  if (is_among(op, {"ARGMAX", "ARGSORT", "TOP_K"})) return ranking_nodes(op, trial);
+  if (op == "SSM_SCAN") return scan_nodes(trial);
+  if (op == "UPSCALE") return resizing_nodes(trial);
   if (op == "ROPE") return rope_nodes(trial);
   if (op == "IM2COL") return window_nodes(trial);
   if (op == "FLASH_ATTN_EXT") return attention_nodes(trial);

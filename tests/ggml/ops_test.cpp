@@ -40,6 +40,11 @@ TEST_CASE_METHOD(Ops, "element-wise ops are tiled, strided and in place") {
         ggml_softplus,  ggml_hardsigmoid, ggml_hardswish}) {
     CHECK(compare({op(c, x)}) < single);
   }
+  CHECK(compare({ggml_leaky_relu(c, x, 0.25, false)}) < single);
+  CHECK(compare({ggml_xielu(c, x, 0.5, 1.5, 0.25, -0.5)}) < single);
+  CHECK(compare({ggml_swiglu_oai(c, x, floats({6, 4, 3, 2}), 1.7F, 0.5)}) < single);
+  for (const auto op : {ggml_round, ggml_trunc})
+    CHECK(compare({op(c, vector({-2.5, -1.5, -0.4F, 0.5, 0.49999997F, 1.75, 2.5}))}) == 0);
   CHECK(compare({ggml_gelu(c, x)}) < half);
   CHECK(compare({ggml_geglu(c, x)}) < half);
   CHECK(compare({ggml_gelu_quick(c, x)}) < half);
@@ -72,6 +77,79 @@ TEST_CASE_METHOD(Ops, "softmax with ALiBi, and with sinks") {
 TEST_CASE_METHOD(Ops, "a recurrent layer's short convolution") {
   for (const int64_t tokens : {1, 9})
     CHECK(compare({ggml_ssm_conv(c, floats({3 + tokens, 10, 2}), floats({4, 10}))}) < single);
+}
+
+TEST_CASE_METHOD(Ops, "a state-space scan, over more tokens than are taken at once") {
+  for (const int64_t decays : {1, 8}) {
+    for (const int64_t tokens : {1, 131}) {
+      CAPTURE(decays, tokens);
+      ggml_tensor* rates = ggml_neg(c, ggml_exp(c, floats({decays, 4})));
+      CHECK(compare({ggml_ssm_scan(c, floats({8, 3, 4, 3}), floats({3, 4, tokens, 2}),
+                                   floats({4, tokens, 2}), rates, floats({8, 2, tokens, 2}),
+                                   floats({8, 2, tokens, 2}), indices({2}, {2, 0}))}) < single);
+    }
+  }
+}
+
+TEST_CASE_METHOD(Ops, "triangles") {
+  ggml_tensor* square = floats({11, 11, 2});
+  for (const auto kind : {GGML_TRI_TYPE_UPPER, GGML_TRI_TYPE_UPPER_DIAG, GGML_TRI_TYPE_LOWER,
+                          GGML_TRI_TYPE_LOWER_DIAG}) {
+    CHECK(compare({ggml_tri(c, square, kind)}) == 0);
+  }
+  ggml_tensor* solvable = ggml_add(c, square, ggml_diag(c, ggml_fill(c, floats({11, 1, 2}), 3)));
+  CHECK(compare({ggml_solve_tri(c, solvable, floats({5, 11, 2}), true, true, false)}) < single);
+}
+
+TEST_CASE_METHOD(Ops, "experts are ranked, multiplied by and added") {
+  for (const ggml_type type : {GGML_TYPE_F32, GGML_TYPE_Q4_K}) {
+    for (const int64_t tokens : {1, 40}) {
+      ggml_tensor* choices = ggml_argsort_top_k(c, floats({6, tokens}), 2);
+      ggml_tensor* up =
+          ggml_mul_mat_id(c, tensor(type, {256, 8, 6}), floats({256, 1, tokens}), choices);
+      CHECK(compare({ggml_add_id(c, up, floats({8, 6}), choices)}) <
+            (type == GGML_TYPE_F32 ? single : quantized));
+    }
+  }
+}
+
+TEST_CASE_METHOD(Ops, "what samplers use") {
+  ggml_tensor* x = floats({1500, 2});
+  const auto as_floats = [&](ggml_tensor* y) { return ggml_cast(c, y, GGML_TYPE_F32); };
+  CHECK(compare({as_floats(ggml_argsort(c, x, GGML_SORT_ORDER_ASC))}) == 0);
+  CHECK(compare({ggml_sum_rows(c, as_floats(ggml_top_k(c, x, 40)))}) == 0);
+  CHECK(compare({as_floats(ggml_argmax(c, x))}) == 0);
+  CHECK(compare({ggml_cumsum(c, x)}) < single);
+  CHECK(compare({ggml_sum(c, ggml_abs(c, x))}) < single);
+}
+
+TEST_CASE_METHOD(Ops, "what encoders of images and sound use") {
+  ggml_tensor* x = floats({9, 6, 5, 2});
+  for (const uint32_t mode :
+       {0, 1, 2, 1 | GGML_SCALE_FLAG_ALIGN_CORNERS, 1 | GGML_SCALE_FLAG_ANTIALIAS})
+    CHECK(compare({ggml_interpolate(c, x, 4, 13, 5, 2, mode)}) < single);
+  for (const auto kind : {GGML_OP_POOL_AVG, GGML_OP_POOL_MAX}) {
+    CHECK(compare({ggml_pool_1d(c, x, kind, 3, 3, 0)}) < single);
+    CHECK(compare({ggml_pool_2d(c, x, kind, 3, 2, 2, 1, 1, 0)}) < single);
+  }
+  CHECK(compare({ggml_conv_2d_direct(c, floats({3, 2, 5, 4}), x, 2, 1, 1, 0, 1, 2)}) < single);
+  CHECK(compare({ggml_conv_2d_dw_direct(c, floats({3, 2, 1, 5}), x, 2, 1, 1, 0, 1, 2)}) < single);
+  CHECK(compare({ggml_group_norm(c, x, 2, 0.1F)}) < single);
+  CHECK(compare({ggml_pad_ext(c, x, 1, 2, 0, 3, 1, 0, 0, 1)}) == 0);
+  CHECK(compare({ggml_pad_circular(c, x, 4, 1, 0, 0)}) == 0);
+  CHECK(compare({ggml_pad_reflect_1d(c, x, 2, 8)}) == 0);
+  CHECK(compare({ggml_roll(c, x, 2, -1, 0, 1)}) == 0);
+  CHECK(compare({ggml_arange(c, 0.5, 7, 0.75)}) == 0);
+}
+
+TEST_CASE_METHOD(Ops, "attention with ALiBi, a soft cap and sinks") {
+  const auto cache = [&] { return floats({32, 9, 2}); };
+  for (ggml_tensor* mask : {tensor(GGML_TYPE_F16, {9, 3}), static_cast<ggml_tensor*>(nullptr)}) {
+    ggml_tensor* result =
+        ggml_flash_attn_ext(c, floats({32, 3, 6}), cache(), cache(), mask, 1, mask ? 4 : 0, 1.5);
+    ggml_flash_attn_ext_add_sinks(result, floats({6}));
+    CHECK(compare({result}) < single);
+  }
 }
 
 TEST_CASE_METHOD(Ops, "views, of results too, and copies between them") {
@@ -213,7 +291,6 @@ TEST_CASE_METHOD(Ops, "what has no translation is declined") {
   CHECK(accepts(ggml_mul_mat(c, long_blocks, x)));
   CHECK(!accepts(ggml_cpy(c, x, long_blocks)));
   CHECK(!accepts(ggml_mul_mat(c, ggml_new_tensor_2d(c, GGML_TYPE_Q2_K, 256, 2), x)));
-  CHECK(!accepts(ggml_flash_attn_ext(c, x, x, x, nullptr, 1, 0, 30)));
   CHECK(!accepts(ggml_elu(c, x)));
   CHECK(compute(plan({ggml_elu(c, x)})) == GGML_STATUS_FAILED);
   CHECK(compare({ggml_neg(c, x)}) == 0);
@@ -234,7 +311,7 @@ TEST_CASE_METHOD(Ops, "a node with a parameter, source or flag that is not read 
       field = before;
       return is_declined;
     };
-    CHECK(is_declined_with(node->op_params[15], 4));  // a later ggml has rope's offset there
+    CHECK(is_declined_with(node->op_params[15], 400));  // rope's offset, and past its rows
     CHECK(is_declined_with(node->src[5], x));
     CHECK(is_declined_with(node->flags, 1 << 20));
     CHECK(is_declined_with(x->flags, 1 << 20));
