@@ -25,14 +25,12 @@ def test_it_gives_the_values_of_its_cpu(model, daemon, api):
     check_same(embed(*arguments, env=through(daemon, f"{api}:0")), embed(*arguments))
 
 
-def test_no_weight_stays_on_the_client(model, daemon):
-    """Nor does any op, but for those of a delta-net layer that reads a prompt."""
+def test_no_weight_or_op_stays_on_the_client(model, daemon):
     program = PROGRAMS / "llama-debug", "--model", model, "--prompt", "Hello", "--fit", "off"
     result = daemon.ctl("exec", "--device", "cpu:0", "--", *program)
     assert result.returncode == 0, result.stderr
     remarks = [line for line in result.stderr.splitlines() if line.startswith("gpuctl: ")]
-    chunked = "gpuctl: stayed on the client: the ops CUMSUM, DIAG, FILL, PAD, SOLVE_TRI, TRI"
-    assert remarks == ([chunked] if model.name == "qwen35" else [])
+    assert remarks == []
 
 
 def test_a_token_costs_one_round_trip_and_few_bytes(model, daemon):
