@@ -69,9 +69,10 @@ Tensor positions_of_greatest(const NodeReader& node) {
   return gpud::apply("argmax", {node.single(0)}, {{"axis", -1}}).expand_dims(0);
 }
 
-/// By the names that op_of() gives. Each has a case in trial_cases.cpp.
-const std::unordered_map<std::string_view, Translation>& translations() {
-  static const std::unordered_map<std::string_view, Translation> table{
+using Translations = std::unordered_map<std::string_view, Translation>;
+
+Translations element_wise_translations() {
+  return {
       {"ADD", binary("add")},
       {"SUB", binary("subtract")},
       {"MUL", binary("multiply")},
@@ -111,6 +112,11 @@ const std::unordered_map<std::string_view, Translation>& translations() {
       {"GEGLU_ERF", gated_by(applying("gelu"))},
       {"GEGLU_QUICK", gated_by(quick_gelu)},
       {"REGLU", gated_by(applying("relu"))},
+  };
+}
+
+Translations structured_translations() {
+  return {
       {"SUM_ROWS", of_rows("sum")},
       {"MEAN", of_rows("mean")},
       {"SUM", storing(sum_of_all)},
@@ -154,6 +160,15 @@ const std::unordered_map<std::string_view, Translation>& translations() {
       {"ACC", add_to_part},
       {"SET_ROWS", set_rows},
   };
+}
+
+/// By the names that op_of() gives. Each has a case in trial_cases.cpp.
+const Translations& translations() {
+  static const Translations table = [] {
+    Translations all = element_wise_translations();
+    all.merge(structured_translations());
+    return all;
+  }();
   return table;
 }
 

@@ -93,6 +93,17 @@ Results resizing_nodes(TrialCase& trial) {
   return nodes;
 }
 
+Results triangle_nodes(std::string_view op, TrialCase& trial) {
+  if (op == "DIAG") return {trial.make("ggml_diag", trial.floats({4, 1, 2, 1}))};
+  if (op == "SOLVE_TRI") {
+    return {trial.make("ggml_solve_tri", trial.positive_floats({3, 3, 2, 1}),
+                       trial.floats({2, 3, 2, 1}), true, true, false)};
+  }
+  ggml_tensor* square = trial.floats({4, 4, 2, 1});
+  const auto of_kind = [&](int kind) { return trial.make("ggml_tri", square, kind); };
+  return {of_kind(0), of_kind(1), of_kind(2), of_kind(3)};
+}
+
 Results nodes_for(std::string_view op, TrialCase& trial) {
   // Most ops are made by the function of the same name.
   std::string function = "ggml_" + std::string(op);
@@ -157,16 +168,7 @@ Results nodes_for(std::string_view op, TrialCase& trial) {
     return {trial.make((function + "_direct").c_str(), taps, x, 2, 1, 1, 2, 1, 2)};
   }
   if (op == "ARANGE") return {trial.make("ggml_arange", 0.5F, 4.0F, 0.75F)};
-  if (op == "DIAG") return {trial.make("ggml_diag", trial.floats({4, 1, 2, 1}))};
-  if (op == "TRI") {
-    ggml_tensor* square = trial.floats({4, 4, 2, 1});
-    const auto of_kind = [&](int kind) { return trial.make("ggml_tri", square, kind); };
-    return {of_kind(0), of_kind(1), of_kind(2), of_kind(3)};
-  }
-  if (op == "SOLVE_TRI") {
-    return {trial.make("ggml_solve_tri", trial.positive_floats({3, 3, 2, 1}),
-                       trial.floats({2, 3, 2, 1}), true, true, false)};
-  }
+  if (is_among(op, {"DIAG", "TRI", "SOLVE_TRI"})) return triangle_nodes(op, trial);
   if (is_among(op, {"MUL_MAT_ID", "ADD_ID"})) return expert_nodes(op, trial);
   if (is_among(op, {"ARGMAX", "ARGSORT", "TOP_K"})) return ranking_nodes(op, trial);
   if (op == "SSM_SCAN") return scan_nodes(trial);
