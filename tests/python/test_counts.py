@@ -1,5 +1,7 @@
 """What work costs, in plans, waits, recordings and launches."""
 
+from itertools import takewhile
+
 import numpy as np
 import pytest
 
@@ -115,13 +117,8 @@ def test_a_program_is_recorded_in_its_first_run(gpu):
     assert gpu.counter("recordings") == before + 1
 
 
-def test_long_launches_let_another_session_come_between_them(daemon, device):
-    def is_recorded(program):
-        with device.profile() as profile:
-            program()
-        return any(launch.is_recorded for launch in profile.launches)
-
-    def alone_and_shared(size):
+def test_long_launches_let_another_session_come_between_them(own_daemon, device_id):
+    def adding(size):
         x = device.zeros(size)
 
         @device.record
@@ -131,13 +128,19 @@ def test_long_launches_let_another_session_come_between_them(daemon, device):
 
         for _ in range(2):
             program()
-        alone = is_recorded(program)
-        with gpud.connect(daemon.address, device.info.id):
-            return alone, is_recorded(program)
+        return program
 
-    device.fusion = False
-    assert alone_and_shared(16) == (True, True)
-    assert any(alone_and_shared(2**power) == (True, False) for power in range(12, 28))
+    def is_recorded(program):
+        with device.profile() as profile:
+            program()
+        return any(launch.is_recorded for launch in profile.launches)
+
+    with gpud.connect(own_daemon.address, device_id) as device:
+        device.fusion = False
+        recorded = list(takewhile(is_recorded, (adding(2**power) for power in range(10, 28))))
+        with gpud.connect(own_daemon.address, device_id):
+            assert is_recorded(recorded[0])
+            assert not is_recorded(recorded[-1])
 
 
 def test_a_row_of_one_constant_is_normalised_in_the_launch_that_makes_it(device):

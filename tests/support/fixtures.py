@@ -16,6 +16,14 @@ def daemon(tmp_path_factory):
 
 
 @pytest.fixture
+def own_daemon(tmp_path, device_id):
+    """For what other sessions would change: earlier tests may have left some in the shared one."""
+    started = Daemon(tmp_path, f"--backends={device_id.split(':')[0]}")
+    yield started
+    started.stop()
+
+
+@pytest.fixture
 def relay(daemon):
     with Relay(daemon.address) as started:
         yield started
