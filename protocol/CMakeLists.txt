@@ -1,3 +1,4 @@
+add_subdirectory(codebooks)
 add_subdirectory(tensor)
 add_subdirectory(ops)
 add_subdirectory(wire)

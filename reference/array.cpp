@@ -8,7 +8,7 @@
 #include <numeric>
 #include <sstream>
 
-#include "reference/quantized.hpp"
+#include "reference/blocks.hpp"
 
 namespace gpud::reference {
 namespace {
@@ -91,14 +91,14 @@ size_t position(const Shape& shape, const Shape& index) {
 }
 
 size_t bytes_of(DType dtype) {
-  return std::array<size_t, 16>{4, 2, 2, 8, 4, 8, 1, 1, 1, 18, 22, 24, 34, 144, 176, 210}.at(
-      static_cast<size_t>(dtype));
+  if (has_blocks(dtype)) return bytes_in_block(dtype);
+  return std::array<size_t, 9>{4, 2, 2, 8, 4, 8, 1, 1, 1}.at(static_cast<size_t>(dtype));
 }
 
 const char* label_of(DType dtype) {
-  return std::array{"f32",  "f16",  "bf16", "f64",  "i32",  "i64",  "i8",   "u8",
-                    "bool", "q4_0", "q5_0", "q5_1", "q8_0", "q4_k", "q5_k", "q6_k"}
-      .at(static_cast<size_t>(dtype));
+  if (has_blocks(dtype)) return label_of_blocks(dtype);
+  return std::array{"f32", "f16", "bf16", "f64", "i32", "i64", "i8", "u8", "bool"}.at(
+      static_cast<size_t>(dtype));
 }
 
 bool is_float(DType dtype) {

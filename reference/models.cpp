@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "reference/quantized.hpp"
+#include "reference/blocks.hpp"
 #include "reference/table.hpp"
 
 namespace gpud::reference {

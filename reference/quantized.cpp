@@ -1,76 +1,17 @@
-#include "reference/quantized.hpp"
-
 #include <cmath>
 
+#include "reference/blocks.hpp"
 #include "reference/table.hpp"
 
 namespace gpud::reference {
 namespace {
-
-struct Terms {
-  Real scaled = 0;
-  Real bias = 0;
-};
-
-class QuantizedBlock {
- public:
-  QuantizedBlock(const Array& array, size_t position)
-      : dtype_(array.dtype), bytes_(&array.values[position * bytes_of(array.dtype)]) {}
-
-  Terms terms_of(int i) const {
-    const auto nibble = [&](int first, int run) {
-      return bits(first + i / (2 * run) * run + i % run, i / run % 2 * 4, 4);
-    };
-    const auto fifth_bit = [&](int first) { return 16 * bits(first + i / 8, i % 8, 1); };
-    switch (dtype_) {
-      case DType::q4_0:
-        return {half(0) * (nibble(2, 16) - 8)};
-      case DType::q5_0:
-        return {half(0) * (nibble(6, 16) + fifth_bit(2) - 16)};
-      case DType::q5_1:
-        return {half(0) * (nibble(8, 16) + fifth_bit(4)), half(2)};
-      case DType::q8_0:
-        return {half(0) * signed_byte(2 + i)};
-      case DType::q4_k:
-        return in_part(i / 32, nibble(16, 32));
-      case DType::q5_k:
-        return in_part(i / 32, nibble(48, 32) + 16 * bits(16 + i % 32, i / 32, 1));
-      default:
-        const int high = bits(128 + i / 128 * 32 + i % 32, i / 32 % 4 * 2, 2);
-        return {half(208) * signed_byte(192 + i / 16) * (nibble(0, 64) + 16 * high - 32)};
-    }
-  }
-
- private:
-  int bits(int byte, int first, int count) const {
-    return static_cast<int>(bytes_[byte]) / (1 << first) % (1 << count);
-  }
-  int signed_byte(int byte) const { return bits(byte, 0, 7) - 128 * bits(byte, 7, 1); }
-
-  Real half(int byte) const {
-    const std::array pair{static_cast<char>(bits(byte, 0, 8)),
-                          static_cast<char>(bits(byte + 1, 0, 8))};
-    return decode(DType::f16, pair.data());
-  }
-
-  Terms in_part(int part, int code) const {
-    const auto multiple = [&](int first, int shift) {
-      return part < 4 ? bits(first + part, 0, 6)
-                      : bits(8 + part, shift, 4) + 16 * bits(first + part - 4, 6, 2);
-    };
-    return {half(0) * multiple(4, 0) * code, -half(2) * multiple(8, 4)};
-  }
-
-  DType dtype_;
-  const Real* bytes_;
-};
 
 /// The index is that of a value, in an array that the blocks broadcast to.
 Terms terms_at(const Array& blocks, Shape index) {
   const int64_t length = values_in_block(blocks.dtype);
   const auto within = static_cast<int>(index.back() % length);
   index.back() /= length;
-  return QuantizedBlock(blocks, position(blocks.shape, index)).terms_of(within);
+  return terms_of(blocks, position(blocks.shape, index), within);
 }
 
 Expected dequantize(const Call& call) {
@@ -155,25 +96,6 @@ Expected indexed_matmul(const Call& call) {
 }
 
 }  // namespace
-
-int64_t values_in_block(DType dtype) {
-  return dtype >= DType::q4_k ? 256 : 32;
-}
-
-Array random_blocks(DType dtype, const Shape& shape, std::mt19937& random) {
-  const size_t size = bytes_of(dtype);
-  std::vector<char> bytes(count_of(shape) * size);
-  for (char& byte : bytes) byte = static_cast<char>(random());
-  const bool has_bias = dtype == DType::q5_1 || dtype == DType::q4_k || dtype == DType::q5_k;
-  const double most = values_in_block(dtype) == 32 ? 0.05 : 0.001;
-  for (size_t at = dtype == DType::q6_k ? size - 2 : 0; at < bytes.size(); at += size) {
-    for (size_t factor = 0; factor < (has_bias ? 2U : 1U); ++factor) {
-      const double value = std::uniform_real_distribution(-most, most)(random);
-      encode(DType::f16, convert_value(value, DType::f64, DType::f16), &bytes[at + 2 * factor]);
-    }
-  }
-  return decode(dtype, shape, bytes);
-}
 
 References quantized_references() {
   return {{"dequantize", dequantize},

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
+#include "reference/blocks.hpp"
 #include "reference/functions.hpp"
-#include "reference/quantized.hpp"
 
 namespace gpud::reference {
 namespace {

@@ -1,3 +1,5 @@
+#include "backends/cpu/decode.hpp"
+
 #include "backends/cpu/evaluator.hpp"
 #include "backends/cpu/vectorised.hpp"
 #include "protocol/tensor/scalar.hpp"
@@ -5,7 +7,7 @@
 namespace gpud::core::cpu {
 namespace {
 
-using dialect::decode_f16, dialect::uint;
+using dialect::decode_f16, dialect::same_bits, dialect::uint;
 
 #define UNIT(at, i)                                      \
   uint32_t {                                             \
@@ -14,7 +16,18 @@ using dialect::decode_f16, dialect::uint;
 #define WORD(at, i, word) load_unaligned<uint32_t>(block + ptrdiff_t{2} * ((i) + 2 * (word)))
 #define ALIGNED_WORD(at, i) WORD(at, i, 0)
 #define PACKED_WORD WORD
+#define FIRST_BYTE(at) std::to_integer<uint32_t>(*block)
+#define FOUR_BYTES(at, i) load_unaligned<uint32_t>(block + (i))
+#define CONSTANT constexpr
+#define USES_ALL
+#define UNROLL
+// Each uses those above it.
+// clang-format off
 #include "protocol/tensor/blocks.inc"
+#include "protocol/tensor/small_blocks.inc"
+#include "protocol/codebooks/codebooks.inc"
+#include "protocol/tensor/coded_blocks.inc"
+// clang-format on
 
 constexpr int run_length = 16;  // values that share a scale
 
@@ -35,9 +48,6 @@ template <int zero>
       values[run * run_length + e] = zero == 0 ? scaled[e] + parts.biases[run] : scaled[e];
   }
 }
-
-/// For a chunk, which is at most block_length values.
-using Decoder = void (*)(const std::byte* block, int64_t count, float* values);
 
 // clang-format off
 #define GPUD_ROW(name, length, size)                                                      \
@@ -60,13 +70,6 @@ using Decoder = void (*)(const std::byte* block, int64_t count, float* values);
 GPUD_QUANTIZED_DTYPES(GPUD_ROW)
 #undef GPUD_ROW
 
-Decoder decoder_of(DType dtype) {
-#define GPUD_ROW(name, ...) decode_##name,
-  constexpr std::array decoders{GPUD_QUANTIZED_DTYPES(GPUD_ROW)};
-#undef GPUD_ROW
-  return decoders.at(static_cast<size_t>(dtype) - static_cast<size_t>(DType::q4_0));
-}
-
 /// Whether a chunk's values are evenly spaced in every operand, though it has several blocks.
 bool has_joined_blocks(const Task& task) {
   const size_t blocks = task.shape().size() - 2;
@@ -78,6 +81,13 @@ bool has_joined_blocks(const Task& task) {
 }
 
 }  // namespace
+
+Decoder decoder_of(DType dtype) {
+#define GPUD_ROW(name, ...) decode_##name,
+  constexpr std::array decoders{GPUD_QUANTIZED_DTYPES(GPUD_ROW)};
+#undef GPUD_ROW
+  return decoders.at(static_cast<size_t>(dtype) - static_cast<size_t>(DType::q4_0));
+}
 
 void run_decode(const Launch& launch) {
   const Task& task = launch.task;

@@ -45,6 +45,68 @@ Field fifth_bits_of(Tensors& tensors, const Tensor& codes, Shape shape, size_t b
   return {byte, values_per_block / 8, astype(sum(weighted, {-1}), DType::u8)};
 }
 
+Field factor(size_t byte, const Tensor& value) {
+  return {byte, 1, astype(value, DType::f16)};
+}
+
+Tensor at_most(const Tensor& x, float limit) {
+  return gpud::apply("minimum", {x, Session::of(x).scalar(limit)});
+}
+
+std::vector<Field> signed_bytes(const Tensor& x) {
+  const Tensor step = over_block("max", gpud::apply("abs", {x})) / 127.0F;
+  return {factor(0, step),
+          {2, values_per_block, astype(gpud::apply("round", {in_steps(x, step)}), DType::i8)}};
+}
+
+/// `fields` are the factors, which the codes follow.
+std::vector<Field> with_codes(Tensors& tensors, std::vector<Field> fields, const Tensor& codes,
+                              const Shape& blocks, int bits) {
+  const size_t first = 2 * fields.size();
+  if (bits == 5) fields.push_back(fifth_bits_of(tensors, codes, blocks, first));
+  fields.push_back(nibbles_of(codes, bits == 5 ? first + values_per_block / 8 : first));
+  return fields;
+}
+
+std::vector<Field> steps_from_least(Tensors& tensors, const Tensor& x, const Shape& blocks,
+                                    int bits) {
+  const auto top = static_cast<float>((1 << bits) - 1);
+  const Tensor least = over_block("min", x);
+  const Tensor step = (over_block("max", x) - least) / top;
+  const Tensor codes = at_most(gpud::apply("floor", {in_steps(x - least, step) + 0.5F}), top);
+  return with_codes(tensors, {factor(0, step), factor(2, least)}, codes, blocks, bits);
+}
+
+std::vector<Field> steps_around_zero(Tensors& tensors, const Tensor& x, const Shape& blocks,
+                                     int bits) {
+  const auto zero = static_cast<float>(1 << (bits - 1));
+  const Tensor step = first_extreme(tensors, x) * (-1 / zero);
+  const Tensor codes =
+      at_most(gpud::apply("floor", {in_steps(x, step) + (zero + 0.5F)}), 2 * zero - 1);
+  return with_codes(tensors, {factor(0, step)}, codes, blocks, bits);
+}
+
+/// Each value takes the nearest of iq4_nl's levels. The scale is then fitted by least squares, in
+/// which a value weighs as its square.
+std::vector<Field> uneven_levels(Tensors& tensors, const Tensor& x, Shape blocks) {
+  const std::vector<float> levels{-127, -104, -83, -65, -49, -35, -22, -10,
+                                  1,    13,   25,  38,  53,  69,  89,  113};
+  std::vector<float> borders, rises;
+  for (size_t i = 1; i < levels.size(); ++i) {
+    borders.push_back((levels[i - 1] + levels[i]) / 2);
+    rises.push_back(levels[i] - levels[i - 1]);
+  }
+  blocks.push_back(1);
+  const Tensor scaled = in_steps(x, first_extreme(tensors, x) / levels[0]).reshape(blocks);
+  const Tensor passed =
+      astype(gpud::apply("greater_equal", {scaled, tensors.table(borders)}), DType::f32);
+  const Tensor level = sum(passed * tensors.table(rises), {-1}) + levels[0];
+  const Tensor weighted = x * x * level;
+  const Tensor norm = over_block("sum", weighted * level);
+  const Tensor scale = gpud::apply("where", {norm, over_block("sum", weighted * x) / norm, norm});
+  return {factor(0, scale), nibbles_of(sum(passed, {-1}), 2)};
+}
+
 }  // namespace
 
 std::vector<Field> quantize(Tensors& tensors, const Tensor& values, const Shape& shape,
@@ -52,32 +114,22 @@ std::vector<Field> quantize(Tensors& tensors, const Tensor& values, const Shape&
   require(block_length_of(dtype) == values_per_block, "making such blocks");
   const Shape blocks{shape[0], shape[1], shape[2], shape[3] / values_per_block, values_per_block};
   const Tensor x = values.reshape(blocks);
-  const auto factor = [](size_t byte, const Tensor& value) {
-    return Field{byte, 1, astype(value, DType::f16)};
-  };
-  if (dtype == DType::q8_0) {
-    const Tensor top = over_block("max", gpud::apply("abs", {x}));
-    const Tensor step = top / 127.0F;
-    return {factor(0, step),
-            {2, values_per_block, astype(gpud::apply("round", {in_steps(x, step)}), DType::i8)}};
+  switch (dtype) {
+    case DType::q8_0:
+      return signed_bytes(x);
+    case DType::q4_0:
+      return steps_around_zero(tensors, x, blocks, 4);
+    case DType::q5_0:
+      return steps_around_zero(tensors, x, blocks, 5);
+    case DType::q4_1:
+      return steps_from_least(tensors, x, blocks, 4);
+    case DType::q5_1:
+      return steps_from_least(tensors, x, blocks, 5);
+    case DType::iq4_nl:
+      return uneven_levels(tensors, x, blocks);
+    default:
+      throw Unsupported("making such blocks");
   }
-
-  if (dtype == DType::q5_1) {
-    const Tensor least = over_block("min", x);
-    const Tensor range = over_block("max", x) - least;
-    const Tensor step = range / 31.0F;
-    const Tensor codes = gpud::apply("floor", {in_steps(x - least, step) + 0.5F});
-    return {factor(0, step), factor(2, least), fifth_bits_of(tensors, codes, blocks, 4),
-            nibbles_of(codes, 8)};
-  }
-
-  const float zero = dtype == DType::q4_0 ? 8 : 16;
-  const Tensor step = first_extreme(tensors, x) * (-1 / zero);
-  const Tensor codes =
-      gpud::apply("minimum", {gpud::apply("floor", {in_steps(x, step) + (zero + 0.5F)}),
-                              Session::of(x).scalar(2 * zero - 1)});
-  if (dtype == DType::q4_0) return {factor(0, step), nibbles_of(codes, 2)};
-  return {factor(0, step), fifth_bits_of(tensors, codes, blocks, 2), nibbles_of(codes, 6)};
 }
 
 }  // namespace gpud::ggml

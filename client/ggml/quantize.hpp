@@ -12,7 +12,7 @@ struct Field {
 };
 
 /// The blocks for f32 values of four axes, as a KV cache is written. Throws Unsupported for the
-/// dtypes with longer blocks, which take a search to make.
+/// dtypes that no cache uses.
 std::vector<Field> quantize(Tensors& tensors, const Tensor& values, const Shape& shape,
                             DType dtype);
 

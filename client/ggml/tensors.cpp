@@ -1,6 +1,7 @@
 #include "tensors.hpp"
 
 #include <algorithm>
+#include <cctype>
 
 namespace gpud::ggml {
 namespace {
@@ -37,18 +38,16 @@ auto remembered(int number, const Find& find) {
 }
 
 DType dtype_named(ggml_type type) {
-  constexpr std::pair<std::string_view, DType> known[]{
-      {"f32", DType::f32},   {"f16", DType::f16},   {"bf16", DType::bf16}, {"i32", DType::i32},
-      {"q4_0", DType::q4_0}, {"q5_0", DType::q5_0}, {"q5_1", DType::q5_1}, {"q8_0", DType::q8_0},
-      {"q4_K", DType::q4_k}, {"q5_K", DType::q5_k}, {"q6_K", DType::q6_k}};
-  const std::string_view name = api().type_name(type);
-  for (const auto& [theirs, ours] : known) {
-    if (theirs == name && api().block_size(type) == size_of(ours) &&
+  std::string name = api().type_name(type);
+  for (char& letter : name) letter = static_cast<char>(std::tolower(letter));
+  for (const DType ours : all_dtypes()) {
+    const bool is_taken = is_quantized(ours) || ours <= DType::bf16 || ours == DType::i32;
+    if (is_taken && name == name_of(ours) && api().block_size(type) == size_of(ours) &&
         api().block_length(type) == static_cast<int64_t>(block_length_of(ours))) {
       return ours;
     }
   }
-  throw Unsupported(std::string(name));
+  throw Unsupported(api().type_name(type));
 }
 
 /// As dtype_of(), but it may be i64.

@@ -1,5 +1,5 @@
 file(GLOB sources CONFIGURE_DEPENDS ../preludes/* ../skeletons/* ../ptx/* ../cooperative/*
-  "${PROJECT_SOURCE_DIR}/protocol/tensor/*.inc")
+  "${PROJECT_SOURCE_DIR}/protocol/*/*.inc")
 set(generated "${PROJECT_BINARY_DIR}/kernels/generated")
 add_custom_command(
   OUTPUT "${generated}/embedded_sources.hpp"

@@ -56,7 +56,8 @@ class Assembler : SourceWriter {
         define_format(*this, 1);
         define("WORDS ", std::max(variant.items / 8, 1));
         define("STORES_PACKS ", variant.packed_slots);
-        line(embedded::blocks, embedded::codes, embedded::decode);
+        add_blocks();
+        line(embedded::decode);
         break;
       case Skeleton::matvec:
       case Skeleton::block_product:
@@ -212,8 +213,8 @@ class Assembler : SourceWriter {
     define_format(*this, 1);
     define("CHOICE ", int{variant.choice});
     define("WORDS ", std::min(tile.rows * tile.depth / 8 / tile.threads, 4));
-    line(embedded::blocks, embedded::codes,
-         tile.engine == Engine::mma ? embedded::warp_fragments : embedded::subgroup_fragments,
+    add_blocks();
+    line(tile.engine == Engine::mma ? embedded::warp_fragments : embedded::subgroup_fragments,
          embedded::block_matmul);
   }
 

@@ -51,7 +51,8 @@ void add_heads(SourceWriter& writer) {
   define_packs(writer, "KEYS", dtypes[2]);
   define_packs(writer, "VALUES", dtypes[3]);
   if (head.is_masked) define_mask(writer, dtypes[Attention::mask_slot]);
-  writer.line(embedded::blocks, embedded::codes, embedded::packs, embedded::heads);
+  writer.add_blocks();
+  writer.line(embedded::packs, embedded::heads);
 }
 
 }  // namespace gpud::core::kernels

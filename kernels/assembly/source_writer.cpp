@@ -24,6 +24,17 @@ std::string SourceWriter::function_for(Op op, DType dtype) {
   return name;
 }
 
+void SourceWriter::add_blocks() {
+  line(embedded::blocks);
+  std::set<DType> others;
+  for (const DType dtype : variant.dtypes) {
+    if (is_quantized(dtype) && !has_plain_blocks(dtype) && others.insert(dtype).second)
+      define("USES_", dtype);
+  }
+  if (!others.empty()) line(embedded::small_blocks, embedded::codebooks, embedded::coded_blocks);
+  line(embedded::codes);
+}
+
 /// The functions that expressions call, for the T that is defined.
 void SourceWriter::add_library(DType dtype) {
   if (info(dtype).category != Category::floating) {

@@ -26,6 +26,9 @@ class SourceWriter {
   /// defines it, and must come outside the kernel, while T is undefined.
   std::string function_for(Op op, DType dtype);
 
+  /// The layouts of the quantized operands, and how to read them.
+  void add_blocks();
+
   const Variant& variant;
   std::string source;
 

@@ -84,7 +84,7 @@ void add_part(SourceWriter& writer, size_t number) {
 void add_vector_products(SourceWriter& writer) {
   const Variant& variant = writer.variant;
   const bool has_blocks = variant.skeleton == Skeleton::block_product;
-  if (has_blocks) writer.line(embedded::blocks, embedded::codes);
+  if (has_blocks) writer.add_blocks();
   for (size_t number = 0; const Part& part : variant.parts) {
     define_after(writer, text("APPLY_AFTER_", number++), part.after, accumulator_of(part.dtype));
   }

@@ -13,6 +13,13 @@
   cut_word(LOAD_WORD(MATRIX, ((unit) >> 1) + (word)),                                          \
            LOAD_WORD(MATRIX, ((unit) >> 1) + (word) + ((word) + 1 < WORDS ? 1 : (unit) & 1)), (unit) & 1)
 
+#define FIRST_BYTE(at) LOAD8(MATRIX, at)
+#define FOUR_BYTES(at, i) \
+  cut_bytes(LOAD_WORD(MATRIX, ((at) + (i)) >> 2), LOAD_WORD(MATRIX, ((at) + (i) + 3) >> 2), ((at) + (i)) & 3)
+FUNCTION uint cut_bytes(uint low, uint high, int skipped) {
+  return low >> 8 * skipped | high * (0x01000000u >> 8 * skipped << 8);
+}
+
 // Moves on to the matrix that an operand names.
 #define CHOICE_IN(slot) decode_i32(LOAD32(slot, at[slot]))
 #define CHOOSE_MATRIX(slot) at[MATRIX] += CHOICE_IN(slot) * STRIDE(MATRIX, RANK - 1);

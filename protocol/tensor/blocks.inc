@@ -1,5 +1,6 @@
-// How each quantized dtype lays out a block, as in GGUF files. Written in the kernel dialect
-// (docs/kernels.md), for the host and every device alike.
+// How the quantized dtypes of four to eight bits lay out a block, as in GGUF files. Written in the
+// kernel dialect (docs/kernels.md), for the host and every device alike. small_blocks.inc and
+// coded_blocks.inc have the other dtypes, in the same terms.
 //
 // Its includer defines UNIT(at, i), the `i`th 16-bit unit of the block that starts at `at`, and
 // WORD(at, i, word), the `word`th 32 bits from there. ALIGNED_WORD(at, i) is the first of those, for an
@@ -39,6 +40,14 @@
 #define q5_0_codes(at, j, word, high) \
   (NIBBLES(WORD(at, 3 + (j) / 2, word), high) | \
    FIFTH_BITS(UNIT(at, 1 + (high)) >> (j) >> 4 * (word)))
+
+// As q4_0, with the bias after the scale.
+#define q4_1_apart 16
+#define q4_1_zero 0
+#define q4_1_span 32
+#define q4_1_scale q5_1_scale
+#define q4_1_bias q5_1_bias
+#define q4_1_codes(at, j, word, high) NIBBLES(ALIGNED_WORD(at, 2 + (j) / 2 + 2 * (word)), high)
 
 // As q5_0, with the bias after the scale.
 #define q5_1_apart 16

@@ -24,13 +24,33 @@
 /// The quantized dtypes come next on the wire: name, values in a block, bytes in a block. An
 /// element of such a tensor is a whole block, so views need know nothing of them.
 #define GPUD_QUANTIZED_DTYPES(ROW) \
-  ROW(q4_0, 32, 18)                \
-  ROW(q5_0, 32, 22)                \
-  ROW(q5_1, 32, 24)                \
-  ROW(q8_0, 32, 34)                \
-  ROW(q4_k, 256, 144)              \
-  ROW(q5_k, 256, 176)              \
-  ROW(q6_k, 256, 210)
+  GPUD_PLAIN_BLOCK_DTYPES(ROW)     \
+  ROW(q2_k, 256, 84)               \
+  ROW(q3_k, 256, 110)              \
+  ROW(tq1_0, 256, 54)              \
+  ROW(tq2_0, 256, 66)              \
+  ROW(iq1_s, 256, 50)              \
+  ROW(iq1_m, 256, 56)              \
+  ROW(iq2_xxs, 256, 66)            \
+  ROW(iq2_xs, 256, 74)             \
+  ROW(iq2_s, 256, 82)              \
+  ROW(iq3_xxs, 256, 98)            \
+  ROW(iq3_s, 256, 110)             \
+  ROW(iq4_nl, 32, 18)              \
+  ROW(iq4_xs, 256, 136)            \
+  ROW(mxfp4, 32, 17)               \
+  ROW(nvfp4, 64, 36)
+
+/// Those of blocks.inc, whose codes are just some bits of the block.
+#define GPUD_PLAIN_BLOCK_DTYPES(ROW) \
+  ROW(q4_0, 32, 18)                  \
+  ROW(q5_0, 32, 22)                  \
+  ROW(q5_1, 32, 24)                  \
+  ROW(q8_0, 32, 34)                  \
+  ROW(q4_k, 256, 144)                \
+  ROW(q5_k, 256, 176)                \
+  ROW(q6_k, 256, 210)                \
+  ROW(q4_1, 32, 20)
 
 namespace gpud::core {
 
@@ -84,15 +104,19 @@ inline bool is_quantized(DType dtype) {
   return info(dtype).category == Category::quantized;
 }
 
+inline bool has_plain_blocks(DType dtype) {
+  return is_quantized(dtype) && dtype <= DType::q4_1;
+}
+
 /// The bytes that kernels address an operand by.
 inline int64_t unit_of(DType dtype) {
-  return is_quantized(dtype) ? 2 : size_of(dtype);
+  return is_quantized(dtype) ? 2 - size_of(dtype) % 2 : size_of(dtype);
 }
 
 /// A view's offset is a multiple of this.
 inline int64_t alignment_of(DType dtype) {
   const int64_t size = size_of(dtype);
-  return !is_quantized(dtype) ? size : size % 16 == 0 ? 16 : size % 4 == 0 ? 4 : 2;
+  return !is_quantized(dtype) ? size : size % 16 == 0 ? 16 : size % 4 == 0 ? 4 : unit_of(dtype);
 }
 
 /// The type of a result computed from `a` and `b`: the Array API's within a category, and the

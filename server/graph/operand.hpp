@@ -59,8 +59,10 @@ struct Operand {
     return result;
   }
 
-  /// For moving quantized blocks: the 16-bit units of each.
-  Operand as_units(size_t axis) const { return in_parts(DType::f16, axis); }
+  /// For moving quantized blocks: the units of each.
+  Operand as_units(size_t axis) const {
+    return in_parts(unit_of(dtype()) == 2 ? DType::f16 : DType::u8, axis);
+  }
 
   Operand with_axis_last(size_t axis) const {
     Operand result = with(remove_axis(view, axis));

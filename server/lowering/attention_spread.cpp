@@ -1,5 +1,7 @@
 #include "server/lowering/attention_spread.hpp"
 
+#include "server/lowering/decoding.hpp"
+
 namespace gpud::core::server {
 namespace {
 
@@ -21,7 +23,8 @@ std::optional<DType> half_type_of(const Heads& heads) {
   if (size_of(heads.dtype) == 2) return heads.dtype;
   if (!heads.is_fast) return std::nullopt;
   const auto stored_type = [](const Operand& cache) {
-    return info(cache.dtype()).block_length == 32 ? DType::f16 : cache.dtype();
+    const DType dtype = cache.dtype();
+    return info(dtype).block_length == 32 && has_f16_factors(dtype) ? DType::f16 : dtype;
   };
   const DType half = stored_type(heads.key);
   if (size_of(half) != 2 || half != stored_type(heads.value)) return std::nullopt;

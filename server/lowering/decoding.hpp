@@ -4,6 +4,11 @@
 
 namespace gpud::core::server {
 
+/// Whether a block's scales are multiples of f16 values that each fill a unit.
+inline bool has_f16_factors(DType dtype) {
+  return dtype != DType::iq1_m && dtype != DType::mxfp4 && dtype != DType::nvfp4;
+}
+
 /// Writes the values of quantized blocks along the output's last axis, each times any f32
 /// `multipliers`, which broadcast to the blocks.
 inline void decode(Builder& builder, const Operand& output, const Operand& blocks,

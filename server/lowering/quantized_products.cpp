@@ -214,7 +214,8 @@ void multiply_quantized(Builder& builder, const Operand& output, const Operand& 
 bool can_choose_among(const Operand& weights, const Limits& limits) {
   return is_quantized(weights.dtype()) && has_whole_rows(weights, limits) &&
          (weights.shape().back() == 1 || weights.view.strides.back() == 1) &&
-         reaches_along(weights.view, 0, limits);
+         footprint(weights.view).size() + 2 * static_cast<int64_t>(binding_alignment) <=
+             static_cast<int64_t>(max_span(weights.dtype(), limits));
 }
 
 void multiply_rows_by_chosen(Builder& builder, const Operand& output, const Operand& x,

@@ -19,18 +19,22 @@ constexpr double greatest_multiple = 0x1p12;
 /// A row of zeros is scaled as if it held this.
 constexpr double least_peak = 0x1p-100;
 
-/// The greater magnitude of each block's f16 factors. protocol/tensor/blocks.inc has the layouts.
+/// The greater magnitude of each block's f16 factors. protocol/tensor/ has the layouts.
 Expression greater_factor(const Operand& blocks) {
-  const DType dtype = blocks.dtype();
+  using enum DType;
+  const auto is_among = [&](std::initializer_list<DType> dtypes) {
+    return std::ranges::count(dtypes, blocks.dtype()) > 0;
+  };
   const size_t axis = blocks.rank();
   const Operand units = blocks.as_units(axis);
-  const auto magnitude = [&](Term unit) {
+  const auto magnitude = [&](int64_t from_edge) {
+    const bool is_at_end = is_among({q2_k, q3_k, q6_k, tq1_0, tq2_0});
+    const Term unit = is_at_end ? units.shape()[axis] - 1 - from_edge : Term(from_edge);
     const Operand factor = units.with(remove_axis(units.part(axis, unit, 1).view, axis));
-    return Expression(Op::abs, {Expression(factor).to(DType::f32)});
+    return Expression(Op::abs, {Expression(factor).to(f32)});
   };
-  if (dtype == DType::q5_1 || dtype == DType::q4_k || dtype == DType::q5_k)
-    return {Op::maximum, {magnitude(0), magnitude(1)}};
-  return magnitude(dtype == DType::q6_k ? units.shape()[axis] - 1 : 0);
+  if (is_among({q4_1, q5_1, q2_k, q4_k, q5_k})) return {Op::maximum, {magnitude(0), magnitude(1)}};
+  return magnitude(0);
 }
 
 Operand distinct_matrices(const Operand& matrices) {
@@ -67,6 +71,11 @@ Rounded round_blocks(Builder& builder, const Operand& blocks, DType half) {
   const size_t last = blocks.rank() - 1;
   const Extents shape =
       blocks.shape().with_last({blocks.shape()[last] * info(blocks.dtype()).block_length});
+  if (half == DType::f16 && !has_f16_factors(blocks.dtype())) {
+    const Operand values = builder.temporary(DType::f32, shape);
+    decode(builder, values, blocks);
+    return round_rows(builder, values, half);
+  }
   const Operand rows = builder.temporary(half, shape);
   if (half == DType::bf16) {
     decode(builder, rows, blocks);

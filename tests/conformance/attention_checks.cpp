@@ -3,7 +3,7 @@
 #include <cmath>
 #include <span>
 
-#include "reference/quantized.hpp"
+#include "reference/blocks.hpp"
 
 namespace gpud::test {
 namespace {

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <span>
 
-#include "reference/quantized.hpp"
+#include "reference/blocks.hpp"
 
 namespace gpud::test {
 namespace {

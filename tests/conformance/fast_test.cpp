@@ -1,7 +1,7 @@
 // `fast` precision, on the default kernels. tuning_test.cpp has the tuned ones.
 
 #include "conformance/fast_checks.hpp"
-#include "reference/quantized.hpp"
+#include "reference/blocks.hpp"
 
 namespace gpud::test {
 namespace {

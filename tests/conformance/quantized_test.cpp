@@ -1,8 +1,7 @@
-#include "reference/quantized.hpp"
-
 #include <cmath>
 
 #include "conformance/checks.hpp"
+#include "reference/blocks.hpp"
 #include "reference/samples.hpp"
 
 namespace gpud::test {

@@ -7,7 +7,7 @@
 
 #include "conformance/attention_checks.hpp"
 #include "conformance/fast_checks.hpp"
-#include "reference/quantized.hpp"
+#include "reference/blocks.hpp"
 
 namespace gpud::test {
 namespace {

@@ -36,14 +36,14 @@ TEST_CASE_METHOD(Shared, "the plugin writes in place to a result that lies besid
 
 TEST_CASE_METHOD(Shared, "a copy to a new tensor that the plugin cannot make is left to the CPU") {
   ggml_tensor* x = ggml_scale(c, vector(Values(32, 2)), 0.5);
-  CHECK(schedule(ggml_cpy(c, x, ggml_new_tensor_1d(c, GGML_TYPE_Q4_1, 32))) == Values(32, 1));
+  CHECK(schedule(ggml_cpy(c, x, ggml_new_tensor_1d(c, GGML_TYPE_MXFP4, 32))) == Values(32, 1));
 }
 
 TEST_CASE("a write in place that cannot be done fails its graph by name, and the next one works") {
   using Make = ggml_tensor* (*)(Shared&);
   const Make to_a_result = [](Shared& s) { return ggml_elu_inplace(s.c, s.ones()); };
   const Make to_a_cache = [](Shared& s) {
-    return ggml_set_rows(s.c, s.tensor(GGML_TYPE_Q4_1, {32, 2}), s.floats({32}),
+    return ggml_set_rows(s.c, s.tensor(GGML_TYPE_MXFP4, {32, 2}), s.floats({32}),
                          s.indices({1}, {1}));
   };
   const Make drawn_to_the_cpu = [](Shared& s) {

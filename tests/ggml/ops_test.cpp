@@ -13,8 +13,10 @@ constexpr double single = 1e-5;
 constexpr double half = 2e-3;       // ggml's CPU has f16 tables and sums
 constexpr double quantized = 2e-2;  // and rounds the vectors to 8 bits
 
-constexpr std::array block_types{GGML_TYPE_Q4_0, GGML_TYPE_Q5_0, GGML_TYPE_Q5_1, GGML_TYPE_Q8_0,
-                                 GGML_TYPE_Q4_K, GGML_TYPE_Q5_K, GGML_TYPE_Q6_K};
+constexpr std::array block_types{GGML_TYPE_Q4_0,  GGML_TYPE_Q5_0, GGML_TYPE_Q5_1,  GGML_TYPE_Q8_0,
+                                 GGML_TYPE_Q4_K,  GGML_TYPE_Q5_K, GGML_TYPE_Q6_K,  GGML_TYPE_Q4_1,
+                                 GGML_TYPE_Q2_K,  GGML_TYPE_Q3_K, GGML_TYPE_IQ3_S, GGML_TYPE_IQ4_NL,
+                                 GGML_TYPE_TQ1_0, GGML_TYPE_MXFP4};
 
 /// Under an untested ggml, so that each op must also have a trial, and pass it.
 struct Ops : OtherGgml, Graphs {
@@ -220,8 +222,9 @@ TEST_CASE_METHOD(Ops, "products with every type of weight") {
 }
 
 TEST_CASE_METHOD(Ops, "rows are written to every type of KV cache that the plugin takes") {
-  for (const ggml_type type : {GGML_TYPE_F32, GGML_TYPE_F16, GGML_TYPE_BF16, GGML_TYPE_Q4_0,
-                               GGML_TYPE_Q5_0, GGML_TYPE_Q5_1, GGML_TYPE_Q8_0}) {
+  for (const ggml_type type :
+       {GGML_TYPE_F32, GGML_TYPE_F16, GGML_TYPE_BF16, GGML_TYPE_Q4_0, GGML_TYPE_Q4_1,
+        GGML_TYPE_IQ4_NL, GGML_TYPE_Q5_0, GGML_TYPE_Q5_1, GGML_TYPE_Q8_0}) {
     CAPTURE(type);
     ggml_tensor* cache = tensor(type, {64, 9, 4});
     ggml_tensor* places = indices({2}, {8, 3}, GGML_TYPE_I64);
@@ -290,7 +293,7 @@ TEST_CASE_METHOD(Ops, "what has no translation is declined") {
   ggml_tensor* long_blocks = ggml_new_tensor_2d(c, GGML_TYPE_Q4_K, 256, 2);
   CHECK(accepts(ggml_mul_mat(c, long_blocks, x)));
   CHECK(!accepts(ggml_cpy(c, x, long_blocks)));
-  CHECK(!accepts(ggml_mul_mat(c, ggml_new_tensor_2d(c, GGML_TYPE_Q2_K, 256, 2), x)));
+  CHECK(!accepts(ggml_mul_mat(c, ggml_new_tensor_2d(c, GGML_TYPE_Q8_K, 256, 2), x)));
   CHECK(!accepts(ggml_elu(c, x)));
   CHECK(compute(plan({ggml_elu(c, x)})) == GGML_STATUS_FAILED);
   CHECK(compare({ggml_neg(c, x)}) == 0);

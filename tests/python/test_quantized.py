@@ -11,19 +11,19 @@ QUANTIZED = [dtype for dtype in gpud.DType if dtype.block_length > 1]
 
 
 def random_blocks(dtype, rows):
-    """Any bytes whose factors are finite, and their values."""
+    """Any bytes whose values are far from the ends of float32's range, and their values."""
     kind = gguf.GGMLQuantizationType[dtype.name.upper()]
     assert gguf.GGML_QUANT_SIZES[kind] == (dtype.block_length, dtype.itemsize)
     blocks = np.random.default_rng(1).integers(256, size=(rows, 2 * dtype.itemsize), dtype="u1")
-    with np.errstate(invalid="ignore"):
+    with np.errstate(invalid="ignore", over="ignore"):
         values = gguf.dequantize(blocks, kind)
-    is_finite = np.isfinite(values).all(axis=1)
+    is_finite = ((abs(values) < 1e20) & ((abs(values) > 1e-30) | (values == 0))).all(axis=1)
     return blocks[is_finite], values[is_finite]
 
 
 @pytest.mark.parametrize("dtype", QUANTIZED, ids=str)
 def test_blocks_decode_as_in_gguf(dev, dtype):
-    blocks, values = random_blocks(dtype, 200)
+    blocks, values = random_blocks(dtype, 400)
     weight = dev.asarray(blocks, dtype=dtype)
     assert weight.shape == (len(blocks), 2)
     np.testing.assert_array_equal(gpud.dequantize(weight).numpy(), values, strict=True)

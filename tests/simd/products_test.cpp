@@ -6,7 +6,7 @@
 #include <set>
 
 #include "backends/cpu/simd/kernels.hpp"
-#include "reference/quantized.hpp"
+#include "reference/blocks.hpp"
 #include "reference/table.hpp"
 #include "support/catch.hpp"
 
@@ -17,7 +17,7 @@ namespace simd = core::cpu::simd;
 using reference::Array, reference::Expected, reference::Real;
 
 constexpr std::array quantized_dtypes{DType::q4_0, DType::q5_0, DType::q5_1, DType::q8_0,
-                                      DType::q4_k, DType::q5_k, DType::q6_k};
+                                      DType::q4_k, DType::q5_k, DType::q6_k, DType::q4_1};
 
 std::set<const simd::Kernels*> every_instruction_set() {
   std::set<const simd::Kernels*> all;

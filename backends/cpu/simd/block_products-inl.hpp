@@ -133,10 +133,10 @@ void multiply_blocks(const Matrix& matrix, std::span<const Element* const> vecto
 #define GPUD_ROW(name, ...) \
   case DType::name:         \
     return multiply_format<Format<DType::name>>(matrix, vectors, sums);
-    GPUD_QUANTIZED_DTYPES(GPUD_ROW)
+    GPUD_PLAIN_BLOCK_DTYPES(GPUD_ROW)
 #undef GPUD_ROW
     default:
-      fail(ErrorKind::internal, matrix.dtype, " has no blocks");
+      fail(ErrorKind::internal, matrix.dtype, " has no plain blocks");
   }
 }
 

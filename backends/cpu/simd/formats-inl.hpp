@@ -87,7 +87,7 @@ struct Format;
       return name##_bias(at, j(value), high(value));                                             \
     }                                                                                            \
   };
-GPUD_QUANTIZED_DTYPES(GPUD_ROW)
+GPUD_PLAIN_BLOCK_DTYPES(GPUD_ROW)
 #undef GPUD_ROW
 
 }  // namespace dialect

@@ -42,7 +42,7 @@ using Product = void (*)(const Matrix& matrix, std::span<const Element* const> v
 struct Kernels {
   const char* instruction_set;
 
-  // Of quantized rows.
+  // Of rows of plain blocks.
   Product<float> multiply_blocks;
   Product<RoundedPart> multiply_blocks_by_rounded;
 

@@ -38,6 +38,22 @@ class DType(enum.Enum):
     q4_k = 13
     q5_k = 14
     q6_k = 15
+    q4_1 = 16
+    q2_k = 17
+    q3_k = 18
+    tq1_0 = 19
+    tq2_0 = 20
+    iq1_s = 21
+    iq1_m = 22
+    iq2_xxs = 23
+    iq2_xs = 24
+    iq2_s = 25
+    iq3_xxs = 26
+    iq3_s = 27
+    iq4_nl = 28
+    iq4_xs = 29
+    mxfp4 = 30
+    nvfp4 = 31
 
     def __repr__(self) -> str:
         return f"gpud.{self.name}"

@@ -24,7 +24,23 @@ enum class DType : gpud_dtype {
   q8_0,
   q4_k,
   q5_k,
-  q6_k
+  q6_k,
+  q4_1,
+  q2_k,
+  q3_k,
+  tq1_0,
+  tq2_0,
+  iq1_s,
+  iq1_m,
+  iq2_xxs,
+  iq2_xs,
+  iq2_s,
+  iq3_xxs,
+  iq3_s,
+  iq4_nl,
+  iq4_xs,
+  mxfp4,
+  nvfp4
 };
 
 namespace detail {

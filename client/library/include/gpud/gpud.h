@@ -86,7 +86,23 @@ enum {
   GPUD_Q8_0 = 12,
   GPUD_Q4_K = 13,
   GPUD_Q5_K = 14,
-  GPUD_Q6_K = 15
+  GPUD_Q6_K = 15,
+  GPUD_Q4_1 = 16,
+  GPUD_Q2_K = 17,
+  GPUD_Q3_K = 18,
+  GPUD_TQ1_0 = 19,
+  GPUD_TQ2_0 = 20,
+  GPUD_IQ1_S = 21,
+  GPUD_IQ1_M = 22,
+  GPUD_IQ2_XXS = 23,
+  GPUD_IQ2_XS = 24,
+  GPUD_IQ2_S = 25,
+  GPUD_IQ3_XXS = 26,
+  GPUD_IQ3_S = 27,
+  GPUD_IQ4_NL = 28,
+  GPUD_IQ4_XS = 29,
+  GPUD_MXFP4 = 30,
+  GPUD_NVFP4 = 31
 };
 
 /* "f32", "bool", ...; null for a number that is no dtype. */
