@@ -32,7 +32,8 @@ const BlockFormat& format_of(DType dtype) {
        {"iq2_s", 256, 82, 0, 1, 0.01},    {"iq3_xxs", 256, 98, 0, 1, 0.005},
        {"iq3_s", 256, 110, 0, 1, 0.005},  {"iq4_nl", 32, 18, 0, 1, 0.01},
        {"iq4_xs", 256, 136, 0, 1, 0.001}, {"mxfp4", 32, 17, 0, 0, 0},
-       {"nvfp4", 64, 36, 0, 0, 0}});
+       {"nvfp4", 64, 36, 0, 0, 0},        {"q1_0", 128, 18, 0, 1, 1},
+       {"q2_0", 64, 18, 0, 1, 0.5}});
   return formats.at(static_cast<size_t>(dtype) - static_cast<size_t>(DType::q4_0));
 }
 
@@ -59,6 +60,10 @@ class BlockValue {
 
   Terms terms(DType dtype) const {
     switch (dtype) {
+      case DType::q1_0:
+        return {half(0) * (2 * field(2, i_, 1) - 1)};
+      case DType::q2_0:
+        return {half(0) * (field(2, i_, 2) - 1)};
       case DType::q4_0:
         return {half(0) * (nibble(2, 16) - 8)};
       case DType::q4_1:

@@ -65,7 +65,7 @@ qemu-aarch64 -L build/sysroots/arm64 build-aarch64-daemon/bin/gpud_simd_tests
 
 old=$root/build/gcc-7
 if [[ ! -d $old ]]; then
-  conda_create "$old" gxx_linux-64=7.5 sysroot_linux-64=2.17 capnproto=0.9 openssl=1.1.1 xxhash
+  conda_create "$old" gxx_linux-64=7.5 sysroot_linux-64=2.17 capnproto=0.9 openssl=1.1.1 xxhash lz4-c
 fi
 CC=$old/bin/x86_64-conda-linux-gnu-cc CXX=$old/bin/x86_64-conda-linux-gnu-c++ \
   cmake --preset library --log-level=WARNING -DCMAKE_PREFIX_PATH="$old" -DGPUD_WERROR=ON >/dev/null

@@ -41,10 +41,7 @@ bool Arguments::outdates(const std::vector<GraphNode>& nodes,
   std::copy_if(moved.begin(), moved.end(), std::inserter(known, known.end()), is_captured);
 
   List neighbours;
-  std::copy_if(captured.begin(), captured.end(), std::back_inserter(neighbours),
-               [](const ggml_tensor* tensor) {
-                 return api().usage(buffer_of(tensor)) == GGML_BACKEND_BUFFER_USAGE_COMPUTE;
-               });
+  std::copy_if(captured.begin(), captured.end(), std::back_inserter(neighbours), is_for_graphs);
   if (neighbours.size() <= most_neighbours) known.insert(neighbours.begin(), neighbours.end());
   return true;
 }

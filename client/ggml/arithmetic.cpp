@@ -69,6 +69,10 @@ Tensor xielu(const NodeReader& node) {
   return gpud::apply("where", {step(x), x * x * node.real(2), negative}) + x * node.real(3);
 }
 
+Tensor elu(const Tensor& x) {
+  return gpud::apply("where", {step(x), x, gpud::apply("expm1", {x})});
+}
+
 Tensor truncated(const Tensor& x) {
   return gpud::apply("where", {step(x), gpud::apply("floor", {x}), gpud::apply("ceil", {x})});
 }

@@ -80,4 +80,20 @@ Tensor attention(const NodeReader& node) {
       .permute({0, 2, 1, 3});
 }
 
+// Sparse attention chooses its keys by these scores. All heads share one key.
+Tensor relevance_of_keys(const NodeReader& node) {
+  const auto [features, heads, tokens, sequences] = node.source(0)->ne;
+  const Tensor queries = node.single(0).reshape({sequences, 1, -1, features});
+  const Tensor keys = node.input(1).permute({0, 2, 1, 3});
+  const Tensor products = is_quantized(keys.dtype())
+                              ? gpud::apply("quantized_matmul", {queries, keys})
+                              : matmul(queries, converted(keys, DType::f32).permute({0, 1, 3, 2}));
+  const Tensor shares = gpud::apply("relu", {products}).reshape({sequences, tokens, heads, -1});
+  const Tensor scores = sum(shares * node.single(2).permute({0, 2, 3, 1}), {2}).expand_dims(1);
+  Shape mask_shape = shape_of(node.source(3));
+  mask_shape[2] = tokens;
+  return with_tiled("add", scores, shape_of(node.self),
+                    converted(mask_for(node, 3, tokens), DType::f32), mask_shape);
+}
+
 }  // namespace gpud::ggml

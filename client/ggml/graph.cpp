@@ -26,7 +26,7 @@ TensorMap<bool> find_transient(const std::vector<GraphNode>& nodes) {
     const ggml_tensor* tensor = node.tensor;
     uses.set(tensor, 0);
     if (!tensor->view_src && !is_idle(tensor) && api().block_length(tensor->type) == 1 &&
-        api().usage(tensor->buffer) == GGML_BACKEND_BUFFER_USAGE_COMPUTE) {
+        !is_opaque(tensor) && is_for_graphs(tensor)) {
       transient.set(tensor, true);
     }
     for (const ggml_tensor* source : tensor->src) {

@@ -114,7 +114,16 @@ Tensor pooled_planes(const NodeReader& node) {
 
 Tensor convolved(const NodeReader& node) {
   const bool is_depthwise = op_of(node.self) == "CONV_2D_DW";
-  return gpud::apply("conv2d", {node.single(1), node.single(0)},
+  // ggml rounds the count of windows towards zero, so a lone one may stick out past the padding.
+  Shape lacking;
+  for (const size_t axis : {1, 0}) {
+    const int64_t reach = (node.source(0)->ne[axis] - 1) * node.integer(4 + axis) + 1;
+    const int64_t room = node.source(1)->ne[axis] + int64_t{2} * node.integer(2 + axis);
+    lacking.push_back(std::max<int64_t>(reach - room, 0));
+  }
+  Tensor x = node.single(1);
+  if (lacking != Shape{0, 0}) x = gpud::apply("pad", {x}, {{"after", lacking}});
+  return gpud::apply("conv2d", {x, node.single(0)},
                      {{"stride", pair_at(node, 0)},
                       {"padding", pair_at(node, 2)},
                       {"dilation", pair_at(node, 4)},

@@ -9,8 +9,7 @@ constexpr size_t most_bytes = 2 << 20;
 constexpr size_t most_outlines = 256;
 
 bool can_mirror(const ggml_tensor* tensor) {
-  return api().span(tensor) <= most_bytes && buffer_of(tensor) &&
-         api().usage(buffer_of(tensor)) == GGML_BACKEND_BUFFER_USAGE_COMPUTE;
+  return api().span(tensor) <= most_bytes && is_for_graphs(tensor);
 }
 
 }  // namespace

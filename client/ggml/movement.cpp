@@ -54,13 +54,20 @@ Tensor wrapped(const NodeReader& node, const Tensor& x, size_t axis, int64_t shi
   return gpud::apply("concat", parts, {{"axis", along}});
 }
 
+/// For a node of an opaque type.
+void move_bytes(const NodeReader& node, const Tensor& bytes) {
+  const Tensor target = node.tensors.load_to_move(node.self);
+  node.tensors.write(target, "copy", {bytes.reshape(target.shape())});
+}
+
 }  // namespace
 
 void copy(const NodeReader& node) {
   const ggml_tensor* source = node.source(0);
   node.source(1);  // the destination, which the node is a view of
-  const DType from = dtype_of(source);
   const bool converts = source->type != node.self->type;
+  if (!converts && is_opaque(source)) return move_bytes(node, node.tensors.load_to_move(source));
+  const DType from = dtype_of(source);
   // Few bits make ties, which a device's division may break otherwise than ggml's.
   const bool quantizes = converts && is_quantized(dtype_of(node.self));
   require(!quantizes || from == DType::f32, "quantizing anything but f32");
@@ -120,17 +127,28 @@ Tensor get_rows(const NodeReader& node) {
                      {{"axis", 2}});
 }
 
-Tensor repeated(const NodeReader& node) {
-  const Tensor x = node.input(0);
-  require(!is_quantized(x.dtype()), "repeating blocks");
+void repeat(const NodeReader& node) {
+  require(api().block_length(node.self->type) == 1, "repeating blocks");
+  Tensor x = node.tensors.load_to_move(node.source(0));
+  if (is_opaque(node.self)) {
+    for (size_t axis = 0; axis < 4; ++axis) x = wrapped(node, x, axis, 0);
+    return move_bytes(node, x);
+  }
   const Shape shape = shape_of(node.self);
   const Tiling tiling(shape, shape_of(node.source(0)));
-  return gpud::apply("copy", {x.reshape(tiling.tile).broadcast_to(tiling.whole)}).reshape(shape);
+  const Tensor tiled = gpud::apply("copy", {x.reshape(tiling.tile).broadcast_to(tiling.whole)});
+  node.tensors.store(node.self, tiled.reshape(shape));
 }
 
-Tensor joined(const NodeReader& node) {
-  require(!is_quantized(dtype_of(node.self)), "joining blocks");
-  return gpud::apply("concat", {node.input(0), node.input(1)}, {{"axis", 3 - node.integer(0)}});
+void join(const NodeReader& node) {
+  const int64_t axis = 3 - node.integer(0);
+  const Tensor first = node.tensors.load_to_move(node.source(0));
+  const Tensor second = node.tensors.load_to_move(node.source(1));
+  if (!is_opaque(node.self) && !is_quantized(first.dtype()))
+    return node.tensors.store(node.self, gpud::apply("concat", {first, second}, {{"axis", axis}}));
+  const Tensor target = node.tensors.load_to_move(node.self);
+  node.tensors.write(target.slice(axis, 0, first.extent(axis)), "copy", {first});
+  node.tensors.write(target.slice(axis, first.extent(axis), INT64_MAX), "copy", {second});
 }
 
 Tensor padded(const NodeReader& node) {
@@ -181,7 +199,7 @@ Tensor windows(const NodeReader& node) {
   for (const size_t vertical : {1, 3, 5}) node.integer(vertical);  // which one dimension ignores
   const int64_t width = node.source(0)->ne[0];
   const int64_t height = is_2d ? node.source(0)->ne[1] : 1;
-  require(width * height <= most_views, "so large a window");
+  require(width + height <= most_views, "so large a window");
 
   Tensor image = converted(node.single(1), dtype_of(node.self));
   if (!is_2d) image = image.permute({1, 2, 0, 3});
@@ -196,12 +214,13 @@ Tensor windows(const NodeReader& node) {
                    first + (node.self->ne[1 + which] - 1) * stride + 1, stride);
   };
   std::vector<Tensor> taps;
-  for (int64_t row = 0; row < height; ++row) {
-    const Tensor rows = is_2d ? taps_at(image, 1, row) : image;
-    for (int64_t column = 0; column < width; ++column)
-      taps.push_back(taps_at(rows, 0, column).permute({0, 2, 3, 1, 4}));
+  if (is_2d) {
+    for (int64_t row = 0; row < height; ++row) taps.push_back(taps_at(image, 1, row));
+    image = gpud::apply("concat", std::exchange(taps, {}), {{"axis", 4}});
   }
-  return gpud::apply("concat", taps, {{"axis", 4}}).reshape(shape_of(node.self));
+  for (int64_t column = 0; column < width; ++column)
+    taps.push_back(taps_at(image, 0, column).permute({0, 2, 3, 1, 4}).expand_dims(5));
+  return gpud::apply("concat", taps, {{"axis", 5}}).reshape(shape_of(node.self));
 }
 
 }  // namespace gpud::ggml

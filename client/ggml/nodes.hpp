@@ -83,6 +83,7 @@ Tensor gated(const NodeReader& node, const Activation& function, const Activatio
 Tensor gated_within_limits(const NodeReader& node);
 Tensor leaky_relu(const NodeReader& node);
 Tensor xielu(const NodeReader& node);
+Tensor elu(const Tensor& x);
 Tensor truncated(const Tensor& x);
 Tensor rounded(const Tensor& x);
 Tensor squared(const Tensor& x);
@@ -104,15 +105,32 @@ Tensor unit_rows(const NodeReader& node);
 // attention.cpp
 Tensor softmax(const NodeReader& node);
 Tensor attention(const NodeReader& node);
+Tensor relevance_of_keys(const NodeReader& node);
 
-// recurrent.cpp
+// state_space.cpp
 Tensor short_convolution(const NodeReader& node);
-Tensor state_space_scan(const NodeReader& node);
+void state_space_scan(const NodeReader& node);
+
+// linear_attention.cpp
+void gated_delta_net(const NodeReader& node);
+void gated_linear_attention(const NodeReader& node);
+void rwkv6(const NodeReader& node);
+void rwkv7(const NodeReader& node);
+
+// streams.cpp
+Tensor mixing_of_streams(const NodeReader& node);
+Tensor merged_streams(const NodeReader& node);
+Tensor next_streams(const NodeReader& node);
+
+// sound.cpp
+Tensor signal_of_windows(const NodeReader& node);
+Tensor transposed_convolution(const NodeReader& node);
 
 // triangles.cpp
 
 /// A square of i32, where each is its column less its row.
 Tensor diagonal_numbers(const Session& session, int64_t side);
+Tensor inverse_of_lower(const Tensor& lower, int64_t side);
 Tensor triangle(const NodeReader& node);
 Tensor diagonal_matrices(const NodeReader& node);
 Tensor solved_triangle(const NodeReader& node);
@@ -128,12 +146,12 @@ Tensor rotation(const NodeReader& node);
 
 // movement.cpp
 void copy(const NodeReader& node);
+void repeat(const NodeReader& node);
+void join(const NodeReader& node);
 void set_rows(const NodeReader& node);
 void set_part(const NodeReader& node);
 void add_to_part(const NodeReader& node);
 Tensor get_rows(const NodeReader& node);
-Tensor repeated(const NodeReader& node);
-Tensor joined(const NodeReader& node);
 Tensor padded(const NodeReader& node);
 Tensor rolled(const NodeReader& node);
 Tensor with_mirrored_ends(const NodeReader& node);

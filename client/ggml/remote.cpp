@@ -36,7 +36,9 @@ Remote::Remote(Session session, std::vector<Session> pool)
       buffers_(session_),
       dry_runs_(session_),
       runner_(session_, buffers_),
-      mirror_(buffers_) {}
+      inputs_(session_),
+      mirror_(buffers_),
+      columns_(buffers_) {}
 
 // Not through ggml's log, which programs silence.
 void Remote::complain(const std::exception& exception) const {
@@ -112,7 +114,7 @@ void Remote::detach(ggml_backend_buffer* buffer) {
   const std::lock_guard lock(mutex_);
   if (!buffers_.has(buffer)) return;
   const Tensor& memory = buffers_.at(buffer).bytes;
-  mirror_.clear();
+  forget_copies();
   weights_.forget(&memory);
   runner_.forget(memory);
   buffers_.remove(buffer);
@@ -135,10 +137,14 @@ void Remote::set(const ggml_tensor* tensor, const void* data, size_t offset, siz
   do_or_exit([&] {
     const Tensor bytes = buffers_.bytes_of(tensor, offset, size);
     if (is_weight(tensor, size)) {
-      mirror_.clear();
+      forget_copies();
       weights_.write(buffers_.at(buffer_of(tensor)).bytes, bytes, data);
+      return;
+    }
+    begin_writing();
+    if (is_for_graphs(tensor)) {
+      inputs_.write(bytes, data);
     } else {
-      begin_writing();
       bytes.write(data, size);
     }
   });
@@ -147,7 +153,8 @@ void Remote::set(const ggml_tensor* tensor, const void* data, size_t offset, siz
 void Remote::get(const ggml_tensor* tensor, void* data, size_t offset, size_t size) {
   do_or_exit([&] {
     weights_.flush();
-    mirror_.read(tensor, data, offset, size);
+    if (is_for_graphs(tensor) || !columns_.read(tensor, data, offset, size))
+      mirror_.read(tensor, data, offset, size);
     is_computing_ = false;  // the device runs work in order
   });
 }
@@ -239,15 +246,19 @@ void Remote::close() {
 // has been used counts too, unless it is marked as an input.
 bool Remote::is_weight(const ggml_tensor* tensor, size_t size) {
   ggml_backend_buffer* buffer = buffer_of(tensor);
-  const ggml_backend_buffer_usage usage = api().usage(buffer);
-  if (size < least_cached_size || usage == GGML_BACKEND_BUFFER_USAGE_COMPUTE) return false;
-  return usage == GGML_BACKEND_BUFFER_USAGE_WEIGHTS ||
+  if (size < least_cached_size || is_for_graphs(tensor)) return false;
+  return api().usage(buffer) == GGML_BACKEND_BUFFER_USAGE_WEIGHTS ||
          (size == api().span(tensor) && (tensor->flags & GGML_TENSOR_FLAG_INPUT) == 0 &&
           !buffers_.at(buffer).is_in_use);
 }
 
-void Remote::begin_writing() {
+void Remote::forget_copies() {
   mirror_.clear();
+  columns_.clear();
+}
+
+void Remote::begin_writing() {
+  forget_copies();
   weights_.flush();
 }
 

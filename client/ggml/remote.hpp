@@ -3,7 +3,9 @@
 #include <list>
 #include <mutex>
 
+#include "columns.hpp"
 #include "dry_runs.hpp"
+#include "inputs.hpp"
 #include "mirror.hpp"
 #include "report.hpp"
 #include "runner.hpp"
@@ -80,6 +82,7 @@ class Remote {
   void compute_with(const std::vector<GraphNode>& nodes, const Run& run);
 
   bool is_weight(const ggml_tensor* tensor, size_t size);
+  void forget_copies();
   void begin_writing();
   void fill_bytes(const Tensor& bytes, uint8_t value);
   void wait_for_work();
@@ -96,8 +99,10 @@ class Remote {
   DryRuns dry_runs_;
   Runner runner_;
   WeightQueue weights_;
+  Inputs inputs_;
   std::unordered_map<ggml_backend*, std::list<Read>> reads_;
   Mirror mirror_;
+  Columns columns_;
   bool is_computing_ = false;
   std::optional<ggml_backend*> covering_reader_;  // whose read came after the last computation
 };

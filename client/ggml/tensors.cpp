@@ -37,7 +37,7 @@ auto remembered(int number, const Find& find) {
   return answer ? *answer : answer.emplace(find());
 }
 
-DType dtype_named(ggml_type type) {
+std::optional<DType> dtype_named(ggml_type type) {
   std::string name = api().type_name(type);
   for (char& letter : name) letter = static_cast<char>(std::tolower(letter));
   for (const DType ours : all_dtypes()) {
@@ -47,20 +47,31 @@ DType dtype_named(ggml_type type) {
       return ours;
     }
   }
-  throw Unsupported(api().type_name(type));
+  return std::nullopt;
 }
 
-/// As dtype_of(), but it may be i64.
+std::optional<DType> find_dtype(const ggml_tensor* tensor) {
+  return remembered(tensor->type, [&] { return dtype_named(tensor->type); });
+}
+
+/// As dtype_of(), but an opaque type is i64 if it is that, and else has the first byte of each
+/// element.
 DType stored_dtype_of(const ggml_tensor* tensor) {
   const bool is_i64 = remembered(
       tensor->type, [&] { return std::string_view(api().type_name(tensor->type)) == "i64"; });
-  return is_i64 ? DType::i64 : dtype_of(tensor);
+  return find_dtype(tensor).value_or(is_i64 ? DType::i64 : DType::u8);
 }
 
 }  // namespace
 
 DType dtype_of(const ggml_tensor* tensor) {
-  return remembered(tensor->type, [&] { return dtype_named(tensor->type); });
+  const std::optional<DType> dtype = find_dtype(tensor);
+  if (!dtype) throw Unsupported(api().type_name(tensor->type));
+  return *dtype;
+}
+
+bool is_opaque(const ggml_tensor* tensor) {
+  return !find_dtype(tensor);
 }
 
 bool is_idle(const ggml_tensor* node) {
@@ -96,7 +107,7 @@ Tensor whole_view(Locator& locator, const ggml_tensor* tensor) {
 }
 
 Tensor Tensors::load(const ggml_tensor* tensor) {
-  dtype_of(tensor);  // which refuses i64
+  dtype_of(tensor);  // which refuses an opaque type
   if (!is_transient(tensor)) return load_from_memory(tensor);
   if (const std::optional<Tensor>& known = values_.get(tensor)) return *known;
   Tensor view = view_of_transient(tensor);
@@ -106,6 +117,11 @@ Tensor Tensors::load(const ggml_tensor* tensor) {
 
 Tensor Tensors::load_indices(const ggml_tensor* tensor) {
   return stored_dtype_of(tensor) == DType::i64 ? load_from_memory(tensor) : load(tensor);
+}
+
+Tensor Tensors::load_to_move(const ggml_tensor* tensor) {
+  if (!is_opaque(tensor)) return load(tensor);
+  return field(tensor, DType::u8, 0, static_cast<int64_t>(api().block_size(tensor->type)));
 }
 
 Tensor Tensors::load_from_memory(const ggml_tensor* tensor) {

@@ -28,6 +28,9 @@ inline std::string_view op_of(const ggml_tensor* node) {
 
 DType dtype_of(const ggml_tensor* tensor);
 
+/// Of a type that the plugin does not compute with, such as i16, and so has no dtype_of().
+bool is_opaque(const ggml_tensor* tensor);
+
 inline int64_t count_of(const ggml_tensor* tensor) {
   return tensor->ne[0] * tensor->ne[1] * tensor->ne[2] * tensor->ne[3];
 }
@@ -47,6 +50,11 @@ inline const ggml_tensor* root_of(const ggml_tensor* tensor) {
 
 inline ggml_backend_buffer* buffer_of(const ggml_tensor* tensor) {
   return root_of(tensor)->buffer;
+}
+
+/// Whether it lies in a buffer that ggml made for its graphs' own tensors.
+inline bool is_for_graphs(const ggml_tensor* tensor) {
+  return buffer_of(tensor) && api().usage(buffer_of(tensor)) == GGML_BACKEND_BUFFER_USAGE_COMPUTE;
 }
 
 /// Where ggml takes each of our buffers to start. It only does arithmetic on such addresses.
@@ -101,6 +109,9 @@ class Tensors {
 
   /// Only indices may be i64.
   Tensor load_indices(const ggml_tensor* tensor);
+
+  /// An opaque tensor gives its elements' bytes, along a fifth axis.
+  Tensor load_to_move(const ggml_tensor* tensor);
 
   Tensor table(const std::vector<float>& values) { return locator_.table(values); }
 

@@ -64,6 +64,40 @@ Results scan_nodes(TrialCase& trial) {
   return nodes;
 }
 
+Results linear_attention_nodes(std::string_view op, TrialCase& trial) {
+  // With heads of fewer features, the vector code of ggml's CPU writes past their end.
+  const auto step = [&](std::array<int64_t, 4> extents = {64, 2, 6, 1}) {
+    return trial.make("ggml_scale", trial.floats(extents), 0.125F);
+  };
+  if (op == "GATED_DELTA_NET") {
+    const auto with_gates = [&](int64_t gates, int64_t slots) {
+      return trial.make("ggml_gated_delta_net", step({4, 2, 3, 2}), step({4, 2, 3, 2}),
+                        step({4, 4, 3, 2}), step({gates, 4, 3, 2}), step({1, 4, 3, 2}),
+                        step({4, 4, 4, 2}), slots);
+    };
+    return {with_gates(1, 2), with_gates(4, 1)};
+  }
+  ggml_tensor* state = trial.floats({int64_t{64} * 64 * 2, 2, 1, 1});
+  if (op == "RWKV_WKV7")
+    return {trial.make("ggml_rwkv_wkv7", step(), step(), step(), step(), step(), step(), state)};
+  if (op == "RWKV_WKV6")
+    return {
+        trial.make("ggml_rwkv_wkv6", step(), step(), step(), step({64, 2, 1, 1}), step(), state)};
+  return {trial.make("ggml_gated_linear_attn", step(), step(), step(), step(), state, 0.5F)};
+}
+
+Results stream_nodes(std::string_view op, TrialCase& trial) {
+  if (op == "DSV4_HC_COMB") {
+    return {trial.make("ggml_dsv4_hc_comb", trial.floats({24, 3, 1, 1}), trial.floats({3, 1, 1, 1}),
+                       trial.floats({24, 1, 1, 1}), 0.125F, 2)};
+  }
+  ggml_tensor* streams = trial.floats({5, 4, 3, 1});
+  ggml_tensor* weights = trial.floats({4, 3, 1, 1});
+  if (op == "DSV4_HC_PRE") return {trial.make("ggml_dsv4_hc_pre", streams, weights)};
+  return {trial.make("ggml_dsv4_hc_post", trial.floats({5, 3, 1, 1}), streams, weights,
+                     trial.floats({4, 4, 3, 1}))};
+}
+
 Results expert_nodes(std::string_view op, TrialCase& trial) {
   ggml_tensor* choices =
       trial.make("ggml_reshape_2d", trial.indices({2, 0, 1, 2, 0, 1}), int64_t{2}, int64_t{3});
@@ -104,6 +138,32 @@ Results triangle_nodes(std::string_view op, TrialCase& trial) {
   return {of_kind(0), of_kind(1), of_kind(2), of_kind(3)};
 }
 
+Results nodes_with_own_inputs(std::string_view op, TrialCase& trial) {
+  if (is_among(op, {"GATED_DELTA_NET", "GATED_LINEAR_ATTN", "RWKV_WKV6", "RWKV_WKV7"}))
+    return linear_attention_nodes(op, trial);
+  if (is_among(op, {"DSV4_HC_COMB", "DSV4_HC_PRE", "DSV4_HC_POST"})) return stream_nodes(op, trial);
+  if (op == "LIGHTNING_INDEXER") {
+    return {trial.make("ggml_lightning_indexer", trial.floats({8, 3, 2, 2}),
+                       trial.floats({8, 1, 5, 2}), trial.floats({3, 2, 1, 2}),
+                       trial.floats({5, 2, 1, 1}, stored_f16))};
+  }
+  if (op == "COL2IM_1D")
+    return {trial.make("ggml_col2im_1d", trial.floats({10, 4, 1, 1}), 3, 2, 1)};
+  if (op == "CONV_TRANSPOSE_1D") {
+    return {trial.make("ggml_conv_transpose_1d", trial.floats({5, 2, 3, 1}),
+                       trial.floats({4, 3, 1, 1}), 2, 0, 1)};
+  }
+  if (is_among(op, {"DIAG", "TRI", "SOLVE_TRI"})) return triangle_nodes(op, trial);
+  if (is_among(op, {"MUL_MAT_ID", "ADD_ID"})) return expert_nodes(op, trial);
+  if (is_among(op, {"ARGMAX", "ARGSORT", "TOP_K"})) return ranking_nodes(op, trial);
+  if (op == "SSM_SCAN") return scan_nodes(trial);
+  if (op == "UPSCALE") return resizing_nodes(trial);
+  if (op == "ROPE") return rope_nodes(trial);
+  if (op == "IM2COL") return window_nodes(trial);
+  if (op == "FLASH_ATTN_EXT") return attention_nodes(trial);
+  throw Unsupported(std::string(op));
+}
+
 Results nodes_for(std::string_view op, TrialCase& trial) {
   // Most ops are made by the function of the same name.
   std::string function = "ggml_" + std::string(op);
@@ -113,11 +173,11 @@ Results nodes_for(std::string_view op, TrialCase& trial) {
     return trial.make((function + suffix).c_str(), x, rest...);
   };
 
-  if (is_among(op,
-               {"ABS",        "SGN",         "NEG",       "TANH",  "RELU",  "SIGMOID", "GELU",
-                "GELU_ERF",   "SILU",        "EXP",       "FLOOR", "CEIL",  "SIN",     "COS",
-                "SQR",        "SUM_ROWS",    "MEAN",      "DUP",   "EXPM1", "STEP",    "SOFTPLUS",
-                "GELU_QUICK", "HARDSIGMOID", "HARDSWISH", "ROUND", "TRUNC", "SUM",     "CUMSUM"})) {
+  if (is_among(op, {"ABS",   "SGN",      "NEG",      "TANH",       "RELU",        "SIGMOID",
+                    "GELU",  "GELU_ERF", "SILU",     "EXP",        "FLOOR",       "CEIL",
+                    "SIN",   "COS",      "SQR",      "SUM_ROWS",   "MEAN",        "DUP",
+                    "EXPM1", "STEP",     "SOFTPLUS", "GELU_QUICK", "HARDSIGMOID", "HARDSWISH",
+                    "ROUND", "TRUNC",    "SUM",      "CUMSUM",     "ELU"})) {
     return {of_x("")};
   }
   if (is_among(op, {"SQRT", "LOG"}))
@@ -168,15 +228,7 @@ Results nodes_for(std::string_view op, TrialCase& trial) {
     return {trial.make((function + "_direct").c_str(), taps, x, 2, 1, 1, 2, 1, 2)};
   }
   if (op == "ARANGE") return {trial.make("ggml_arange", 0.5F, 4.0F, 0.75F)};
-  if (is_among(op, {"DIAG", "TRI", "SOLVE_TRI"})) return triangle_nodes(op, trial);
-  if (is_among(op, {"MUL_MAT_ID", "ADD_ID"})) return expert_nodes(op, trial);
-  if (is_among(op, {"ARGMAX", "ARGSORT", "TOP_K"})) return ranking_nodes(op, trial);
-  if (op == "SSM_SCAN") return scan_nodes(trial);
-  if (op == "UPSCALE") return resizing_nodes(trial);
-  if (op == "ROPE") return rope_nodes(trial);
-  if (op == "IM2COL") return window_nodes(trial);
-  if (op == "FLASH_ATTN_EXT") return attention_nodes(trial);
-  throw Unsupported(std::string(op));
+  return nodes_with_own_inputs(op, trial);
 }
 
 }  // namespace

@@ -40,9 +40,7 @@ Tensor diagonal_matrices(const NodeReader& node) {
 
 // The inverse grows from those of single elements. Each round joins pairs of blocks on the
 // diagonal, by the block that lies below one and beside the other.
-Tensor solved_triangle(const NodeReader& node) {
-  const Tensor lower = node.single(0);
-  const int64_t side = node.source(0)->ne[0];
+Tensor inverse_of_lower(const Tensor& lower, int64_t side) {
   const Session session = Session::of(lower);
   const Tensor positions = counting_to(session, side);
   Tensor inverse = part_of(1.0F / lower, side, "equal");
@@ -54,7 +52,11 @@ Tensor solved_triangle(const NodeReader& node) {
                                     gpud::apply("less", {blocks, blocks.expand_dims(1)})});
     inverse = inverse - matmul(matmul(inverse, where(joins, lower)), inverse);
   }
-  return matmul(inverse, node.single(1));
+  return inverse;
+}
+
+Tensor solved_triangle(const NodeReader& node) {
+  return matmul(inverse_of_lower(node.single(0), node.source(0)->ne[0]), node.single(1));
 }
 
 }  // namespace gpud::ggml

@@ -4,11 +4,6 @@
 // mxfp4 has blocks of 17 bytes, so its unit is a byte. For it, the includer defines FIRST_BYTE(at), and
 // FOUR_BYTES(at, i) from the `i`th.
 
-// A part is 32 values. These number a part in its block, and a word of codes and eight values in that.
-#define PART_OF(j) ((j) / 16)
-#define QUAD_OF(j, word, high) ((j) % 16 / 4 + (word) + 4 * (high))
-#define OCTET_OF(j, word, high) (QUAD_OF(j, word, high) / 2)
-
 // `negative` has a 1 in each byte that is.
 FUNCTION uint with_signs(uint magnitudes, uint negative) {
   return 0x40404040u + magnitudes - 2u * (magnitudes & negative * 255u);
@@ -135,7 +130,6 @@ FUNCTION uint two_bit_levels(uint digits) {
 FUNCTION uint three_bit_levels(uint digits) {
   return 0x04040404u + 8u * digits + ((digits + 0x01010101u) >> 2 & 0x02020202u);
 }
-#define QUAD_BYTE(at, j, word, high) BYTE_AT(at, 2 + 8 * PART_OF(j) + QUAD_OF(j, word, high))
 #define iq3_xxs_apart 16
 #define iq3_xxs_zero 64
 #define iq3_xxs_scale(at, j, high) ODD_MULTIPLE(at, UNIT(at, 34 + 2 * PART_OF(j)) >> 12, 4.0f)

@@ -39,7 +39,9 @@
   ROW(iq4_nl, 32, 18)              \
   ROW(iq4_xs, 256, 136)            \
   ROW(mxfp4, 32, 17)               \
-  ROW(nvfp4, 64, 36)
+  ROW(nvfp4, 64, 36)               \
+  ROW(q1_0, 128, 18)               \
+  ROW(q2_0, 64, 18)
 
 /// Those of blocks.inc, whose codes are just some bits of the block.
 #define GPUD_PLAIN_BLOCK_DTYPES(ROW) \

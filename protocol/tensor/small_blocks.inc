@@ -4,7 +4,32 @@
 #define TWO_UNITS(at, i) (UNIT(at, i) | UNIT(at, (i) + 1) << 16)
 #define AS_FLOAT(bits) CAST(float, CAST(int, bits))
 
-// In the first three, each 32 bytes hold 128 values, as four runs of 32 from the low bits up.
+// A part is 32 values. These number a part in its block, and a word of codes and eight values in that.
+#define PART_OF(j) ((j) / 16)
+#define QUAD_OF(j, word, high) ((j) % 16 / 4 + (word) + 4 * (high))
+#define OCTET_OF(j, word, high) (QUAD_OF(j, word, high) / 2)
+#define QUAD_BYTE(at, j, word, high) BYTE_AT(at, 2 + 8 * PART_OF(j) + QUAD_OF(j, word, high))
+
+// The scale, then a bit for each value, which is set if it is positive.
+#define q1_0_apart 16
+#define q1_0_zero 1
+#define q1_0_scale q4_0_scale
+#define q1_0_bias q4_0_bias
+#define q1_0_codes(at, j, word, high) \
+  (FIFTH_BITS(UNIT(at, 1 + 2 * PART_OF(j) + (high)) >> 4 * QUAD_OF(j, word, 0)) >> 3)
+
+// The scale, then a byte for every four values.
+FUNCTION uint spread_pairs(uint pairs) {
+  uint halves = pairs | pairs << 12;
+  return (halves | halves << 6) & 0x03030303u;
+}
+#define q2_0_apart 16
+#define q2_0_zero 1
+#define q2_0_scale q4_0_scale
+#define q2_0_bias q4_0_bias
+#define q2_0_codes(at, j, word, high) spread_pairs(QUAD_BYTE(at, j, word, high))
+
+// In the next three, each 32 bytes hold 128 values, as four runs of 32 from the low bits up.
 #define PAIR_UNIT(j) ((j) / 64 * 16 + (j) % 32 / 2)
 #define PAIRS(word, j, high) ((word) >> ((j) / 32 % 2 * 4 + 2 * (high)) & 0x03030303u)
 #define SIXTEENTH(j, high) (FIRST_VALUE(32, j, high) / 16)

@@ -33,6 +33,8 @@ void visit_fields(T& of, Visit& visit) {
     visit(of.buffer);
   } else if constexpr (is_same_v<T, Write>) {
     visit(of.buffer, of.offset, of.size);
+  } else if constexpr (is_same_v<T, WriteCompressed>) {
+    visit(of.write, of.compressed_size);
   } else if constexpr (is_same_v<T, Apply> || is_same_v<T, ApplyStatement>) {
     visit(of.op, limited(of.inputs, max_op_inputs, "inputs for one op"), of.output,
           limited(of.attributes.items, max_op_attributes, "attributes for one op"));

@@ -249,10 +249,8 @@ auto decode_as(const Frame& frame) {
 void check_payload_is_used_up(const Request& request, uint64_t payload_size) {
   uint64_t written = 0;
   if (const auto* batch = std::get_if<Batch>(&request)) {
-    for (const Command& command : batch->commands) {
-      const auto* write = std::get_if<Write>(&command);
-      if (write) written += std::min(write->size, payload_size + 1);  // so the sum cannot wrap
-    }
+    for (const Command& command : batch->commands)
+      written += std::min(payload_size_of(command), payload_size + 1);  // so the sum cannot wrap
   }
   if (written != payload_size) {
     fail(ErrorKind::protocol, "a frame's writes do not add up to its payload of ", payload_size,

@@ -199,12 +199,14 @@ struct Welcome {
 #   17 takeProfile: ticket
 #        Answered by one or more `profile` parts, with the launches that were noted and not yet taken,
 #        oldest first. If it fails, a result with the error ends the answer.
+#   18 writeCompressed: buffer, offset, size, compressed size
+#        As `write`, of at most 256 KiB. The payload's next bytes are an LZ4 block that holds them.
 #
 #   A tensor is a choice of a view or, for an input or an argument, a number:
 #    0 view: buffer, DType, offset, [extent], [stride]
 #        Element (i, j, ...) lies at byte offset + (i * stride 0 + j * stride 1 + ...) * the dtype's
 #        size. There are at most 8 extents, and as many strides, which may be zero or negative. The
-#        offset is a multiple of the dtype's size; for blocks, of the largest of 16, 4 and 2 that
+#        offset is a multiple of the dtype's size; for blocks, of the largest of 16, 4, 2 and 1 that
 #        divides that.
 #    1 Bool
 #    2 Int64
@@ -302,7 +304,7 @@ enum DType {
   u8 @7;
   bool @8;  # One byte; anything but 0 is true.
 
-  # An element of these is a block of 32 values, or for the last three 256, as in blocks.inc.
+  # An element of these is a block of values, as in GGUF files. protocol/tensor/dtype.hpp has their sizes.
   q40 @9;
   q50 @10;
   q51 @11;
@@ -310,6 +312,24 @@ enum DType {
   q4k @13;
   q5k @14;
   q6k @15;
+  q41 @16;
+  q2k @17;
+  q3k @18;
+  tq10 @19;
+  tq20 @20;
+  iq1s @21;
+  iq1m @22;
+  iq2xxs @23;
+  iq2xs @24;
+  iq2s @25;
+  iq3xxs @26;
+  iq3s @27;
+  iq4nl @28;
+  iq4xs @29;
+  mxfp4 @30;
+  nvfp4 @31;
+  q10 @32;
+  q20 @33;
 }
 
 struct Error {

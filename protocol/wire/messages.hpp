@@ -42,6 +42,11 @@ struct Write {
   uint64_t size;
 };
 
+struct WriteCompressed {
+  Write write;
+  uint64_t compressed_size;
+};
+
 struct Apply {
   Op op;
   std::vector<TensorRef> inputs;
@@ -124,9 +129,22 @@ struct TakeProfile {
 };
 
 /// In the order of their numbers on the wire.
-using Command =
-    std::variant<Allocate, Release, Write, Apply, Read, Sync, Define, Replay, Forget, SetFusion,
-                 Count, SetTiming, Verify, Load, Store, Reserve, SetProfiling, TakeProfile>;
+using Command = std::variant<Allocate, Release, Write, Apply, Read, Sync, Define, Replay, Forget,
+                             SetFusion, Count, SetTiming, Verify, Load, Store, Reserve,
+                             SetProfiling, TakeProfile, WriteCompressed>;
+
+/// Null unless it is one, compressed or not.
+inline const Write* write_in(const Command& command) {
+  const auto* compressed = std::get_if<WriteCompressed>(&command);
+  return compressed ? &compressed->write : std::get_if<Write>(&command);
+}
+
+/// How much of its frame's payload the command takes.
+inline uint64_t payload_size_of(const Command& command) {
+  if (const auto* write = std::get_if<Write>(&command)) return write->size;
+  const auto* compressed = std::get_if<WriteCompressed>(&command);
+  return compressed ? compressed->compressed_size : 0;
+}
 
 struct Greeting {
   uint16_t protocol = protocol_version;

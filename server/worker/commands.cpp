@@ -9,7 +9,7 @@ std::optional<TensorRef> output_of(const Command& command) {
     return apply->output.scalar ? std::nullopt : std::optional(apply->output);
   }
   if (const auto* load = std::get_if<Load>(&command)) return bytes_of(load->weight);
-  const auto* write = std::get_if<Write>(&command);
+  const Write* write = write_in(command);
   if (write) return bytes_of(write->buffer, write->offset, write->size);
   return std::nullopt;
 }
@@ -17,10 +17,10 @@ std::optional<TensorRef> output_of(const Command& command) {
 std::string_view name_of(const Command& command) {
   const auto* apply = std::get_if<Apply>(&command);
   if (apply && static_cast<size_t>(apply->op) < op_count()) return info(apply->op).name;
-  constexpr std::array names{"allocate", "release",       "write",       "apply",  "read",
-                             "sync",     "define",        "replay",      "forget", "set_fusion",
-                             "count",    "set_timing",    "verify",      "load",   "store",
-                             "reserve",  "set_profiling", "take_profile"};
+  constexpr std::array names{"allocate", "release",       "write",        "apply",  "read",
+                             "sync",     "define",        "replay",       "forget", "set_fusion",
+                             "count",    "set_timing",    "verify",       "load",   "store",
+                             "reserve",  "set_profiling", "take_profile", "write"};
   static_assert(names.size() == std::variant_size_v<Command>);
   return names[command.index()];
 }

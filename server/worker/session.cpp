@@ -4,6 +4,7 @@
 
 #include "base/overloaded.hpp"
 #include "protocol/wire/codec.hpp"
+#include "protocol/wire/compression.hpp"
 #include "server/process/log.hpp"
 #include "server/worker/commands.hpp"
 
@@ -91,7 +92,7 @@ Progress Session::advance(Turn& turn) {
   }
   const Progress progress = advance_command(command, turn);
   if (progress != Progress::done) return progress;
-  if (const auto* write = std::get_if<Write>(&command)) payload_used_ += write->size;
+  payload_used_ += payload_size_of(command);
   has_begun_ = false;
   replay_.reset();
   transfer_.reset();
@@ -220,7 +221,7 @@ Area Session::area_of(const TensorRef& bytes) {
 Progress Session::complete(const Command& command, Turn& turn) {
   if (const auto bytes = download_of(command); bytes && !bytes->view.empty())
     buffers_.at(bytes->buffer).note_defined(footprint(bytes->view).end);
-  if (const auto* write = std::get_if<Write>(&command)) return complete_write(*write, turn);
+  if (write_in(command) != nullptr) return complete_write(command, turn);
   if (const auto* read = std::get_if<Read>(&command)) return complete_read(*read, turn);
   if (const Weight* weight = weight_of(command)) {
     const auto* load = std::get_if<Load>(&command);
@@ -256,20 +257,26 @@ double Session::seconds_to_move(uint64_t size, bool is_bulk) const {
   return static_cast<double>(size) * seconds_per_byte;
 }
 
-Progress Session::complete_write(const Write& upload, Turn& turn) {
-  if (upload.size > 0 &&
-      !turn.admit(seconds_to_move(upload.size, upload.size >= transfer_chunk_size)))
+Progress Session::complete_write(const Command& command, Turn& turn) {
+  const uint64_t size = write_in(command)->size;
+  if (size > 0 && !turn.admit(seconds_to_move(size, size >= transfer_chunk_size)))
     return Progress::out_of_time;
-  write(upload);
+  write(command);
   return Progress::done;
 }
 
-void Session::write(const Write& upload) {
+void Session::write(const Command& command) {
+  const Write& upload = *write_in(command);
   if (upload.size == 0) return;
+  ConstBytes data{delivery_->frame.payload().data + payload_used_, payload_size_of(command)};
+  std::vector<std::byte> expanded;
+  if (std::holds_alternative<WriteCompressed>(command)) {
+    expanded = decompressed(data, upload.size);
+    data = {expanded.data(), expanded.size()};
+  }
   const TensorRef bytes = bytes_of(upload.buffer, upload.offset, upload.size);
   const Area target = area_of(bytes);
-  bench_.device.write(*target.memory, target.offset,
-                      {delivery_->frame.payload().data + payload_used_, upload.size});
+  bench_.device.write(*target.memory, target.offset, data);
   note_written(bytes);
 }
 

@@ -84,8 +84,8 @@ class Session {
   /// Does what follows that.
   Progress complete(const Command& command, Turn& turn);
   double seconds_to_move(uint64_t size, bool is_bulk) const;
-  Progress complete_write(const Write& write, Turn& turn);
-  void write(const Write& write);
+  Progress complete_write(const Command& command, Turn& turn);
+  void write(const Command& command);
   void note_written(const TensorRef& bytes);
   Progress complete_read(const Read& read, Turn& turn);
   Progress complete_verify(const Verify& verify, Turn& turn);

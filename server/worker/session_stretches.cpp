@@ -78,7 +78,7 @@ void Session::upload_early(size_t position) {
   const auto& upload = std::get<Write>(commands()[position + 1]);
   buffers_.allocate(std::get<Allocate>(commands()[position]));
   try {
-    write(upload);
+    write(commands()[position + 1]);
   } catch (const std::exception&) {
     buffers_.release(upload.buffer);
     throw;

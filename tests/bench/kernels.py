@@ -96,12 +96,24 @@ def streaming(device):
 def quantized(device):
     side, shape = 32768, (65536, 4096)
     copy = in_torch(lambda _, a, b: a.copy_(b), shape, shape)
+    for dtype in (gpud.q4_0, gpud.q5_0, gpud.q5_1, gpud.q8_0, gpud.q4_k, gpud.q5_k, gpud.q6_k):
+        seconds, copying = timed(workloads.quantized_matvec(device, side, dtype), copy)
+        size = side * side // dtype.block_length * dtype.itemsize
+        rates = 1e-12 * size / seconds, 1e-12 * 2**31 / copying
+        yield ratio(f"{dtype} times vector, 32768²", device, "copy", 0.6, *rates, "TB/s")
+
+
+def block_types(device):
+    """Types of few bits are bound by decoding, so these are compared by their weights."""
+    side = 8192 if device.info.id.startswith("cpu") else 32768
+    usual = workloads.quantized_matvec(device, side, gpud.q4_k, fast=True)
     for dtype in gpud.DType:
-        if dtype.block_length > 1:
-            seconds, copying = timed(workloads.quantized_matvec(device, side, dtype), copy)
-            size = side * side // dtype.block_length * dtype.itemsize
-            rates = 1e-12 * size / seconds, 1e-12 * 2**31 / copying
-            yield ratio(f"{dtype} times vector, 32768²", device, "copy", 0.6, *rates, "TB/s")
+        if dtype.block_length > 1 and dtype != gpud.q4_k:
+            seconds = timed(workloads.quantized_matvec(device, side, dtype, fast=True), usual)
+            rates = [1e-12 * side * side / each for each in seconds]
+            yield ratio(
+                f"{dtype} times vector, {side}²", device, "q4_k", 0.5, *rates, "T weights/s"
+            )
 
 
 def attention(device):
@@ -146,6 +158,7 @@ GPU_PARTS = {
     "odd": odd_matmuls,
     "streaming": streaming,
     "quantized": quantized,
+    "types": block_types,
     "attention": attention,
 }
-CPU_PARTS = {"cpu": on_cpu}
+CPU_PARTS = {"cpu": on_cpu, "types": block_types}

@@ -25,10 +25,25 @@ class Llama:
     heads: int = 32
     key_heads: int = 8
     vocabulary: int = 128256
+    architecture: str = "llama"
+    head_size: int = 128
+    experts: int = 0
+    experts_used: int = 0
 
 
 LLAMA_3_8B = Llama(depth=32, width=4096, hidden=14336, shares_embeddings=False)
-LLAMA_3_2_1B = Llama(depth=16, width=2048, hidden=8192, shares_embeddings=True)
+LLAMA_3_2_1B = Llama(depth=16, width=2048, hidden=8192, shares_embeddings=True, head_size=64)
+QUARTER_OF_QWEN3_30B = Llama(
+    depth=12,
+    width=2048,
+    hidden=768,
+    shares_embeddings=False,
+    key_heads=4,
+    vocabulary=151936,
+    architecture="qwen3moe",
+    experts=128,
+    experts_used=8,
+)
 
 
 @cache
@@ -47,8 +62,10 @@ def random_blocks(kind):
 def llama_tensors(model, recipe):
     """The type and shape of each. Q4_K stands for the mixture that llama.cpp calls Q4_K_M."""
     finer = Type.Q6_K if recipe == Type.Q4_K else recipe
-    square, norm = (model.width, model.width), (Type.F32, (model.width,))
-    keys = (model.width // model.heads * model.key_heads, model.width)
+    norm = (Type.F32, (model.width,))
+    queries = (model.head_size * model.heads, model.width)
+    keys = (model.head_size * model.key_heads, model.width)
+    stack, suffix = ((model.experts,), "_exps") if model.experts else ((), "")
     embeddings = (model.vocabulary, model.width)
     tensors = {"token_embd": (finer, embeddings), "output_norm": norm}
     if not model.shares_embeddings:
@@ -59,21 +76,26 @@ def llama_tensors(model, recipe):
         mixed = finer if is_finer else recipe
         layer = {
             "attn_norm": norm,
-            "attn_q": (recipe, square),
+            "attn_q": (recipe, queries),
             "attn_k": (recipe, keys),
             "attn_v": (mixed, keys),
-            "attn_output": (recipe, square),
+            "attn_output": (recipe, queries[::-1]),
             "ffn_norm": norm,
-            "ffn_gate": (recipe, (model.hidden, model.width)),
-            "ffn_up": (recipe, (model.hidden, model.width)),
-            "ffn_down": (mixed, (model.width, model.hidden)),
+            f"ffn_gate{suffix}": (recipe, (*stack, model.hidden, model.width)),
+            f"ffn_up{suffix}": (recipe, (*stack, model.hidden, model.width)),
+            f"ffn_down{suffix}": (mixed, (*stack, model.width, model.hidden)),
         }
+        if model.experts:
+            layer["ffn_gate_inp"] = (Type.F32, (model.experts, model.width))
+            layer |= dict.fromkeys(("attn_q_norm", "attn_k_norm"), (Type.F32, (model.head_size,)))
         tensors |= {f"blk.{number}.{name}": tensor for name, tensor in layer.items()}
     return tensors
 
 
 @cache
 def weights(kind, shape):
+    if kind == Type.F32 and len(shape) > 1:  # a router, which must spread the tokens
+        return np.random.default_rng(17).standard_normal(shape, "f4") / 64
     if kind == Type.F32:
         return np.ones(shape, "f4")
     stored = shape if kind == Type.F16 else gguf.quant_shape_to_byte_shape(shape, kind)
@@ -81,7 +103,7 @@ def weights(kind, shape):
 
 
 def write_llama(model, recipe, path):
-    writer = gguf.GGUFWriter(path, "llama")
+    writer = gguf.GGUFWriter(path, model.architecture)
     writer.add_tokenizer_model("none")
     writer.add_vocab_size(model.vocabulary)
     writer.add_context_length(16384)
@@ -90,6 +112,12 @@ def write_llama(model, recipe, path):
     writer.add_feed_forward_length(model.hidden)
     writer.add_head_count(model.heads)
     writer.add_head_count_kv(model.key_heads)
+    writer.add_key_length(model.head_size)
+    writer.add_value_length(model.head_size)
+    if model.experts:
+        writer.add_expert_count(model.experts)
+        writer.add_expert_used_count(model.experts_used)
+        writer.add_expert_feed_forward_length(model.hidden)
     writer.add_layer_norm_rms_eps(1e-5)
     for name, (kind, shape) in llama_tensors(model, recipe).items():
         writer.add_tensor(f"{name}.weight", weights(kind, shape), raw_dtype=kind)
@@ -102,6 +130,7 @@ WRITERS = {
     "8B Q8_0": partial(write_llama, LLAMA_3_8B, Type.Q8_0),
     "8B f16": partial(write_llama, LLAMA_3_8B, Type.F16),
     "1B Q4_K_M": partial(write_llama, LLAMA_3_2_1B, Type.Q4_K),
+    "MoE Q4_K_M": partial(write_llama, QUARTER_OF_QWEN3_30B, Type.Q4_K),
     "Whisper base": partial(tiny_models.write_whisper, depths=(6, 6), tokens=220, width=512),
     "Whisper medium": partial(tiny_models.write_whisper, depths=(24, 24), tokens=220, width=1024),
 }

@@ -34,6 +34,7 @@ LLAMA_TESTS = {
     "8B Q8_0": dict.fromkeys((GENERATING, PROMPT), USUAL),
     "8B f16": dict.fromkeys((GENERATING, PROMPT), USUAL),
     "1B Q4_K_M": dict.fromkeys((GENERATING, PROMPT), (1.0, 0.8, 0.7)),
+    "MoE Q4_K_M": {GENERATING: (0.9, 0.7, 0.7), PROMPT: (0.7, 0.5, 0.5)},
 }
 WHISPER_TESTS = {
     "encode": ("encoding", (1.0, 0.9, 0.7)),

@@ -64,17 +64,19 @@ def matmul(device, side, dtype, transposed=""):
     )
 
 
-def quantized_matvec(device, side, dtype):
-    """Every 16 bits of the weight are a small f16, so its factors are finite wherever they lie."""
-    units = side // dtype.block_length * dtype.itemsize // 2
-    rows = numpy.random.default_rng(1).integers(0x1000, 0x3000, (1024, units), "u2").view("u1")
+def quantized_matvec(device, side, dtype, fast=False):
+    """Any byte or two of the weight make a small factor, so those are finite wherever they lie."""
+    size = side // dtype.block_length * dtype.itemsize
+    least, most = (0x70, 0x80) if dtype == gpud.mxfp4 else (0x10, 0x30)
+    rows = numpy.random.default_rng(1).integers(least, most, (1024, size), "u1")
     weight = gpud.take(device.asarray(rows, dtype=dtype), numpy.arange(side) % 1024, axis=0)
     x, some = random(device, (side,)), sample(side)
 
     def verify(y):
-        check(y[some], exact(gpud.dequantize(weight[some])) @ exact(x), gpud.float32)
+        expected = exact(gpud.dequantize(weight[some])) @ exact(x)
+        check(y[some], expected, gpud.bfloat16 if fast else gpud.float32)
 
-    return contender(lambda: gpud.quantized_matmul(x, weight), verify, device)
+    return contender(lambda: gpud.quantized_matmul(x, weight, fast=fast), verify, device)
 
 
 def matvec(device, side, transposed):

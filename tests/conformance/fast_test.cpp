@@ -8,8 +8,7 @@ namespace {
 
 TEST_CASE("fast products with every quantized dtype are within their rounding", "[kernels]") {
   FOR_EACH_DEVICE();
-  for (const DType dtype : all_dtypes()) {
-    if (!is_quantized(dtype)) continue;
+  for (const DType dtype : quantized_dtypes(2)) {
     check_quantized(rig, dtype, 2, 67, 1280);
     if (needs_gpu()) {
       for (const int64_t count : {5, 40, 200}) check_quantized(rig, dtype, count, 301, 1280);

@@ -7,12 +7,6 @@
 namespace gpud::test {
 namespace {
 
-std::vector<DType> quantized_dtypes() {
-  std::vector<DType> dtypes = all_dtypes();
-  std::erase_if(dtypes, std::not_fn(is_quantized));
-  return dtypes;
-}
-
 Array vectors_for(Rig& rig, const Array& weight, Shape shape, DType dtype = DType::f32) {
   shape.push_back(weight.shape.back() * values_in_block(weight.dtype));
   return rig.random_array(dtype, shape);
@@ -20,7 +14,7 @@ Array vectors_for(Rig& rig, const Array& weight, Shape shape, DType dtype = DTyp
 
 TEST_CASE("every quantized dtype is decoded exactly, and multiplied", "[kernels]") {
   FOR_EACH_DEVICE();
-  for (const DType dtype : quantized_dtypes()) {
+  for (const DType dtype : quantized_dtypes(0)) {
     for (const Call& call : sample_calls(rig.random, dtype)) check_call(rig, call);
     // Longer than a step of all the lanes, and than a chunk on the CPU.
     const Array weight = rig.random_array(dtype, {5, 2304 / values_in_block(dtype)});
@@ -30,7 +24,7 @@ TEST_CASE("every quantized dtype is decoded exactly, and multiplied", "[kernels]
 
 TEST_CASE("an infinity meets quantized weights as it meets their values", "[kernels]") {
   FOR_EACH_DEVICE();
-  for (const DType dtype : quantized_dtypes()) {
+  for (const DType dtype : quantized_dtypes(1)) {
     CAPTURE(name_of(dtype));
     const Tensor weight = rig.upload(rig.random_array(dtype, {5, 2304 / values_in_block(dtype)}));
     const std::vector<float> values = gpud::apply("dequantize", {weight}).to_vector<float>();

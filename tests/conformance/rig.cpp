@@ -46,6 +46,15 @@ std::vector<DType> Rig::sampled_dtypes(bool with_bool) {
   return {present[++samples_taken % present.size()]};  // f16 first, which has the most to go wrong
 }
 
+std::vector<DType> quantized_dtypes(size_t third) {
+  const bool samples = setting("GPUD_TEST_SAMPLE", "0") == "1";
+  std::vector<DType> dtypes = all_dtypes();
+  std::erase_if(dtypes, [&](DType dtype) {
+    return !is_quantized(dtype) || (samples && static_cast<size_t>(dtype) % 3 != third);
+  });
+  return dtypes;
+}
+
 std::vector<std::string> daemon_arguments(int kernel_cache_mib, int tuning_seconds) {
   std::vector<std::string> arguments{"--backends=" + backend(),
                                      "--kernel-cache=" + std::to_string(kernel_cache_mib),

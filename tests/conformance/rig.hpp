@@ -18,6 +18,9 @@
 
 namespace gpud::test {
 
+/// All of them, or in a sample that third of them, from 0 to 2.
+std::vector<DType> quantized_dtypes(size_t third);
+
 /// What every case starts with; see FOR_EACH_DEVICE.
 struct Rig {
   explicit Rig(const std::string& id);

@@ -127,6 +127,14 @@ TEST_CASE_METHOD(ThreeBuffers, "an error follows the data until that is overwrit
   CHECK_NOTHROW(peer.run({copy(floats(y), floats(x)), read(y)}));
 }
 
+TEST_CASE_METHOD(ThreeBuffers, "a compressed write that cannot be expanded spoils its target") {
+  CHECK_ERROR(peer.run({WriteCompressed{{x, 0, 64}, 8}, read(x)}, 8), "invalid",
+              "not an LZ4 block");
+  CHECK_ERROR(peer.run({Allocate{4, 1 << 20}, WriteCompressed{{4, 0, 1 << 20}, 8}, read(4)}, 8),
+              "invalid", "at most 262144 bytes");
+  CHECK_NOTHROW(peer.run({Write{x, 0, 64}, read(x)}, 64));
+}
+
 TEST_CASE_METHOD(ThreeBuffers, "a failed allocation is reported by whatever needed it") {
   CHECK_ERROR(peer.run({Allocate{4, UINT64_MAX}, copy(floats(y), floats(4)), Release{4}, read(y)}),
               "out_of_memory", "allocate (command 5): ");

@@ -126,6 +126,7 @@ std::vector<std::string> seeds() {
                         program, Replay{1, {x}}, Replay{1, {x}}, Replay{1, {x}},
                         Store{{1, 0, 16, {}}}, Forget{1}, Sync{1}}};
   all.push_back(bytes_of(encode(stateful, 16), 1));
+  all.push_back(bytes_of(encode(Batch{{Allocate{1, 16}, WriteCompressed{{1, 0, 16}, 8}}}, 8), 1));
   const Batch profiled{{Allocate{1, 16}, program, SetProfiling{true}, Reserve{1, {1, {x}}, false},
                         Reserve{2, {1, {x}}, true}, SetProfiling{false}, TakeProfile{3},
                         Count{4, Counter::plans_built}}};

@@ -19,7 +19,7 @@ TEST_CASE_METHOD(Shared, "a part of a result is set in place") {
 }
 
 TEST_CASE_METHOD(Shared, "a result that the CPU had to compute is written there") {
-  const auto on_cpu = [&] { return ggml_elu(c, ones()); };
+  const auto on_cpu = [&] { return ggml_diag_mask_zero(c, ones(), 4); };
   REQUIRE(!accepts(on_cpu()));
   ggml_tensor* set = ggml_set_1d_inplace(c, on_cpu(), vector({7, 7}), sizeof(float));
   CHECK(schedule(ggml_mul(c, set, vector({2}))) == Values{2, 14, 14, 2});
@@ -41,7 +41,7 @@ TEST_CASE_METHOD(Shared, "a copy to a new tensor that the plugin cannot make is 
 
 TEST_CASE("a write in place that cannot be done fails its graph by name, and the next one works") {
   using Make = ggml_tensor* (*)(Shared&);
-  const Make to_a_result = [](Shared& s) { return ggml_elu_inplace(s.c, s.ones()); };
+  const Make to_a_result = [](Shared& s) { return ggml_diag_mask_zero_inplace(s.c, s.ones(), 4); };
   const Make to_a_cache = [](Shared& s) {
     return ggml_set_rows(s.c, s.tensor(GGML_TYPE_MXFP4, {32, 2}), s.floats({32}),
                          s.indices({1}, {1}));
@@ -55,7 +55,7 @@ TEST_CASE("a write in place that cannot be done fails its graph by name, and the
     return ggml_mul(s.c, view, s.weight({3}));
   };
   const auto [make, op] =
-      GENERATE_COPY(std::pair(to_a_result, "ELU"), std::pair(to_a_cache, "SET_ROWS"),
+      GENERATE_COPY(std::pair(to_a_result, "DIAG_MASK_ZERO"), std::pair(to_a_cache, "SET_ROWS"),
                     std::pair(drawn_to_the_cpu, "ADD"), std::pair(copied_too_early, "NEG"));
   const Outcome outcome = in_child([make_node = make] {
     Shared shared;

@@ -21,13 +21,20 @@ def embed(model, prompt, *options, env=None, devices="GPUD0"):
             env=env,
         )
         saved = Path(folder, f"llamacpp-{model.name}-embeddings.bin")
-        result.values = np.fromfile(saved, "f4") if saved.exists() else None
+        result.values = None
+        if saved.exists():
+            tokens = saved.with_name(f"{saved.stem}-tokens.bin").stat().st_size // 4
+            result.values = np.fromfile(saved, "f4").reshape(tokens, -1)
     return result
 
 
-def check_same(actual, expected):
+def check_same(actual, expected, tolerance=0.01, spare_tokens=0):
+    """The `spare_tokens` that differ most are left out."""
     assert (actual.returncode, expected.returncode) == (0, 0), actual.stderr + expected.stderr
-    assert np.linalg.norm(actual.values - expected.values) < 0.01 * np.linalg.norm(expected.values)
+    squares = np.sort(((actual.values - expected.values) ** 2).sum(axis=1))
+    assert np.isfinite(squares).all()
+    error = squares[: len(squares) - spare_tokens].sum() ** 0.5 / np.linalg.norm(expected.values)
+    assert error < tolerance, error
 
 
 def decode(model, tokens, *options, env, devices="GPUD0"):

@@ -35,11 +35,11 @@ TEST_CASE_METHOD(Ops, "element-wise ops are tiled, strided and in place") {
   CHECK(compare({ggml_clamp(c, ggml_neg(c, x), -0.5, 0.25)}) < single);
   CHECK(compare({ggml_log(c, ggml_sqrt(c, ggml_sqr(c, x)))}) < single);
   for (const auto op :
-       {ggml_abs,       ggml_sgn,         ggml_tanh,     ggml_relu,           ggml_sigmoid,
-        ggml_gelu_erf,  ggml_silu,        ggml_exp,      ggml_floor,          ggml_ceil,
-        ggml_sin,       ggml_cos,         ggml_swiglu,   ggml_swiglu_swapped, ggml_reglu,
-        ggml_geglu_erf, ggml_sum_rows,    ggml_mean,     ggml_expm1,          ggml_step,
-        ggml_softplus,  ggml_hardsigmoid, ggml_hardswish}) {
+       {ggml_elu,     ggml_abs,       ggml_sgn,         ggml_tanh,     ggml_relu,
+        ggml_sigmoid, ggml_gelu_erf,  ggml_silu,        ggml_exp,      ggml_floor,
+        ggml_ceil,    ggml_sin,       ggml_cos,         ggml_swiglu,   ggml_swiglu_swapped,
+        ggml_reglu,   ggml_geglu_erf, ggml_sum_rows,    ggml_mean,     ggml_expm1,
+        ggml_step,    ggml_softplus,  ggml_hardsigmoid, ggml_hardswish}) {
     CHECK(compare({op(c, x)}) < single);
   }
   CHECK(compare({ggml_leaky_relu(c, x, 0.25, false)}) < single);
@@ -279,6 +279,44 @@ TEST_CASE_METHOD(Ops, "attention with shared heads, masks and quantized caches")
   }
 }
 
+TEST_CASE_METHOD(Ops, "linear attention, by the token and in chunks") {
+  constexpr int64_t features = 64, heads = 2, sequences = 2;
+  const int64_t tokens = GENERATE(1, 5, 49, 150);
+  const auto step = [&] { return floats({features, heads, tokens * sequences}); };
+  const auto unit = [&] { return ggml_l2_norm(c, step(), 0); };
+  const auto state = [&] { return floats({features * features * heads, sequences}); };
+  // Some decays are exactly 0, and some near 1.
+  const auto decays = [&] { return ggml_clamp(c, ggml_scale_bias(c, step(), 4, 3.5), 0, 0.99F); };
+  CHECK(compare({ggml_gated_linear_attn(c, step(), step(), step(), decays(), state(), 0.5)}) <
+        single);
+  CHECK(compare({ggml_rwkv_wkv6(c, step(), step(), step(), floats({features, heads}), decays(),
+                                state())}) < single);
+  CHECK(compare({ggml_rwkv_wkv7(c, step(), decays(), step(), step(), unit(), unit(), state())}) <
+        single);
+}
+
+TEST_CASE_METHOD(Ops, "transposed convolutions, whose windows overlap, meet or leave gaps") {
+  for (const int stride : {1, 2, 5, 7})
+    CHECK(compare({ggml_conv_transpose_1d(c, floats({5, 3, 4}), floats({9, 4}), stride, 0, 1)}) <
+          single);
+}
+
+TEST_CASE_METHOD(Ops, "blocks are joined, and so are types that the plugin does not compute with") {
+  for (int axis = 0; axis < 4; ++axis) {
+    // The CPU of some versions of ggml cannot join blocks.
+    const auto values = [&](ggml_tensor* x) { return ggml_cast(c, x, GGML_TYPE_F32); };
+    ggml_tensor* first = tensor(GGML_TYPE_Q8_0, {64, 2, 3, 2});
+    ggml_tensor* second = tensor(GGML_TYPE_Q8_0, {64, 2, 3, 2});
+    ggml_tensor* actual = values(ggml_concat(c, first, second, axis));
+    ggml_tensor* expected = ggml_concat(c, values(first), values(second), axis);
+    REQUIRE(compute(plan({actual, expected})) == GGML_STATUS_SUCCESS);
+    CHECK(read(actual) == read(expected));
+  }
+  ggml_tensor* places =
+      ggml_concat(c, indices({2}, {3, 0}, GGML_TYPE_I64), indices({1}, {1}, GGML_TYPE_I64), 0);
+  CHECK(compare({ggml_set_rows(c, floats({8, 4}), floats({8, 3}), places)}) == 0);
+}
+
 TEST_CASE_METHOD(Ops, "windows for convolutions") {
   ggml_tensor* taps = tensor(GGML_TYPE_F16, {3, 4, 5});
   CHECK(compare({ggml_conv_1d_ph(c, taps, floats({21, 4}), 2, 1)}) < single);
@@ -294,8 +332,8 @@ TEST_CASE_METHOD(Ops, "what has no translation is declined") {
   CHECK(accepts(ggml_mul_mat(c, long_blocks, x)));
   CHECK(!accepts(ggml_cpy(c, x, long_blocks)));
   CHECK(!accepts(ggml_mul_mat(c, ggml_new_tensor_2d(c, GGML_TYPE_Q8_K, 256, 2), x)));
-  CHECK(!accepts(ggml_elu(c, x)));
-  CHECK(compute(plan({ggml_elu(c, x)})) == GGML_STATUS_FAILED);
+  CHECK(!accepts(ggml_diag_mask_zero(c, x, 0)));
+  CHECK(compute(plan({ggml_diag_mask_zero(c, x, 0)})) == GGML_STATUS_FAILED);
   CHECK(compare({ggml_neg(c, x)}) == 0);
 }
 

@@ -1,6 +1,7 @@
 // What travels, and when the plugin waits.
 
 #include <bit>
+#include <numeric>
 
 #include "faults/proxy.hpp"
 #include "ggml/graphs.hpp"
@@ -42,6 +43,49 @@ TEST_CASE_METHOD(Proxied, "a decoder whose cache grows sends only what moves") {
     const bool has_moved = position > 0;
     const bool has_settled = grows ? token >= 3 : token % 4 > 0;
     if (has_settled) CHECK(proxy.carried() - before < (has_moved ? 2000 : 800));
+  }
+}
+
+TEST_CASE_METHOD(Proxied, "an input that comes again is not sent, though graphs overwrite it") {
+  constexpr size_t length = 100'000;
+  ggml_tensor* input = ggml_new_tensor_1d(c, GGML_TYPE_F32, length);
+  ggml_set_input(input);
+  ggml_tensor* result = ggml_neg_inplace(c, input);
+  ggml_cgraph* graph = graphs.plan({result});
+  std::mt19937 random(1);
+  // There are more rounds than the device's store has room for.
+  for (int round = 0; round < 12; ++round) {
+    Values values(length), expected(length);
+    std::ranges::generate(values, [&] { return std::normal_distribution<float>()(random); });
+    for (int time = 0; time < 4; ++time) {
+      if (time == 3) values.back() += 1;
+      std::ranges::transform(values, expected.begin(), std::negate());
+      const size_t before = proxy.carried();
+      ggml_backend_tensor_set(input, values.data(), 0, ggml_nbytes(input));
+      REQUIRE(graphs.compute(graph) == GGML_STATUS_SUCCESS);
+      CHECK((read(result) == expected));
+      const size_t sent = proxy.carried() - before - ggml_nbytes(result);
+      CHECK((sent < 2000) == (time == 2));
+    }
+  }
+}
+
+TEST_CASE_METHOD(Proxied, "a walk down the columns of a cache reads what is there now") {
+  constexpr size_t rows = 6, columns = 20, matrices = 2;
+  Values values(rows * columns * matrices);
+  std::iota(values.begin(), values.end(), 0);
+  ggml_tensor* cache = graphs.filled(GGML_TYPE_F32, {rows, columns, matrices}, values);
+  for (size_t row = 0; row < rows * matrices; ++row) {
+    if (row == 9) {
+      std::ranges::reverse(values);
+      ggml_backend_tensor_set(cache, values.data(), 0, ggml_nbytes(cache));
+    }
+    for (const auto& [first, count] : {std::pair(2, 3), {9, 3}, {19, 1}}) {
+      Values part(count);
+      const size_t start = row * columns + first;
+      ggml_backend_tensor_get(cache, part.data(), start * sizeof(float), count * sizeof(float));
+      CHECK(part == Values(&values[start], &values[start] + count));
+    }
   }
 }
 

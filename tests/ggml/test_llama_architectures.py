@@ -3,40 +3,64 @@
 import os
 
 import pytest
-import tiny_models
+from architectures import WRITERS
 from llama_programs import PROGRAMS, check_same, decode, embed
 from offloaded import counters_in, through
-from programs import BACKENDS, NEEDS_GPU
+from programs import BACKENDS, NEEDS_GPU, run
 
 # Software drivers take long to compile a model's kernels.
 APIS = BACKENDS if NEEDS_GPU or os.environ.get("GPUD_TEST_FULL") else ["cpu"]
 
+# An architecture, then perhaps a type for its weights, and after a slash one for its cache.
+CASES = [
+    *WRITERS,
+    "gpt-oss MXFP4_MOE",
+    *(f"llama {recipe}" for recipe in ("Q2_K", "Q3_K_M", "Q4_1", "IQ3_S", "IQ4_XS", "TQ1_0")),
+    "gemma3/q8_0",
+    "llama/q4_1",
+    "llama/iq4_nl",
+]
 
-@pytest.fixture(scope="module", params=["llama3", "qwen3vl", "qwen35"])
-def model(request, tmp_path_factory):
-    path = tmp_path_factory.mktemp("models") / request.param
-    getattr(tiny_models, f"write_{request.param}")(path)
-    return path
+
+@pytest.fixture(scope="module", params=CASES)
+def case(request, tmp_path_factory):
+    """A model, its options, and the error that its types allow."""
+    weights, _, cache = request.param.partition("/")
+    architecture, _, recipe = weights.partition(" ")
+    path = tmp_path_factory.mktemp("models") / architecture
+    WRITERS[architecture](path)
+    if recipe:
+        run(PROGRAMS / "llama-quantize", path, path := path.with_name(recipe), recipe, check=True)
+    options = ["--cache-type-k", cache, "--cache-type-v", cache] if cache else []
+    return path, ["--flash-attn", "1", *options], 0.04 if recipe or cache else 0.01
 
 
 @pytest.mark.parametrize("api", APIS)
-def test_it_gives_the_values_of_its_cpu(model, daemon, api):
-    arguments = model, "A few words"
-    check_same(embed(*arguments, env=through(daemon, f"{api}:0")), embed(*arguments))
+@pytest.mark.parametrize("batch", [512, 1])
+def test_it_gives_the_values_of_its_cpu(case, daemon, api, batch):
+    model, options, tolerance = case
+    prompt = "Words enough for more than one chunk of a scan." if batch > 1 else "A few words"
+    arguments = model, prompt * 2, *options, "--ubatch-size", batch
+    # Rounding may settle a near tie between two experts either way.
+    spare_tokens = 2 if b"_exps." in model.read_bytes() else 0
+    actual = embed(*arguments, env=through(daemon, f"{api}:0"))
+    check_same(actual, embed(*arguments), tolerance, spare_tokens)
 
 
-def test_no_weight_or_op_stays_on_the_client(model, daemon):
+def test_no_weight_or_op_stays_on_the_client(case, daemon):
+    model, options, _ = case
     program = PROGRAMS / "llama-debug", "--model", model, "--prompt", "Hello", "--fit", "off"
-    result = daemon.ctl("exec", "--device", "cpu:0", "--", *program)
+    result = daemon.ctl("exec", "--device", "cpu:0", "--", *program, *options)
     assert result.returncode == 0, result.stderr
     remarks = [line for line in result.stderr.splitlines() if line.startswith("gpuctl: ")]
     assert remarks == []
 
 
-def test_a_token_costs_one_round_trip_and_few_bytes(model, daemon):
+def test_a_token_costs_one_round_trip_and_few_bytes(case, daemon):
+    model, options, _ = case
     env = through(daemon, report="counters")
     # The first run fills the daemon's cache of weights.
-    _, few, many = (counters_in(decode(model, n, "--flash-attn", 1, env=env)) for n in (1, 10, 60))
-    assert many["round_trips"] - few["round_trips"] == 50
+    _, few, many = (counters_in(decode(model, n, *options, env=env)) for n in (1, 10, 30))
+    assert many["round_trips"] - few["round_trips"] == 20
     for direction in ("bytes_sent", "bytes_received"):
-        assert many[direction] - few[direction] < 50 * 4096
+        assert many[direction] - few[direction] < 20 * 4096

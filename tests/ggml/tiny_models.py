@@ -10,21 +10,26 @@ WIDTH = 128
 HIDDEN = 256
 
 
+class Exact(tuple):
+    """The shape of a weight that converters leave in f32."""
+
+
 def random_weights(shapes):
     """Sized so that activations stay near 1. Matrices are f16, as converters leave them."""
     random = np.random.default_rng(14)
     for name, shape in shapes.items():
         noise = random.standard_normal(shape, np.float32)
-        if name.endswith(("norm.weight", "ln.weight", "ln_post.weight")):
+        if name.endswith(("norm.weight", "ln.weight", "ln_post.weight", "norm_2.weight")):
             yield name, 1 + noise / 8
         elif name.endswith("ssm_a"):
             yield name, -np.exp(noise)
         elif name == "rope_freqs.weight":
             yield name, np.exp(noise)
-        elif not name.endswith("weight") or "ssm_conv1d" in name:
+        elif not name.endswith("weight") or "ssm_conv1d" in name or isinstance(shape, Exact):
             yield name, noise / 4
         else:
-            yield name, (noise / np.sqrt(np.prod(shape[1:]))).astype("f2")
+            inputs = np.prod(shape[1:]) if "conv" in name else shape[-1]
+            yield name, (noise / np.sqrt(inputs)).astype("f2")
 
 
 def finish(writer):
@@ -34,30 +39,42 @@ def finish(writer):
     writer.close()
 
 
-def write_gguf(path, architecture, settings, layers, heads=2, quantization=None, shared=None):
-    """A language model whose tokens are bytes. Each key head serves two query heads."""
-    writer = gguf.GGUFWriter(path, architecture)
+def add_tokens(writer, count):
+    """Bytes, and then words that no text is cut into."""
     tokens = ["<unk>", "<s>", "</s>", "▁", *(f"<0x{byte:02X}>" for byte in range(256))]
+    words = [f"[{number}]" for number in range(len(tokens), count)]
     kinds = gguf.TokenType
     writer.add_tokenizer_model("llama")
     writer.add_add_space_prefix(False)
-    writer.add_token_list(tokens)
-    writer.add_token_types(
-        [kinds.UNKNOWN, kinds.CONTROL, kinds.CONTROL, kinds.NORMAL, *[kinds.BYTE] * 256]
-    )
-    writer.add_block_count(len(layers))
-    writer.add_context_length(1024)
-    writer.add_embedding_length(WIDTH)
-    writer.add_feed_forward_length(HIDDEN)
-    writer.add_head_count(heads)
-    writer.add_head_count_kv(heads // 2)
-    writer.add_layer_norm_rms_eps(1e-5)
-    for key, value in settings.items():
-        add = writer.add_array if isinstance(value, list) else writer.add_uint32
-        add(f"{architecture}.{key}", value)
+    writer.add_token_list(tokens + words)
+    first_kinds = [kinds.UNKNOWN, kinds.CONTROL, kinds.CONTROL, kinds.NORMAL]
+    writer.add_token_types(first_kinds + [kinds.BYTE] * 256 + [kinds.NORMAL] * len(words))
 
-    shapes = {"token_embd.weight": (len(tokens), WIDTH), "output_norm.weight": (WIDTH,)}
-    shapes |= shared or {}
+
+def write_gguf(
+    path, architecture, settings, layers, heads=2, quantization=None, shared=None, vocabulary=260
+):
+    """Each key head serves two query heads. A `shared` shape of None leaves that tensor out."""
+    writer = gguf.GGUFWriter(path, architecture)
+    add_tokens(writer, vocabulary)
+    (width,) = layers[0]["attn_norm.weight"]
+    usual = {
+        "block_count": len(layers),
+        "context_length": 1024,
+        "embedding_length": width,
+        "feed_forward_length": HIDDEN,
+        "attention.head_count": heads,
+        "attention.head_count_kv": heads // 2,
+        "attention.layer_norm_rms_epsilon": 1e-5,
+    }
+    if heads:
+        usual |= dict.fromkeys(("attention.key_length", "attention.value_length"), width // heads)
+    adders = {list: writer.add_array, int: writer.add_uint32, float: writer.add_float32}
+    for key, value in (usual | settings).items():
+        adders[type(value)](f"{architecture}.{key}", value)
+
+    shapes = {"token_embd.weight": (vocabulary, width), "output_norm.weight": (width,)}
+    shapes = {name: shape for name, shape in (shapes | (shared or {})).items() if shape}
     for number, layer in enumerate(layers):
         shapes |= {f"blk.{number}.{name}": shape for name, shape in layer.items()}
     for name, values in random_weights(shapes):
@@ -83,22 +100,9 @@ ATTENTION = {
 }
 
 
-def write_llama(path, depth=2, **options):
+def write_llama(path, depth=2, context=1024, **options):
     layer = FEED_FORWARD | ATTENTION | {"ffn_norm.weight": (WIDTH,)}
-    write_gguf(path, "llama", {}, [layer] * depth, **options)
-
-
-def write_llama3(path):
-    """Its rope has factors."""
-    write_llama(path, shared={"rope_freqs.weight": (WIDTH // 4,)})
-
-
-def write_qwen3vl(path):
-    """Its rope takes turns among three coordinates."""
-    settings = {"rope.dimension_sections": [12, 10, 10, 0], "n_deepstack_layers": 0}
-    norms = dict.fromkeys(("attn_q_norm.weight", "attn_k_norm.weight"), (WIDTH // 2,))
-    layer = FEED_FORWARD | ATTENTION | norms | {"ffn_norm.weight": (WIDTH,)}
-    write_gguf(path, "qwen3vl", settings, [layer] * 2)
+    write_gguf(path, "llama", {"context_length": context}, [layer] * depth, **options)
 
 
 def write_qwen35(path):

@@ -7,7 +7,8 @@ import gpud
 
 gguf = pytest.importorskip("gguf")
 
-QUANTIZED = [dtype for dtype in gpud.DType if dtype.block_length > 1]
+# The package cannot decode the other two.
+QUANTIZED = [d for d in gpud.DType if d.block_length > 1 and d not in (gpud.q1_0, gpud.q2_0)]
 
 
 def random_blocks(dtype, rows):

@@ -75,6 +75,7 @@ TEST_CASE("each command has the words that the schema gives it, and is read back
       {Allocate{70, 16}, {0, 70, 16}},
       {Release{70}, {1, 70}},
       {Write{70, 4, 16}, {2, 70, 4, 16}},
+      {WriteCompressed{{70, 4, 16}, 9}, {18, 70, 4, 16, 9}},
       {Apply{Op::add, {TensorRef::of(0.5)}, x, {{{AttributeKey::axis, {6}}}}},
        {3, 2, 1, 3, half, 0, 70, 4, 4, 1, 5, 1, UINT64_MAX, 1, 1, 1, 6, 0}},
       {Read{90, 70, 4, 16}, {4, 90, 70, 4, 16}},

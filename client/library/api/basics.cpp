@@ -9,7 +9,7 @@ using namespace gpud::core::client;
 namespace {
 
 static_assert(GPUD_ERROR_CANCELLED == static_cast<int>(ErrorKind::cancelled) + 1);
-static_assert(GPUD_NVFP4 == static_cast<int>(DType::nvfp4));
+static_assert(GPUD_Q2_0 == static_cast<int>(DType::q2_0));
 static_assert(GPUD_FEATURE_MATRIX_UNITS == static_cast<int>(Feature::matrix_units));
 static_assert(GPUD_MAX_RANK == max_rank);
 

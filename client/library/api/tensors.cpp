@@ -63,6 +63,10 @@ gpud_status gpud_write_as(gpud_tensor* tensor, const void* data, size_t size, gp
   return guard([&] { write(unwrap(tensor), source(data, size), dtype_from_number(send_as)); });
 }
 
+gpud_status gpud_write_compressed(gpud_tensor* tensor, const void* data, size_t size) {
+  return guard([&] { write_compressed(unwrap(tensor), source(data, size)); });
+}
+
 gpud_status gpud_write_cached(const gpud_cached_write* writes, size_t count, size_t* found) {
   return guard([&] {
     std::vector<CachedWrite> all;

@@ -174,6 +174,13 @@ void write(const Tensor& tensor, ConstBytes bytes, DType send_as) {
                tensor);
 }
 
+void write_compressed(const Tensor& tensor, ConstBytes bytes) {
+  require_transfer(tensor, bytes.size);
+  if (!is_contiguous(tensor.view))
+    fail(ErrorKind::invalid, "a compressed write needs a contiguous tensor");
+  tensor.session->write(tensor.buffer->id, tensor.view.offset, bytes, true);
+}
+
 Ticket begin_read(const Tensor& tensor, MutableBytes bytes) {
   require_transfer(tensor, bytes.size);
   if (!is_contiguous(tensor.view)) return begin_read(compute({Op::copy, {tensor}, {}}), bytes);

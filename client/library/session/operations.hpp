@@ -26,6 +26,7 @@ Tensor zeros(const std::shared_ptr<Session>& session, DType dtype, const Dims& s
 Tensor upload(const std::shared_ptr<Session>& session, DType dtype, const Dims& shape,
               ConstBytes bytes, DType send_as);
 void write(const Tensor& tensor, ConstBytes bytes, DType send_as);
+void write_compressed(const Tensor& tensor, ConstBytes bytes);
 Ticket begin_read(const Tensor& tensor, MutableBytes bytes);
 
 void convert(DType from_dtype, const std::byte* from, DType to_dtype, std::byte* to, size_t count);

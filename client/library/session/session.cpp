@@ -1,6 +1,7 @@
 #include "client/library/session/session.hpp"
 
 #include "protocol/wire/codec.hpp"
+#include "protocol/wire/compression.hpp"
 
 namespace gpud::core::client {
 namespace {
@@ -59,14 +60,22 @@ void Session::release(BufferId buffer) noexcept {
   --buffer_count_;
 }
 
-void Session::write(BufferId buffer, uint64_t offset, ConstBytes bytes) {
+void Session::write(BufferId buffer, uint64_t offset, ConstBytes bytes, bool compresses) {
   const CallLock lock(call_mutex_);
   const auto chunk_size =
       static_cast<size_t>(std::min<uint64_t>(transfer_chunk_size, limits_.max_frame / 4));
   Loan loan{connection_};
   for (size_t done = 0; done < bytes.size; done += chunk_size) {
     const ConstBytes chunk{bytes.data + done, std::min(bytes.size - done, chunk_size)};
-    add(Write{buffer, offset + done, chunk.size});
+    const Write write{buffer, offset + done, chunk.size};
+    const std::vector<std::byte> block = compresses ? compressed(chunk) : std::vector<std::byte>();
+    if (!block.empty()) {
+      add(WriteCompressed{write, block.size()});
+      payload_.insert(payload_.end(), block.begin(), block.end());
+      if (payload_.size() >= chunk_size) send_batch();
+      continue;
+    }
+    add(write);
     if (payload_.size() + chunk.size >= chunk_size) {
       loan.is_made = true;
       send_batch(chunk);

@@ -38,7 +38,7 @@ class Session {
 
   BufferId allocate(uint64_t size);
   void release(BufferId buffer) noexcept;
-  void write(BufferId buffer, uint64_t offset, ConstBytes bytes);
+  void write(BufferId buffer, uint64_t offset, ConstBytes bytes, bool compresses = false);
 
   ProgramId define(const std::vector<Statement>& statements);
   void forget_program(ProgramId program, size_t statement_count) noexcept;

@@ -54,6 +54,8 @@ class DType(enum.Enum):
     iq4_xs = 29
     mxfp4 = 30
     nvfp4 = 31
+    q1_0 = 32
+    q2_0 = 33
 
     def __repr__(self) -> str:
         return f"gpud.{self.name}"

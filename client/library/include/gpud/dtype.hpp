@@ -40,7 +40,9 @@ enum class DType : gpud_dtype {
   iq4_nl,
   iq4_xs,
   mxfp4,
-  nvfp4
+  nvfp4,
+  q1_0,
+  q2_0
 };
 
 namespace detail {

@@ -102,7 +102,9 @@ enum {
   GPUD_IQ4_NL = 28,
   GPUD_IQ4_XS = 29,
   GPUD_MXFP4 = 30,
-  GPUD_NVFP4 = 31
+  GPUD_NVFP4 = 31,
+  GPUD_Q1_0 = 32,
+  GPUD_Q2_0 = 33
 };
 
 /* "f32", "bool", ...; null for a number that is no dtype. */
@@ -308,6 +310,10 @@ GPUD_API gpud_status gpud_upload(gpud_session* session, gpud_dtype dtype, const 
                                  size_t rank, const void* data, size_t size, gpud_tensor** tensor);
 GPUD_API gpud_status gpud_write(gpud_tensor* tensor, const void* data, size_t size);
 GPUD_API gpud_status gpud_read(const gpud_tensor* tensor, void* data, size_t size);
+
+/* As gpud_write, to a contiguous tensor, for data that repeats itself, as a mask does. It travels
+ * compressed where that saves half. */
+GPUD_API gpud_status gpud_write_compressed(gpud_tensor* tensor, const void* data, size_t size);
 
 /* For slow links. An f32 tensor's data may travel as GPUD_F16 or GPUD_BF16, in half the bytes; it
  * is rounded as by astype, and widened again on the device. Any tensor's may travel as itself. */

@@ -78,6 +78,9 @@ class Tensor {
   void write(const void* data, size_t size, DType send_as) const {
     detail::check(gpud_write_as(get(), data, size, detail::number(send_as)));
   }
+  void write_compressed(const void* data, size_t size) const {
+    detail::check(gpud_write_compressed(get(), data, size));
+  }
   void read(void* data, size_t size) const { detail::check(gpud_read(get(), data, size)); }
 
   Ticket read_begin(void* data, size_t size) const {

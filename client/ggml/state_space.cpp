@@ -1,8 +1,8 @@
-// The ops of layers that carry a state from token to token.
+// The ops of state-space layers, such as Mamba's.
 
 #include <algorithm>
 
-#include "nodes.hpp"
+#include "recurrence.hpp"
 
 namespace gpud::ggml {
 namespace {
@@ -31,13 +31,8 @@ Tensor scan_by_doubling(const Steps& steps, int64_t tokens, Tensor& state) {
   Tensor factors = exp_of(steps.decays);
   Tensor terms = steps.inputs * steps.writes;
   for (int64_t run = 1; run < tokens; run *= 2) {
-    const auto earlier = [&](const Tensor& x, float nothing) {
-      const Shape before{run, 0, 0, 0, 0};
-      return gpud::apply("pad", {x.slice(1, 0, tokens - run), Session::of(x).scalar(nothing)},
-                         {{"before", before}});
-    };
-    terms = terms + factors * earlier(terms, 0);
-    factors = factors * earlier(factors, 1);
+    terms = terms + factors * delayed(terms, -5, tokens, run, 0);
+    factors = factors * delayed(factors, -5, tokens, run, 1);
   }
   const Tensor states = factors * state + terms;
   state = states.slice(1, tokens - 1, tokens);
@@ -97,14 +92,11 @@ Tensor short_convolution(const NodeReader& node) {
   return sum;
 }
 
-// The result is the outputs, then the last state, and then as many before it as are asked for.
-Tensor state_space_scan(const NodeReader& node) {
-  constexpr int64_t tokens_at_once = 128;
+void state_space_scan(const NodeReader& node) {
   const auto [features, heads, tokens, sequences] = node.source(1)->ne;
   const int64_t entries = node.source(0)->ne[0];
   const int64_t groups = node.source(4)->ne[1];
-  const int64_t kept_states = std::max(node.integer(0), 1);
-  require(heads % groups == 0 && kept_states <= tokens, "such groups or snapshots");
+  require(heads % groups == 0, "such groups");
 
   const int64_t sharing = heads / groups;
   const Tensor times = softplus(node.single(2)).reshape({sequences, tokens, groups, sharing, 1, 1});
@@ -115,22 +107,17 @@ Tensor state_space_scan(const NodeReader& node) {
       times * node.single(3).reshape({groups, sharing, 1, -1}),
       times * node.single(1).reshape({sequences, tokens, groups, sharing, features, 1}),
       by_entry(4), by_entry(5)};
-  Tensor state = gpud::apply("take", {node.single(0), node.indices(6).reshape({-1})}, {{"axis", 0}})
-                     .reshape({sequences, 1, groups, sharing, features, entries});
+  const Tensor given =
+      gpud::apply("take", {node.single(0), node.indices(6).reshape({-1})}, {{"axis", 0}})
+          .reshape({sequences, 1, groups, sharing, features, entries});
 
-  std::vector<Tensor> outputs;
-  std::vector<Tensor> parts;
-  const int64_t first_kept = tokens - kept_states + 1;
-  for (int64_t first = 0, end = 0; first < tokens; first = end) {
-    end = std::max(std::min(first + tokens_at_once, first_kept), first + 1);
+  const auto stride = [](int64_t left) { return std::min<int64_t>(left, 128); };
+  const Recurrence recurrence{tokens, stride, std::max(node.integer(0), 1)};
+  recurrence.run(node, given, [&](int64_t first, int64_t end, Tensor& state) {
     const bool has_one_decay = node.source(3)->ne[0] == 1 && end - first > 1;
     const auto scan = has_one_decay ? scan_by_products : scan_by_doubling;
-    outputs.push_back(scan(steps.of_tokens(first, end), end - first, state));
-    if (end >= first_kept) parts.push_back(state.reshape({-1}));
-  }
-  parts.push_back(gpud::apply("concat", outputs, {{"axis", 1}}).reshape({-1}));
-  std::reverse(parts.begin(), parts.end());
-  return gpud::apply("concat", parts).reshape({1, 1, 1, -1});
+    return scan(steps.of_tokens(first, end), end - first, state);
+  });
 }
 
 }  // namespace gpud::ggml
