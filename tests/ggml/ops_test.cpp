@@ -309,6 +309,7 @@ TEST_CASE_METHOD(Ops, "blocks are joined, and so are types that the plugin does 
     ggml_tensor* second = tensor(GGML_TYPE_Q8_0, {64, 2, 3, 2});
     ggml_tensor* actual = values(ggml_concat(c, first, second, axis));
     ggml_tensor* expected = ggml_concat(c, values(first), values(second), axis);
+    ggml_set_output(actual);
     REQUIRE(compute(plan({actual, expected})) == GGML_STATUS_SUCCESS);
     CHECK(read(actual) == read(expected));
   }
