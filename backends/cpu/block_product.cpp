@@ -1,40 +1,13 @@
-#include <numeric>
 #include <utility>
 
 #include "backends/cpu/bands.hpp"
-#include "backends/cpu/decode.hpp"
 #include "backends/cpu/evaluator.hpp"
-#include "backends/cpu/vectorised.hpp"
 
 namespace gpud::core::cpu {
 namespace {
 
 bool is_fast(const Task& task) {
   return std::get<BlockProduct>(task.kind).is_fast;
-}
-
-/// For the dtypes that have no kernel of their own.
-VECTORISED void multiply_decoded(const simd::Matrix& matrix, std::span<const float* const> vectors,
-                                 float* const* sums) {
-  constexpr int64_t lanes = 16;
-  const Decoder decode = decoder_of(matrix.dtype);
-  const int64_t length = info(matrix.dtype).block_length;
-  Block values;
-  for (int64_t row = 0; row < matrix.rows; ++row) {
-    for (int64_t k = 0; k < matrix.depth; k += block_length) {
-      const int64_t count = std::min(block_length, matrix.depth - k);
-      decode(matrix.first + row * matrix.stride + k / length * size_of(matrix.dtype),
-             count / length, values.floats);
-      for (size_t v = 0; v < vectors.size(); ++v) {
-        std::array<float, lanes> shares{};
-        for (int64_t i = 0; i < count; i += lanes) {
-          for (int64_t lane = 0; lane < lanes; ++lane)
-            shares[lane] += values.floats[i + lane] * vectors[v][k + i + lane];
-        }
-        sums[v][row] += std::accumulate(shares.begin(), shares.end(), 0.0F);
-      }
-    }
-  }
 }
 
 /// One thread's share of a BlockProduct. Each thread rounds the vectors for itself, which takes no
@@ -67,9 +40,7 @@ class BlockMultiplier {
     const Run rows = places[0][1].run(task.operands[1].dtype);
     const simd::Matrix matrix{rows.dtype, rows.first, band.rows, depth_,
                               rows.stride * size_of(rows.dtype)};
-    if (!has_plain_blocks(rows.dtype)) {
-      multiply_decoded(matrix, {vectors.data(), count}, sums_.start(band));
-    } else if (is_fast(task) && round(vectors, count)) {
+    if (is_fast(task) && round(vectors, count)) {
       kernels_.multiply_blocks_by_rounded(matrix, {rounded_.data(), count}, sums_.start(band));
     } else {
       kernels_.multiply_blocks(matrix, {vectors.data(), count}, sums_.start(band));

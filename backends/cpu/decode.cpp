@@ -1,5 +1,3 @@
-#include "backends/cpu/decode.hpp"
-
 #include "backends/cpu/evaluator.hpp"
 #include "backends/cpu/vectorised.hpp"
 #include "protocol/tensor/scalar.hpp"
@@ -49,6 +47,9 @@ template <int zero>
   }
 }
 
+/// For a chunk, which is at most block_length values.
+using Decoder = void (*)(const std::byte* block, int64_t count, float* values);
+
 // clang-format off
 #define GPUD_ROW(name, length, size)                                                      \
   VECTORISED void decode_##name(const std::byte* __restrict block, int64_t count, float* values) { \
@@ -70,6 +71,13 @@ template <int zero>
 GPUD_QUANTIZED_DTYPES(GPUD_ROW)
 #undef GPUD_ROW
 
+Decoder decoder_of(DType dtype) {
+#define GPUD_ROW(name, ...) decode_##name,
+  constexpr std::array decoders{GPUD_QUANTIZED_DTYPES(GPUD_ROW)};
+#undef GPUD_ROW
+  return decoders.at(static_cast<size_t>(dtype) - static_cast<size_t>(DType::q4_0));
+}
+
 /// Whether a chunk's values are evenly spaced in every operand, though it has several blocks.
 bool has_joined_blocks(const Task& task) {
   const size_t blocks = task.shape().size() - 2;
@@ -81,13 +89,6 @@ bool has_joined_blocks(const Task& task) {
 }
 
 }  // namespace
-
-Decoder decoder_of(DType dtype) {
-#define GPUD_ROW(name, ...) decode_##name,
-  constexpr std::array decoders{GPUD_QUANTIZED_DTYPES(GPUD_ROW)};
-#undef GPUD_ROW
-  return decoders.at(static_cast<size_t>(dtype) - static_cast<size_t>(DType::q4_0));
-}
 
 void run_decode(const Launch& launch) {
   const Task& task = launch.task;

@@ -24,9 +24,7 @@ Effort effort_of(const Task& task, double threads) {
     double values = 1;
     for (const int64_t extent : task.shape()) values *= static_cast<double>(extent);
     const auto* product = std::get_if<BlockProduct>(&task.kind);
-    const bool rounds =
-        product != nullptr && product->is_fast && has_plain_blocks(task.operands[1].dtype);
-    return {(rounds ? simd_slowdown : own_loops_slowdown) * values};
+    return {(product != nullptr && product->is_fast ? simd_slowdown : own_loops_slowdown) * values};
   }
   if (!std::holds_alternative<Matmul>(task.kind)) return {};
 

@@ -13,7 +13,7 @@
 // compilers see which words share a load. Only a format whose zero is 0 has a bias.
 //
 // In the CPU's products a word is a vector, with a block in each lane, and takes only the operators
-// of backends/cpu/simd/formats-inl.hpp.
+// of backends/cpu/simd/dialect-inl.hpp.
 
 #define FIRST_VALUE(apart, j, high) ((j) + (j) / (apart) * (apart) + (high) * (apart))
 

@@ -4,6 +4,12 @@
 // mxfp4 has blocks of 17 bytes, so its unit is a byte. For it, the includer defines FIRST_BYTE(at), and
 // FOUR_BYTES(at, i) from the `i`th.
 
+// An includer whose words are vectors has its own of these.
+#ifndef CHOOSE
+#define CHOOSE(condition, a, b) ((condition) ? (a) : (b))
+#define ENTRY_OF(table, index) table[index]
+#endif
+
 // `negative` has a 1 in each byte that is.
 FUNCTION uint with_signs(uint magnitudes, uint negative) {
   return 0x40404040u + magnitudes - 2u * (magnitudes & negative * 255u);
@@ -11,19 +17,31 @@ FUNCTION uint with_signs(uint magnitudes, uint negative) {
 
 // ---- A nibble for each value ----
 
-FUNCTION uint nonlinear_levels(uint nibbles) {
-  uint codes = 0u;
+#ifndef HAS_BYTES_BY_NIBBLES
+FUNCTION uint by_bit(uint bits, int which, uint if_set, uint if_clear) {
+  return if_clear ^ ((if_set ^ if_clear) & (0u - (bits >> which & 1u)));
+}
+
+// Each nibble chooses one of the 16 bytes of four words. A CPU would mispredict branches here.
+FUNCTION uint bytes_by_nibbles(uint nibbles, uint a, uint b, uint c, uint d) {
+  uint bytes = 0u;
   UNROLL for (int e = 0; e < 4; ++e) {
-    uint nibble = BYTE_OF(nibbles, e);
-    uint four = nibble < 8u ? (nibble < 4u ? 0x3f2d1801u : 0x766a5d4fu) : (nibble < 12u ? 0xa6998d81u : 0xf1d9c5b5u);
-    codes |= BYTE_OF(four, CAST(int, nibble & 3u)) << 8 * e;
+    uint nibble = nibbles >> 8 * e;
+    uint four = by_bit(nibble, 3, by_bit(nibble, 2, d, c), by_bit(nibble, 2, b, a));
+    bytes = bytes | BYTE_OF(four, nibble & 3u) << 8 * e;
   }
-  return codes;
+  return bytes;
+}
+#endif
+
+FUNCTION uint nonlinear_levels(uint nibbles) {
+  return bytes_by_nibbles(nibbles, 0x3f2d1801u, 0x766a5d4fu, 0xa6998d81u, 0xf1d9c5b5u);
 }
 
 // As q4_0.
 #define iq4_nl_apart 16
 #define iq4_nl_zero 128
+#define iq4_nl_span 32
 #define iq4_nl_scale q4_0_scale
 #define iq4_nl_bias q4_0_bias
 #define iq4_nl_codes(at, j, word, high) nonlinear_levels(q4_0_codes(at, j, word, high))
@@ -32,6 +50,7 @@ FUNCTION uint nonlinear_levels(uint nibbles) {
 // each part's nibbles as in q4_0.
 #define iq4_xs_apart 16
 #define iq4_xs_zero 128
+#define iq4_xs_span 32
 #define iq4_xs_scale(at, j, high)                                                      \
   (decode_f16(UNIT(at, 0)) * (AS_FLOAT((ALIGNED_WORD(at, 2) >> 4 * PART_OF(j) & 15u) | \
                                        (UNIT(at, 1) >> 2 * PART_OF(j) & 3u) << 4) - 32.0f))
@@ -47,24 +66,26 @@ FUNCTION uint float_levels(uint nibbles) {
 }
 
 // The scale's exponent, then nibbles as in q4_0.
-FUNCTION float half_of_power(uint exponent) {
-  return FLOAT_OF_BITS(exponent < 2u ? 0x00200000u << exponent : (exponent - 1u) << 23);
+FUNCTION uint bits_of_half_power(uint exponent) {
+  return CHOOSE(exponent >> 1 == 0u, (exponent + 1u) << 21, (exponent - 1u) << 23);
 }
 #define mxfp4_apart 16
 #define mxfp4_zero 64
-#define mxfp4_scale(at, j, high) half_of_power(FIRST_BYTE(at))
+#define mxfp4_span 32
+#define mxfp4_scale(at, j, high) FLOAT_OF_BITS(bits_of_half_power(FIRST_BYTE(at)))
 #define mxfp4_bias q4_0_bias
 #define mxfp4_codes(at, j, word, high) float_levels(NIBBLES(FOUR_BYTES(at, 1 + (j) + 4 * (word)), high))
 
 // A scale for every 16 values, with four bits of exponent and three of fraction; its NaN counts as 0.
 // Then 8 bytes for each, whose low nibbles come first.
-FUNCTION float half_of_small_float(uint bits) {
-  if (bits == 0x7fu) return 0.0f;
-  return (bits & 0x78u) == 0u ? AS_FLOAT(bits & 7u) / 1024.0f : FLOAT_OF_BITS(((bits & 0x7fu) << 20) + (119u << 23));
+// As an f16 it has the same fraction, subnormal or not, and is 256 times smaller.
+FUNCTION uint as_f16_bits(uint bits) {
+  return CHOOSE(bits == 0x7fu, 0u, (bits & 0x7fu) << 7);
 }
 #define nvfp4_apart 16
 #define nvfp4_zero 64
-#define nvfp4_scale(at, j, high) half_of_small_float(BYTE_OF(ALIGNED_WORD(at, 0), 2 * PART_OF(j) + (high)))
+#define nvfp4_span 16
+#define nvfp4_scale(at, j, high) (decode_f16(as_f16_bits(BYTE_OF(ALIGNED_WORD(at, 0), 2 * PART_OF(j) + (high)))) * 128.0f)
 #define nvfp4_bias q4_0_bias
 #define nvfp4_codes(at, j, word, high)                                                              \
   float_levels(NIBBLES(ALIGNED_WORD(at, 2 + 8 * PART_OF(j) + 4 * (high) + QUAD_OF(j, word, 0) % 2 * 2), \
@@ -72,7 +93,7 @@ FUNCTION float half_of_small_float(uint bits) {
 
 // ---- An entry of a codebook for every four or eight values ----
 
-#define FOUR_DIGITS(book, entry) NIBBLES(book##_entries[(entry) >> 1], (entry) & 1u)
+#define FOUR_DIGITS(book, entry) NIBBLES(ENTRY_OF(book##_entries, (entry) >> 1), (entry) & 1u)
 #define EIGHT_DIGITS(book, entry, quad) (FOUR_DIGITS(book, entry) >> (quad) % 2 * 2 & 0x03030303u)
 
 // `signs` has a bit for each of eight values.
@@ -96,6 +117,7 @@ FUNCTION uint two_bit_levels(uint digits) {
 // The factor. Then for each part four entries, and a word of seven signs for each and the multiple.
 #define iq2_xxs_apart 16
 #define iq2_xxs_zero 64
+#define iq2_xxs_span 32
 #define iq2_xxs_scale(at, j, high) ODD_MULTIPLE(at, UNIT(at, 4 + 4 * PART_OF(j)) >> 12, 8.0f)
 #define iq2_xxs_bias q4_0_bias
 #define iq2_xxs_codes(at, j, word, high)                                                                   \
@@ -107,6 +129,7 @@ FUNCTION uint two_bit_levels(uint digits) {
 #define OCTET_UNIT(at, j, word, high) UNIT(at, 1 + 4 * PART_OF(j) + OCTET_OF(j, word, high))
 #define iq2_xs_apart 16
 #define iq2_xs_zero 64
+#define iq2_xs_span 16
 #define iq2_xs_scale(at, j, high) ODD_MULTIPLE(at, NIBBLES(BYTE_AT(at, 66 + PART_OF(j)), high), 8.0f)
 #define iq2_xs_bias q4_0_bias
 #define iq2_xs_codes(at, j, word, high)                            \
@@ -118,6 +141,7 @@ FUNCTION uint two_bit_levels(uint digits) {
 #define OCTET_BYTE(at, first, j, word, high) BYTE_AT(at, (first) + 4 * PART_OF(j) + OCTET_OF(j, word, high))
 #define iq2_s_apart 16
 #define iq2_s_zero 64
+#define iq2_s_span 16
 #define iq2_s_scale(at, j, high) ODD_MULTIPLE(at, NIBBLES(BYTE_AT(at, 74 + PART_OF(j)), high), 8.0f)
 #define iq2_s_bias q4_0_bias
 #define iq2_s_codes(at, j, word, high)                                                                       \
@@ -132,6 +156,7 @@ FUNCTION uint three_bit_levels(uint digits) {
 }
 #define iq3_xxs_apart 16
 #define iq3_xxs_zero 64
+#define iq3_xxs_span 32
 #define iq3_xxs_scale(at, j, high) ODD_MULTIPLE(at, UNIT(at, 34 + 2 * PART_OF(j)) >> 12, 4.0f)
 #define iq3_xxs_bias q4_0_bias
 #define iq3_xxs_codes(at, j, word, high)                                            \
@@ -142,6 +167,7 @@ FUNCTION uint three_bit_levels(uint digits) {
 // each part. The levels are the odd numbers.
 #define iq3_s_apart 16
 #define iq3_s_zero 64
+#define iq3_s_span 32
 #define iq3_s_scale(at, j, high) ODD_MULTIPLE(at, TWO_UNITS(at, 53) >> 4 * PART_OF(j) & 15u, 1.0f)
 #define iq3_s_bias q4_0_bias
 #define NINE_BIT_ENTRY(at, j, word, high) \
@@ -152,13 +178,14 @@ FUNCTION uint three_bit_levels(uint digits) {
 
 // In these two, the levels are -1, 0 and 1, moved up or down by an eighth. The codes count eighths.
 #define MOVED_CODES(low_byte, high_bits, is_lowered, quad) \
-  (8u * EIGHT_DIGITS(iq1, (low_byte) | ((high_bits) & 7u) << 8, quad) + ((is_lowered) != 0u ? 0u : 0x02020202u))
+  (8u * EIGHT_DIGITS(iq1, (low_byte) | ((high_bits) & 7u) << 8, quad) + CHOOSE((is_lowered) == 0u, 0x02020202u, 0u))
 
 // The factor, and 32 low bytes of entries. Then a unit for each part, with its entries' three high bits,
 // three of multiple, and whether it is lowered.
 #define PART_UNIT(at, j) UNIT(at, 17 + PART_OF(j))
 #define iq1_s_apart 16
 #define iq1_s_zero 9
+#define iq1_s_span 32
 #define iq1_s_scale(at, j, high) ODD_MULTIPLE(at, PART_UNIT(at, j) >> 12 & 7u, 8.0f)
 #define iq1_s_bias q4_0_bias
 #define iq1_s_codes(at, j, word, high)                                                          \
@@ -172,6 +199,7 @@ FUNCTION uint three_bit_levels(uint digits) {
   decode_f16(UNIT(at, 24) >> 12 | UNIT(at, 25) >> 12 << 4 | UNIT(at, 26) >> 12 << 8 | UNIT(at, 27) >> 12 << 12)
 #define iq1_m_apart 16
 #define iq1_m_zero 9
+#define iq1_m_span 16
 #define iq1_m_scale(at, j, high) \
   (SCATTERED_FACTOR(at) * AS_FLOAT(2u * (UNIT(at, 24 + (j) / 32) >> (PART_OF(j) % 2 * 6 + 3 * (high)) & 7u) + 1u) / 8.0f)
 #define iq1_m_bias q4_0_bias

@@ -106,8 +106,8 @@ inline bool is_quantized(DType dtype) {
   return info(dtype).category == Category::quantized;
 }
 
-inline bool has_plain_blocks(DType dtype) {
-  return is_quantized(dtype) && dtype <= DType::q4_1;
+constexpr bool has_plain_blocks(DType dtype) {
+  return dtype >= DType::q4_0 && dtype <= DType::q4_1;
 }
 
 /// The bytes that kernels address an operand by.

@@ -13,6 +13,7 @@
 // The scale, then a bit for each value, which is set if it is positive.
 #define q1_0_apart 16
 #define q1_0_zero 1
+#define q1_0_span 32
 #define q1_0_scale q4_0_scale
 #define q1_0_bias q4_0_bias
 #define q1_0_codes(at, j, word, high) \
@@ -25,6 +26,7 @@ FUNCTION uint spread_pairs(uint pairs) {
 }
 #define q2_0_apart 16
 #define q2_0_zero 1
+#define q2_0_span 32
 #define q2_0_scale q4_0_scale
 #define q2_0_bias q4_0_bias
 #define q2_0_codes(at, j, word, high) spread_pairs(QUAD_BYTE(at, j, word, high))
@@ -37,6 +39,7 @@ FUNCTION uint spread_pairs(uint pairs) {
 // The codes, then the scale.
 #define tq2_0_apart 32
 #define tq2_0_zero 1
+#define tq2_0_span 32
 #define tq2_0_scale(at, j, high) decode_f16(UNIT(at, 32))
 #define tq2_0_bias q4_0_bias
 #define tq2_0_codes(at, j, word, high) PAIRS(WORD(at, PAIR_UNIT(j), word), j, high)
@@ -45,6 +48,7 @@ FUNCTION uint spread_pairs(uint pairs) {
 // the codes, and those two factors.
 #define q2_k_apart 32
 #define q2_k_zero 0
+#define q2_k_span 16
 #define q2_k_scale(at, j, high) (decode_f16(UNIT(at, 40)) * AS_FLOAT(BYTE_AT(at, SIXTEENTH(j, high)) & 15u))
 #define q2_k_bias(at, j, high) (-decode_f16(UNIT(at, 41)) * AS_FLOAT(BYTE_AT(at, SIXTEENTH(j, high)) >> 4))
 #define q2_k_codes(at, j, word, high) PAIRS(ALIGNED_WORD(at, 8 + PAIR_UNIT(j) + 2 * (word)), j, high)
@@ -55,6 +59,7 @@ FUNCTION uint spread_pairs(uint pairs) {
   ((BYTE_AT(at, 96 + (i) % 8) >> (i) / 8 * 4 & 15u) | (BYTE_AT(at, 104 + (i) % 4) >> (i) / 4 * 2 & 3u) << 4)
 #define q3_k_apart 32
 #define q3_k_zero 4
+#define q3_k_span 16
 #define q3_k_scale(at, j, high) \
   (decode_f16(UNIT(at, 54)) * (AS_FLOAT(SIX_BIT_MULTIPLE(at, SIXTEENTH(j, high))) - 32.0f))
 #define q3_k_bias q4_0_bias
@@ -75,6 +80,7 @@ FUNCTION uint ternary_digits(uint fractions, int value) {
   ternary_digits(TWO_UNITS(at, (value) < 160 ? (value) % 32 / 2 : (value) < 240 ? 16 + (value) % 16 / 2 : 24), value)
 #define tq1_0_apart 16
 #define tq1_0_zero 1
+#define tq1_0_span 32
 #define tq1_0_scale(at, j, high) decode_f16(UNIT(at, 26))
 #define tq1_0_bias q4_0_bias
 #define tq1_0_codes(at, j, word, high) TERNARY_CODES(at, FIRST_VALUE(16, j, high) + 4 * (word))

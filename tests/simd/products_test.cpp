@@ -16,8 +16,8 @@ namespace {
 namespace simd = core::cpu::simd;
 using reference::Array, reference::Expected, reference::Real;
 
-constexpr std::array quantized_dtypes{DType::q4_0, DType::q5_0, DType::q5_1, DType::q8_0,
-                                      DType::q4_k, DType::q5_k, DType::q6_k, DType::q4_1};
+constexpr std::array plain_dtypes{DType::q4_0, DType::q5_0, DType::q5_1, DType::q8_0,
+                                  DType::q4_k, DType::q5_k, DType::q6_k, DType::q4_1};
 
 std::set<const simd::Kernels*> every_instruction_set() {
   std::set<const simd::Kernels*> all;
@@ -92,7 +92,8 @@ Array nudged(Array x) {
 
 TEST_CASE("quantized rows are multiplied, by vectors as they are and rounded") {
   std::mt19937 random(1);
-  for (const DType dtype : quantized_dtypes) {
+  for (const DType dtype : all_dtypes()) {
+    if (!is_quantized(dtype)) continue;
     const int64_t length = reference::values_in_block(dtype);
     for (const auto& [vectors, rows, depth] : {std::array<int64_t, 3>{1, 35, 544}, {8, 3, 256}}) {
       const Array weight = reference::random_blocks(dtype, {rows, depth / length}, random);
@@ -115,7 +116,7 @@ TEST_CASE("quantized rows are multiplied, by vectors as they are and rounded") {
 }
 
 TEST_CASE("the largest codes overflow no integer sum") {
-  for (const DType dtype : quantized_dtypes) {
+  for (const DType dtype : plain_dtypes) {
     // Every bit is set, but for the high bytes of the factors.
     Array weight{dtype,
                  {1, 1},

@@ -105,7 +105,7 @@ TEST_CASE("each command has the words that the schema gives it, and is read back
     words.resize(words.size() - 2);
     CHECK_THROWS_WITH(commands_in(words), "a command is cut short");
   }
-  CHECK_ERROR(commands_in({1, 18}), "protocol", "unknown command");
+  CHECK_ERROR(commands_in({1, 19}), "protocol", "unknown command");
   CHECK_ERROR(commands_in({1, 9, 2}), "protocol", "cannot hold it");
   CHECK_ERROR(commands_in({1, 12, 90, 65538, 4}), "protocol", "cannot hold it");
   CHECK_ERROR(commands_in({1, 7, 80, 1, 4}), "protocol", "unknown kind of tensor");

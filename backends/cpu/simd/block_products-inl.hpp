@@ -85,7 +85,7 @@ HWY_INLINE void add_block(const std::byte* const* rows, int64_t offset,
   }
 }
 
-/// For one rounded vector, storing the spans would take as long as using them.
+/// For one rounded vector, storing plain spans would take as long as using them.
 template <class F>
 HWY_INLINE void add_block(const std::byte* const* rows, int64_t offset,
                           std::span<const RoundedPart* const, 1> vector, int64_t k, Floats* total) {
@@ -120,7 +120,7 @@ HWY_NOINLINE void multiply_bands(const Matrix& matrix, Vectors vectors, float* c
 template <class F, class Element>
 void multiply_format(const Matrix& matrix, std::span<const Element* const> vectors,
                      float* const* sums) {
-  if constexpr (std::is_same_v<Element, RoundedPart> && HWY_TARGET != HWY_SCALAR) {
+  if constexpr (std::is_same_v<Element, RoundedPart> && F::is_plain && HWY_TARGET != HWY_SCALAR) {
     if (vectors.size() == 1) return multiply_bands<F>(matrix, vectors.template first<1>(), sums);
   }
   multiply_bands<F>(matrix, vectors, sums);
@@ -133,10 +133,10 @@ void multiply_blocks(const Matrix& matrix, std::span<const Element* const> vecto
 #define GPUD_ROW(name, ...) \
   case DType::name:         \
     return multiply_format<Format<DType::name>>(matrix, vectors, sums);
-    GPUD_PLAIN_BLOCK_DTYPES(GPUD_ROW)
+    GPUD_QUANTIZED_DTYPES(GPUD_ROW)
 #undef GPUD_ROW
     default:
-      fail(ErrorKind::internal, matrix.dtype, " has no plain blocks");
+      fail(ErrorKind::internal, matrix.dtype, " has no blocks");
   }
 }
 

@@ -3,6 +3,7 @@
 #include "backends/cpu/simd/kernels.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstring>
 
@@ -25,6 +26,7 @@ HWY_BEFORE_NAMESPACE();
 // clang-format off
 #include "backends/cpu/simd/lanes-inl.hpp"
 #include "backends/cpu/simd/byte_products-inl.hpp"
+#include "backends/cpu/simd/dialect-inl.hpp"
 #include "backends/cpu/simd/formats-inl.hpp"
 #include "backends/cpu/simd/block_products-inl.hpp"
 #include "backends/cpu/simd/rounding-inl.hpp"

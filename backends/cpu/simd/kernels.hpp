@@ -42,7 +42,7 @@ using Product = void (*)(const Matrix& matrix, std::span<const Element* const> v
 struct Kernels {
   const char* instruction_set;
 
-  // Of rows of plain blocks.
+  // Of quantized rows.
   Product<float> multiply_blocks;
   Product<RoundedPart> multiply_blocks_by_rounded;
 

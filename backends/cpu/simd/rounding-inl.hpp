@@ -3,7 +3,8 @@
 namespace gpud::core::cpu::simd::HWY_NAMESPACE {
 
 inline bool round_part(const float* values, RoundedPart& part) {
-  // Weights are below 2^29 and a row has under 2^31, so no sum of such a vector's overflows.
+  // Weights with f16 factors are below 2^29 and a row has under 2^31, so no sum of such a vector's
+  // overflows.
   constexpr float largest_peak = 0x1p64F;
   constexpr float least_peak = 0x1p-100F;
 
