@@ -47,6 +47,14 @@ void add_cached_attention(DType dtype, std::mt19937& random, std::vector<Call>& 
   }
 }
 
+/// A GPU takes such a row in several chunks, and has further kernels to join them.
+void add_long_row(std::mt19937& random, std::vector<Call>& calls) {
+  Call call = calls.at(0);
+  call.inputs[0] = random_array(call.inputs[0].dtype, {2, 2100}, random);
+  if (call.op.ends_with("topk")) call.attributes = {{"k", 1100}};
+  calls.push_back(std::move(call));
+}
+
 }  // namespace
 
 std::vector<Call> sample_calls(std::mt19937& random, DType dtype, int64_t batch) {
@@ -128,6 +136,9 @@ std::vector<Call> trial_calls(const std::string& op, DType dtype, bool quick) {
   if (is_float(dtype) && (op == "softmax" || op == "log_softmax")) mask(calls.at(0).inputs[0]);
   if (quick) return calls;
   if (op == "quantized_matmul" && has_blocks(dtype)) add_fast_products(dtype, random, calls);
+  for (const char* chunked : {"argmin", "argmax", "cumulative_sum", "topk", "argtopk"}) {
+    if (op == chunked && !has_blocks(dtype)) add_long_row(random, calls);
+  }
   if (!is_float(dtype)) return calls;
   if (op == "matmul") calls.push_back({op, {values({131, 136}), values({136, 260})}, {}});
   if (op == "scaled_dot_product_attention") {

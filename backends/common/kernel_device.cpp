@@ -4,6 +4,7 @@
 
 #include "kernels/assembly/assembler.hpp"
 #include "kernels/assembly/attention_grids.hpp"
+#include "kernels/assembly/chunk_grids.hpp"
 #include "kernels/assembly/grids.hpp"
 #include "kernels/assembly/tiles.hpp"
 #include "kernels/assembly/vector_grids.hpp"
@@ -27,6 +28,12 @@ std::string name_of(kernels::Skeleton skeleton) {
       return "rows";
     case reduce:
       return "reduce";
+    case scan:
+      return "scan";
+    case sort:
+      return "sort";
+    case merge:
+      return "merge";
     case pick:
       return "pick";
     case matmul:
@@ -141,6 +148,8 @@ Limits typical_limits(const DeviceClass& device, const kernels::Target& target) 
           .max_siblings = 2,
           .most_recomputed = 1 << 20,
           .max_row = kernels::max_row(target),
+          .max_sorted = kernels::sorted_per_group,
+          .max_merged = 2,
           .rates = rates_of(device, target)};
 }
 

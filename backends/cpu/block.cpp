@@ -9,14 +9,6 @@
 namespace gpud::core::cpu {
 namespace {
 
-template <class Value, class SomeBlock>
-auto* values(SomeBlock& block) {
-  if constexpr (std::is_same_v<Value, float>) return block.floats;
-  if constexpr (std::is_same_v<Value, double>) return block.doubles;
-  if constexpr (std::is_same_v<Value, int>) return block.ints;
-  if constexpr (std::is_same_v<Value, int64_t>) return block.int64s;
-}
-
 /// Calls body(i, byte offset of element i), in a loop that vectorises when the stride is 1.
 template <class Bits, class Body>
 [[gnu::always_inline]] inline void for_run(int64_t stride, int64_t count, Body body) {
@@ -75,12 +67,12 @@ Loop loop_for(Op op) {
 
 void load(const Run& from, Block& to, int64_t count) {
   visit_dtype(from.dtype,
-              [&]<class S>(S) { load_loop<S>(from, values<typename S::Value>(to), count); });
+              [&]<class S>(S) { load_loop<S>(from, values_in<typename S::Value>(to), count); });
 }
 
 void store(const Block& from, const Run& to, int64_t count) {
   visit_dtype(to.dtype,
-              [&]<class S>(S) { store_loop<S>(values<typename S::Value>(from), to, count); });
+              [&]<class S>(S) { store_loop<S>(values_in<typename S::Value>(from), to, count); });
 }
 
 void copy_bits(const Run& from, const Run& to, int64_t count) {
@@ -99,7 +91,7 @@ void copy_bits(const Run& from, const Run& to, int64_t count) {
 
 void fill(DType dtype, float value, Block& to, int64_t count) {
   visit_dtype(dtype, [&]<class S>(S) {
-    std::fill_n(values<typename S::Value>(to), count, S::from(value));
+    std::fill_n(values_in<typename S::Value>(to), count, S::from(value));
   });
 }
 

@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 #include "protocol/ops/ops.hpp"
 #include "protocol/tensor/dtype.hpp"
@@ -23,6 +24,14 @@ union alignas(64) Block {
   // Blocks exactly a page apart would all start in one set of the cache.
   std::byte padded[sizeof int64s + 64];
 };
+
+template <class Value, class SomeBlock>
+auto* values_in(SomeBlock& block) {
+  if constexpr (std::is_same_v<Value, float>) return block.floats;
+  if constexpr (std::is_same_v<Value, double>) return block.doubles;
+  if constexpr (std::is_same_v<Value, int>) return block.ints;
+  if constexpr (std::is_same_v<Value, int64_t>) return block.int64s;
+}
 
 /// Evenly spaced elements in memory.
 struct Run {

@@ -18,7 +18,7 @@ Evaluator::Evaluator(const Task& task, const Formula& formula, const Routine& ro
 }
 
 void Evaluator::evaluate(const Places& places, int64_t count, DType result_dtype,
-                         const Block* result) {
+                         const Block* result, const Block* positions) {
   if (formula_.size() == 2 && formula_[1].kind == Kind::store && copies_bits(formula_[1])) {
     copy_bits(source_of(formula_[0], places), places[formula_[1].slot].run(formula_[1].dtype),
               count);
@@ -28,6 +28,8 @@ void Evaluator::evaluate(const Places& places, int64_t count, DType result_dtype
     const Step& step = formula_[n];
     if (step.kind == Kind::result) {
       convert(result_dtype, *result, step.dtype, values_[n], count);
+    } else if (step.kind == Kind::position) {
+      convert(DType::i32, *positions, step.dtype, values_[n], count);
     } else if (const Place& place = places[step.slot]; place.memory == nullptr) {
       count_from(place.first, place.stride, values_[n], count);
     } else {

@@ -24,8 +24,9 @@ class Evaluator {
     evaluate(places, count, DType::f32, nullptr);
   }
 
-  /// With what the task's kind computed, which has `result_dtype`.
-  void evaluate(const Places& places, int64_t count, DType result_dtype, const Block* result);
+  /// With what the task's kind computed, which has `result_dtype`. A Rank's positions are i32.
+  void evaluate(const Places& places, int64_t count, DType result_dtype, const Block* result,
+                const Block* positions = nullptr);
 
   const Block& last_value() const { return values_[formula_.size() - 1]; }
 

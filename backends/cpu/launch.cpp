@@ -45,7 +45,8 @@ class Preparation {
     std::visit(
         Overloaded{
             [&](const Map&) { run_with_long_lines(run_map, launch, 0); },
-            [&](const Reduce&) { run_reduce(launch); },
+            [&](const Reduce&) { run_reduce(launch); }, [&](const Scan&) { run_scan(launch); },
+            [&](const Rank&) { run_rank(launch); },
             [&](const Pick&) { run_with_long_lines(run_pick, launch, 1); },
             [&](const Matmul&) { is_thin(task) ? run_thin_matmul(launch) : run_matmul(launch); },
             [&](const Decode&) { run_decode(launch); },

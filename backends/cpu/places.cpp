@@ -30,6 +30,12 @@ Places along_last_axis(const Task& task, Places places) {
   return places;
 }
 
+Places along_row(const Task& task, Places places, int64_t row) {
+  for (size_t slot = 0; slot < task.operands.size(); ++slot)
+    places[slot].first += row * places[slot].stride;
+  return along_last_axis(task, places);
+}
+
 void advance(const Task& task, Places& places, int64_t count) {
   for (size_t slot = 0; const View& view : task.operands)
     places[slot++].first += count * view.strides.back();

@@ -26,6 +26,9 @@ Places places_at(const Task& task, HostMemory memory, int64_t position, size_t a
 /// From the same elements on, along the task's last axis.
 Places along_last_axis(const Task& task, Places places);
 
+/// From the `row`th of those elements on, along the task's last axis.
+Places along_row(const Task& task, Places places, int64_t row);
+
 /// Moves `count` elements along the task's last axis.
 void advance(const Task& task, Places& places, int64_t count);
 

@@ -8,10 +8,10 @@ class Reducer {
  public:
   Reducer(const Launch& launch, std::span<Block> values)
       : task_(launch.task),
-        op_(info(std::get<Reduce>(task_.kind).op)),
-        dtype_(accumulator_of(std::get<Reduce>(task_.kind).dtype)),
+        reduce_(std::get<Reduce>(task_.kind)),
+        dtype_(accumulator_of(reduce_.dtype)),
         widen_(conversion(task_.before.back().dtype, dtype_)),
-        combine_(loop_of(op_.combine, dtype_)),
+        combine_(loop_of(info(reduce_.op).combine, dtype_)),
         before_(task_, task_.before, launch.before, values, block_length),
         after_(task_, task_.after, launch.after, values.subspan(task_.before.size()),
                block_length) {}
@@ -22,11 +22,8 @@ class Reducer {
     const int64_t lanes = std::min(length, block_length);
     const int64_t size = size_of(dtype_);
     for (int64_t row = 0; row < count; ++row) {
-      Places places = rows;
-      for (size_t slot = 0; slot < task_.operands.size(); ++slot)
-        places[slot].first += row * places[slot].stride;
-      places = along_last_axis(task_, places);
-      fill(dtype_, op_.identity, totals_, lanes);
+      Places places = along_row(task_, rows, row);
+      fill(dtype_, reduce_.identity(), totals_, lanes);
       for (int64_t done = 0; done < length; done += lanes, advance(task_, places, lanes)) {
         add(places, std::min(lanes, length - done));
       }
@@ -38,7 +35,7 @@ class Reducer {
 
   /// All at once, one lane each.
   void reduce_across(const Places& rows, int64_t count) {
-    fill(dtype_, op_.identity, totals_, count);
+    fill(dtype_, reduce_.identity(), totals_, count);
     Places places = rows;
     for (int64_t i = 0; i < task_.shape().back(); ++i, advance(task_, places, 1))
       add(places, count);
@@ -53,7 +50,7 @@ class Reducer {
   }
 
   const Task& task_;
-  const OpInfo& op_;
+  const Reduce& reduce_;
   DType dtype_;
   Loop widen_, combine_;
   Evaluator before_, after_;

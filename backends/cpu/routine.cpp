@@ -36,7 +36,7 @@ void Routine::compile(const Formula& formula) {
   for (uint8_t n = 0; const Step& step : formula) {
     if (step.kind == Step::Kind::constant && is_decoded[n]) constants.push_back(n);
     if (step.kind == Step::Kind::count || step.kind == Step::Kind::result ||
-        (step.kind == Step::Kind::load && is_decoded[n])) {
+        step.kind == Step::Kind::position || (step.kind == Step::Kind::load && is_decoded[n])) {
       inputs.push_back(n);
     }
     ++n;

@@ -20,7 +20,7 @@ struct Routine {
   void compile(const Formula& formula);
 
   std::vector<uint8_t> constants;  // that arithmetic takes
-  std::vector<uint8_t> inputs;     // the same of loads; and every count and result
+  std::vector<uint8_t> inputs;     // the same of loads; and every count, result and position
   std::vector<Instruction> arithmetic;
   std::vector<uint8_t> stores;
 

@@ -26,6 +26,8 @@ constexpr int64_t short_line = 16;
 
 void run_map(const Launch& launch);
 void run_reduce(const Launch& launch);
+void run_scan(const Launch& launch);
+void run_rank(const Launch& launch);
 void run_pick(const Launch& launch);
 void run_decode(const Launch& launch);
 void run_block_product(const Launch& launch);

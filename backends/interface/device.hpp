@@ -49,6 +49,10 @@ struct Limits {
   /// The longest last axis of a Map with folds; 0 if there may be none.
   int64_t max_row = 0;
 
+  /// The longest chunk that a Rank sorts, and the most runs that it merges into one.
+  int64_t max_sorted = 1 << 18;
+  int64_t max_merged = 256;
+
   /// The longest k of one Matmul, Matvec or BlockProduct.
   int64_t max_depth = INT64_MAX;
 

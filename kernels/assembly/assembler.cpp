@@ -37,6 +37,15 @@ class Assembler : SourceWriter {
       case Skeleton::reduce:
         add_reduce();
         break;
+      case Skeleton::scan:
+        add_scan();
+        break;
+      case Skeleton::sort:
+        add_rank(embedded::sort);
+        break;
+      case Skeleton::merge:
+        add_rank(embedded::merge);
+        break;
       case Skeleton::pick:
         add_after(DType::i32);
         line(embedded::pick);
@@ -85,9 +94,11 @@ class Assembler : SourceWriter {
       return part.dtype == dtype || is_factor(part.matrix) ||
              (variant.before.empty() && is_factor(vector_slot)) || computes_with(part.after, dtype);
     };
+    const bool is_rank = variant.skeleton == Skeleton::sort || variant.skeleton == Skeleton::merge;
     return computes_with(variant.after, dtype) || computes_with(variant.before, dtype) ||
            (!variant.before.empty() && variant.before.back().dtype == dtype) ||
            (variant.skeleton == Skeleton::reduce && variant.total_dtype == dtype) ||
+           (is_rank && is_factor(Rank::value_slot)) ||
            (variant.skeleton == Skeleton::matmul && is_factor(0)) ||
            std::ranges::any_of(variant.parts, in_part);
   }
@@ -178,9 +189,34 @@ class Assembler : SourceWriter {
     define_before(*this, accumulator);
     add_after(accumulator);
     define("COMBINE ", function_for(info(variant.reduction).combine, accumulator));
-    define("IDENTITY ", identity_of(variant.reduction, accumulator));
+    const Reduce reduce{variant.reduction, variant.total_dtype, variant.keeps_negative_zero};
+    define("IDENTITY ", literal_of(reduce.identity(), accumulator));
     define("T ", value_type(accumulator));
     line(embedded::lanes, embedded::lines, embedded::reduce);
+  }
+
+  void add_scan() {
+    const DType dtype = variant.total_dtype;
+    define_before(*this, dtype);
+    add_after(dtype);
+    define("ADD ", function_for(Op::add, dtype));
+    define("NOTHING ", literal_of(-0.0F, dtype));
+    if (variant.has_carries)
+      define("LOAD_CARRY(index) ", element_of(Scan::carry_slot, dtype, dtype, "index"));
+    define("T ", value_type(dtype));
+    line(embedded::chunks, embedded::scan);
+  }
+
+  void add_rank(std::string_view skeleton) {
+    const DType dtype = variant.dtypes[Rank::value_slot];
+    add_after(dtype);
+    define("DESCENDS ", variant.order == Order::descending);
+    define("NAN_IS_FIRST ", variant.order != Order::ascending);
+    define("HAS_NAN ", info(dtype).category == Category::floating);
+    define("HAS_POSITIONS ", variant.has_positions);
+    define("LOAD_VALUE(index) decode_", dtype, "(LOAD", width(dtype), "(1, index))");
+    define("T ", value_type(dtype));
+    line(embedded::chunks, embedded::ranks, skeleton);
   }
 
   void add_matmul() {

@@ -16,7 +16,7 @@ bool is_input(const Step& step) {
 
 /// Whether a step is bits, which a store copies without decoding them.
 bool has_bits(const Step& step) {
-  return is_input(step) || step.kind == Kind::constant;
+  return is_input(step) || step.kind == Kind::constant || step.kind == Kind::position;
 }
 
 /// Step n's value is called vn.
@@ -132,7 +132,10 @@ class FormulaWriter {
 
   std::string bits_of(size_t n) const {
     if (is_input(formula_[n])) return text("input", n, result_dtype_ ? "" : "[item]");
-    return text(width(formula_[n].dtype) == 64 ? "CONSTANT64(" : "CONSTANT32(", slot_of(n), ")");
+    const bool is_wide = width(formula_[n].dtype) == 64;
+    if (formula_[n].kind == Kind::position)
+      return is_wide ? "MAKE_BITS64(POSITION, 0u)" : "POSITION";
+    return text(is_wide ? "CONSTANT64(" : "CONSTANT32(", slot_of(n), ")");
   }
 
   std::string value_of(size_t n) {
@@ -176,8 +179,8 @@ class FormulaWriter {
     writer_.define("EVALUATE_", n, " ", statements);
     is_of_row_.set(n);
     return text("FOLD(total", n, ", ", writer_.function_for(info(fold.op).combine, fold.dtype),
-                ", ", identity_of(fold.op, fold.dtype), ", FETCH_", n, ", EVALUATE_", n, ", v",
-                argument, ") ");
+                ", ", literal_of(info(fold.op).identity, fold.dtype), ", FETCH_", n, ", EVALUATE_",
+                n, ", v", argument, ") ");
   }
 
   bool follows_from_folds(size_t n) const {

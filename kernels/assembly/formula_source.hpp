@@ -21,7 +21,7 @@ void define_map(SourceWriter& writer);
 void define_before(SourceWriter& writer, DType dtype);
 
 /// Defines `name`(result), which evaluates a formula for the one element at PLACE_OF(slot). The
-/// result has `result_dtype`.
+/// result has `result_dtype`, and a Rank's skeleton gives its POSITION as a uint.
 void define_after(SourceWriter& writer, std::string_view name, const Formula& after,
                   DType result_dtype);
 

@@ -6,6 +6,7 @@
 
 #include "base/bytes.hpp"
 #include "kernels/assembly/attention_grids.hpp"
+#include "kernels/assembly/chunk_grids.hpp"
 #include "kernels/assembly/tiles.hpp"
 #include "kernels/assembly/vector_grids.hpp"
 #include "kernels/tasks/code_size.hpp"
@@ -64,10 +65,15 @@ struct GridPlanner {
     variant.items = std::clamp(most_copies(task.before, target) - 1, 1, target.is_software ? 2 : 8);
     variant.total_dtype = reduce.dtype;
     variant.reduction = reduce.op;
+    variant.keeps_negative_zero = reduce.keeps_negative_zero;
     // Neighbouring threads should read neighbouring elements: along the axis, or across outputs.
     const auto worthwhile = static_cast<int64_t>(std::bit_floor<uint64_t>(task.shape().back() / 8));
     return in_lanes(shares_rows(task) ? std::clamp<int64_t>(worthwhile, 1, variant.group_size) : 1);
   }
+
+  Grid operator()(const Scan& /*scan*/) const { return plan_scan(task, variant); }
+
+  Grid operator()(const Rank& /*rank*/) const { return plan_rank(task, variant); }
 
   Grid operator()(const Matmul& matmul) const {
     const MatmulProblem problem(task);

@@ -56,8 +56,8 @@ std::string element_of(size_t slot, DType dtype, DType to, std::string_view inde
                  text("decode_", dtype, "(LOAD", width(dtype), "(", slot, ", ", index, "))"));
 }
 
-std::string identity_of(Op reduction, DType dtype) {
-  const auto bits = std::bit_cast<uint32_t>(info(reduction).identity);
+std::string literal_of(float value, DType dtype) {
+  const auto bits = std::bit_cast<uint32_t>(value);
   return convert(DType::f32, dtype, text("FLOAT_OF_BITS(", bits, "u)"));
 }
 

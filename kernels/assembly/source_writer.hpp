@@ -55,6 +55,7 @@ std::string convert(DType from, DType to, const std::string& value);
 /// The value of an operand's element, converted to `to`. `index` is source.
 std::string element_of(size_t slot, DType dtype, DType to, std::string_view index);
 
-std::string identity_of(Op reduction, DType dtype);
+/// The value, converted to `dtype`.
+std::string literal_of(float value, DType dtype);
 
 }  // namespace gpud::core::kernels

@@ -54,6 +54,9 @@ enum class Skeleton : uint8_t {
   realign,
   rows,
   reduce,
+  scan,
+  sort,
+  merge,
   pick,
   matmul,
   matvec,
@@ -126,12 +129,16 @@ struct Variant {
   Formula before;
   Formula after;  // unless there are parts
 
-  Op reduction{};               // reduce
-  DType total_dtype{};          // reduce
-  bool keeps_greatest = false;  // pick
-  Tile tile;                    // matmul, attention, block_matmul
-  uint8_t choice = 0;           // block_matmul: as Task::choice_slot
-  HeadLayout head;              // attention
+  Op reduction{};                    // reduce
+  DType total_dtype{};               // reduce, scan
+  bool keeps_negative_zero = false;  // reduce
+  bool has_carries = false;          // scan
+  Order order{};                     // sort, merge
+  bool has_positions = false;        // sort, merge
+  bool keeps_greatest = false;       // pick
+  Tile tile;                         // matmul, attention, block_matmul
+  uint8_t choice = 0;                // block_matmul: as Task::choice_slot
+  HeadLayout head;                   // attention
 
   /// Whether the stored rows of A, and of B, run along k.
   std::optional<std::array<bool, 2>> along_k;
@@ -148,7 +155,7 @@ struct Variant {
 };
 
 /// So many parameters, the first, are the skeleton's own.
-constexpr int own_parameter_count = 2;
+constexpr int own_parameter_count = 6;
 
 /// Each Part has so many, which come last.
 constexpr int part_parameter_count = 5;

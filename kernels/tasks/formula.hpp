@@ -19,6 +19,7 @@ struct Step {
     count,     // the i32 that is the element's index in operand `slot`, which is a counter
     constant,  // the bits of the task's constant `slot`
     result,    // what the task's kind computed, rounded to `dtype`
+    position,  // where a Rank's result came from, as i32 or i64; a store copies its bits
     apply,     // `op` of the arguments, rounded to `dtype`
     store,     // writes the first argument, which has `dtype`, to operand `slot`
   };

@@ -31,6 +31,18 @@ bool shares_rows(const Task& task) {
   return true;
 }
 
+int64_t results_per_chunk(const Task& task) {
+  if (const auto* rank = std::get_if<Rank>(&task.kind)) return rank->keep;
+  const auto* scan = std::get_if<Scan>(&task.kind);
+  return scan != nullptr ? scan->chunk : 0;
+}
+
+int64_t chunk_count(const Task& task) {
+  if (const auto* rank = std::get_if<Rank>(&task.kind))
+    return divide_up(task.operands[Rank::value_slot].shape.back(), rank->chunk);
+  return divide_up(task.shape().back(), std::get<Scan>(task.kind).chunk);
+}
+
 ByteRange binding_of(const View& view) {
   const ByteRange bytes = footprint(view);
   return {bytes.begin - bytes.begin % binding_alignment, round_up(bytes.end, binding_alignment)};

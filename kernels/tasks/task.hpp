@@ -27,6 +27,51 @@ struct Map {};
 struct Reduce {
   Op op;
   DType dtype;
+  bool keeps_negative_zero = false;  // a sum starts from -0, which adding changes nothing
+
+  float identity() const { return keeps_negative_zero ? -0.0F : info(op).identity; }
+};
+
+/// Running sums of the last value of `before`, which has `dtype`, an accumulator's. They run along
+/// the last axis, and start afresh in each chunk of it. `after` is evaluated for each element, with
+/// its sum as the result. Threads share a chunk by the rule of a Reduce.
+struct Scan {
+  static constexpr size_t carry_slot = 1;
+
+  DType dtype;
+  int64_t chunk;
+  /// The carries have `dtype`, and their own last extent. Each is added to the sums of one chunk.
+  bool has_carries = false;
+  int64_t bare_chunks = 1;  // that come before the one with the first carry
+};
+
+/// Which values a Rank puts first.
+enum class Order : uint8_t {
+  descending,          // NaN is above everything
+  ascending,           // likewise
+  ascending_from_nan,  // NaN is below everything
+};
+
+/// A stable sort of each chunk of operand 1's last axis, of which the first `keep` values are kept.
+/// Those of one chunk after another make the task's last axis, so the inputs have their own last
+/// extent. The last chunk may be short, even of `keep`.
+///
+/// `after` is evaluated for each, with the value as its result. Its position is the element of
+/// operand 2, an i32, that lay beside it; or without that operand, its index in operand 1.
+struct Rank {
+  static constexpr size_t value_slot = 1, position_slot = 2;
+
+  Order order;
+  int64_t chunk;  // at most Limits::max_sorted, or Limits::max_merged runs
+  int64_t keep;
+  int64_t run = 1;  // a chunk is made of runs of this length, which are sorted already
+  bool has_positions = false;
+
+  // For slices. Only a merge is ever cut within a chunk.
+  int64_t first = 0;    // the index of operand 1's first element
+  int64_t skipped = 0;  // what the first chunk keeps before the task's first element
+
+  bool merges() const { return run > 1; }
 };
 
 /// A gather or scatter. Operand 1 is i32 indices. For each position of the other axes, it evaluates
@@ -130,8 +175,8 @@ struct BlockMatmul {
 };
 
 struct Task {
-  std::variant<Map, Reduce, Pick, Matmul, Matvec, Attention, Blend, Decode, BlockProduct,
-               BlockMatmul>
+  std::variant<Map, Reduce, Scan, Rank, Pick, Matmul, Matvec, Attention, Blend, Decode,
+               BlockProduct, BlockMatmul>
       kind;
 
   /// The first is an output. Then come those that the kind names, and the others in any order, with
@@ -168,8 +213,14 @@ struct Task {
 /// The task, then its siblings.
 std::vector<const Task*> members_of(const Task& task);
 
-/// Whether threads share each row of a Reduce, by the rule there.
+/// Whether threads share each row of a Reduce, or each chunk of a Scan.
 bool shares_rows(const Task& task);
+
+/// Of a Scan or a Rank: the elements of the task's last axis that one chunk gives. Otherwise 0.
+int64_t results_per_chunk(const Task& task);
+
+/// Of a Scan or a Rank: how many chunks each row reaches into.
+int64_t chunk_count(const Task& task);
 
 /// Kernels address an operand from a multiple of this, which meets every API's alignment rule.
 constexpr uint64_t binding_alignment = 256;

@@ -17,6 +17,7 @@ std::string spelled(const Graph& graph, const Elementwise& work, size_t at,
   if (step.kind == Step::Kind::count) return "index";
   if (step.kind == Step::Kind::constant) return "constant";
   if (step.kind == Step::Kind::result) return result;
+  if (step.kind == Step::Kind::position) return "position";
   // A value that is stored is called by where it goes, from then on.
   std::string arguments;
   for (size_t i = 0; i < info(step.op).arity; ++i) {
@@ -32,8 +33,9 @@ std::string spelled(const Graph& graph, const Elementwise& work, size_t at,
 }
 
 std::string spelled(const Graph& graph, const Node& node) {
-  constexpr std::array kinds{"map",       "reduce", "pick",   "matmul",        "matvec",
-                             "attention", "blend",  "decode", "block_product", "block_matmul"};
+  constexpr std::array kinds{"map",   "reduce", "scan",          "rank",
+                             "pick",  "matmul", "matvec",        "attention",
+                             "blend", "decode", "block_product", "block_matmul"};
   static_assert(kinds.size() == std::variant_size_v<decltype(node.kind)>);
   std::string inputs;
   for (size_t i = node.has_own_output() ? 1 : 0; i < node.own.size(); ++i)

@@ -54,6 +54,10 @@ Elementwise::Value Elementwise::result(DType dtype) {
   return add({StepKind::result, dtype});
 }
 
+Elementwise::Value Elementwise::position(DType dtype) {
+  return add({StepKind::position, dtype});
+}
+
 Elementwise::Value Elementwise::apply(Op op, DType dtype,
                                       const std::array<Value, max_elementwise_arity>& arguments) {
   const Step step{StepKind::apply, dtype, 0, op, arguments};
@@ -79,6 +83,8 @@ Elementwise::Value Elementwise::copy(const Elementwise& other, const Step& step,
       return constant(step.dtype, other.constants[step.slot]);
     case StepKind::result:
       return result(step.dtype);
+    case StepKind::position:
+      return position(step.dtype);
     case StepKind::apply:
       return apply(step.op, step.dtype, arguments);
     case StepKind::store:

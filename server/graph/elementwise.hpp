@@ -21,6 +21,7 @@ struct Elementwise {
   Value load(const Operand& operand);  // a counter too
   Value constant(DType dtype, Term bits);
   Value result(DType dtype);
+  Value position(DType dtype);
   Value apply(Op op, DType dtype, const std::array<Value, max_elementwise_arity>& arguments);
 
   /// It replaces any earlier store to just those elements.

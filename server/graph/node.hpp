@@ -9,12 +9,14 @@ namespace gpud::core::server {
 /// A position in Graph::calls.
 using CallId = uint32_t;
 
-/// One launch to be: a Task whose operands are a graph's. They all have the node's shape.
+/// One launch to be: a Task whose operands are a graph's. They have the node's shape, as there.
 ///
 /// | Kind                 | `own`                   | `before`         |
 /// | -------------------- | ----------------------- | ---------------- |
 /// | Map                  |                         |                  |
 /// | Reduce               |                         | what is folded   |
+/// | Scan                 | any carries             | what is summed   |
+/// | Rank                 | values, any positions   |                  |
 /// | Pick                 | the indices             |                  |
 /// | Matvec, BlockProduct | the matrix              | the vector       |
 /// | Decode               | the blocks              |                  |
@@ -59,7 +61,7 @@ struct Node {
   /// How many of the last axes have a meaning to the kind. The others may be split and merged.
   size_t fixed_axes() const {
     if (is<Map>()) return after.folds() ? 1 : 0;
-    if (is<Reduce>() || is<Pick>() || is<Blend>()) return 1;
+    if (is<Reduce>() || is<Scan>() || is<Rank>() || is<Pick>() || is<Blend>()) return 1;
     if (is<Matvec>() || is<Decode>()) return 2;
     if (is<BlockMatmul>()) return 4;
     return is<BlockProduct>() ? 3 : shape.size();

@@ -35,6 +35,15 @@ bool reaches_along_sums(const Node& node, const Limits& limits) {
   return reaches;
 }
 
+/// Whether each operand of the formulas reaches so far along the last axis.
+bool reaches_through_chunk(const Node& node, int64_t results, const Limits& limits) {
+  const auto reaches = [&](const Operand& operand) {
+    return operand.storage == no_storage || reaches_along_last(operand.view, results, limits);
+  };
+  return std::ranges::all_of(node.before.operands, reaches) &&
+         std::ranges::all_of(node.after.operands, reaches);
+}
+
 /// Whether the last two axes, a BlockProduct's blocks and their values, step as one would.
 bool has_one_k(const Operand& operand) {
   const size_t last = operand.rank() - 1;
@@ -82,6 +91,15 @@ bool reaches_along(const Layout& view, size_t axis, const Limits& limits) {
   return view.shape[axis] <= longest_run(view.dtype, view.strides[axis], limits);
 }
 
+bool reaches_along_last(const Layout& view, int64_t count, const Limits& limits) {
+  return min(view.shape.back(), count) <= longest_run(view.dtype, view.strides.back(), limits);
+}
+
+int64_t longest_dense_run(const Limits& limits) {
+  return std::min(longest_run(DType::i32, 1, limits).pinned(),
+                  longest_run(DType::i64, 1, limits).pinned());
+}
+
 int64_t longest_whole_depth(const Limits& limits) {
   // However small the result, a step along k keeps a device as long as so many flops would.
   constexpr double least_flops_per_depth = 1 << 16;
@@ -124,6 +142,10 @@ bool can_launch(const Node& node, const Limits& limits) {
   if (node.is<Map>()) return !node.after.folds() || reaches_along_sums(node, limits);
   if (node.after.folds()) return false;
   if (node.is<Reduce>()) return !node.before.folds() && reaches_along_sums(node, limits);
+  if (const auto* scan = std::get_if<Scan>(&node.kind))
+    return !node.before.folds() && reaches_through_chunk(node, scan->chunk, limits);
+  if (const auto* rank = std::get_if<Rank>(&node.kind))
+    return rank->merges() || reaches_through_chunk(node, rank->keep, limits);
   if (is_staged(node)) return can_stage(node, limits) && has_whole_sums(node, limits);
   if (const auto* matvec = std::get_if<Matvec>(&node.kind))
     return stores_plain_sums(node, *matvec) || has_whole_sums(node, limits);

@@ -24,6 +24,12 @@ Term longest_run(DType dtype, Term stride, const Limits& limits);
 
 bool reaches_along(const Layout& view, size_t axis, const Limits& limits);
 
+/// Whether a task reaches any `count` neighbours along the last axis.
+bool reaches_along_last(const Layout& view, int64_t count, const Limits& limits);
+
+/// The longest_run() of contiguous elements, whatever their dtype.
+int64_t longest_dense_run(const Limits& limits);
+
 /// The longest k of a product that never has to be cut along k, if its operands reach that far.
 int64_t longest_whole_depth(const Limits& limits);
 

@@ -12,19 +12,22 @@ namespace {
 void add_kind(const Node& node, Words& words) {
   const auto add = [&](auto... fields) { (words.push_back(static_cast<int64_t>(fields)), ...); };
   add(node.kind.index(), node.may_skip);
-  std::visit(Overloaded{[&](const Reduce& kind) { add(kind.op, kind.dtype); },
-                        [&](const Pick& kind) { add(kind.keeps_greatest); },
-                        [&](const Matmul& kind) { add(kind.kernel, kind.is_portable); },
-                        [&](const Matvec& kind) { add(kind.dtype); },
-                        [&](const BlockProduct& kind) { add(kind.is_fast); },
-                        [&](const BlockMatmul& kind) { add(kind.kernel); },
-                        [&](const Attention& kind) {
-                          add(kind.kernel, kind.rows, std::bit_cast<int32_t>(kind.scale),
-                              kind.causal_offset.value_or(INT64_MAX), kind.is_striped,
-                              std::bit_cast<int32_t>(kind.cap));
-                        },
-                        [](const auto& /*kind*/) {}},
-             node.kind);
+  std::visit(
+      Overloaded{[&](const Reduce& kind) { add(kind.op, kind.dtype, kind.keeps_negative_zero); },
+                 [&](const Scan& kind) { add(kind.dtype, kind.chunk); },
+                 [&](const Rank& kind) { add(kind.order, kind.chunk, kind.keep, kind.run); },
+                 [&](const Pick& kind) { add(kind.keeps_greatest); },
+                 [&](const Matmul& kind) { add(kind.kernel, kind.is_portable); },
+                 [&](const Matvec& kind) { add(kind.dtype); },
+                 [&](const BlockProduct& kind) { add(kind.is_fast); },
+                 [&](const BlockMatmul& kind) { add(kind.kernel); },
+                 [&](const Attention& kind) {
+                   add(kind.kernel, kind.rows, std::bit_cast<int32_t>(kind.scale),
+                       kind.causal_offset.value_or(INT64_MAX), kind.is_striped,
+                       std::bit_cast<int32_t>(kind.cap));
+                 },
+                 [](const auto& /*kind*/) {}},
+      node.kind);
 }
 
 /// Numbers what each storage holds by how it came about: by which node, from which inputs, over

@@ -46,10 +46,4 @@ void scatter(Builder& builder, const Operand& output, size_t axis, const Operand
        {.kind = kind, .may_skip = true});
 }
 
-void assign_positions(Builder& builder, const Operand& output, const Operand& positions) {
-  const Expression is_high = Expression::counter({2}, {1});
-  builder.assign(output.in_parts(DType::i32, output.rank()),
-                 where(is_high, is_high.like(false), positions.expanded(positions.rank())));
-}
-
 }  // namespace gpud::core::server

@@ -20,7 +20,4 @@ void take_into(Builder& builder, const Operand& output, const Operand& x, size_t
 void scatter(Builder& builder, const Operand& output, size_t axis, const Operand& indices,
              const Operand& source, Pick kind = {});
 
-/// Writes i32 positions as i64, on a device with or without that type.
-void assign_positions(Builder& builder, const Operand& output, const Operand& positions);
-
 }  // namespace gpud::core::server

@@ -1,6 +1,7 @@
 #include "server/runtime/cost.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace gpud::core::server {
 namespace {
@@ -94,6 +95,31 @@ struct DemandOf {
                 estimate_seconds(task.before, points, rates)};
   }
 
+  Demand operator()(const Scan& scan) const {
+    constexpr double passes = 2;
+    double bytes = 0;
+    for (const View& view : task.operands) bytes += bytes_of_reused(view);
+    return {bytes, points, 0,
+            passes * (points * slowdown_of(scan.dtype, rates) / rates.steps +
+                      estimate_seconds(task.before, points, rates))};
+  }
+
+  Demand operator()(const Rank& rank) const {
+    constexpr double steps_per_comparison = 8;
+    const View& values = task.operands[Rank::value_slot];
+    const double visited =
+        rank.merges() ? points
+                      : count_without_last(task, 1) * static_cast<double>(values.shape.back());
+    const double comparisons = visited * std::log2(2 * (rank.merges() ? rank.run : rank.keep));
+    double bytes = 0;
+    for (size_t slot = 0; slot < task.stored_operands(); ++slot) {
+      const View& view = task.operands[slot];
+      bytes += (&view == &values ? visited : points) * static_cast<double>(size_of(view.dtype));
+    }
+    return {bytes, points, 0,
+            comparisons * steps_per_comparison * slowdown_of(values.dtype, rates) / rates.steps};
+  }
+
   Demand operator()(const Pick& /*pick*/) const {
     double bytes = 0;
     for (const View& view : task.operands) {
@@ -140,8 +166,9 @@ DType product_dtype(const Task& task) {
 
 /// For working out a staged vector once: each fold takes a pass, and so does storing it.
 double staging_seconds(const Task& task, const Rates& rates) {
-  if (task.before.empty() || std::holds_alternative<Reduce>(task.kind)) return 0;
-  const size_t depth_axes = std::holds_alternative<BlockProduct>(task.kind) ? 2 : 1;
+  const bool has_blocks = std::holds_alternative<BlockProduct>(task.kind);
+  if (task.before.empty() || !(has_blocks || std::holds_alternative<Matvec>(task.kind))) return 0;
+  const size_t depth_axes = has_blocks ? 2 : 1;
   const double depth = volume(task) / count_without_last(task, depth_axes);
   const double elements =
       depth * static_cast<double>(1 + std::ranges::count_if(task.before, is_fold));

@@ -4,6 +4,7 @@
 
 #include "protocol/tensor/view_transforms.hpp"
 #include "server/graph/reach.hpp"
+#include "server/runtime/chunks.hpp"
 #include "server/runtime/cost.hpp"
 
 namespace gpud::core::server {
@@ -44,11 +45,33 @@ size_t block_axes(const Task& task) {
   return std::holds_alternative<Decode>(task.kind) ? 1 : 0;
 }
 
+bool is_chunked_axis(const Task& task, size_t axis) {
+  return axis + 1 == task.shape().size() && results_per_chunk(task) > 0;
+}
+
+/// Leaves `count` elements of an axis, from `first` on.
+void narrow_task(Task& task, size_t axis, int64_t first, int64_t count) {
+  if (is_chunked_axis(task, axis)) {
+    narrow_chunks(task, first, count);
+    return;
+  }
+  for (View& view : task.operands) view = narrow(view, axis, first, count);
+}
+
+/// How many elements the first part takes, when an axis is cut.
+int64_t first_part_of(const Task& task, size_t axis) {
+  const int64_t extent = task.shape()[axis];
+  if (is_chunked_axis(task, axis) && chunk_count(task) > 1)
+    return chunk_count(task) / 2 * results_per_chunk(task);
+  return extent >= 2 * cut_granule ? round_up(extent / 2, cut_granule) : extent / 2;
+}
+
 bool may_cut(const Task& task, size_t axis) {
   if (task.shape()[axis] == 1) return false;
   if (block_axes(task) > 0) return axis + block_axes(task) < task.shape().size();
   if (is_attention(task)) return axis <= Attention::query_axis;
   if (axis + 1 < task.shape().size() || is_pick(task)) return true;
+  if (is_chunked_axis(task, axis)) return can_cut_chunks(task);
   if (std::holds_alternative<Map>(task.kind)) return !has_folds(task.after);
   // A sum can be cut only if the output holds its first part unrounded.
   const DType output = task.operands[0].dtype;
@@ -83,8 +106,8 @@ size_t axis_to_shrink_span(const Task& task, const View& view) {
 /// Cutting within one tile, or what leaves cores idle already, only multiplies the work.
 bool halving_saves_time(Task task, size_t axis, const Rates& rates) {
   const double whole = estimate_seconds(task, rates);
-  const int64_t half = task.shape()[axis] / 2;
-  for (View& view : task.operands) view = narrow(view, axis, 0, half);
+  const bool is_chunked = is_chunked_axis(task, axis);
+  narrow_task(task, axis, 0, is_chunked ? first_part_of(task, axis) : task.shape()[axis] / 2);
   return estimate_seconds(task, rates) < 0.9 * whole;
 }
 
@@ -131,10 +154,10 @@ std::optional<size_t> axis_to_fit_limits(const Task& task, const Limits& limits)
 BoundTask cut(BoundTask& bound, size_t axis) {
   Task& task = bound.task;
   const int64_t extent = task.shape()[axis];
-  const int64_t first = extent >= 2 * cut_granule ? round_up(extent / 2, cut_granule) : extent / 2;
+  const int64_t first = first_part_of(task, axis);
   BoundTask rest = bound;
-  for (View& view : task.operands) view = narrow(view, axis, 0, first);
-  for (View& view : rest.task.operands) view = narrow(view, axis, first, extent - first);
+  narrow_task(task, axis, 0, first);
+  narrow_task(rest.task, axis, first, extent - first);
   if (auto* attention = std::get_if<Attention>(&rest.task.kind)) {
     if (axis == Attention::query_axis && attention->causal_offset)
       *attention->causal_offset += first;

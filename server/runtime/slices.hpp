@@ -13,8 +13,9 @@ double seconds_if_whole(const Task& task, const Limits& limits);
 /// limits and end soon enough for other sessions to take turns.
 ///
 /// The last axis is never cut in a Reduce, a Map with folds, or a product that has a formula or
-/// whose output cannot hold partial sums, and nor are an Attention's keys. graph/reach.hpp keeps
-/// those short enough. Siblings are parted before any of them is cut.
+/// whose output cannot hold partial sums, and nor are an Attention's keys, or a chunk that is
+/// summed or sorted. graph/reach.hpp keeps those short enough. Siblings are parted before any of
+/// them is cut.
 class Slices {
  public:
   struct Slice {

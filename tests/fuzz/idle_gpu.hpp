@@ -59,7 +59,8 @@ class IdleGpu final : public core::Device {
     require(task.constants.size() <= core::max_task_constants, "has too many constants");
     for (size_t i = 0; i < task.stored_operands(); ++i) {
       const core::View& view = task.operands[i];
-      const size_t own_extents = std::holds_alternative<core::Attention>(task.kind) ? 1 : 0;
+      const size_t own_extents =
+          std::holds_alternative<core::Attention>(task.kind) || results_per_chunk(task) > 0 ? 1 : 0;
       require(!view.empty() &&
                   view.shape.without_last(own_extents) == task.shape().without_last(own_extents),
               "has an operand of the wrong shape");

@@ -1,5 +1,3 @@
-find_package(hwy 1.0.3 CONFIG REQUIRED)
-
 gpud_add_layer(gpud_cpu_simd STATIC kernels.cpp)
 target_link_libraries(gpud_cpu_simd PUBLIC gpud_tensor hwy::hwy PRIVATE gpud_codebooks)
 # The kernels say where a product is fused with a sum, and what to unroll.

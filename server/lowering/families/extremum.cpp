@@ -1,26 +1,25 @@
 #include "server/lowering/lowerings.hpp"
-#include "server/lowering/picks.hpp"
 #include "server/lowering/reducing.hpp"
+#include "server/lowering/sorting.hpp"
 
 namespace gpud::core::server {
 
 void lower_extremum(Builder& builder, const Call& call) {
-  const Operand x = call.tensor(0);
+  Operand x = call.tensor(0);
+  Operand output = output_with_kept_axes(call);
   const AxisSet axes = call.attributes->reduced_axes(x.rank());
-  const Operand best =
-      reduce(builder, call.op == Op::argmax ? Op::max : Op::min, x.dtype(), x, axes);
-
-  Extents strides = Extents::filled(x.rank(), 0);
-  Term stride = 1;
-  for (size_t axis = x.rank(); axis-- > 0;) {
-    if (axes.contains(axis)) strides[axis] = std::exchange(stride, stride * x.shape()[axis]);
+  const Term count = axes.volume(x.shape());
+  for (size_t axis = 0, moved = 0; axis < call.inputs[0].view.rank(); ++axis) {
+    if (!axes.contains(axis)) continue;
+    x = x.with_axis_last(axis - moved);
+    output.view = remove_axis(output.view, axis - moved);
+    ++moved;
   }
-  // If there is a NaN then the best is NaN, which nothing equals.
-  const Expression is_best(Op::logical_or, {{Op::equal, {x, best}}, {Op::isnan, {x}}});
-  const Operand candidates = builder.store(
-      where(is_best, Expression::counter(x.shape(), strides), extreme_of(DType::i32, true)));
-  assign_positions(builder, output_with_kept_axes(call),
-                   reduce(builder, Op::min, DType::i32, candidates, axes));
+  Extents rows = output.shape();
+  rows.push_back(count);
+  const Order order = call.op == Op::argmax ? Order::descending : Order::ascending_from_nan;
+  builder.assign(output.expanded(output.rank()),
+                 first_in_order(builder, builder.reshaped(x, rows), 1, order).positions);
 }
 
 }  // namespace gpud::core::server

@@ -1,0 +1,192 @@
+#pragma once
+
+// Finding which of a row's values come first, by their keys.
+
+#include <hwy/contrib/sort/vqsort.h>
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include "backends/cpu/rank_keys.hpp"
+
+namespace gpud::core::cpu {
+
+/// Indices of a row.
+struct Interval {
+  int64_t begin, end;
+};
+
+/// Each method leaves the indices that it chose, in order, for index_at().
+template <class Key>
+class Selection {
+ public:
+  Selection(DType dtype, Order order) : key_loop_(key_loop_for<Key>(dtype)), order_(order) {}
+
+  int64_t index_at(int64_t place) const { return entries_[place].index; }
+
+  /// Chooses the first `keep` of a chunk, or all that it has.
+  void select(const Run& row, Interval chunk, int64_t keep) {
+    if (keep == 1) {
+      select_best(row, chunk);
+      return;
+    }
+    // Once there are enough, only a key under the last one's can be among them.
+    const int64_t enough = std::max(2 * keep, block_length / 2);
+    std::optional<Key> bar;
+    clear(std::min(enough + block_length, chunk.end - chunk.begin));
+    for (int64_t first = chunk.begin; first < chunk.end; first += block_length) {
+      if (size_ >= enough) {
+        sort();
+        size_ = keep;
+        bar = entries_[keep - 1].key;
+      }
+      add(row, {first, std::min(first + block_length, chunk.end)}, bar);
+    }
+    sort();
+  }
+
+  /// Chooses the values that take `places` when a chunk's sorted runs are merged.
+  void merge(const Run& row, Interval chunk, int64_t run_length, Interval places) {
+    std::vector<Interval> runs;
+    for (int64_t first = chunk.begin; first < chunk.end; first += run_length)
+      runs.push_back({first, std::min(first + run_length, chunk.end)});
+    const std::vector<int64_t> begins = ends_of_first(row, runs, places.begin);
+    const std::vector<int64_t> ends = ends_of_first(row, runs, places.end);
+    clear(places.end - places.begin);
+    for (size_t run = 0; run < runs.size(); ++run) {
+      for (int64_t first = begins[run]; first < ends[run]; first += block_length)
+        add(row, {first, std::min(first + block_length, ends[run])}, std::nullopt);
+    }
+    sort();
+  }
+
+  /// For `count` rows that start at the elements of `starts`, and whose own are `stride` apart:
+  /// chooses the first of each one's chunk.
+  void select_best_across(Run starts, int64_t count, int64_t stride, Interval chunk) {
+    std::array<Key, block_length> least;
+    std::array<Key, block_length> indices;
+    std::fill_n(least.begin(), count, std::numeric_limits<Key>::max());
+    std::fill_n(indices.begin(), count, chunk.begin);
+    for (int64_t index = chunk.begin; index < chunk.end; ++index) {
+      key_loop_(moved(starts, index * stride), order_, keys_.data(), count);
+      for (int64_t row = 0; row < count; ++row) {
+        indices[row] = keys_[row] < least[row] ? static_cast<Key>(index) : indices[row];
+        least[row] = keys_[row] < least[row] ? keys_[row] : least[row];
+      }
+    }
+    clear(count);
+    for (int64_t row = 0; row < count; ++row) entries_[row].index = indices[row];
+  }
+
+ private:
+  /// As one little-endian integer, it orders by key and then by index.
+  struct alignas(2 * sizeof(Key)) Entry {
+    Key index, key;
+  };
+
+  static Run moved(Run run, int64_t elements) {
+    run.first += elements * size_of(run.dtype);
+    return run;
+  }
+
+  /// Of at most a block. Gives the least.
+  Key load_keys(const Run& row, Interval part) {
+    return key_loop_(moved(row, part.begin * row.stride), order_, keys_.data(),
+                     part.end - part.begin);
+  }
+
+  void clear(int64_t room) {
+    if (std::ssize(entries_) < room) entries_.resize(room);
+    size_ = 0;
+  }
+
+  /// Adds the values of at most a block, or only those whose keys are under a bar.
+  void add(const Run& row, Interval part, std::optional<Key> bar) {
+    const Key least = load_keys(row, part);
+    if (bar && least >= *bar) return;
+    Entry* next = entries_.data() + size_;
+    for (int64_t i = 0; i < part.end - part.begin; ++i) {
+      if (!bar || keys_[i] < *bar) *next++ = {static_cast<Key>(part.begin + i), keys_[i]};
+    }
+    size_ = next - entries_.data();
+  }
+
+  void sort() {
+    using Whole = std::conditional_t<sizeof(Key) == 4, uint64_t, hwy::uint128_t>;
+    thread_local const hwy::Sorter sorter;
+    sorter(reinterpret_cast<Whole*>(entries_.data()), size_, hwy::SortAscending());
+  }
+
+  void select_best(const Run& row, Interval chunk) {
+    const auto block_at = [&](int64_t first) {
+      return Interval{first, std::min(first + block_length, chunk.end)};
+    };
+    Interval best = block_at(chunk.begin);
+    Key least = load_keys(row, best);
+    for (int64_t first = best.end; first < chunk.end; first += block_length) {
+      if (const Key key = load_keys(row, block_at(first)); key < least) {
+        least = key;
+        best = block_at(first);
+      }
+    }
+    if (best.end < chunk.end) load_keys(row, best);
+    clear(1);
+    entries_[0].index =
+        static_cast<Key>(best.begin + (std::ranges::find(keys_, least) - keys_.begin()));
+  }
+
+  /// Where the first `count` values of all the runs end in each. It bisects for the last one's key.
+  std::vector<int64_t> ends_of_first(const Run& row, std::vector<Interval> open, int64_t count) {
+    std::vector<int64_t> ends(open.size());
+    for (Key low = 0, high = std::numeric_limits<Key>::max(); low < high;) {
+      const Key middle = low + (high - low) / 2;
+      int64_t taken = 0;
+      for (size_t run = 0; run < open.size(); ++run) {
+        ends[run] = first_above(row, open[run], middle);
+        taken += ends[run] - open[run].begin;
+      }
+      const bool is_enough = taken >= count;
+      for (size_t run = 0; run < open.size(); ++run)
+        (is_enough ? open[run].end : open[run].begin) = ends[run];
+      if (is_enough) {
+        high = middle;
+      } else {
+        low = middle + 1;
+        count -= taken;
+      }
+    }
+    // What is still open ties, and the earlier runs win.
+    for (size_t run = 0; run < open.size(); ++run) {
+      ends[run] = std::min(open[run].begin + count, open[run].end);
+      count -= ends[run] - open[run].begin;
+    }
+    return ends;
+  }
+
+  int64_t first_above(const Run& row, Interval sorted, Key key) {
+    while (sorted.begin < sorted.end) {
+      const int64_t middle = (sorted.begin + sorted.end) / 2;
+      if (load_keys(row, {middle, middle + 1}) > key) {
+        sorted.end = middle;
+      } else {
+        sorted.begin = middle + 1;
+      }
+    }
+    return sorted.begin;
+  }
+
+  /// They stay with the thread, so that a task seldom allocates.
+  static std::vector<Entry>& entries_of_thread() {
+    thread_local std::vector<Entry> entries;
+    return entries;
+  }
+
+  KeyLoop<Key> key_loop_;
+  Order order_;
+  std::array<Key, block_length> keys_;
+  std::vector<Entry>& entries_ = entries_of_thread();
+  int64_t size_ = 0;  // of the entries in use
+};
+
+}  // namespace gpud::core::cpu
