@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "base/bytes.hpp"
+#include "kernels/assembly/chunk_grids.hpp"
 #include "kernels/assembly/grids.hpp"
 
 namespace gpud::core {
@@ -44,6 +45,9 @@ Effort effort_of(const Task& task, const DeviceClass& device, const kernels::Tar
   kernels::Variant variant;
   const auto groups = static_cast<double>(kernels::plan_grid(task, target, variant).groups);
   Effort effort{.setup_seconds = groups * variant.group_size / device.threads};
+  // A stage of a sort takes about as long as starting its threads does.
+  if (variant.skeleton == kernels::Skeleton::sort)
+    effort.setup_seconds *= kernels::sorting_stages(task);
   if (variant.staged_length > 0) effort.stagings = groups;
   if (variant.tile.engine != kernels::Engine::portable && !target.is_software)
     effort.speedup = matrix_unit_speedup;

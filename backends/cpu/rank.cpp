@@ -16,6 +16,19 @@ int64_t parts_per_chunk(const Task& task) {
   return rank.merges() ? divide_up(std::min(rank.keep, task.shape().back()), merged_at_once) : 1;
 }
 
+/// How many values of a row one part takes in.
+int64_t part_length(const Task& task) {
+  const Rank& rank = std::get<Rank>(task.kind);
+  return std::min(rank.merges() ? merged_at_once : rank.chunk,
+                  task.operands[Rank::value_slot].shape.back());
+}
+
+bool loads_across(const Task& task) {
+  return std::get<Rank>(task.kind).keep == 1 &&
+         suits_loading_across(task, part_length(task),
+                              last_axis_is_innermost(task.operands[Rank::value_slot]));
+}
+
 /// One thread's share of a Rank.
 template <class Key>
 class Ranker {
@@ -28,7 +41,18 @@ class Ranker {
         selection_(input_.dtype, rank_.order),
         after_(launch, block_length) {}
 
-  void run_along(Places places, int64_t part) {
+  void run(const Places& rows, int64_t count, int64_t part) {
+    if (!rank_.merges() && rank_.keep < short_line) {
+      run_across(rows, count, part);
+      return;
+    }
+    for (int64_t row = 0; row < count; ++row) run_along(along_row(task_, rows, row), part);
+  }
+
+ private:
+  using Indices = std::array<int, block_length>;
+
+  void run_along(const Places& places, int64_t part) {
     const int64_t chunk = part / parts_per_chunk_;
     const Run row = places[Rank::value_slot].run(input_.dtype);
     int64_t first = chunk * rank_.keep;
@@ -43,31 +67,44 @@ class Ranker {
     } else {
       selection_.select(row, inputs_of(chunk), rank_.keep);
     }
-    for (int64_t done = 0; done < count; done += block_length)
-      give(places, first + done, done, std::min(block_length, count - done), 0);
+    for (int64_t done = 0; done < count; done += block_length) {
+      const int64_t length = std::min(block_length, count - done);
+      for (int64_t i = 0; i < length; ++i) chosen_[0][i] = selection_.index_at(done + i);
+      give(places, first + done, chosen_[0], length, 0);
+    }
   }
 
-  /// Only for a `keep` of 1.
+  /// Where rows have few results, `after` takes one of each row at a time.
   void run_across(const Places& rows, int64_t count, int64_t chunk) {
-    selection_.select_best_across(rows[Rank::value_slot].run(input_.dtype), count,
-                                  input_.strides.back(), inputs_of(chunk));
-    give(rows, chunk, 0, count, 1);
+    const int64_t first = chunk * rank_.keep;
+    const int64_t kept = std::min(rank_.keep, task_.shape().back() - first);
+    const Run starts = rows[Rank::value_slot].run(input_.dtype);
+    if (loads_across(task_)) {
+      selection_.select_best_across(starts, count, input_.strides.back(), inputs_of(chunk));
+      for (int64_t row = 0; row < count; ++row) chosen_[0][row] = selection_.index_at(row);
+    } else {
+      const int64_t row_bytes = starts.stride * size_of(input_.dtype);
+      for (int64_t row = 0; row < count; ++row) {
+        selection_.select({input_.dtype, starts.first + row * row_bytes, input_.strides.back()},
+                          inputs_of(chunk), rank_.keep);
+        for (int64_t i = 0; i < kept; ++i) chosen_[i][row] = selection_.index_at(i);
+      }
+    }
+    for (int64_t i = 0; i < kept; ++i) give(rows, first + i, chosen_[i], count, 1);
   }
 
- private:
   Interval inputs_of(int64_t chunk) const {
     return {chunk * rank_.chunk, std::min((chunk + 1) * rank_.chunk, input_.shape.back())};
   }
 
-  /// Evaluates `after` from `place` of the last axis on, for `count` of the selection from `first`
-  /// on. Each is `row_step` rows after the one before.
-  void give(Places places, int64_t place, int64_t first, int64_t count, int64_t row_step) {
+  /// Evaluates `after` from `place` of the last axis on, for the values at `count` indices. Each is
+  /// `row_step` rows after the one before.
+  void give(Places places, int64_t place, const Indices& indices, int64_t count, int64_t row_step) {
     const auto gather = [&]<class S>(S, size_t slot, Block& to) {
       const Run from = places[slot].run(task_.operands[slot].dtype);
       const int64_t stride = task_.operands[slot].strides.back();
       for (int64_t i = 0; i < count; ++i) {
-        const int64_t element =
-            i * row_step * from.stride + selection_.index_at(first + i) * stride;
+        const int64_t element = i * row_step * from.stride + indices[i] * stride;
         values_in<typename S::Value>(to)[i] =
             S::load(from.first + element * int64_t{sizeof(typename S::Bits)});
       }
@@ -77,7 +114,7 @@ class Ranker {
       gather(Scalar<DType::i32>{}, Rank::position_slot, positions_);
     } else {
       for (int64_t i = 0; i < count; ++i)
-        positions_.ints[i] = static_cast<int>(rank_.first + selection_.index_at(first + i));
+        positions_.ints[i] = static_cast<int>(rank_.first + indices[i]);
     }
     advance(task_, places, place);
     after_.evaluate(places, count, input_.dtype, &values_, &positions_);
@@ -89,6 +126,7 @@ class Ranker {
   int64_t parts_per_chunk_;
   Selection<Key> selection_;
   Evaluator after_;
+  std::array<Indices, short_line> chosen_;
   Block values_, positions_;
 };
 
@@ -96,14 +134,10 @@ class Ranker {
 
 void run_rank(const Launch& launch) {
   const Task& task = launch.task;
-  const Rank& rank = std::get<Rank>(task.kind);
-  const View& input = task.operands[Rank::value_slot];
-  const int64_t length = std::min(rank.merges() ? merged_at_once : rank.chunk, input.shape.back());
-  const RowParts parts{
-      chunk_count(task) * parts_per_chunk(task),
-      length * 2 * static_cast<int64_t>(std::bit_width<uint64_t>(rank.keep)),
-      rank.keep == 1 && suits_running_across(task, length, last_axis_is_innermost(input))};
-  if (size_of(input.dtype) == 8) {
+  const auto passes = static_cast<int64_t>(std::bit_width<uint64_t>(results_per_chunk(task)));
+  const RowParts parts{chunk_count(task) * parts_per_chunk(task), 2 * passes * part_length(task),
+                       loads_across(task)};
+  if (size_of(task.operands[Rank::value_slot].dtype) == 8) {
     share_row_parts<Ranker<uint64_t>>(launch, parts);
   } else {
     share_row_parts<Ranker<uint32_t>>(launch, parts);

@@ -37,6 +37,7 @@ VECTORISED Key key_loop(Run from, Order order, Key* keys, int64_t count) {
     least = std::min(least, key);
   };
   if (from.stride == 1) {
+#pragma GCC unroll 4
     for (int64_t i = 0; i < count; ++i) add(i, i);
   } else {
     for (int64_t i = 0; i < count; ++i) add(i, i * from.stride);

@@ -6,28 +6,32 @@
 
 namespace gpud::core::cpu {
 
-/// Whether blocks are better run across the rows, for parts of `length` elements.
-inline bool suits_running_across(const Task& task, int64_t length, bool rows_are_contiguous) {
+/// How many rows a block could run across.
+inline int64_t rows_side_by_side(const Task& task) {
   const Dims& shape = task.shape();
-  const int64_t side_by_side = shape.size() > 1 ? shape[shape.size() - 2] : 1;
-  return length < std::min(short_line, side_by_side) ||
-         (!rows_are_contiguous && side_by_side >= short_line);
+  return shape.size() > 1 ? shape[shape.size() - 2] : 1;
+}
+
+/// Whether it is better to load across the rows, for parts of `length` elements.
+inline bool suits_loading_across(const Task& task, int64_t length, bool rows_are_innermost) {
+  return length < std::min(short_line, rows_side_by_side(task)) ||
+         (!rows_are_innermost && rows_side_by_side(task) >= short_line);
 }
 
 struct RowParts {
-  int64_t count;  // in each row
-  int64_t cost;   // of each, as ThreadPool counts
-  bool runs_across;
+  int64_t count;            // in each row
+  int64_t cost;             // of each, as ThreadPool counts
+  bool wants_whole_blocks;  // of rows
 };
 
-/// Each thread makes a Worker of the launch. It calls its run_across(rows, row count, part) for up
-/// to a block of rows, or else its run_along(row, part) for each.
+/// Each thread makes a Worker of the launch, and calls its run(rows, row count, part) for up to a
+/// block of rows at a time.
 template <class Worker>
 void share_row_parts(const Launch& launch, const RowParts& parts) {
   const Task& task = launch.task;
   const int64_t rows = element_count(task.shape().without_last(1));
   const int64_t at_once = std::min(
-      rows, parts.runs_across ? block_length : divide_up(ThreadPool::item_cost, parts.cost));
+      rows, parts.wants_whole_blocks ? block_length : divide_up(ThreadPool::item_cost, parts.cost));
   launch.threads.share(
       divide_up(rows, at_once) * parts.count, at_once * parts.cost, [&](Items& items) {
         Worker worker(launch);
@@ -35,14 +39,8 @@ void share_row_parts(const Launch& launch, const RowParts& parts) {
           const int64_t part = *item % parts.count;
           const int64_t first = *item / parts.count * at_once;
           for_strips(task, launch.memory, task.shape().size() - 1, first,
-                     std::min(first + at_once, rows), [&](const Places& strip, int64_t count) {
-                       if (parts.runs_across) {
-                         worker.run_across(strip, count, part);
-                         return;
-                       }
-                       for (int64_t row = 0; row < count; ++row)
-                         worker.run_along(along_row(task, strip, row), part);
-                     });
+                     std::min(first + at_once, rows),
+                     [&](const Places& strip, int64_t count) { worker.run(strip, count, part); });
         }
       });
 }

@@ -23,6 +23,14 @@ void add_up(const Block& terms, Block& base, Block& sums, int64_t count) {
   values_in<Value>(base)[0] = earlier;
 }
 
+int64_t chunk_length(const Task& task) {
+  return std::min(results_per_chunk(task), task.shape().back());
+}
+
+bool loads_across(const Task& task) {
+  return suits_loading_across(task, chunk_length(task), shares_rows(task));
+}
+
 /// One thread's share of a Scan. Its parts are the chunks.
 class Scanner {
  public:
@@ -36,6 +44,15 @@ class Scanner {
         after_(task_, task_.after, launch.after, values_.subspan(task_.before.size()),
                block_length) {}
 
+  void run(const Places& rows, int64_t count, int64_t chunk) {
+    if (loads_across(task_)) {
+      run_across(rows, count, chunk);
+      return;
+    }
+    for (int64_t row = 0; row < count; ++row) run_along(along_row(task_, rows, row), chunk);
+  }
+
+ private:
   void run_along(Places places, int64_t chunk) {
     const int64_t length = start(places, 1, chunk);
     for (int64_t done = 0; done < length; done += block_length) {
@@ -58,7 +75,6 @@ class Scanner {
     }
   }
 
- private:
   /// Loads the carries of so many rows, moves to the chunk, and gives its length.
   int64_t start(Places& places, int64_t rows, int64_t chunk) {
     if (scan_.has_carries && chunk >= scan_.bare_chunks) {
@@ -87,10 +103,9 @@ class Scanner {
 void run_scan(const Launch& launch) {
   constexpr int64_t addition_cost = 8;  // since it is not vectorised
   const Task& task = launch.task;
-  const int64_t length = std::min(results_per_chunk(task), task.shape().back());
-  share_row_parts<Scanner>(
-      launch, {chunk_count(task), length * (launch.before.cost + addition_cost + launch.after.cost),
-               suits_running_across(task, length, shares_rows(task))});
+  const int64_t cost = launch.before.cost + addition_cost + launch.after.cost;
+  share_row_parts<Scanner>(launch,
+                           {chunk_count(task), chunk_length(task) * cost, loads_across(task)});
 }
 
 }  // namespace gpud::core::cpu

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <vector>
 
 #include "backends/cpu/rank_keys.hpp"
@@ -23,7 +24,7 @@ class Selection {
  public:
   Selection(DType dtype, Order order) : key_loop_(key_loop_for<Key>(dtype)), order_(order) {}
 
-  int64_t index_at(int64_t place) const { return entries_[place].index; }
+  int index_at(int64_t place) const { return static_cast<int>(entries_[place].index); }
 
   /// Chooses the first `keep` of a chunk, or all that it has.
   void select(const Run& row, Interval chunk, int64_t keep) {
@@ -80,6 +81,9 @@ class Selection {
   }
 
  private:
+  /// Highway's sort takes longer to start than so many take without it.
+  static constexpr int64_t few = 48;
+
   /// As one little-endian integer, it orders by key and then by index.
   struct alignas(2 * sizeof(Key)) Entry {
     Key index, key;
@@ -112,7 +116,28 @@ class Selection {
     size_ = next - entries_.data();
   }
 
+  /// By counting those ahead of each, which takes no branch. Of equal keys, the earlier index has
+  /// the earlier place already.
+  void sort_few() {
+    std::array<Entry, few> unsorted;
+    for (int64_t i = 0; i < size_; ++i) {
+      unsorted[i] = entries_[i];
+      keys_[i] = unsorted[i].key;
+    }
+    const auto count = static_cast<Key>(size_);
+    for (Key i = 0; i < count; ++i) {
+      Key ahead = 0;
+      for (Key other = 0; other < count; ++other)
+        ahead += Key{keys_[other] < keys_[i]} + (Key{keys_[other] == keys_[i]} & Key{other < i});
+      entries_[ahead] = unsorted[i];
+    }
+  }
+
   void sort() {
+    if (size_ <= few) {
+      sort_few();
+      return;
+    }
     using Whole = std::conditional_t<sizeof(Key) == 4, uint64_t, hwy::uint128_t>;
     thread_local const hwy::Sorter sorter;
     sorter(reinterpret_cast<Whole*>(entries_.data()), size_, hwy::SortAscending());

@@ -13,4 +13,7 @@ constexpr int sorted_per_group = 1024;
 Grid plan_scan(const Task& task, Variant& variant);
 Grid plan_rank(const Task& task, Variant& variant);
 
+/// About how many barriers a group passes, in a Rank that does not merge.
+int sorting_stages(const Task& task);
+
 }  // namespace gpud::core::kernels

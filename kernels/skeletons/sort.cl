@@ -9,16 +9,24 @@
 KERNEL(SHARED(T, values, GROUP_SIZE * ITEMS) SHARED(int, indices, GROUP_SIZE * ITEMS))
   LOCATE_CHUNK(LANES)
   int base = (LOCAL_ID - lane) * ITEMS;
-  // An index past `count` marks padding, which is behind everything.
+  // An index past `count` marks padding, which is behind everything. Only with a KEEP of 1 may the
+  // chunk be longer than its WIDTH, and then each place takes the best of several.
   for (int item = 0; item < ITEMS; ++item) {
-    int index = lane + item * LANES;
-    values[base + index] = VALUE_AT(min(start + index, LENGTH - 1));
-    indices[base + index] = index;
+    int own = lane + item * LANES;
+    int index = own;
+    T value = VALUE_AT(min(start + own, LENGTH - 1));
+    for (int other = own + WIDTH; other < count; other += WIDTH) {
+      T rival = VALUE_AT(start + other);
+      index = is_ahead(rival, value) ? other : index;
+      value = index == other ? rival : value;
+    }
+    values[base + own] = value;
+    indices[base + own] = index;
   }
 
-  int sorted = 1;     // the length of each list
-  int live = WIDTH;   // of all the lists together
-  int stage = 1;      // it halves from `sorted` to 1 in the course of each merge
+  int sorted = 1;    // the length of each list
+  int live = WIDTH;  // of all the lists together
+  int stage = 1;     // it halves from `sorted` to 1 in the course of each merge
   do {
     // The first stage pairs each list with another in reverse, and leaves the better half in it.
     bool is_first = stage == sorted;

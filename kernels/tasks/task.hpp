@@ -62,7 +62,7 @@ struct Rank {
   static constexpr size_t value_slot = 1, position_slot = 2;
 
   Order order;
-  int64_t chunk;  // at most Limits::max_sorted, or Limits::max_merged runs
+  int64_t chunk;  // at most Limits::max_merged runs, or unless `keep` is 1, Limits::max_sorted
   int64_t keep;
   int64_t run = 1;  // a chunk is made of runs of this length, which are sorted already
   bool has_positions = false;

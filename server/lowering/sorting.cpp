@@ -15,6 +15,9 @@ constexpr int64_t worthwhile_shrinking = 4;
 /// Where rows lie side by side, short chunks let a group load several rows' neighbouring elements.
 constexpr int64_t strided_chunk = 128;
 
+/// Finding only the first takes no local memory, so any device can have chunks this long.
+constexpr int64_t searched_chunk = 4096;
+
 class Sorter {
  public:
   Sorter(Builder& builder, const Operand& x, int64_t k, Order order)
@@ -40,11 +43,12 @@ class Sorter {
 
   /// Gives the length of the sorted runs that it leaves.
   int64_t sort_chunks() {
-    const int64_t chunk = std::min(builder_.limits().max_sorted, reach_ / 2);
+    const int64_t longest = std::max(builder_.limits().max_sorted, k_ == 1 ? searched_chunk : 0);
+    const int64_t chunk = std::min(longest, reach_ / 2);
     if (!reaches_along_last(current_.values.view, chunk, builder_.limits()))
       current_.values = builder_.store(current_.values);
-    if (k_ * worthwhile_shrinking <= strided_chunk && strided_chunk < chunk && length() > chunk &&
-        !last_axis_is_innermost(current_.values.view)) {
+    if (k_ * worthwhile_shrinking <= strided_chunk && strided_chunk < chunk &&
+        !last_axis_is_innermost(current_.values.view) && length() > strided_chunk) {
       advance(strided_chunk, 1);
     }
     int64_t run = advance(chunk, 1);

@@ -25,7 +25,7 @@ Call integer_scan(Rig& rig, const Shape& shape, int64_t axis) {
 
 TEST_CASE("chunk borders do not show in a ranking") {
   FOR_EACH_DEVICE();
-  for (const int64_t length : {1023, 1024, 1025, 2049, 5000}) {
+  for (const int64_t length : {1023, 1024, 1025, 2049, 4096, 4097}) {
     const Array x = crowded_values(rig, {2, length});
     for (const int64_t k : {int64_t{3}, int64_t{256}, int64_t{257}, length - 1, length})
       check_call(rig, {"argtopk", {x}, {{"k", k}, {"largest", false}}});
@@ -41,6 +41,15 @@ TEST_CASE("chunk borders do not show in a ranking of rows that lie side by side"
   for (const int64_t k : {5, 1100}) check_call(rig, {"argtopk", {x}, {{"axis", 0}, {"k", k}}});
 }
 
+TEST_CASE("chunk borders do not show in a ranking of many short rows") {
+  FOR_EACH_DEVICE();
+  for (const int64_t length : {3, 48, 49, 129}) {
+    const Array x = crowded_values(rig, {515, length});
+    for (const int64_t k : {int64_t{1}, int64_t{2}, length})
+      check_call(rig, {"argtopk", {x}, {{"k", k}}});
+  }
+}
+
 TEST_CASE("chunk borders do not show in a ranking of wide or narrow dtypes") {
   FOR_EACH_DEVICE();
   for (const DType dtype : {DType::f16, DType::f64, DType::i64}) {
@@ -54,6 +63,7 @@ TEST_CASE("chunk borders do not show in a ranking of many runs") {
   FOR_EACH_DEVICE();
   const Array x = crowded_values(rig, {2, 9001});
   for (const int64_t k : {1500, 2049, 9001}) check_call(rig, {"argtopk", {x}, {{"k", k}}});
+  check_call(rig, {"argtopk", {x}, {{"k", 1500}}}, Layout::scattered);
 }
 
 TEST_CASE("chunk borders do not show in a ranking of the CPU's long chunks", "[long]") {

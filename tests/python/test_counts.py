@@ -4,6 +4,7 @@ from itertools import takewhile
 
 import numpy as np
 import pytest
+from launches import launches_of
 
 import gpud
 import reference as ref
@@ -154,14 +155,6 @@ def test_a_read_of_queued_work_is_a_host_wait(device):
     assert device.counter("host_waits") > before
 
 
-def launches_of(device, body, *arguments):
-    """Of a replay whose tensors all hold values already, so that none is zeroed."""
-    program = device.record(body, *arguments)
-    before = device.counter("launches")
-    program(*arguments)
-    return device.counter("launches") - before
-
-
 @pytest.mark.parametrize("interleaved", [False, True])
 def test_rope_is_one_launch(gpu, interleaved):
     def body(x, positions, out):
@@ -225,6 +218,6 @@ def test_the_indices_of_topk_come_from_the_same_pass_as_its_values(device, lengt
 
     x, values, indices = normal(2, length), device.ones((2, 4)), device.ones((2, 4), dtype="int32")
     alone = launches_of(device, only_values, x, values)
-    assert launches_of(device, both, x, values, indices) <= alone + 2
+    assert launches_of(device, both, x, values, indices) <= alone + 1
     ref.assert_same(values, ref.topk(x, 4).values)
     assert indices.tolist() == ref.topk(x, 4).indices.tolist()

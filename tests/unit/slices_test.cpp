@@ -97,6 +97,40 @@ TEST_CASE_METHOD(Bench, "a fast card's work is not sliced needlessly") {
   CHECK(plan(Op::gelu, {tensor(DType::f32, {1 << 28})}).size() == 1);
 }
 
+TEST_CASE_METHOD(Bench, "a card samples from a vocabulary in a few launches") {
+  become("NVIDIA GeForce RTX 3060", DeviceKind::gpu);
+  const auto launches = [&](Op op, int64_t length, const Attributes& attributes = {}) {
+    return plan(op, {tensor(DType::f32, {length})}, attributes).size();
+  };
+  const auto first = [](int64_t k) { return Attributes{{{AttributeKey::k, {k}}}}; };
+  CHECK(launches(Op::argtopk, 128000, first(40)) == 3);
+  CHECK(launches(Op::topk, 262144, first(100)) == 4);
+  CHECK(launches(Op::argtopk, 128000, first(128000)) == 8);
+  CHECK(launches(Op::argmax, 1 << 24) == 2);
+  CHECK(launches(Op::cumulative_sum, 1 << 22) == 3);
+  CHECK(launches(Op::cumulative_sum, 1 << 28) == 5);
+}
+
+TEST_CASE_METHOD(Bench, "one long row is ranked and scanned in slices") {
+  if (GENERATE(false, true)) {
+    become("Mali-G52 r1", DeviceKind::integrated_gpu);
+    limits.max_binding = 128 * mebibyte;
+  } else {
+    limits.rates = {.flops = 1e11, .bytes = 1e10, .steps = 3e9};
+  }
+  constexpr int64_t length = 50000001;
+  const Tensor x = tensor(DType::f32, {length});
+  for (const std::vector<Task>& tasks : {plan(Op::argtopk, {x}, {{{AttributeKey::k, {length}}}}),
+                                         plan(Op::topk, {x}, {{{AttributeKey::k, {40}}}}),
+                                         plan(Op::argmax, {x}), plan(Op::cumulative_sum, {x})}) {
+    CHECK(tasks.size() < 10000);
+    for (const Task& task : tasks) {
+      REQUIRE(estimate_seconds(task, limits.rates) <= slice_seconds);
+      for (const View& view : task.operands) REQUIRE(binding_of(view).size() <= limits.max_binding);
+    }
+  }
+}
+
 TEST_CASE_METHOD(Bench, "attention and convolution need little memory beside their tensors") {
   const auto extra_memory = [&](Op op, const std::vector<Tensor>& inputs,
                                 const Attributes& attributes) {
