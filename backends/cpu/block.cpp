@@ -9,17 +9,6 @@
 namespace gpud::core::cpu {
 namespace {
 
-/// Calls body(i, byte offset of element i), in a loop that vectorises when the stride is 1.
-template <class Bits, class Body>
-[[gnu::always_inline]] inline void for_run(int64_t stride, int64_t count, Body body) {
-  constexpr auto size = static_cast<int64_t>(sizeof(Bits));
-  if (stride == 1) {
-    for (int64_t i = 0; i < count; ++i) body(i, i * size);
-  } else {
-    for (int64_t i = 0; i < count; ++i) body(i, i * stride * size);
-  }
-}
-
 template <class S>
 VECTORISED void load_loop(Run from, typename S::Value* to, int64_t count) {
   for_run<typename S::Bits>(from.stride, count,

@@ -40,6 +40,17 @@ struct Run {
   int64_t stride;  // in elements
 };
 
+/// Calls body(i, byte offset of element i), in a loop that vectorises when the stride is 1.
+template <class Bits, class Body>
+[[gnu::always_inline]] inline void for_run(int64_t stride, int64_t count, Body body) {
+  constexpr auto size = static_cast<int64_t>(sizeof(Bits));
+  if (stride == 1) {
+    for (int64_t i = 0; i < count; ++i) body(i, i * size);
+  } else {
+    for (int64_t i = 0; i < count; ++i) body(i, i * stride * size);
+  }
+}
+
 void load(const Run& from, Block& to, int64_t count);
 void store(const Block& from, const Run& to, int64_t count);
 void copy_bits(const Run& from, const Run& to, int64_t count);

@@ -11,9 +11,14 @@
 
 namespace gpud::core::cpu {
 
-/// Writes the keys of `count` values, and gives the least.
+/// For one dtype. A Key is as wide as its arithmetic type.
 template <class Key>
-using KeyLoop = Key (*)(Run from, Order order, Key* keys, int64_t count);
+struct KeyLoops {
+  /// Writes the keys of `count` values, and gives the least.
+  Key (*write)(Run from, Order order, Key* keys, int64_t count);
+  /// False only if no value is ahead of the one at `bar`. It is much quicker than their keys are.
+  bool (*may_pass)(Run from, Order order, const std::byte* bar, int64_t count);
+};
 
 /// The key of a value that is not NaN, in ascending order.
 template <class Key, class Value>
@@ -25,32 +30,42 @@ template <class Key, class Value>
 }
 
 template <class S, class Key>
-VECTORISED Key key_loop(Run from, Order order, Key* keys, int64_t count) {
+VECTORISED Key write_keys(Run from, Order order, Key* keys, int64_t count) {
   constexpr Key greatest = std::numeric_limits<Key>::max();
   const Key flip = order == Order::descending ? greatest : 0;
   const Key of_nan = order == Order::ascending ? greatest : 0;
   Key least = greatest;
-  const auto add = [&](int64_t i, int64_t element) {
-    const auto value = S::load(from.first + element * int64_t{sizeof(typename S::Bits)});
+  for_run<typename S::Bits>(from.stride, count, [&](int64_t i, int64_t at) {
+    const auto value = S::load(from.first + at);
     const Key key = std::isnan(value) ? of_nan : ascending_key<Key>(value) ^ flip;
     keys[i] = key;
     least = std::min(least, key);
-  };
-  if (from.stride == 1) {
-#pragma GCC unroll 4
-    for (int64_t i = 0; i < count; ++i) add(i, i);
-  } else {
-    for (int64_t i = 0; i < count; ++i) add(i, i * from.stride);
-  }
+  });
   return least;
 }
 
-/// A Key is as wide as the dtype's arithmetic type.
+template <class S, class Key>
+VECTORISED bool may_pass(Run from, Order order, const std::byte* bar, int64_t count) {
+  const auto value = S::load(bar);
+  Key behind = 0;  // which a NaN on either side never is
+  if (order == Order::descending) {
+    for_run<typename S::Bits>(from.stride, count, [&](int64_t /*i*/, int64_t at) {
+      behind += Key{S::load(from.first + at) <= value};
+    });
+  } else {
+    for_run<typename S::Bits>(from.stride, count, [&](int64_t /*i*/, int64_t at) {
+      behind += Key{S::load(from.first + at) >= value};
+    });
+  }
+  return behind < static_cast<Key>(count);
+}
+
 template <class Key>
-KeyLoop<Key> key_loop_for(DType dtype) {
-  return visit_dtype(dtype, []<class S>(S) -> KeyLoop<Key> {
-    if constexpr (sizeof(typename S::Value) == sizeof(Key)) return key_loop<S, Key>;
-    return nullptr;
+KeyLoops<Key> key_loops_for(DType dtype) {
+  return visit_dtype(dtype, []<class S>(S) -> KeyLoops<Key> {
+    if constexpr (sizeof(typename S::Value) == sizeof(Key))
+      return {write_keys<S, Key>, may_pass<S, Key>};
+    return {};
   });
 }
 

@@ -22,7 +22,7 @@ struct Interval {
 template <class Key>
 class Selection {
  public:
-  Selection(DType dtype, Order order) : key_loop_(key_loop_for<Key>(dtype)), order_(order) {}
+  Selection(DType dtype, Order order) : loops_(key_loops_for<Key>(dtype)), order_(order) {}
 
   int index_at(int64_t place) const { return static_cast<int>(entries_[place].index); }
 
@@ -34,13 +34,13 @@ class Selection {
     }
     // Once there are enough, only a key under the last one's can be among them.
     const int64_t enough = std::max(2 * keep, block_length / 2);
-    std::optional<Key> bar;
+    std::optional<Entry> bar;
     clear(std::min(enough + block_length, chunk.end - chunk.begin));
     for (int64_t first = chunk.begin; first < chunk.end; first += block_length) {
       if (size_ >= enough) {
         sort();
         size_ = keep;
-        bar = entries_[keep - 1].key;
+        bar = entries_[keep - 1];
       }
       add(row, {first, std::min(first + block_length, chunk.end)}, bar);
     }
@@ -70,7 +70,7 @@ class Selection {
     std::fill_n(least.begin(), count, std::numeric_limits<Key>::max());
     std::fill_n(indices.begin(), count, chunk.begin);
     for (int64_t index = chunk.begin; index < chunk.end; ++index) {
-      key_loop_(moved(starts, index * stride), order_, keys_.data(), count);
+      loops_.write(moved(starts, index * stride), order_, keys_.data(), count);
       for (int64_t row = 0; row < count; ++row) {
         indices[row] = keys_[row] < least[row] ? static_cast<Key>(index) : indices[row];
         least[row] = keys_[row] < least[row] ? keys_[row] : least[row];
@@ -96,8 +96,14 @@ class Selection {
 
   /// Of at most a block. Gives the least.
   Key load_keys(const Run& row, Interval part) {
-    return key_loop_(moved(row, part.begin * row.stride), order_, keys_.data(),
-                     part.end - part.begin);
+    return loops_.write(moved(row, part.begin * row.stride), order_, keys_.data(),
+                        part.end - part.begin);
+  }
+
+  bool may_pass(const Run& row, Interval part, Entry bar) const {
+    return loops_.may_pass(moved(row, part.begin * row.stride), order_,
+                           moved(row, static_cast<int64_t>(bar.index) * row.stride).first,
+                           part.end - part.begin);
   }
 
   void clear(int64_t room) {
@@ -106,12 +112,12 @@ class Selection {
   }
 
   /// Adds the values of at most a block, or only those whose keys are under a bar.
-  void add(const Run& row, Interval part, std::optional<Key> bar) {
-    const Key least = load_keys(row, part);
-    if (bar && least >= *bar) return;
+  void add(const Run& row, Interval part, std::optional<Entry> bar) {
+    if (bar && !may_pass(row, part, *bar)) return;
+    load_keys(row, part);
     Entry* next = entries_.data() + size_;
     for (int64_t i = 0; i < part.end - part.begin; ++i) {
-      if (!bar || keys_[i] < *bar) *next++ = {static_cast<Key>(part.begin + i), keys_[i]};
+      if (!bar || keys_[i] < bar->key) *next++ = {static_cast<Key>(part.begin + i), keys_[i]};
     }
     size_ = next - entries_.data();
   }
@@ -144,21 +150,16 @@ class Selection {
   }
 
   void select_best(const Run& row, Interval chunk) {
-    const auto block_at = [&](int64_t first) {
-      return Interval{first, std::min(first + block_length, chunk.end)};
-    };
-    Interval best = block_at(chunk.begin);
-    Key least = load_keys(row, best);
-    for (int64_t first = best.end; first < chunk.end; first += block_length) {
-      if (const Key key = load_keys(row, block_at(first)); key < least) {
-        least = key;
-        best = block_at(first);
-      }
+    std::optional<Entry> best;
+    for (int64_t first = chunk.begin; first < chunk.end; first += block_length) {
+      const Interval part{first, std::min(first + block_length, chunk.end)};
+      if (best && !may_pass(row, part, *best)) continue;
+      const Key least = load_keys(row, part);
+      if (best && least >= best->key) continue;
+      best = {static_cast<Key>(first + (std::ranges::find(keys_, least) - keys_.begin())), least};
     }
-    if (best.end < chunk.end) load_keys(row, best);
     clear(1);
-    entries_[0].index =
-        static_cast<Key>(best.begin + (std::ranges::find(keys_, least) - keys_.begin()));
+    entries_[0] = best.value();
   }
 
   /// Where the first `count` values of all the runs end in each. It bisects for the last one's key.
@@ -207,7 +208,7 @@ class Selection {
     return entries;
   }
 
-  KeyLoop<Key> key_loop_;
+  KeyLoops<Key> loops_;
   Order order_;
   std::array<Key, block_length> keys_;
   std::vector<Entry>& entries_ = entries_of_thread();

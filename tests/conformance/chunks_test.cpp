@@ -50,7 +50,7 @@ TEST_CASE("chunk borders do not show in a ranking of many short rows") {
   }
 }
 
-TEST_CASE("chunk borders do not show in a ranking of wide or narrow dtypes") {
+TEST_CASE("chunk borders do not show in a ranking of wide or narrow dtypes", "[kernels]") {
   FOR_EACH_DEVICE();
   for (const DType dtype : {DType::f16, DType::f64, DType::i64}) {
     if (!rig.device.supports(dtype)) continue;
