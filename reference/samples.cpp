@@ -50,7 +50,7 @@ void add_cached_attention(DType dtype, std::mt19937& random, std::vector<Call>& 
 /// A GPU takes such a row in several chunks, and has further kernels to join them.
 void add_long_row(std::mt19937& random, std::vector<Call>& calls) {
   Call call = calls.at(0);
-  call.inputs[0] = random_array(call.inputs[0].dtype, {2, 2100}, random);
+  call.inputs[0] = random_array(call.inputs[0].dtype, {2, 4200}, random);
   if (call.op.ends_with("topk")) call.attributes = {{"k", 1100}};
   calls.push_back(std::move(call));
 }

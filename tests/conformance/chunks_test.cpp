@@ -23,7 +23,7 @@ Call integer_scan(Rig& rig, const Shape& shape, int64_t axis) {
           {{"axis", axis}, {"dtype", DType::i32}}};
 }
 
-TEST_CASE("chunk borders do not show in a ranking") {
+TEST_CASE("chunk borders do not show in a ranking", "[long]") {
   FOR_EACH_DEVICE();
   for (const int64_t length : {1023, 1024, 1025, 2049, 4096, 4097}) {
     const Array x = crowded_values(rig, {2, length});
@@ -41,7 +41,7 @@ TEST_CASE("chunk borders do not show in a ranking of rows that lie side by side"
   for (const int64_t k : {5, 1100}) check_call(rig, {"argtopk", {x}, {{"axis", 0}, {"k", k}}});
 }
 
-TEST_CASE("chunk borders do not show in a ranking of many short rows") {
+TEST_CASE("chunk borders do not show in a ranking of many short rows", "[long]") {
   FOR_EACH_DEVICE();
   for (const int64_t length : {3, 48, 49, 129}) {
     const Array x = crowded_values(rig, {515, length});
@@ -59,7 +59,7 @@ TEST_CASE("chunk borders do not show in a ranking of wide or narrow dtypes", "[k
 }
 
 // The minimal profile's bindings hold only a few of these runs at once.
-TEST_CASE("chunk borders do not show in a ranking of many runs") {
+TEST_CASE("chunk borders do not show in a ranking of many runs", "[long]") {
   FOR_EACH_DEVICE();
   const Array x = crowded_values(rig, {2, 9001});
   for (const int64_t k : {1500, 2049, 9001}) check_call(rig, {"argtopk", {x}, {{"k", k}}});
@@ -68,14 +68,14 @@ TEST_CASE("chunk borders do not show in a ranking of many runs") {
 
 TEST_CASE("chunk borders do not show in a ranking of the CPU's long chunks", "[long]") {
   FOR_EACH_DEVICE();
-  if (!rig.device.id.starts_with("cpu")) return;
+  if (!rig.device.id.starts_with("cpu") || is_minimal_profile()) return;
   const int64_t length = (2 << 18) + 1;
   const Array x = crowded_values(rig, {length});
   for (const int64_t k : {int64_t{40}, int64_t{70001}, length})
     check_call(rig, {"argtopk", {x}, {{"k", k}}});
 }
 
-TEST_CASE("chunk borders do not show in a cumulative sum") {
+TEST_CASE("chunk borders do not show in a cumulative sum", "[kernels]") {
   FOR_EACH_DEVICE();
   for (const int64_t length : {2047, 2048, 2049, 4096, 4097, 20000})
     check_call(rig, integer_scan(rig, {2, length}, 1));
@@ -84,7 +84,7 @@ TEST_CASE("chunk borders do not show in a cumulative sum") {
   }
 }
 
-TEST_CASE("chunk borders do not add to the error of a cumulative sum") {
+TEST_CASE("chunk borders do not add to the error of a cumulative sum", "[long]") {
   FOR_EACH_DEVICE();
   // Equal terms round the same way each time, which is the worst for a long sum.
   const Array tenths{DType::f32, {50000}, Line(50000, 0.1F)};
