@@ -23,7 +23,7 @@ int64_t part_length(const Task& task) {
                   task.operands[Rank::value_slot].shape.back());
 }
 
-bool loads_across(const Task& task) {
+bool searches_across(const Task& task) {
   return std::get<Rank>(task.kind).keep == 1 &&
          suits_loading_across(task, part_length(task),
                               last_axis_is_innermost(task.operands[Rank::value_slot]));
@@ -79,7 +79,7 @@ class Ranker {
     const int64_t first = chunk * rank_.keep;
     const int64_t kept = std::min(rank_.keep, task_.shape().back() - first);
     const Run starts = rows[Rank::value_slot].run(input_.dtype);
-    if (loads_across(task_)) {
+    if (searches_across(task_)) {
       selection_.select_best_across(starts, count, input_.strides.back(), inputs_of(chunk));
       for (int64_t row = 0; row < count; ++row) chosen_[0][row] = selection_.index_at(row);
     } else {
@@ -136,7 +136,7 @@ void run_rank(const Launch& launch) {
   const Task& task = launch.task;
   const auto passes = static_cast<int64_t>(std::bit_width<uint64_t>(results_per_chunk(task)));
   const RowParts parts{chunk_count(task) * parts_per_chunk(task), 2 * passes * part_length(task),
-                       loads_across(task)};
+                       searches_across(task)};
   if (size_of(task.operands[Rank::value_slot].dtype) == 8) {
     share_row_parts<Ranker<uint64_t>>(launch, parts);
   } else {

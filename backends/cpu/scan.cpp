@@ -27,7 +27,7 @@ int64_t chunk_length(const Task& task) {
   return std::min(results_per_chunk(task), task.shape().back());
 }
 
-bool loads_across(const Task& task) {
+bool sums_across(const Task& task) {
   return suits_loading_across(task, chunk_length(task), shares_rows(task));
 }
 
@@ -45,7 +45,7 @@ class Scanner {
                block_length) {}
 
   void run(const Places& rows, int64_t count, int64_t chunk) {
-    if (loads_across(task_)) {
+    if (sums_across(task_)) {
       run_across(rows, count, chunk);
       return;
     }
@@ -105,7 +105,7 @@ void run_scan(const Launch& launch) {
   const Task& task = launch.task;
   const int64_t cost = launch.before.cost + addition_cost + launch.after.cost;
   share_row_parts<Scanner>(launch,
-                           {chunk_count(task), chunk_length(task) * cost, loads_across(task)});
+                           {chunk_count(task), chunk_length(task) * cost, sums_across(task)});
 }
 
 }  // namespace gpud::core::cpu
