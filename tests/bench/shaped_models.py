@@ -1,6 +1,6 @@
 """Models with the shapes and types of published ones, and random weights. Those decide speed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 
 import gguf
@@ -104,8 +104,7 @@ def weights(kind, shape):
 
 def write_llama(model, recipe, path):
     writer = gguf.GGUFWriter(path, model.architecture)
-    writer.add_tokenizer_model("none")
-    writer.add_vocab_size(model.vocabulary)
+    tiny_models.add_tokens(writer, model.vocabulary)
     writer.add_context_length(16384)
     writer.add_block_count(model.depth)
     writer.add_embedding_length(model.width)
@@ -127,6 +126,7 @@ def write_llama(model, recipe, path):
 
 WRITERS = {
     "8B Q4_K_M": partial(write_llama, LLAMA_3_8B, Type.Q4_K),
+    "8B, one layer": partial(write_llama, replace(LLAMA_3_8B, depth=1), Type.Q8_0),
     "8B Q8_0": partial(write_llama, LLAMA_3_8B, Type.Q8_0),
     "8B f16": partial(write_llama, LLAMA_3_8B, Type.F16),
     "1B Q4_K_M": partial(write_llama, LLAMA_3_2_1B, Type.Q4_K),

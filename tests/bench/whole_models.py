@@ -11,6 +11,7 @@ from pathlib import Path
 
 import ggml_programs
 import shaped_models
+import slow_link
 from measuring import Row, target_for, tuned_devices
 from programs import Daemon
 
@@ -179,6 +180,12 @@ class WholeModels:
         ceiling = round(1.15 + 512 / theirs, 2)
         yield Row(f"{MAIN}, peak memory", device_id, *figures, ours / theirs, ceiling, "×", True)
 
+    def link(self, device_id):
+        one_layer, width = self.path_of("8B, one layer"), shaped_models.LLAMA_3_8B.width
+        with self.serving(device_id) as backend:
+            yield from slow_link.traffic(self.folder, backend.env, one_layer, width)
+            yield from slow_link.client_memory(self.folder, backend.env, self.path_of(MAIN))
+
     def llama_on_cpu(self, device_id):
         model, threads = "1B Q4_K_M", len(os.sched_getaffinity(0))
         theirs = self.time_llama(ggml_programs.local_cpu(), model, [GENERATING], threads=threads)
@@ -192,5 +199,6 @@ GPU_PARTS = {
     "whisper": WholeModels.whisper,
     "first-start": WholeModels.first_start,
     "footprint": WholeModels.footprint,
+    "link": WholeModels.link,
 }
-CPU_PARTS = {"llama": WholeModels.llama_on_cpu}
+CPU_PARTS = {"llama": WholeModels.llama_on_cpu, "link": WholeModels.link}

@@ -1,10 +1,14 @@
 """Runs the packaged llama.cpp on tiny models."""
 
+import json
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+from offloaded import fetch, running_server
 from programs import PREFIX, run
+from relay import Relay
 
 PROGRAMS = PREFIX / "llama/bin"
 
@@ -46,3 +50,29 @@ def decode(model, tokens, *options, env, devices="GPUD0"):
     )
     assert result.returncode == 0, result.stderr
     return result.stderr
+
+
+@contextmanager
+def serving(folder, env, model, *options):
+    """A function that posts JSON to llama-server, the relay to its daemon, and its process."""
+
+    def post(path, **request):
+        answer = fetch(server.port, path, json.dumps(request).encode(), seconds=600)
+        assert answer, server.log.read_text()
+        return json.loads(answer)
+
+    command = [PROGRAMS / "llama-server", "--model", model, "--device", "GPUD0", "-t", "1"]
+    command += ["--fit", "off", "--parallel", "1", "--cache-ram", "0", *map(str, options)]
+    with (
+        Relay(env["GPUD_SERVER"]) as relay,
+        running_server(folder, command, env | {"GPUD_SERVER": relay.address}) as server,
+    ):
+        yield post, relay, server
+
+
+def cost_of(relay, action):
+    """Its round trips, and its bytes in both directions."""
+    relay.take_round_trips()
+    before = relay.bytes_passed.total()
+    action()
+    return relay.take_round_trips(), relay.bytes_passed.total() - before

@@ -33,14 +33,14 @@ def running_daemon(folder, *arguments):
         daemon.stop()
 
 
-def fetch(port, path, body=None, content_type="application/json"):
+def fetch(port, path, body=None, content_type="application/json", seconds=60):
     """The answer, or None for an error or no answer."""
     request = urllib.request.Request(
         f"http://127.0.0.1:{port}{path}", body, {"Content-Type": content_type}
     )
     try:
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
-            request, timeout=60
+            request, timeout=seconds
         ) as response:
             return response.read()
     except OSError:

@@ -1,39 +1,12 @@
 """What llama.cpp's server sends and fetches, as matters on a slow link."""
 
-import json
-from contextlib import contextmanager
-
 import pytest
 import tiny_models
-from llama_programs import PROGRAMS
-from offloaded import fetch, running_server, through
-from relay import Relay
+from llama_programs import cost_of, serving
+from offloaded import through
 
 DEPTH = 8192
 VOCABULARY = 128_000
-
-
-@contextmanager
-def serving(folder, daemon, model, *options):
-    """A function that posts JSON to the server, and the relay that its work goes through."""
-
-    def post(path, **request):
-        answer = fetch(server.port, path, json.dumps(request).encode())
-        assert answer, server.log.read_text()
-        return json.loads(answer)
-
-    command = [PROGRAMS / "llama-server", "--model", model, "--device", "GPUD0", "-t", "1"]
-    command += ["--fit", "off", "--parallel", "1", "--cache-ram", "0", *map(str, options)]
-    with Relay(daemon.address) as relay, running_server(folder, command, through(relay)) as server:
-        yield post, relay
-
-
-def cost_of(relay, action):
-    """Its round trips, and its bytes in both directions."""
-    relay.take_round_trips()
-    before = relay.bytes_passed.total()
-    action()
-    return relay.take_round_trips(), relay.bytes_passed.total() - before
 
 
 @pytest.fixture(scope="module")
@@ -51,7 +24,7 @@ def test_a_long_conversation_sends_little_but_its_embeddings(wordy, daemon, tmp_
     prompt = [300 + number for number in range(DEPTH)]
     embedding = 4 * tiny_models.WIDTH
     options = "--ctx-size", DEPTH + 256, "--flash-attn", "on", "--backend-sampling"
-    with serving(tmp_path, daemon, wordy, *options) as (post, relay):
+    with serving(tmp_path, through(daemon), wordy, *options) as (post, relay, _):
         _, of_prompt = cost_of(relay, lambda: complete(1))
         _, few, many = (cost_of(relay, lambda count=n: complete(count)) for n in (5, 5, 25))
 
@@ -72,7 +45,7 @@ def test_a_long_conversation_sends_little_but_its_embeddings(wordy, daemon, tmp_
 )
 def test_the_device_samples_only_likely_tokens(wordy, daemon, tmp_path, settings):
     options = "--ctx-size", 256, "--backend-sampling"
-    with serving(tmp_path, daemon, wordy, *options) as (post, relay):
+    with serving(tmp_path, through(daemon), wordy, *options) as (post, _, _):
         request = {"prompt": [300, 301], "n_predict": 4, "return_tokens": True, "seed": 1}
         tokens = post("/completion", **request | settings)["tokens"]
         for count, token in enumerate(tokens):
@@ -95,7 +68,7 @@ def test_a_slot_is_saved_in_few_round_trips_and_restored(daemon, tmp_path, flash
 
     tiny_models.write_llama(model := tmp_path / "llama", depth=4)
     options = "--flash-attn", flash, "--slot-save-path", tmp_path
-    with serving(tmp_path, daemon, model, *options) as (post, relay):
+    with serving(tmp_path, through(daemon), model, *options) as (post, relay, _):
         complete("A-few-words")
         round_trips, _ = cost_of(relay, lambda: post("/slots/0?action=save", filename="slot"))
         expected = complete("A-few-words!")

@@ -43,6 +43,18 @@ def test_it_gives_the_tokens_of_its_cpu(files, daemon, attention):
     assert [token["p"] for token in actual] == pytest.approx([t["p"] for t in expected], rel=0.02)
 
 
+def test_a_model_in_q4_1_travels_as_one_in_q5_0_does(files, daemon):
+    counters = {}
+    for kind in ("q5_0", "q4_1"):
+        run(PROGRAMS / "whisper-quantize", files / "model.bin", files / kind, kind, check=True)
+        _, expected = transcribe(files, model=kind)
+        log, actual = transcribe(files, env=through(daemon, report="counters"), model=kind)
+        assert [token["id"] for token in actual] == [token["id"] for token in expected]
+        counters[kind] = counters_in(log)
+    for name in ("round_trips", "bytes_received"):
+        assert counters["q4_1"][name] <= 1.1 * counters["q5_0"][name]
+
+
 def count_long_run(files, daemon, device_id, attention):
     """The counters of 200 tokens, with as many layers as the largest model."""
     env = through(daemon, device_id, report="counters")

@@ -4,6 +4,7 @@ import contextlib
 import socket
 import struct
 import threading
+import time
 from collections import Counter
 
 PREFACE_SIZE = 32
@@ -23,6 +24,7 @@ class Relay:
         self._flowing = threading.Event()
         self._flowing.set()
         self._answers_seen = set()
+        self._delay, self._seconds_per_byte = 0, 0
         self.bytes_uploaded = 0  # of tensors
         self.bytes_passed = Counter()  # of all kinds, "up" and "down"
         self.other_bytes = Counter()  # all that went up but tensors, by round trip
@@ -46,6 +48,16 @@ class Relay:
         """
         seen, self._answers_seen = self._answers_seen, set()
         return len(seen)
+
+    def slow_down(self, bits_per_second, round_trip):
+        """Each piece waits for the one before it, so a burst is slower than on such a link."""
+        self._delay, self._seconds_per_byte = round_trip / 2, 8 / bits_per_second
+
+    def _send(self, target, data):
+        self._flowing.wait()
+        if self._delay:
+            time.sleep(self._delay + len(data) * self._seconds_per_byte)
+        target.sendall(data)
 
     @contextlib.contextmanager
     def stalled(self):
@@ -96,8 +108,7 @@ class Relay:
                     self.other_bytes[acknowledged] += FRAME_HEADER.size + message_size
                 self.bytes_uploaded += payload_size
                 self.bytes_passed["up"] += FRAME_HEADER.size + message_size + payload_size
-                self._flowing.wait()
-                daemon.sendall(header + stream.read(message_size + payload_size))
+                self._send(daemon, header + stream.read(message_size + payload_size))
         self.cut()
 
     def _forward_answers(self, daemon, client):
@@ -109,5 +120,4 @@ class Relay:
             while data := source.recv(1 << 16):
                 if count_as:
                     self.bytes_passed[count_as] += len(data)
-                self._flowing.wait()
-                target.sendall(data)
+                self._send(target, data)
