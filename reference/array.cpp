@@ -60,16 +60,28 @@ struct Format {
   int bits, fraction_bits, bias;
 };
 
-/// Modulo the dtype's range.
-Real wrap(uint64_t word, DType dtype) {
-  if (dtype == DType::i8) return static_cast<int8_t>(word);
-  if (dtype == DType::u8) return static_cast<uint8_t>(word);
-  if (dtype == DType::i32) return static_cast<int32_t>(word);
-  return static_cast<int64_t>(word);
-}
+struct Plain {
+  DType dtype;
+  const char* label;
+  size_t bytes;
+};
 
-uint64_t word_of(Real integer) {
-  return static_cast<uint64_t>(static_cast<int64_t>(integer));
+const Plain& plain_of(DType dtype) {
+  using enum DType;
+  static constexpr auto all = std::to_array<Plain>({{f32, "f32", 4},
+                                                    {f16, "f16", 2},
+                                                    {bf16, "bf16", 2},
+                                                    {f64, "f64", 8},
+                                                    {i8, "i8", 1},
+                                                    {i16, "i16", 2},
+                                                    {i32, "i32", 4},
+                                                    {i64, "i64", 8},
+                                                    {u8, "u8", 1},
+                                                    {u16, "u16", 2},
+                                                    {u32, "u32", 4},
+                                                    {u64, "u64", 8},
+                                                    {boolean, "bool", 1}});
+  return *std::ranges::find(all, dtype, &Plain::dtype);
 }
 
 }  // namespace
@@ -92,13 +104,27 @@ size_t position(const Shape& shape, const Shape& index) {
 
 size_t bytes_of(DType dtype) {
   if (has_blocks(dtype)) return bytes_in_block(dtype);
-  return std::array<size_t, 9>{4, 2, 2, 8, 4, 8, 1, 1, 1}.at(static_cast<size_t>(dtype));
+  return plain_of(dtype).bytes;
 }
 
 const char* label_of(DType dtype) {
   if (has_blocks(dtype)) return label_of_blocks(dtype);
-  return std::array{"f32", "f16", "bf16", "f64", "i32", "i64", "i8", "u8", "bool"}.at(
-      static_cast<size_t>(dtype));
+  return plain_of(dtype).label;
+}
+
+bool is_unsigned(DType dtype) {
+  return label_of(dtype)[0] == 'u';
+}
+
+Real wrap(uint64_t word, DType dtype) {
+  const auto spare = static_cast<int>(64 - 8 * bytes_of(dtype));
+  if (is_unsigned(dtype)) return static_cast<Real>(word << spare >> spare);
+  return static_cast<Real>(static_cast<int64_t>(word << spare) >> spare);
+}
+
+uint64_t word_of(Real integer) {
+  return integer < 0 ? static_cast<uint64_t>(static_cast<int64_t>(integer))
+                     : static_cast<uint64_t>(integer);
 }
 
 bool is_float(DType dtype) {
@@ -142,7 +168,7 @@ void Total::add(Real a, Real b) {
 
 Estimate Total::stored_as(DType dtype) const {
   if (is_float_) return {value_, summing_error(terms_, dtype_) * magnitude_};
-  const Real wrapped = wrap(word_, bytes_of(dtype_) == 8 ? DType::i64 : DType::i32);
+  const Real wrapped = wrap(word_, bytes_of(dtype_) >= 4 ? dtype_ : DType::i32);
   return {convert_value(wrapped, DType::i64, dtype)};
 }
 
@@ -150,9 +176,10 @@ Real convert_value(Real value, DType from, DType to) {
   if (to == DType::boolean) return value != 0 ? 1 : 0;
   if (is_float(to)) return Format(to).round(value);
   if (std::isnan(value)) return 0;
-  const Real limit = std::ldexp(1.0L, to == DType::i64 ? 63 : 31);
-  return wrap(word_of(is_float(from) ? std::clamp(std::trunc(value), -limit, limit - 1) : value),
-              to);
+  const Real half = std::ldexp(1.0L, bytes_of(to) == 8 ? 63 : 31);
+  const Real least = is_unsigned(to) && bytes_of(to) >= 4 ? 0 : -half;
+  const Real most = least + 2 * half - 1;
+  return wrap(word_of(is_float(from) ? std::clamp(std::trunc(value), least, most) : value), to);
 }
 
 void encode(DType dtype, Real value, char* bytes) {
@@ -188,9 +215,13 @@ Array random_array(DType dtype, const Shape& shape, std::mt19937& random) {
   Array array{dtype, shape, std::vector<Real>(count_of(shape))};
   for (Real& value : array.values) {
     const double unit = std::uniform_real_distribution(-1.0, 1.0)(random);
-    value = convert_value(
-        is_float(dtype) ? unit : std::trunc(unit * (dtype == DType::boolean ? 2 : 100)), DType::f64,
-        dtype);
+    const Real whole = std::trunc(unit * (dtype == DType::boolean ? 2 : 100));
+    // Wrapped, the negative ones would be too large for the ops that convert to floats.
+    const bool is_wide_unsigned = is_unsigned(dtype) && bytes_of(dtype) > 1;
+    value = convert_value(is_float(dtype)    ? unit
+                          : is_wide_unsigned ? std::abs(whole)
+                                             : whole,
+                          DType::f64, dtype);
   }
   return array;
 }
@@ -206,7 +237,7 @@ Array edge_values(DType dtype) {
       magnitudes.insert(magnitudes.end(), {tie * scale, (tie + 0x1p-30L) * scale});
     }
   }
-  for (const Real power : {0x1p31L, 0x1p32L, 0x1p63L})
+  for (const Real power : {0x1p15L, 0x1p31L, 0x1p32L, 0x1p63L, 0x1p64L})
     magnitudes.insert(magnitudes.end(), {power - 1, power});
   magnitudes.insert(magnitudes.end(), {0x1p-24L, 0x1p-25L, 0x3p-25L});
 

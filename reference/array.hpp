@@ -37,6 +37,12 @@ struct Expected {
 size_t bytes_of(DType dtype);
 const char* label_of(DType dtype);
 bool is_float(DType dtype);
+bool is_unsigned(DType dtype);
+
+/// An integer's low 64 bits, and the value that an integer dtype keeps of them.
+uint64_t word_of(Real integer);
+Real wrap(uint64_t word, DType dtype);
+
 int64_t count_of(const Shape& shape);
 Shape broadcast(Shape a, Shape b);
 

@@ -7,7 +7,7 @@
 namespace gpud::reference {
 
 inline bool has_blocks(DType dtype) {
-  return dtype > DType::boolean;
+  return dtype > DType::boolean && dtype < DType::i16;
 }
 
 int64_t values_in_block(DType dtype);

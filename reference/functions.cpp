@@ -39,15 +39,37 @@ Real floor_quotient(Real a, Real b) {
   return std::round((a - modulo(a, b)) / b);
 }
 
-uint64_t integer_quotient(int64_t a, int64_t b) {
-  if (b == 0 || b == -1) return static_cast<uint64_t>(a) * b;
-  return a / b - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0);
+#define OF_WORDS(expression)                                        \
+  [](Real x, Real y) -> uint64_t {                                  \
+    [[maybe_unused]] const uint64_t a = word_of(x), b = word_of(y); \
+    return expression;                                              \
+  }
+
+uint64_t integer_quotient(Real a, Real b) {
+  if (b == 0) return 0;
+  const uint64_t dividend = word_of(std::abs(a)), divisor = word_of(std::abs(b));
+  if ((a < 0) == (b < 0)) return dividend / divisor;
+  return -(dividend / divisor + (dividend % divisor != 0 ? 1 : 0));
 }
 
-uint64_t integer_power(int64_t a, int64_t b) {
-  if (b < 0) return std::abs(static_cast<Real>(a)) == 1 ? integer_power(a, b & 1) : 0;
-  const uint64_t root = b == 0 ? 1 : integer_power(a, b / 2);
-  return root * root * (b % 2 == 1 ? a : 1);
+uint64_t integer_power(Real a, Real b) {
+  if (b < 0) return std::abs(a) == 1 ? integer_power(a, std::fmod(-b, 2.0L)) : 0;
+  const uint64_t root = b == 0 ? 1 : integer_power(a, std::floor(b / 2));
+  return root * root * (std::fmod(b, 2.0L) == 1 ? word_of(a) : 1);
+}
+
+uint64_t shifted_right(Real a, Real count) {
+  return word_of(
+      std::floor(std::ldexp(a, count < 0 || count > 64 ? -64 : -static_cast<int>(count))));
+}
+
+Real neighbour(Real a, Real b, DType dtype) {
+  if (dtype == DType::f64) return std::nextafter(static_cast<double>(a), static_cast<double>(b));
+  return std::nextafter(static_cast<float>(a), static_cast<float>(b));
+}
+
+Function of_bits(const char* name, uint64_t (*meaning)(Real, Real), bool takes_bool) {
+  return {name, 2, same, nullptr, meaning, nullptr, takes_bool};
 }
 
 /// glibc's long double pow gives infinity for -infinity to the power of -2^63.
@@ -82,21 +104,27 @@ const std::vector<Function>& all_functions() {
   // In the activations, the error is relative to the input where the result vanishes.
   constexpr auto of_input = OF(16 * std::abs(a));
   static const std::vector<Function> functions{
-      {"add", 2, same, OF(a + b), [](int64_t a, int64_t b) { return static_cast<uint64_t>(a) + b; },
-       rounding},
-      {"subtract", 2, same, OF(a - b),
-       [](int64_t a, int64_t b) { return static_cast<uint64_t>(a) - b; }, rounding},
-      {"multiply", 2, same, OF(a * b),
-       [](int64_t a, int64_t b) { return static_cast<uint64_t>(a) * b; }, rounding},
+      {"add", 2, same, OF(a + b), OF_WORDS(a + b), rounding},
+      {"subtract", 2, same, OF(a - b), OF_WORDS(a - b), rounding},
+      {"multiply", 2, same, OF(a * b), OF_WORDS(a * b), rounding},
       {"floor_divide", 2, same, OF(floor_quotient(a, b)), integer_quotient, few_units},
       {"remainder", 2, same, OF(modulo(a, b)),
-       [](int64_t a, int64_t b) -> uint64_t { return b == 0 ? 0 : a - integer_quotient(a, b) * b; },
-       rounding},
+       OF_WORDS(b == 0 ? 0 : a - integer_quotient(x, y) * b), rounding},
       {"pow", 2, same, OF(power(a, b)), integer_power,
        OF((32 + 8 * std::abs(std::log(std::abs(c)))) * std::abs(c)), false, true},
-      {"negative", 1, same, OF(-a), [](int64_t a, int64_t) { return -static_cast<uint64_t>(a); }},
-      {"abs", 1, same, OF(std::abs(a)),
-       [](int64_t a, int64_t) { return static_cast<uint64_t>(std::abs(static_cast<Real>(a))); }},
+      {"negative", 1, same, OF(-a), OF_WORDS(-a)},
+      {"abs", 1, same, OF(std::abs(a)), OF_WORDS(word_of(std::abs(x)))},
+      of_bits("bitwise_and", OF_WORDS(a & b), true),
+      of_bits("bitwise_or", OF_WORDS(a | b), true),
+      of_bits("bitwise_xor", OF_WORDS(a ^ b), true),
+      of_bits("bitwise_left_shift", OF_WORDS(b < 64 ? a << b : 0), false),
+      of_bits("bitwise_right_shift", shifted_right, false),
+      {"copysign", 2, floating, OF(std::copysign(a, std::isnan(b) ? 1 : b)), nullptr, nullptr,
+       true},
+      {"nextafter", 2, floating, OF(b), nullptr, nullptr, true},  // see evaluate()
+      {"atan2", 2, floating, OF(std::atan2(a, b)), nullptr, few_units, true, true},
+      transcendental("log2", OF(std::log2(a))),
+      transcendental("log10", OF(std::log10(a))),
       exact("sign", 1,
             OF(a == 0          ? 0
                : std::isnan(a) ? a
@@ -149,6 +177,11 @@ const std::vector<Function>& all_functions() {
   return functions;
 }
 
+bool Function::takes(DType dtype) const {
+  if (name == std::string("nextafter") && is_float(dtype)) return bytes_of(dtype) >= 4;
+  return dtype == DType::boolean ? takes_bool : on_reals != nullptr || !is_float(dtype);
+}
+
 Expected evaluate(const Function& function, const std::vector<Array>& inputs) {
   const DType given = inputs[0].dtype;
   const DType dtype = function.result == floating && !is_float(given) ? DType::f32 : given;
@@ -163,9 +196,10 @@ Expected evaluate(const Function& function, const std::vector<Array>& inputs) {
     Real value = 0;
     Real slack = 0;
     if (!is_float(dtype) && function.on_integers) {
-      const uint64_t bits =
-          function.on_integers(static_cast<int64_t>(x[0]), static_cast<int64_t>(x[1]));
-      value = convert_value(static_cast<int64_t>(bits), DType::i64, dtype);
+      value = wrap(function.on_integers(x[0], x[1]), dtype);
+    } else if (function.name == std::string("nextafter")) {
+      value = neighbour(x[0], x[1], dtype);
+      slack = std::abs(value) < least ? least : 0;
     } else {
       value = function.on_reals(x[0], x[1], x[2]);
       if (function.error) slack = unit * function.error(x[0], x[1], value) + least;

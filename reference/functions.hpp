@@ -15,16 +15,18 @@ struct Function {
   const char* name;
   size_t arity;
   Result result;
-  OnReals on_reals;
+  OnReals on_reals;  // null if it takes no floats
 
   /// Where integers differ from reals. It gives 64 bits, which wrap to the dtype.
-  uint64_t (*on_integers)(int64_t a, int64_t b) = nullptr;
+  uint64_t (*on_integers)(Real a, Real b) = nullptr;
 
   /// The error allowed, in unit roundoffs of the type that the op is computed in. Null if exact.
   Real (*error)(Real a, Real b, Real result) = nullptr;
 
   bool takes_bool = false;
   bool is_transcendental = false;
+
+  bool takes(DType dtype) const;
 };
 
 const std::vector<Function>& all_functions();

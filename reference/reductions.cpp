@@ -17,7 +17,7 @@ Shape reduced_axes(const Call& call) {
 
 DType sum_dtype(const Call& call) {
   const DType given = call.inputs[0].dtype;
-  return call.dtype_or(is_float(given) ? given : DType::i64);
+  return call.dtype_or(is_float(given) ? given : is_unsigned(given) ? DType::u64 : DType::i64);
 }
 
 Expected reduce(const Call& call, DType dtype, const std::function<Estimate(const Line&)>& fold) {
@@ -38,18 +38,20 @@ Expected reduce(const Call& call, DType dtype, const std::function<Estimate(cons
   return expected;
 }
 
+Estimate product_of(const Line& line, DType dtype) {
+  if (is_float(dtype)) {
+    const Real value = std::accumulate(line.begin(), line.end(), 1.0L, std::multiplies());
+    const Real error = summing_error(static_cast<Real>(line.size()), dtype);
+    return {value, error * std::abs(value) + least_normal(dtype)};
+  }
+  uint64_t word = 1;
+  for (const Real value : line) word *= word_of(value);
+  return {wrap(word, dtype)};
+}
+
 Expected product(const Call& call) {
   const DType dtype = sum_dtype(call);
-  return reduce(call, dtype, [&](const Line& line) {
-    if (is_float(dtype)) {
-      const Real value = std::accumulate(line.begin(), line.end(), 1.0L, std::multiplies());
-      const Real error = summing_error(static_cast<Real>(line.size()), dtype);
-      return Estimate{value, error * std::abs(value) + least_normal(dtype)};
-    }
-    uint64_t word = 1;
-    for (const Real value : line) word *= static_cast<int64_t>(value);
-    return Estimate{convert_value(static_cast<int64_t>(word), DType::i64, dtype)};
-  });
+  return reduce(call, dtype, [&](const Line& line) { return product_of(line, dtype); });
 }
 
 Expected mean(const Call& call) {
@@ -107,6 +109,20 @@ Expected cumulative_sum(const Call& call) {
       sums.push_back(total.stored_as(dtype));
     }
     return sums;
+  });
+}
+
+Expected cumulative_prod(const Call& call) {
+  const DType dtype = sum_dtype(call);
+  const auto axis = static_cast<int64_t>(call.axis(0));
+  const int64_t first_count = call.integer("include_initial") != 0 ? 0 : 1;
+  Shape shape = call.inputs[0].shape;
+  shape[axis] += 1 - first_count;
+  return map_lines(call.inputs[0], {axis}, dtype, shape, [&](const Line& line) {
+    std::vector<Estimate> products;
+    for (int64_t count = first_count; count <= std::ssize(line); ++count)
+      products.push_back(product_of({line.begin(), line.begin() + count}, dtype));
+    return products;
   });
 }
 
@@ -170,6 +186,7 @@ References reduction_references() {
       {"any", [](const Call& call) { return truth(call, false); }},
       {"all", [](const Call& call) { return truth(call, true); }},
       {"cumulative_sum", cumulative_sum},
+      {"cumulative_prod", cumulative_prod},
       {"topk", [](const Call& call) { return ranking(call, false); }},
       {"argtopk", [](const Call& call) { return ranking(call, true); }},
   };

@@ -66,7 +66,7 @@ std::vector<Call> sample_calls(std::mt19937& random, DType dtype, int64_t batch)
   const Array choices{DType::i32, {4, 1}, {2, 0, -2, 2}};
   const Attribute last{"axis", -1};
   // Not every device can sum in i64, the default for integers.
-  const Attribute summed{"dtype", is_float(dtype) || dtype == DType::i64 ? dtype : DType::i32};
+  const Attribute summed{"dtype", is_float(dtype) || bytes_of(dtype) >= 4 ? dtype : DType::i32};
   // Integers would make scores so large that one weight is 1 and the rest are 0.
   const Attribute scale{"scale", is_float(dtype) ? 0.9 : 1e-4};
   const Array step = is_float(dtype) ? float_scalar(0.3) : integer_scalar(3);
@@ -90,6 +90,7 @@ std::vector<Call> sample_calls(std::mt19937& random, DType dtype, int64_t batch)
       {"argmin", {rows}, {last}},
       {"argmax", {rows}, {last}},
       {"cumulative_sum", {rows}, {last, summed}},
+      {"cumulative_prod", {values({batch, 5})}, {last, summed}},
       {"topk", {rows}, {{"k", 5}}},
       {"argtopk", {rows}, {{"k", 5}}},
       {"full", {values({batch, 1})}, {{"shape", Shape{batch, 37}}}},

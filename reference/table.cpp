@@ -12,8 +12,14 @@ int kind_of(DType dtype) {
 DType promoted_pair(DType a, DType b) {
   if (a == b) return a;
   if (kind_of(a) != kind_of(b)) return kind_of(a) > kind_of(b) ? a : b;
-  if (bytes_of(a) != bytes_of(b)) return bytes_of(a) > bytes_of(b) ? a : b;
-  return is_float(a) ? DType::f32 : DType::i32;
+  if (is_unsigned(a) == is_unsigned(b)) {
+    return bytes_of(a) == bytes_of(b) ? DType::f32 : bytes_of(a) > bytes_of(b) ? a : b;
+  }
+  if (is_unsigned(a)) std::swap(a, b);
+  for (const DType wide : {DType::i16, DType::i32, DType::i64}) {
+    if (bytes_of(wide) >= bytes_of(a) && bytes_of(wide) > bytes_of(b)) return wide;
+  }
+  return DType::f64;
 }
 
 Expected elementwise(const Function& function, std::vector<Array> inputs) {

@@ -37,6 +37,7 @@ run_suite() {
   local bin=$GPUD_TEST_PREFIX/bin
   case $1 in
     cli | python | wire) "$python" -m pytest "$tests/$1" ;;
+    array_api) "$GPUD_TEST_PREFIX/venv/bin/python" -m pytest "$tests/$1" ;;
     cli-sample) "$python" -m pytest "$tests/cli" --ignore="$tests"/cli/test_{compare,tuning}.py ;;
     faults-sample) GPUD_TEST_SAMPLE=1 "$bin/gpud_faults_tests" ;;
     conformance) GPUD_TEST_BACKEND=$2 GPUD_TEST_PROFILE=$3 "$bin/gpud_conformance_tests" ;;
@@ -88,6 +89,7 @@ list_suites() {
   done
   if [[ -e $GPUD_TEST_PREFIX/llama/bin/llama-server ]]; then echo llama; fi
   if [[ -e $GPUD_TEST_PREFIX/ggml/bin/whisper-server ]]; then echo whisper; fi
+  if [[ -d $GPUD_TEST_PREFIX/python/gpud && -d $GPUD_TEST_PREFIX/venv ]]; then echo array_api; fi
   echo unit
   if [[ -e $GPUD_TEST_PREFIX/bin/gpud_simd_tests ]]; then echo simd; fi
   # A bundle lacks the schema, and Python cannot load a sanitized library.

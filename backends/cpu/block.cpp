@@ -39,11 +39,12 @@ VECTORISED void op_loop(const void* a, const void* b, const void* c, void* to, i
 template <class T>
 Loop loop_for(Op op) {
   switch (op) {
-#define GPUD_ELEMENTWISE(number, name, arity, rule, expression)                        \
-  case Op::name:                                                                       \
-    if constexpr (std::is_floating_point_v<T> || !takes_only_floats(TypeRule::rule)) { \
-      return op_loop<Op::name, T>;                                                     \
-    }                                                                                  \
+#define GPUD_ELEMENTWISE(number, name, arity, rule, expression)                       \
+  case Op::name:                                                                      \
+    if constexpr (std::is_floating_point_v<T> ? !takes_no_floats(TypeRule::rule)      \
+                                              : !takes_only_floats(TypeRule::rule)) { \
+      return op_loop<Op::name, T>;                                                    \
+    }                                                                                 \
     break;
 #include "protocol/ops/ops.def"
     default:

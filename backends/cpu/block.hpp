@@ -20,6 +20,8 @@ union alignas(64) Block {
   double doubles[block_length];
   int ints[block_length];
   int64_t int64s[block_length];
+  uint32_t uints[block_length];
+  uint64_t uint64s[block_length];
 
   // Blocks exactly a page apart would all start in one set of the cache.
   std::byte padded[sizeof int64s + 64];
@@ -31,6 +33,8 @@ auto* values_in(SomeBlock& block) {
   if constexpr (std::is_same_v<Value, double>) return block.doubles;
   if constexpr (std::is_same_v<Value, int>) return block.ints;
   if constexpr (std::is_same_v<Value, int64_t>) return block.int64s;
+  if constexpr (std::is_same_v<Value, uint32_t>) return block.uints;
+  if constexpr (std::is_same_v<Value, uint64_t>) return block.uint64s;
 }
 
 /// Evenly spaced elements in memory.

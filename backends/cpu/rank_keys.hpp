@@ -26,6 +26,7 @@ template <class Key, class Value>
   constexpr int sign_place = std::numeric_limits<Key>::digits - 1;
   constexpr Key sign = Key{1} << sign_place;
   const auto bits = dialect::same_bits<Key>(value + Value{0});  // which turns -0 into 0
+  if constexpr (std::is_unsigned_v<Value>) return bits;
   return bits ^ (std::is_integral_v<Value> ? sign : sign | -(bits >> sign_place));
 }
 

@@ -1,3 +1,5 @@
+#include <functional>
+
 #include "backends/cpu/evaluator.hpp"
 #include "backends/cpu/row_parts.hpp"
 #include "protocol/tensor/scalar.hpp"
@@ -9,16 +11,17 @@ namespace {
 constexpr int64_t span_length = 32;
 
 /// The first of `base` is what the sums start from, and is left as the last of them.
-template <class Value>
+template <class Value, class Combine>
 void add_up(const Block& terms, Block& base, Block& sums, int64_t count) {
+  constexpr Combine combine;
   Value earlier = values_in<Value>(base)[0];
   for (int64_t first = 0; first < count; first += span_length) {
-    auto running = static_cast<Value>(-0.0);
+    auto running = std::is_same_v<Combine, std::plus<>> ? static_cast<Value>(-0.0) : Value{1};
     for (int64_t i = first; i < std::min(first + span_length, count); ++i) {
-      running += values_in<Value>(terms)[i];
-      values_in<Value>(sums)[i] = earlier + running;
+      running = combine(running, values_in<Value>(terms)[i]);
+      values_in<Value>(sums)[i] = combine(earlier, running);
     }
-    earlier += running;
+    earlier = combine(earlier, running);
   }
   values_in<Value>(base)[0] = earlier;
 }
@@ -37,8 +40,13 @@ class Scanner {
   explicit Scanner(const Launch& launch)
       : task_(launch.task),
         scan_(std::get<Scan>(task_.kind)),
-        add_(loop_of(Op::add, scan_.dtype)),
-        add_up_(visit_dtype(scan_.dtype, []<class S>(S) { return &add_up<typename S::Value>; })),
+        add_(loop_of(info(scan_.op).combine, scan_.dtype)),
+        add_up_(visit_dtype(scan_.dtype,
+                            [this]<class S>(S) {
+                              using Value = typename S::Value;
+                              return scan_.op == Op::sum ? &add_up<Value, std::plus<>>
+                                                         : &add_up<Value, std::multiplies<>>;
+                            })),
         values_(scratch(task_.before.size() + task_.after.size())),
         before_(task_, task_.before, launch.before, values_, block_length),
         after_(task_, task_.after, launch.after, values_.subspan(task_.before.size()),
@@ -66,7 +74,7 @@ class Scanner {
 
   void run_across(Places places, int64_t rows, int64_t chunk) {
     const int64_t length = start(places, rows, chunk);
-    fill(scan_.dtype, -0.0F, running_, rows);
+    fill(scan_.dtype, scan_.identity(), running_, rows);
     for (int64_t i = 0; i < length; ++i, advance(task_, places, 1)) {
       before_.evaluate(places, rows);
       add_(&running_, &before_.last_value(), &running_, &running_, rows);
@@ -83,7 +91,7 @@ class Scanner {
           (chunk - scan_.bare_chunks) * task_.operands[Scan::carry_slot].strides.back();
       load(carries.run(scan_.dtype), carries_, rows);
     } else {
-      fill(scan_.dtype, -0.0F, carries_, rows);
+      fill(scan_.dtype, scan_.identity(), carries_, rows);
     }
     advance(task_, places, chunk * scan_.chunk);
     return std::min(scan_.chunk, task_.shape().back() - chunk * scan_.chunk);
@@ -92,7 +100,7 @@ class Scanner {
   const Task& task_;
   const Scan& scan_;
   Loop add_;
-  decltype(&add_up<float>) add_up_;
+  decltype(&add_up<float, std::plus<>>) add_up_;
   std::span<Block> values_;
   Evaluator before_, after_;
   Block carries_, running_, sums_;

@@ -73,7 +73,8 @@ FoundDevice describe(const cl::Platform& platform, const cl::Device& device,
                   .dtypes = DTypeSet::all(),
                   .advertised = minimal ? FeatureSet{} : advertised_features(device)};
   info.dtypes.set(DType::f64, info.advertised.contains(Feature::f64));
-  info.dtypes.set(DType::i64, info.advertised.contains(Feature::i64));
+  for (const DType dtype : {DType::i64, DType::u64})
+    info.dtypes.set(dtype, info.advertised.contains(Feature::i64));
 
   const kernels::MatrixUnits units = matrix_units_of(device);
   const int architecture = units.ptx_architecture;

@@ -144,7 +144,8 @@ PhysicalDevice::PhysicalDevice(std::shared_ptr<Instance> owner, VkPhysicalDevice
           .max_binding = properties.limits.maxStorageBufferRange,
           .advertised = minimal ? FeatureSet{} : advertised_features(device)};
   info.dtypes.set(DType::f64, info.advertised.contains(Feature::f64));
-  info.dtypes.set(DType::i64, info.advertised.contains(Feature::i64));
+  for (const DType dtype : {DType::i64, DType::u64})
+    info.dtypes.set(dtype, info.advertised.contains(Feature::i64));
   hardware = {uuid_text(ids.deviceUUID), pci_address_of(device)};
 
   const bool software = info.kind == DeviceKind::software;

@@ -12,6 +12,14 @@ inline std::vector<std::string> op_names() {
   return names;
 }
 
+/// The daemon's ops, and those that the library composes of them.
+inline std::vector<std::string> runnable_op_names() {
+  std::vector<std::string> names = op_names();
+  for (size_t i = 0; gpud_composed_op_name(i) != nullptr; ++i)
+    names.emplace_back(gpud_composed_op_name(i));
+  return names;
+}
+
 /// The options that every command takes.
 struct Common {
   std::vector<std::string> addresses;  // at least one; "" is the library's default

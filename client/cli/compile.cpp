@@ -84,6 +84,17 @@ void print_build(const gpud::Build& build, const std::string& device, bool shows
   if (shows_code && is_text) std::cout << printable_lines(build.code);
 }
 
+/// The CPU compiles nothing, so it is `auto` only where there is no other device.
+std::string device_with_kernels(const Common& common) {
+  const auto compiles = [](const Target& target) {
+    return !target.info.id.starts_with("cpu:") && target.info.state != "failed";
+  };
+  const std::vector<Target> all = find_targets(common, {});
+  const auto first = std::ranges::find_if(all, compiles);
+  return first == all.end() || compiles(find_targets(common, {"auto"}).at(0)) ? "auto"
+                                                                              : first->info.id;
+}
+
 }  // namespace
 
 bool compile(const Common& common, const CompileOptions& options) {
@@ -92,7 +103,7 @@ bool compile(const Common& common, const CompileOptions& options) {
   const bool is_own = !options.op.empty();
   const std::string source = is_own ? "" : read_source(options.file);
   std::string choice = options.device;
-  if (choice.empty()) choice = is_own ? "auto" : backend_for(options.file);
+  if (choice.empty()) choice = is_own ? device_with_kernels(common) : backend_for(options.file);
   const Target target = find_targets(common, {choice}).at(0);
   const std::string& device = target.info.id;
   const std::vector<gpud::Build> builds =

@@ -27,6 +27,17 @@ CLI::Validator seconds_from(double least) {
   return (CLI::Validator(is_number, "") & CLI::Range(least, 86400.0)).description("");
 }
 
+/// Python's names, such as float32, serve too.
+std::string with_short_name(const std::string& dtype) {
+  for (const auto& [spelled, brief] : {std::pair<std::string, std::string>{"float", "f"},
+                                       {"bfloat", "bf"},
+                                       {"int", "i"},
+                                       {"uint", "u"}}) {
+    if (dtype.starts_with(spelled)) return brief + dtype.substr(spelled.size());
+  }
+  return dtype;
+}
+
 CLI::Option* add_dtype_option(CLI::App& command, const std::string& name,
                               const std::function<void(gpud::DType)>& take,
                               const std::string& description,
@@ -39,6 +50,7 @@ CLI::Option* add_dtype_option(CLI::App& command, const std::string& name,
   };
   return command.add_option(name, description)
       ->type_name("DTYPE")
+      ->transform(with_short_name)
       ->check(CLI::IsMember(names))
       ->each(choose);
 }
@@ -75,7 +87,7 @@ CLI::Validator is_op() {
   return {[](const std::string& name) {
             return std::ranges::count(op_names(), name) > 0
                        ? ""
-                       : "'" + name + "' is none of " + join(op_names(), ", ");
+                       : "'" + name + "' is not one of the daemon's ops, which the manual lists";
           },
           ""};
 }
@@ -141,7 +153,7 @@ CLI::Option* add_attribute_option(CLI::App& run, const std::string& name, bool i
 }
 
 void add_run_options(CLI::App& run, RunOptions& options) {
-  run.add_option("op", options.op, "One of: " + join(op_names(), ", "))->required();
+  run.add_option("op", options.op, "One of: " + join(runnable_op_names(), ", "))->required();
   run.add_option("inputs", options.inputs,
                  "Files saved by numpy.save, or scalars: 2, -0.5, inf, true")
       ->transform(gpud::manuals::typed_path)
@@ -245,7 +257,8 @@ int run_command_line(int argc, char** argv, Common& common) {
 
   std::vector<std::string> words(argv, argv + argc);
   exec_options.command = take_program(app, words);
-  const gpud::manuals::Choices ops{{"op", op_names()}, {"ops", op_names()}, {"--op", op_names()}};
+  const gpud::manuals::Choices ops{
+      {"op", runnable_op_names()}, {"ops", op_names()}, {"--op", op_names()}};
   if (gpud::manuals::answer_tools(app, words, ops)) return EXIT_SUCCESS;
 
   std::vector<std::string> last_first;

@@ -21,21 +21,20 @@ constexpr size_t max_header_size = 10000;
 struct Code {
   std::string_view text;  // a descr without its byte order
   DType dtype;
-  bool needs_widening;
 };
 
-constexpr std::array<Code, 12> codes{{{"f4", DType::f32, false},
-                                      {"f2", DType::f16, false},
-                                      {"f8", DType::f64, false},
-                                      {"i4", DType::i32, false},
-                                      {"i8", DType::i64, false},
-                                      {"i1", DType::i8, false},
-                                      {"u1", DType::u8, false},
-                                      {"b1", DType::boolean, false},
-                                      {"i2", DType::i32, true},
-                                      {"u2", DType::i32, true},
-                                      {"u4", DType::i64, true},
-                                      {"u8", DType::i64, true}}};
+constexpr std::array<Code, 12> codes{{{"f4", DType::f32},
+                                      {"f2", DType::f16},
+                                      {"f8", DType::f64},
+                                      {"i4", DType::i32},
+                                      {"i8", DType::i64},
+                                      {"i1", DType::i8},
+                                      {"u1", DType::u8},
+                                      {"b1", DType::boolean},
+                                      {"i2", DType::i16},
+                                      {"u2", DType::u16},
+                                      {"u4", DType::u32},
+                                      {"u8", DType::u64}}};
 
 uint64_t little_endian(const char* bytes, size_t size) {
   uint64_t value = 0;
@@ -57,7 +56,7 @@ std::vector<char> NpyReader::read(size_t count) {
   for (size_t i = 0; is_big_endian_ && i < stored.size(); i += stored_size_) {
     std::reverse(stored.data() + i, stored.data() + i + stored_size_);
   }
-  return needs_widening_ ? widen(stored) : std::move(stored);
+  return stored;
 }
 
 std::string NpyReader::read_header() {
@@ -119,9 +118,7 @@ void NpyReader::parse_descr(const std::string& descr) {
            "' is not supported; gpud takes bool, integers, and floats of 16 to 64 bits");
   }
   dtype_ = code->dtype;
-  needs_widening_ = code->needs_widening;
   stored_size_ = name[1] - '0';
-  is_signed_ = name[0] == 'i';
   is_big_endian_ = descr[0] == '>';
 }
 
@@ -146,18 +143,6 @@ std::vector<char> NpyReader::read_bytes(size_t size) {
     refuse(std::ferror(file_.get()) != 0 ? std::strerror(errno) : "the file is truncated");
   }
   return bytes;
-}
-
-std::vector<char> NpyReader::widen(const std::vector<char>& stored) const {
-  const size_t size = gpud::size_of(dtype_);
-  std::vector<char> wide(stored.size() / stored_size_ * size);
-  for (size_t i = 0; i < wide.size() / size; ++i) {
-    const uint64_t bits = little_endian(&stored[i * stored_size_], stored_size_);
-    if (bits > INT64_MAX) refuse("the value " + std::to_string(bits) + " does not fit i64");
-    const int64_t value = is_signed_ ? static_cast<int16_t>(bits) : static_cast<int64_t>(bits);
-    std::memcpy(&wide[i * size], &value, size);
-  }
-  return wide;
 }
 
 void NpyReader::refuse(const std::string& why) const {

@@ -17,8 +17,6 @@ class NpyReader {
   const std::string& path() const { return path_; }
   const gpud::Shape& shape() const { return shape_; }
   bool is_fortran_order() const { return fortran_order_; }
-
-  /// The file's, except that integers gpud lacks are widened: to i32 from 16 bits, else to i64.
   gpud::DType dtype() const { return dtype_; }
 
   /// The next `count` elements, in the order of the file.
@@ -30,7 +28,6 @@ class NpyReader {
   void parse_descr(const std::string& descr);
   void check_size();
   std::vector<char> read_bytes(size_t size);
-  std::vector<char> widen(const std::vector<char>& stored) const;
   [[noreturn]] void refuse(const std::string& why) const;
 
   std::string path_;
@@ -39,9 +36,7 @@ class NpyReader {
   bool fortran_order_ = false;
   gpud::DType dtype_{};
   size_t stored_size_ = 0;
-  bool is_signed_ = false;
   bool is_big_endian_ = false;
-  bool needs_widening_ = false;
 };
 
 /// NumPy has no bf16, so that is saved as f32.

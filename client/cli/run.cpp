@@ -107,6 +107,7 @@ Json preview(const gpud::Tensor& result) {
   const DType dtype = result.dtype();
   const bool is_float =
       dtype == DType::f16 || dtype == DType::bf16 || dtype == DType::f32 || dtype == DType::f64;
+  if (dtype == DType::u64) return first.to_vector<uint64_t>();
   return is_float ? Json(first.to_vector<double>()) : Json(first.to_vector<int64_t>());
 }
 
@@ -139,7 +140,10 @@ std::string dtype_advice(const gpud::Server& server, DType dtype, const std::str
     if (device.supports(dtype) && device.state != "failed") capable.push_back(device.id);
   }
   const std::string name = gpud::name_of(dtype);
-  return "; convert with " + option + (dtype == DType::i64 ? " i32" : " f32") +
+  return "; convert with " + option +
+         (dtype == DType::u64   ? " u32"
+          : dtype == DType::i64 ? " i32"
+                                : " f32") +
          (capable.empty() ? ", since no device has " + name
                           : ", or use a --device that has " + name + ": " + join(capable, ", "));
 }
@@ -207,9 +211,13 @@ void run_op(const Common& common, const RunOptions& options) {
 
   const auto start = std::chrono::steady_clock::now();
   Invocation invocation = make_invocation(server, session, std::move(operands), options);
-  const gpud::Tensor result = session.zeros(invocation.result.dtype, invocation.result.shape);
+  gpud::Tensor result = session.zeros(invocation.result.dtype, invocation.result.shape);
   upload(session, invocation.inputs, options.send_as);
-  gpud::apply_into(result, options.op, invocation.operands, invocation.attributes);
+  if (result.count() > 0) {
+    gpud::apply_into(result, options.op, invocation.operands, invocation.attributes);
+  } else {  // as one whose shape depends on values is inferred to be
+    result = gpud::apply(options.op, invocation.operands, invocation.attributes);
+  }
   Json summary{{"op", options.op},
                {"server", server.address()},
                {"device", session.device().id},

@@ -58,8 +58,7 @@ Tensor gated_within_limits(const NodeReader& node) {
 }
 
 Tensor leaky_relu(const NodeReader& node) {
-  const Tensor x = node.single(0);
-  return gpud::apply("where", {step(x), x, x * node.real(0)});
+  return gpud::apply("leaky_relu", {node.single(0)}, {{"negative_slope", node.real(0)}});
 }
 
 Tensor xielu(const NodeReader& node) {
@@ -69,46 +68,19 @@ Tensor xielu(const NodeReader& node) {
   return gpud::apply("where", {step(x), x * x * node.real(2), negative}) + x * node.real(3);
 }
 
-Tensor elu(const Tensor& x) {
-  return gpud::apply("where", {step(x), x, gpud::apply("expm1", {x})});
-}
-
-Tensor truncated(const Tensor& x) {
-  return gpud::apply("where", {step(x), gpud::apply("floor", {x}), gpud::apply("ceil", {x})});
-}
-
 // Halves go away from zero.
 Tensor rounded(const Tensor& x) {
-  const Tensor whole = truncated(x);
+  const Tensor whole = gpud::apply("trunc", {x});
   const Tensor is_finite = gpud::apply("isfinite", {x});
-  return gpud::apply("where", {is_finite, whole + truncated((x - whole) * 2.0F), x});
-}
-
-Tensor squared(const Tensor& x) {
-  return x * x;
+  return gpud::apply("where", {is_finite, whole + gpud::apply("trunc", {(x - whole) * 2.0F}), x});
 }
 
 Tensor step(const Tensor& x) {
   return astype(gpud::apply("greater", {x, Session::of(x).scalar(0)}), DType::f32);
 }
 
-// In this form, no exponential overflows.
-Tensor softplus(const Tensor& x) {
-  return gpud::apply("relu", {x}) +
-         gpud::apply("log1p", {gpud::apply("exp", {gpud::apply("abs", {x}) * -1.0F})});
-}
-
 Tensor quick_gelu(const Tensor& x) {
   return x * gpud::apply("sigmoid", {x * 1.702F});
-}
-
-Tensor hard_sigmoid(const Tensor& x) {
-  const Session session = Session::of(x);
-  return gpud::apply("clip", {(x + 3.0F) / 6.0F, session.scalar(0), session.scalar(1)});
-}
-
-Tensor hard_swish(const Tensor& x) {
-  return x * hard_sigmoid(x);
 }
 
 }  // namespace gpud::ggml

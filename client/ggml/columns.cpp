@@ -7,6 +7,7 @@ namespace gpud::ggml {
 namespace {
 
 constexpr size_t most_bytes_at_once = 16 << 20;
+constexpr size_t growth = 4;
 
 }  // namespace
 
@@ -21,33 +22,31 @@ bool Columns::read(const ggml_tensor* tensor, void* data, size_t offset, size_t 
   if (place != place_ || row_size != row_size_) {
     place_ = place;
     row_size_ = row_size;
-    read_.clear();
     strips_.clear();
   }
 
   const size_t row = offset / row_size;
   const Range columns{offset % row_size, size};
+  const size_t rows_left = static_cast<size_t>(tensor->ne[0]) - row % tensor->ne[0];
   const Strip& strip = strips_[columns];
-  if (row < strip.first_row || (row - strip.first_row) * size >= strip.bytes.size()) {
-    read_.emplace(offset, size);
-    if (row > 0 && read_.count({offset - row_size, size}) > 0) walked_.insert(columns);
-    if (walked_.count(columns) == 0 || !fetch(tensor, row, columns)) return false;
+  if (row < strip.first_row || row >= strip.first_row + strip.rows) {
+    const bool follows = row == strip.first_row + strip.rows && strip.rows > 0;
+    const size_t rows = walked_.count(columns) > 0 ? rows_left : follows ? growth * strip.rows : 1;
+    if (!fetch(tensor, row, std::min(rows, rows_left), columns)) return false;
   }
+  if (rows_left == 1 && strip.rows > 1) walked_.insert(columns);
   std::memcpy(data, strip.bytes.data() + (row - strip.first_row) * size, size);
   return true;
 }
 
 void Columns::clear() {
   walked_.clear();
-  read_.clear();
   strips_.clear();
 }
 
-bool Columns::fetch(const ggml_tensor* tensor, size_t row, Range columns) {
+bool Columns::fetch(const ggml_tensor* tensor, size_t row, size_t most_rows, Range columns) {
   const auto [first, size] = columns;
-  const auto rows_in_matrix = static_cast<size_t>(tensor->ne[0]);
-  const size_t rows =
-      std::clamp<size_t>(most_bytes_at_once / size, 1, rows_in_matrix - row % rows_in_matrix);
+  const size_t rows = std::clamp<size_t>(most_bytes_at_once / size, 1, most_rows);
   const Tensor strip =
       buffers_.bytes_of(tensor, row * row_size_, rows * row_size_)
           .reshape({static_cast<int64_t>(rows), -1})
@@ -58,7 +57,7 @@ bool Columns::fetch(const ggml_tensor* tensor, size_t row, Range columns) {
   } catch (const Error&) {
     return false;  // if it matters, the plain read meets it too
   }
-  strips_[columns] = {row, std::move(bytes)};
+  strips_[columns] = {row, rows, std::move(bytes)};
   return true;
 }
 

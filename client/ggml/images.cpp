@@ -88,6 +88,8 @@ Tensor pooled(const Tensor& x, int32_t kind, const Shape& size, const Shape& str
 Tensor resized(const NodeReader& node) {
   const int32_t mode = node.integer(0);
   require((mode & ~(aligns_corners | antialiases)) <= cubic && mode >= 0, "such a filter");
+  require((mode & aligns_corners) == 0 || (mode & antialiases) == 0,
+          "antialiasing between corners");
   Tensor x = node.single(0);
   for (const int64_t axis : {3, 2, 1, 0})
     x = resized_along(node, x, axis, axis >= 2 ? mode : nearest);

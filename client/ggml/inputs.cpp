@@ -10,10 +10,10 @@ namespace {
 
 /// Less is sent as cheaply as it is copied.
 constexpr size_t least_size = 4 << 10;
-constexpr size_t greatest_size = 512 << 10;
+constexpr size_t greatest_size = 1 << 20;
 
 constexpr size_t most_recent_inputs = 32;
-constexpr size_t store_size = 4 << 20;
+constexpr size_t store_size = 8 << 20;
 constexpr size_t alignment = 256;
 
 }  // namespace
@@ -30,6 +30,8 @@ void Inputs::write(const Tensor& bytes, const void* data) {
     return bytes.write_compressed(data, size);
   }
   recent_.splice(recent_.begin(), recent_, known);
+  // Twice may be chance, as when a token follows itself.
+  if (!std::exchange(known->has_repeated, true)) return bytes.write_compressed(data, size);
   if (!known->copy) {
     known->copy = find_room(size);
     known->copy.value_or(bytes).write_compressed(data, size);
@@ -42,7 +44,7 @@ void Inputs::remember(const char* data, size_t size) {
     recent_size_ -= recent_.back().data.size();
     recent_.pop_back();
   }
-  recent_.push_front({{data, data + size}, std::nullopt});
+  recent_.push_front({{data, data + size}, false, std::nullopt});
   recent_size_ += size;
 }
 

@@ -8,17 +8,18 @@
 namespace gpud::ggml {
 
 /// Writes what programs set before each graph. It travels compressed, since masks are mostly runs.
-/// What has come twice is kept on the device, outside ggml's buffers, which a graph may overwrite.
+/// What keeps coming is kept on the device, outside ggml's buffers, which a graph may overwrite.
 class Inputs {
  public:
   explicit Inputs(Session session) : session_(std::move(session)) {}
 
-  /// `bytes` is a vector of u8. The first time that anything repeats, this waits for the device.
+  /// `bytes` is a vector of u8. The first time that anything is kept, this waits for the device.
   void write(const Tensor& bytes, const void* data);
 
  private:
   struct Known {
     std::vector<char> data;
+    bool has_repeated;
     std::optional<Tensor> copy;  // a part of the store
   };
 

@@ -14,10 +14,6 @@
 namespace gpud::ggml {
 namespace {
 
-Tensor turned(const Tensor& x) {
-  return x.permute({0, 1, 2, 4, 3});
-}
-
 /// Each has the axes sequence, head, chunk, token, feature.
 struct Steps {
   /// What a delta rule reads of the state, and the key that it writes that back under.

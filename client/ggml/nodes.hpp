@@ -83,15 +83,9 @@ Tensor gated(const NodeReader& node, const Activation& function, const Activatio
 Tensor gated_within_limits(const NodeReader& node);
 Tensor leaky_relu(const NodeReader& node);
 Tensor xielu(const NodeReader& node);
-Tensor elu(const Tensor& x);
-Tensor truncated(const Tensor& x);
 Tensor rounded(const Tensor& x);
-Tensor squared(const Tensor& x);
 Tensor step(const Tensor& x);
-Tensor softplus(const Tensor& x);
 Tensor quick_gelu(const Tensor& x);
-Tensor hard_sigmoid(const Tensor& x);
-Tensor hard_swish(const Tensor& x);
 
 // layers.cpp
 bool broadcasts_batches(const ggml_tensor* from, const ggml_tensor* to);
@@ -130,6 +124,9 @@ Tensor transposed_convolution(const NodeReader& node);
 
 /// A square of i32, where each is its column less its row.
 Tensor diagonal_numbers(const Session& session, int64_t side);
+
+/// Of square matrices, what lies where that number compares so with 0. The rest is 0.
+Tensor part_of(const Tensor& x, int64_t side, const char* comparison);
 Tensor inverse_of_lower(const Tensor& lower, int64_t side);
 Tensor triangle(const NodeReader& node);
 Tensor diagonal_matrices(const NodeReader& node);

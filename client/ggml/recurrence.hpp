@@ -6,6 +6,11 @@
 
 namespace gpud::ggml {
 
+/// The transpose of each matrix, of five axes in all.
+inline Tensor turned(const Tensor& x) {
+  return x.permute({0, 1, 2, 4, 3});
+}
+
 /// x moved on by `steps` along an axis of that length, which counts from the end. `filler` comes
 /// first.
 Tensor delayed(const Tensor& x, int64_t axis, int64_t length, int64_t steps, float filler);

@@ -45,7 +45,6 @@ Tensor scan_by_products(const Steps& steps, int64_t tokens, Tensor& state) {
   const auto by_head = [](const Tensor& x, int64_t spare) {
     return x.squeeze(spare).permute({0, 2, 3, 1, 4});
   };
-  const auto turned = [](const Tensor& x) { return x.permute({0, 1, 2, 4, 3}); };
   const Tensor inputs = by_head(steps.inputs, 5);
   const Tensor writes = by_head(steps.writes, 4);
   const Tensor reads = by_head(steps.reads, 4);
@@ -53,19 +52,14 @@ Tensor scan_by_products(const Steps& steps, int64_t tokens, Tensor& state) {
   const Tensor before = state.squeeze(1);
 
   // Differences of running totals would lose the digits of a small decay that follows a large one.
-  const Tensor diagonals = diagonal_numbers(Session::of(state), tokens);
-  const auto where = [&](const char* comparison, const Tensor& x) {
-    const Tensor zero = Session::of(x).scalar(0);
-    return gpud::apply("where", {gpud::apply(comparison, {diagonals, zero}), x, zero});
-  };
   const auto summed_down = [](const Tensor& x) {
     return gpud::apply("cumulative_sum", {x}, {{"axis", 3}});
   };
-  const Tensor shares = exp_of(summed_down(where("less", decays)));
+  const Tensor shares = exp_of(summed_down(part_of(decays, tokens, "less")));
   const Tensor kept = exp_of(summed_down(decays));
 
   const Tensor outputs =
-      matmul(where("less_equal", shares * matmul(reads, turned(writes))), inputs) +
+      matmul(part_of(shares * matmul(reads, turned(writes)), tokens, "less_equal"), inputs) +
       kept * matmul(reads, turned(before));
   const Tensor last_shares = shares.slice(3, tokens - 1, tokens);
   state =
@@ -99,7 +93,8 @@ void state_space_scan(const NodeReader& node) {
   require(heads % groups == 0, "such groups");
 
   const int64_t sharing = heads / groups;
-  const Tensor times = softplus(node.single(2)).reshape({sequences, tokens, groups, sharing, 1, 1});
+  const Tensor times =
+      gpud::apply("softplus", {node.single(2)}).reshape({sequences, tokens, groups, sharing, 1, 1});
   const auto by_entry = [&](size_t source) {
     return node.single(source).expand_dims(3).expand_dims(3);
   };

@@ -14,17 +14,16 @@ Tensor where(const Tensor& condition, const Tensor& x) {
   return gpud::apply("where", {condition, x, Session::of(x).scalar(0)});
 }
 
-/// What lies where the diagonal's number compares so with 0.
-Tensor part_of(const Tensor& x, int64_t side, const char* comparison) {
-  const Session session = Session::of(x);
-  return where(gpud::apply(comparison, {diagonal_numbers(session, side), session.scalar(0)}), x);
-}
-
 }  // namespace
 
 Tensor diagonal_numbers(const Session& session, int64_t side) {
   const Tensor columns = counting_to(session, side);
   return columns - columns.expand_dims(1);
+}
+
+Tensor part_of(const Tensor& x, int64_t side, const char* comparison) {
+  const Session session = Session::of(x);
+  return where(gpud::apply(comparison, {diagonal_numbers(session, side), session.scalar(0)}), x);
 }
 
 Tensor triangle(const NodeReader& node) {

@@ -1,3 +1,4 @@
 add_subdirectory(connection)
 add_subdirectory(session)
+add_subdirectory(compositions)
 add_subdirectory(api)

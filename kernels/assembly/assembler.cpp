@@ -133,7 +133,8 @@ class Assembler : SourceWriter {
     define("ITEMS ", variant.items);
     define("GROUPS_PER_CORE ", variant.groups_per_core);
     define("HAS_F64 ", needs(DType::f64));
-    define("HAS_I64 ", needs(DType::i64));
+    define("HAS_I64 ", needs(DType::i64) || needs(DType::u64));
+    define("HAS_UNSIGNED ", needs(DType::u32) || needs(DType::u64));
     define("NARROW_STORAGE ", target_.narrow_storage);
     define("BINDING_ALIGNMENT ", binding_alignment);
     define("RANK ", variant.rank);
@@ -199,8 +200,8 @@ class Assembler : SourceWriter {
     const DType dtype = variant.total_dtype;
     define_before(*this, dtype);
     add_after(dtype);
-    define("ADD ", function_for(Op::add, dtype));
-    define("NOTHING ", literal_of(-0.0F, dtype));
+    define("ADD ", function_for(info(variant.reduction).combine, dtype));
+    define("NOTHING ", literal_of(Scan{variant.reduction}.identity(), dtype));
     if (variant.has_carries)
       define("LOAD_CARRY(index) ", element_of(Scan::carry_slot, dtype, dtype, "index"));
     define("T ", value_type(dtype));

@@ -27,6 +27,7 @@ int64_t lanes_for_fold(int64_t length, bool is_shared, const Variant& variant) {
 Grid plan_scan(const Task& task, Variant& variant) {
   const Scan& scan = std::get<Scan>(task.kind);
   variant.skeleton = Skeleton::scan;
+  variant.reduction = scan.op;
   variant.total_dtype = scan.dtype;
   variant.has_carries = scan.has_carries;
   const int64_t length = std::min(scan.chunk, task.shape().back());

@@ -37,14 +37,17 @@ void SourceWriter::add_blocks() {
 
 /// The functions that expressions call, for the T that is defined.
 void SourceWriter::add_library(DType dtype) {
+  const DType computed = accumulator_of(dtype);
+  define("T_WIDTH ", 8 * size_of(computed));
   if (info(dtype).category != Category::floating) {
-    line(embedded::integer_functions);
+    define("T_IS_SIGNED ", !is_unsigned(computed));
+    line(embedded::integer_functions, "#undef T_WIDTH\n#undef T_IS_SIGNED");
     return;
   }
   const bool is_glsl = api_ == Api::vulkan;
   if (is_glsl && !std::exchange(has_glsl_math_, true)) line(embedded::vulkan_math);
   define("HAS_TRANSCENDENTALS ", !is_glsl || dtype != DType::f64);
-  line(embedded::float_functions, "#undef HAS_TRANSCENDENTALS");
+  line(embedded::float_functions, "#undef T_WIDTH\n#undef HAS_TRANSCENDENTALS");
 }
 
 std::string convert(DType from, DType to, const std::string& value) {

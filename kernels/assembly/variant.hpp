@@ -129,7 +129,7 @@ struct Variant {
   Formula before;
   Formula after;  // unless there are parts
 
-  Op reduction{};                    // reduce
+  Op reduction{};                    // reduce, scan
   DType total_dtype{};               // reduce, scan
   bool keeps_negative_zero = false;  // reduce
   bool has_carries = false;          // scan

@@ -2,6 +2,7 @@
 
 typedef unsigned int uint;
 typedef long long int64_t;
+typedef unsigned long long uint64_t;
 typedef unsigned char bits8;
 typedef unsigned short bits16;
 typedef unsigned int bits32;
@@ -17,6 +18,7 @@ typedef unsigned long long bits64;
 #define BITS_OF_FLOAT(x) __float_as_uint(x)
 #define FLOAT_OF_BITS(x) __uint_as_float(x)
 #define BITS_OF_DOUBLE(x) ((bits64)__double_as_longlong(x))
+#define NEXT_BITS64(bits, is_up) ((is_up) ? (bits) + 1u : (bits) - 1u)
 #define DOUBLE_OF_BITS(x) __longlong_as_double((int64_t)(x))
 #define BITS_OF_INT64(x) ((bits64)(x))
 #define INT64_OF_BITS(x) ((int64_t)(x))

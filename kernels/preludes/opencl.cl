@@ -9,6 +9,7 @@ typedef double4 quad_double;
 
 #if HAS_I64
 typedef long int64_t;
+typedef ulong uint64_t;
 typedef long4 quad_int64_t;
 #endif
 
@@ -32,6 +33,8 @@ typedef uint4 quad_uint;
 #define MAKE_BITS64(low, high) ((uint2)(low, high))
 #define BITS_OF_FLOAT(x) as_uint(x)
 #define FLOAT_OF_BITS(x) as_float(x)
+#define NEXT_BITS64(bits, is_up) \
+  ((is_up) ? (bits) + (uint2)(1u, (bits).x == 0xffffffffu ? 1u : 0u) : (bits) - (uint2)(1u, (bits).x == 0u ? 1u : 0u))
 #define BITS_OF_DOUBLE(x) as_uint2(x)
 #define DOUBLE_OF_BITS(x) as_double(x)
 #define BITS_OF_INT64(x) as_uint2(x)

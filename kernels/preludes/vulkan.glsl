@@ -67,6 +67,8 @@ MULTIPLY_ADD(i64vec4, int64_t, quad * factor + sum)
 #define BITS_OF_FLOAT(x) floatBitsToUint(x)
 #define FLOAT_OF_BITS(x) uintBitsToFloat(x)
 #define BITS_OF_DOUBLE(x) unpackDouble2x32(x)
+#define NEXT_BITS64(bits, is_up) \
+  ((is_up) ? (bits) + uvec2(1u, (bits).x == 0xffffffffu) : (bits) - uvec2(1u, (bits).x == 0u))
 #define DOUBLE_OF_BITS(x) packDouble2x32(x)
 #define BITS_OF_INT64(x) unpackUint2x32(uint64_t(x))
 #define INT64_OF_BITS(x) int64_t(packUint2x32(x))

@@ -84,6 +84,34 @@ float c_log(float x) {
   return float(subnormal ? twos - 149 : twos) * 0.693147181 + log_near_one(excess);
 }
 
+// Powers of 2 and of 10 give whole numbers, which a product with the logarithm might just miss.
+float c_log2(float x) {
+  float estimate = c_log(x) * 1.44269504;
+  return x >= 1.17549435e-38 && !isinf(x) && floatBitsToUint(x) << 9 == 0u ? roundEven(estimate) : estimate;
+}
+
+float log10(float x) {
+  float estimate = c_log(x) * 0.434294482;
+  float whole = roundEven(estimate);
+  return abs(estimate - whole) < 3.0e-7 * abs(whole) ? whole : estimate;
+}
+
+// Turned into the first octant, and then to within an eighth of a right angle of 0 or of its middle.
+float atan2(float y, float x) {
+  if (isnan(x) || isnan(y)) return FLOAT_NAN;
+  float least = min(abs(x), abs(y));
+  float most = max(abs(x), abs(y));
+  float scale = most > 1.0e30 ? 0.125 : 1.0;  // a driver's division need not take the greatest numbers
+  float ratio = least == 0.0 ? 0.0 : least == most ? 1.0 : isinf(most) ? 0.0 : least * scale / (most * scale);
+  bool is_past_middle = ratio > 0.414213562;
+  float t = is_past_middle ? (ratio - 1.0) / (ratio + 1.0) : ratio;
+  float series = 0.0;
+  UNROLL for (int n = 17; n >= 1; n -= 2) series = 1.0 / float(n) - series * t * t;
+  float angle = t * series + (is_past_middle ? 0.785398163 : 0.0);
+  if (abs(y) > abs(x)) angle = 1.57079633 - angle;
+  return copysign(floatBitsToInt(x) < 0 ? 3.14159265 - angle : angle, y);
+}
+
 float log1p(float x) { return !isnan(x) && abs(x) < 0.29 ? log_near_one(x) : c_log(1.0 + x); }
 
 float c_tanh(float x) {
@@ -168,6 +196,7 @@ float shifted_sine(float x, uint quarters) {
 #define sqrt(x) c_sqrt(x)
 #define exp(x) c_exp(x)
 #define log(x) c_log(x)
+#define log2(x) c_log2(x)
 #define tanh(x) c_tanh(x)
 #define pow(a, b) c_pow(a, b)
 #define sin(x) shifted_sine(x, floatBitsToInt(x) < 0 ? 2u : 0u)

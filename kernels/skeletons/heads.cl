@@ -56,6 +56,8 @@
 #define LEVEL_FEATURE VALUE_FEATURES
 #define TOTAL_FEATURE (VALUE_FEATURES + 1)
 
+// The score whose weight would be 1, which is `highest` less the logarithm of the headroom. Stripes are
+// joined by it, and sinks weighed against it.
 #define LEVEL_OF(highest, headroom) ((highest) + CAST(float, 127 - CAST(int, BITS_OF_FLOAT(headroom) >> 23)) * 0.693147181f)
 
 #define PLACE_OF(slot) (at[slot] + ROW_OFFSET(slot, row) + feature * STRIDE(slot, FEATURES))

@@ -15,6 +15,7 @@ inline size_t code_size(Op op) {
   switch (op) {
     case Op::sin:
     case Op::cos:
+    case Op::atan2:
     case Op::pow:
     case Op::remainder:
     case Op::floor_divide:

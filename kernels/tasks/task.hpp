@@ -38,11 +38,14 @@ struct Reduce {
 struct Scan {
   static constexpr size_t carry_slot = 1;
 
+  Op op;  // sum, or prod for running products
   DType dtype;
   int64_t chunk;
   /// The carries have `dtype`, and their own last extent. Each is added to the sums of one chunk.
   bool has_carries = false;
   int64_t bare_chunks = 1;  // that come before the one with the first carry
+
+  float identity() const { return op == Op::sum ? -0.0F : info(op).identity; }
 };
 
 /// Which values a Rank puts first.

@@ -93,6 +93,12 @@ DType require_numeric(DType dtype) {
   return dtype;
 }
 
+DType require_not_float(DType dtype) {
+  if (info(dtype).category == Category::floating)
+    fail(ErrorKind::invalid, "is not defined for ", dtype, "; convert to an integer dtype first");
+  return dtype;
+}
+
 DType operand_dtype(TypeRule rule, DType promoted, std::optional<DType> requested) {
   switch (rule) {
     case TypeRule::unchanged:
@@ -115,7 +121,12 @@ DType operand_dtype(TypeRule rule, DType promoted, std::optional<DType> requeste
     case TypeRule::counted:
       return require_numeric(requested.value_or(promoted));
     case TypeRule::widened:
-      return require_numeric(requested.value_or(promote(promoted, DType::i64)));
+      return require_numeric(
+          requested.value_or(is_unsigned(promoted) ? DType::u64 : promote(promoted, DType::i64)));
+    case TypeRule::integral:
+      return require_numeric(require_not_float(promoted));
+    case TypeRule::bitwise:
+      return require_not_float(promoted);
   }
   return promoted;
 }
@@ -182,6 +193,9 @@ Signature infer(Op op, const Inputs& inputs, const Attributes& attributes,
   if (row.type_rule == TypeRule::compared) signature.result_dtype = DType::boolean;
   if (row.type_rule == TypeRule::ranked) signature.result_dtype = DType::i64;
   byte_count(signature.result_dtype, signature.result_shape);
+  // Such a type is computed as f32, whose next number it would round away.
+  if (op == Op::nextafter && size_of(operand) == 2)
+    fail(ErrorKind::invalid, "is not defined for ", operand, "; convert to f32 first");
   if (is_quantized(operand)) require_spare_axis(signature.result_shape.size());
 
   check_scalars(row, inputs, signature);

@@ -50,13 +50,11 @@ const OpInfo& info(Op op) {
   return op_table[number];
 }
 
-Op op_from_name(std::string_view name) {
+std::optional<Op> find_op(std::string_view name) {
   for (const OpInfo& row : op_table) {
     if (row.name == name) return row.op;
   }
-  std::string known;
-  for (const OpInfo& row : op_table) known += text(known.empty() ? "" : ", ", row.name);
-  fail(ErrorKind::invalid, "unknown op '", name, "'; the ops are ", known);
+  return std::nullopt;
 }
 
 }  // namespace gpud::core

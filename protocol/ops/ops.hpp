@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 namespace gpud::core {
@@ -26,7 +27,9 @@ enum class TypeRule : uint8_t {
   ranked,          // the input's; the result is i64
   requested,       // the `dtype` attribute, which is required
   numeric,         // the inputs' promoted type, which must not be bool
-  widened,         // the `dtype` attribute; without it a float's own type, else i64
+  widened,         // the `dtype` attribute; without it a float's own type, else i64 or u64
+  integral,        // the inputs' promoted type, which must be an integer
+  bitwise,         // as integral, or bool
   floating,        // the inputs' promoted type if that is a float, else f32
   transcendental,  // as floating
   compared,        // the inputs' promoted type; the result is bool
@@ -36,6 +39,10 @@ enum class TypeRule : uint8_t {
 
 constexpr bool takes_only_floats(TypeRule rule) {
   return rule == TypeRule::floating || rule == TypeRule::transcendental;
+}
+
+constexpr bool takes_no_floats(TypeRule rule) {
+  return rule == TypeRule::integral || rule == TypeRule::bitwise;
 }
 
 constexpr size_t max_elementwise_arity = 3;
@@ -58,7 +65,6 @@ size_t op_count();
 /// Throws for a number that is no op.
 const OpInfo& info(Op op);
 
-/// Throws for a name that is no op, and lists those that are.
-Op op_from_name(std::string_view name);
+std::optional<Op> find_op(std::string_view name);
 
 }  // namespace gpud::core

@@ -1,5 +1,7 @@
 #include "protocol/tensor/dtype.hpp"
 
+#include <algorithm>
+
 #include "base/error.hpp"
 
 namespace gpud::core {
@@ -22,8 +24,16 @@ std::ostream& operator<<(std::ostream& out, DType dtype) {
 DType promote(DType a, DType b) {
   if (a == b) return a;
   if (info(a).category != info(b).category) return info(a).category > info(b).category ? a : b;
+  if (is_unsigned(a) != is_unsigned(b)) {
+    const int64_t size = std::max(size_of(a) << is_unsigned(a), size_of(b) << is_unsigned(b));
+    return size > size_of(DType::i64) ? DType::f64 : signed_of_size(size);
+  }
   if (size_of(a) != size_of(b)) return size_of(a) > size_of(b) ? a : b;
-  return accumulator_of(a);  // f16 with bf16, or i8 with u8: neither holds the other
+  return DType::f32;  // neither f16 nor bf16 holds the other
+}
+
+DType signed_of_size(int64_t size) {
+  return size == 1 ? DType::i8 : size == 2 ? DType::i16 : size == 4 ? DType::i32 : DType::i64;
 }
 
 DType accumulator_of(DType dtype) {

@@ -8,9 +8,12 @@
 
 #include "base/enum_set.hpp"
 
-/// One row for each dtype, in wire order: enumerator, name, category, the type that holds its bits,
-/// and the type that its arithmetic is done in.
-#define GPUD_DTYPES(ROW)                     \
+/// One row for each dtype that is not quantized: enumerator, name, category, the type that holds
+/// its bits, and the type that its arithmetic is done in.
+#define GPUD_DTYPES(ROW) GPUD_FIRST_DTYPES(ROW) GPUD_LAST_DTYPES(ROW)
+
+/// On the wire, the quantized dtypes lie between these two.
+#define GPUD_FIRST_DTYPES(ROW)               \
   ROW(f32, f32, floating, uint32_t, float)   \
   ROW(f16, f16, floating, uint16_t, float)   \
   ROW(bf16, bf16, floating, uint16_t, float) \
@@ -21,7 +24,13 @@
   ROW(u8, u8, integer, uint8_t, int)         \
   ROW(boolean, bool, boolean, uint8_t, int)
 
-/// The quantized dtypes come next on the wire: name, values in a block, bytes in a block. An
+#define GPUD_LAST_DTYPES(ROW)            \
+  ROW(i16, i16, integer, uint16_t, int)  \
+  ROW(u16, u16, integer, uint16_t, int)  \
+  ROW(u32, u32, integer, uint32_t, uint) \
+  ROW(u64, u64, integer, uint64_t, uint64_t)
+
+/// Their name, values in a block, bytes in a block. An
 /// element of such a tensor is a whole block, so views need know nothing of them.
 #define GPUD_QUANTIZED_DTYPES(ROW) \
   GPUD_PLAIN_BLOCK_DTYPES(ROW)     \
@@ -58,7 +67,7 @@ namespace gpud::core {
 
 enum class DType : uint16_t {
 #define GPUD_ROW(id, ...) id,
-  GPUD_DTYPES(GPUD_ROW) GPUD_QUANTIZED_DTYPES(GPUD_ROW)
+  GPUD_FIRST_DTYPES(GPUD_ROW) GPUD_QUANTIZED_DTYPES(GPUD_ROW) GPUD_LAST_DTYPES(GPUD_ROW)
 #undef GPUD_ROW
 };
 
@@ -73,15 +82,14 @@ struct DTypeInfo {
   std::string_view value_type;  // in the kernel dialect
 };
 
-inline constexpr std::array dtype_table{
-#define GPUD_ROW(id, name, category, Bits, Value) \
+#define GPUD_PLAIN(id, name, category, Bits, Value) \
   DTypeInfo{#name, Category::category, 1, sizeof(Bits), #Value},
-    GPUD_DTYPES(GPUD_ROW)
-#undef GPUD_ROW
-#define GPUD_ROW(name, length, size) DTypeInfo{#name, Category::quantized, length, size, "float"},
-        GPUD_QUANTIZED_DTYPES(GPUD_ROW)
-#undef GPUD_ROW
-};
+#define GPUD_BLOCKS(name, length, size) \
+  DTypeInfo{#name, Category::quantized, length, size, "float"},
+inline constexpr std::array dtype_table{
+    GPUD_FIRST_DTYPES(GPUD_PLAIN) GPUD_QUANTIZED_DTYPES(GPUD_BLOCKS) GPUD_LAST_DTYPES(GPUD_PLAIN)};
+#undef GPUD_PLAIN
+#undef GPUD_BLOCKS
 
 [[noreturn]] void refuse_dtype(int64_t number);
 
@@ -106,6 +114,13 @@ inline bool is_quantized(DType dtype) {
   return info(dtype).category == Category::quantized;
 }
 
+constexpr bool is_unsigned(DType dtype) {
+  return dtype == DType::u8 || dtype == DType::u16 || dtype == DType::u32 || dtype == DType::u64;
+}
+
+/// Of 1, 2, 4 or 8 bytes.
+DType signed_of_size(int64_t size);
+
 constexpr bool has_plain_blocks(DType dtype) {
   return dtype >= DType::q4_0 && dtype <= DType::q4_1;
 }
@@ -122,7 +137,7 @@ inline int64_t alignment_of(DType dtype) {
 }
 
 /// The type of a result computed from `a` and `b`: the Array API's within a category, and the
-/// higher category's type across them. i8 with u8 gives i32, since there is no i16.
+/// higher category's type across them. A signed integer with u64 gives f64, as in NumPy.
 DType promote(DType a, DType b);
 
 /// The type that sums of `dtype` are kept in.

@@ -30,6 +30,18 @@ FUNCTION T FN(floor_divide)(T a, T b) {
   return copysign(quotient, copysign(ONE, a) * copysign(ONE, b));
 }
 
+// The next number from zero, or towards it.
+#if T_WIDTH == 32
+FUNCTION T FN(neighbour)(T a, bool is_outward) { return FLOAT_OF_BITS(BITS_OF_FLOAT(a) + (is_outward ? 1u : 0xffffffffu)); }
+#else
+FUNCTION T FN(neighbour)(T a, bool is_outward) { return DOUBLE_OF_BITS(NEXT_BITS64(BITS_OF_DOUBLE(a), is_outward)); }
+#endif
+FUNCTION T FN(nextafter)(T a, T b) {
+  if (isnan(a)) return a;
+  if (isnan(b) || a == b) return b;
+  return a == ZERO ? copysign(FN(neighbour)(ZERO, true), b) : FN(neighbour)(a, (a < b) == (a > ZERO));
+}
+
 #if HAS_TRANSCENDENTALS
 FUNCTION T FN(pow)(T a, T b) { return pow(a, b); }
 FUNCTION T FN(sigmoid)(T a) { return ONE / (ONE + exp(-a)); }

@@ -29,7 +29,8 @@ void require_fit(const Number& number, DType dtype) {
   if (!integer || info(dtype).category != Category::integer) return;
   const int64_t kept = visit_dtype(
       dtype, [&](auto scalar) { return static_cast<int64_t>(decltype(scalar)::from(*integer)); });
-  if (kept != *integer) fail(ErrorKind::invalid, "the scalar ", *integer, " does not fit ", dtype);
+  if (kept != *integer || (kept < 0 && is_unsigned(dtype)))
+    fail(ErrorKind::invalid, "the scalar ", *integer, " does not fit ", dtype);
 }
 
 }  // namespace gpud::core

@@ -24,6 +24,7 @@ To same_bits(From from) {
 #define FUNCTION inline
 #define HAS_F64 1
 #define HAS_I64 1
+#define HAS_UNSIGNED 1
 #define CAST(Type, x) static_cast<Type>(x)
 #define BITS_OF_FLOAT(x) same_bits<uint32_t, float>(x)
 #define FLOAT_OF_BITS(x) same_bits<float, uint32_t>(x)
@@ -55,6 +56,12 @@ struct Scalar;
     }                                                               \
     static Value from(int x) {                                      \
       return name##_from_int(x);                                    \
+    }                                                               \
+    static Value from(uint x) {                                     \
+      return name##_from_uint(x);                                   \
+    }                                                               \
+    static Value from(uint64_t x) {                                 \
+      return name##_from_uint64_t(x);                               \
     }                                                               \
     static Value from(int64_t x) {                                  \
       return name##_from_int64_t(x);                                \

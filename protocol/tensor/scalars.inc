@@ -2,7 +2,8 @@
 // the kernel dialect (docs/kernels.md); scalar.hpp is the host's prelude.
 //
 // For a dtype D:  decode_D(bits) gives its value,  encode_D(value) its bits,  round_D(value) the
-// value that survives storing, and  D_from_float, _double, _int and _int64_t  convert to it.
+// value that survives storing, and  D_from_float, _double, _int and so on, for each type that arithmetic is done
+// in,  convert to it. HAS_UNSIGNED is for u32 and u64, since narrower ones are computed as int.
 
 // For code that is written in terms of a type T.
 #define ZERO CAST(T, 0)
@@ -65,6 +66,14 @@ FUNCTION uint encode_bf16(float value) {
 #define encode_i8(value) (CAST(uint, value) & 0xffu)
 #define decode_u8(bits) CAST(int, bits)
 #define encode_u8(value) (CAST(uint, value) & 0xffu)
+#define decode_i16(bits) (CAST(int, (bits) ^ 0x8000u) - 32768)
+#define encode_i16(value) (CAST(uint, value) & 0xffffu)
+#define decode_u16(bits) CAST(int, bits)
+#define encode_u16(value) (CAST(uint, value) & 0xffffu)
+#define decode_u32(bits) CAST(uint, bits)
+#define encode_u32(value) (value)
+#define decode_u64(bits) CAST(uint64_t, INT64_OF_BITS(bits))
+#define encode_u64(value) BITS_OF_INT64(CAST(int64_t, value))
 #define decode_bool(bits) ((bits) != 0u ? 1 : 0)
 #define encode_bool(value) ((value) != 0 ? 1u : 0u)
 
@@ -76,6 +85,10 @@ FUNCTION uint encode_bf16(float value) {
 #define round_i64(value) (value)
 #define round_i8(value) decode_i8(encode_i8(value))
 #define round_u8(value) decode_u8(encode_u8(value))
+#define round_i16(value) decode_i16(encode_i16(value))
+#define round_u16(value) decode_u16(encode_u16(value))
+#define round_u32(value) (value)
+#define round_u64(value) (value)
 #define round_bool(value) decode_bool(encode_bool(value))
 
 // Floats truncate and saturate, and NaN gives 0. Integers wrap.
@@ -86,6 +99,11 @@ FUNCTION uint encode_bf16(float value) {
     if (x >= limit) return largest;                         \
     return x <= -limit ? -(largest) - 1 : CAST(To, x);      \
   }
+#define DEFINE_SATURATING_UNSIGNED(name, To, From, half_range)  \
+  FUNCTION To name(From x) {                                    \
+    if (isnan(x) || x <= CAST(From, 0)) return CAST(To, 0);     \
+    return x >= CAST(From, half_range) * CAST(From, 2) ? ~CAST(To, 0) : CAST(To, x); \
+  }
 #define DEFINE_PLAIN(name, To, From) \
   FUNCTION To name(From x) { return CAST(To, x); }
 
@@ -94,8 +112,9 @@ FUNCTION uint encode_bf16(float value) {
 #define DEFINE_STICKY(name, From)                                                   \
   FUNCTION float name(From x) {                                                     \
     From dropped = CAST(From, 0);                                                   \
-    for (From high = x >> 24; high > 0 || high < -1; high >>= 1) dropped += dropped + 1; \
-    return CAST(float, (x & dropped) != 0 ? (x & ~dropped) | (dropped + 1) : x);    \
+    for (From high = x >> 24; high != CAST(From, 0) && ~high != CAST(From, 0); high >>= 1) \
+      dropped += dropped + CAST(From, 1);                                           \
+    return CAST(float, (x & dropped) != CAST(From, 0) ? (x & ~dropped) | (dropped + CAST(From, 1)) : x); \
   }
 
 // The narrow types, by way of f32 or i32.
@@ -104,6 +123,8 @@ FUNCTION uint encode_bf16(float value) {
   FUNCTION float bf16_from_##From(From x) { return round_bf16(to_float(x)); } \
   FUNCTION int i8_from_##From(From x) { return round_i8(i32_from_##From(x)); } \
   FUNCTION int u8_from_##From(From x) { return round_u8(i32_from_##From(x)); } \
+  FUNCTION int i16_from_##From(From x) { return round_i16(i32_from_##From(x)); } \
+  FUNCTION int u16_from_##From(From x) { return round_u16(i32_from_##From(x)); } \
   FUNCTION int bool_from_##From(From x) { return x == CAST(From, 0) ? 0 : 1; }
 
 DEFINE_PLAIN(f32_from_float, float, float)
@@ -147,4 +168,36 @@ DEFINE_NARROW(int64_t, sticky_from_int64_t)
 #if HAS_F64 && HAS_I64
 DEFINE_SATURATING(i64_from_double, int64_t, double, LARGEST_INT64)
 DEFINE_PLAIN(f64_from_int64_t, double, int64_t)
+#endif
+
+#if HAS_UNSIGNED
+#define DEFINE_FROM_UNSIGNED(From)          \
+  DEFINE_PLAIN(f32_from_##From, float, From) \
+  DEFINE_PLAIN(i32_from_##From, int, From)   \
+  DEFINE_PLAIN(u32_from_##From, uint, From)  \
+  DEFINE_STICKY(sticky_from_##From, From)    \
+  DEFINE_NARROW(From, sticky_from_##From)
+
+DEFINE_FROM_UNSIGNED(uint)
+DEFINE_SATURATING_UNSIGNED(u32_from_float, uint, float, 2147483648.0f)
+DEFINE_PLAIN(u32_from_int, uint, int)
+#if HAS_F64
+DEFINE_SATURATING_UNSIGNED(u32_from_double, uint, double, 2147483648.0f)
+DEFINE_PLAIN(f64_from_uint, double, uint)
+#endif
+#if HAS_I64
+DEFINE_FROM_UNSIGNED(uint64_t)
+DEFINE_SATURATING_UNSIGNED(u64_from_float, uint64_t, float, 9223372036854775808.0f)
+FUNCTION uint64_t u64_from_int(int x) { return CAST(uint64_t, CAST(int64_t, x)); }
+DEFINE_PLAIN(u64_from_uint, uint64_t, uint)
+DEFINE_PLAIN(u64_from_int64_t, uint64_t, int64_t)
+DEFINE_PLAIN(u64_from_uint64_t, uint64_t, uint64_t)
+DEFINE_PLAIN(u32_from_int64_t, uint, int64_t)
+DEFINE_PLAIN(i64_from_uint, int64_t, uint)
+DEFINE_PLAIN(i64_from_uint64_t, int64_t, uint64_t)
+#endif
+#if HAS_F64 && HAS_I64
+DEFINE_SATURATING_UNSIGNED(u64_from_double, uint64_t, double, 9223372036854775808.0f)
+DEFINE_PLAIN(f64_from_uint64_t, double, uint64_t)
+#endif
 #endif

@@ -9,8 +9,8 @@
 #      0  "GPUD"
 #      4  UInt16  protocol version
 #      6  UInt16  flags: bit 0 asks for TLS, and the rest are zero
-#      8  24 bytes: a device id such as "cuda:0", or "auto", padded with NULs. All NULs ask for a
-#         control connection, which reports and compiles, and computes nothing.
+#      8  24 bytes: a device id such as "cuda:0", a backend's name or "auto", padded with NULs. All NULs
+#         ask for a control connection, which reports and compiles, and computes nothing.
 #
 # Keys
 #   With bit 0, a TLS 1.3 handshake follows, and the client then repeats its preface inside it.
@@ -330,6 +330,11 @@ enum DType {
   nvfp4 @31;
   q10 @32;
   q20 @33;
+
+  i16 @34;
+  u16 @35;
+  u32 @36;
+  u64 @37;
 }
 
 struct Error {

@@ -14,7 +14,7 @@ void add_kind(const Node& node, Words& words) {
   add(node.kind.index(), node.may_skip);
   std::visit(
       Overloaded{[&](const Reduce& kind) { add(kind.op, kind.dtype, kind.keeps_negative_zero); },
-                 [&](const Scan& kind) { add(kind.dtype, kind.chunk); },
+                 [&](const Scan& kind) { add(kind.op, kind.dtype, kind.chunk); },
                  [&](const Rank& kind) { add(kind.order, kind.chunk, kind.keep, kind.run); },
                  [&](const Pick& kind) { add(kind.keeps_greatest); },
                  [&](const Matmul& kind) { add(kind.kernel, kind.is_portable); },

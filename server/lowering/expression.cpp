@@ -98,8 +98,11 @@ Expression where(const Expression& condition, const Expression& a, const Express
 
 Expression extreme_of(DType dtype, bool highest) {
   if (dtype == DType::boolean) return {highest, dtype};
-  if (dtype == DType::u8) return {int64_t{highest ? UINT8_MAX : 0}, dtype};
-  if (dtype == DType::i8) return {int64_t{highest ? INT8_MAX : INT8_MIN}, dtype};
+  if (info(dtype).category == Category::integer && size_of(dtype) < size_of(DType::i32)) {
+    const int64_t count = int64_t{1} << 8 * size_of(dtype);
+    const int64_t least = is_unsigned(dtype) ? 0 : -count / 2;
+    return {highest ? least + count - 1 : least, dtype};
+  }
   return {highest ? HUGE_VAL : -HUGE_VAL, dtype};  // wider integers saturate
 }
 

@@ -11,6 +11,7 @@ Operand sums_of_rows(Builder& builder, const Expression& terms) {
   return sums.with(remove_axis(sums.view, 1));
 }
 
+/// 0, 1, 2 and so on, as a column and as a row.
 Expression down(Term count) {
   return Expression::counter({count, 1}, {1, 0});
 }

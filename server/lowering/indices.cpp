@@ -16,6 +16,11 @@ bool is_checked(const Call& call, Term extent) {
 
 /// The low word and, for i64, the high one, since a device may not compute with that type.
 std::vector<Expression> words_of(const Operand& indices) {
+  if (indices.dtype() == DType::u32 || indices.dtype() == DType::u64) {
+    // Wrapping would make a large one count from the end.
+    const Expression index = indices;
+    return {Expression(Op::minimum, {index, index.like_integer(INT32_MAX)}).to(DType::i32)};
+  }
   if (indices.dtype() != DType::i64) return {Expression(indices).to(DType::i32)};
   const Operand both = indices.in_parts(DType::i32, 0);
   const auto word = [&](int which) {

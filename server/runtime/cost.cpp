@@ -33,7 +33,7 @@ double cost_of(Op op) {
 /// Beside f32, which devices are built for.
 double slowdown_of(DType dtype, const Rates& rates) {
   if (dtype == DType::f64) return rates.f64_slowdown;
-  if (dtype == DType::i64) return 8;
+  if (dtype == DType::i64 || dtype == DType::u64) return 8;
   return info(dtype).category == Category::integer ? 2 : 1;
 }
 

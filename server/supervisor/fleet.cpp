@@ -133,6 +133,9 @@ ServedDevice* Fleet::choose(const std::string& device) {
   std::vector<double> speeds;
   for (auto& [key, candidate] : devices_) {
     if (candidate.info().id == device) return &candidate;
+    const bool is_of_backend = backend_of(candidate.info().id) == device;
+    if (is_of_backend && is_settled_ && candidate.info().state != DeviceState::failed)
+      return &candidate;
     speeds.push_back(candidate.speed());
   }
   if (device != "auto" || !is_settled_) return nullptr;

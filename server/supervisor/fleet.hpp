@@ -21,7 +21,8 @@ class Fleet {
 
   Children& children() { return children_; }
 
-  /// For an id or "auto". Throws if there is no such device.
+  /// For an id, "auto", or a backend's name, which means its first working device. Throws if there
+  /// is no such device.
   const Assignment& assignment_of(const std::string& device);
 
   /// The client waits if start-up could still change the answer.

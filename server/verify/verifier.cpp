@@ -7,15 +7,16 @@
 namespace gpud::core::server {
 namespace {
 
-constexpr std::array<std::pair<Op, DType>, 9> self_test_steps{{{Op::multiply, DType::f32},
-                                                               {Op::sum, DType::f32},
-                                                               {Op::softmax, DType::f32},
-                                                               {Op::matmul, DType::f32},
-                                                               {Op::multiply, DType::f16},
-                                                               {Op::matmul, DType::f16},
-                                                               {Op::multiply, DType::bf16},
-                                                               {Op::multiply, DType::f64},
-                                                               {Op::multiply, DType::i64}}};
+constexpr std::array<std::pair<Op, DType>, 10> self_test_steps{{{Op::multiply, DType::f32},
+                                                                {Op::sum, DType::f32},
+                                                                {Op::softmax, DType::f32},
+                                                                {Op::matmul, DType::f32},
+                                                                {Op::multiply, DType::f16},
+                                                                {Op::matmul, DType::f16},
+                                                                {Op::multiply, DType::bf16},
+                                                                {Op::multiply, DType::f64},
+                                                                {Op::multiply, DType::i64},
+                                                                {Op::multiply, DType::u64}}};
 
 constexpr std::array<std::pair<Feature, DType>, 4> dtype_features{{{Feature::f16, DType::f16},
                                                                    {Feature::bf16, DType::bf16},
@@ -179,7 +180,7 @@ std::vector<Advice> Verifier::advice() const {
 void Verifier::take(const nlohmann::json& fields) {
   Faults faults;
   for (const nlohmann::json& entry : fields.at("faults")) {
-    const Op op = op_from_name(entry.at("op").get<std::string>());
+    const Op op = find_op(entry.at("op").get<std::string>()).value();
     const DType dtype = find_dtype(entry.at("dtype").get<std::string>()).value();
     faults[{op, dtype}] = {entry.at("error"), entry.at("is_withdrawn")};
   }

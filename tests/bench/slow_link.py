@@ -26,7 +26,8 @@ def traffic(folder, env, model, width):
     with serving(folder, env, model, *OPTIONS) as (post, relay, _):
         _, of_prompt = cost_of(relay, lambda: complete(post, DEPTH, 1))
         relay.slow_down(**WI_FI)
-        _, few, many = (cost_of(relay, lambda n=n: complete(post, DEPTH, n)) for n in (5, 5, 45))
+        counts = 5, 5, 5, 5, 45  # the first three warm up
+        *_, few, many = [cost_of(relay, lambda n=n: complete(post, DEPTH, n)) for n in counts]
     round_trips, size = ((more - less) / 40 for less, more in zip(few, many, strict=True))
     yield at_most(f"a token after {DEPTH:,}, round trips", device_id, round_trips, 1, "")
     yield at_most("the same, both ways", device_id, size / 1e3, 24, " KB")

@@ -86,6 +86,11 @@ def test_gpuds_own_kernel_needs_no_permission(daemon, backend):
     assert build["code_bytes"] > 0
 
 
+def test_with_no_device_it_takes_one_that_compiles(daemon):
+    (build,) = daemon.json("compile", "--op=multiply", "--shape=5000")["builds"]
+    assert build["succeeded"]
+
+
 def test_a_clients_source_needs_it_except_from_a_private_daemon(daemon, backend, monkeypatch):
     name, source = SOURCES[backend]
     Path(name).write_text(source)

@@ -61,17 +61,13 @@ def test_send_as_rounds_f32_inputs_and_no_others(daemon):
 
 
 @pytest.mark.parametrize("order", "<>")
-@pytest.mark.parametrize(
-    ("stored", "loaded"),
-    [(code, code) for code in ("f2", "f4", "f8", "i1", "i4", "i8", "u1", "b1")]
-    + [("i2", "i4"), ("u2", "i4"), ("u4", "i8"), ("u8", "i8")],
-)
-def test_dtypes_and_byte_orders(daemon, order, stored, loaded):
+@pytest.mark.parametrize("stored", "f2 f4 f8 i1 i2 i4 i8 u1 u2 u4 u8 b1".split())
+def test_dtypes_and_byte_orders(daemon, order, stored):
     values = np.array([0, 1, -1, 100, -30000, 2**31 + 5]) if stored[0] in "iu" else MATRIX / 4
-    array = (abs(values) if stored == "u8" else values).astype(order + stored)
+    array = values.astype(order + stored)
     np.save("x.npy", array)
     result = compute(daemon, "copy", "x.npy")
-    assert result.dtype == loaded
+    assert result.dtype == stored
     np.testing.assert_array_equal(result, array)
 
 
@@ -181,7 +177,6 @@ def plain(shape, descr="<f4"):
         (saved(np.array([None])), "'|O' is not supported"),
         (saved(np.zeros(2, [("x", "f4")])), "structured"),
         (saved(np.zeros((1,) * 9)), "9 dimensions"),
-        (saved(np.array([2**63], "u8")), "does not fit i64"),
         (plain((2**40, 2**40)), "overflows"),
         (plain((2**40,)), "truncated"),
         (plain((-1,)), "'shape'"),
@@ -203,7 +198,7 @@ def test_bad_files(daemon, contents, cause):
     [
         ("matmul x.npy x.npy", "cannot multiply shapes [3, 4] and [3, 4]"),
         ("matmul x.npy", "takes 2 inputs, not 1"),
-        ("frobnicate x.npy", "unknown op 'frobnicate'; the ops are copy,"),
+        ("sofmax x.npy", "unknown op 'sofmax'; the nearest is 'softmax'"),
         ("sum x.npy --axis 2", "axis 2 is out of range"),
         ("copy x.npy --keepdims", "takes no 'keepdims'"),
         ("copy absent.npy", "absent.npy: No such file"),

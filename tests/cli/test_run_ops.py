@@ -20,6 +20,7 @@ IMAGE = RANDOM.uniform(-1, 1, (2, 4, 6))
 TAPS = RANDOM.uniform(-1, 1, (2, 1, 2, 2))
 EXPERTS = RANDOM.uniform(-1, 1, (3, 2, 4))
 FILES = {"x": X, "p": P, "b": B, "rows": ROWS, "column": ROWS[:, None], "image": IMAGE}
+FILES |= {"steps": np.arange(3)}
 FILES |= {"taps": TAPS, "line": P[None, :, :2], "mask": np.tri(3, dtype=bool), "experts": EXPERTS}
 
 erf = np.vectorize(math.erf)
@@ -55,6 +56,30 @@ CASES = {
     **{f"{op} x --axis -1": getattr(np, op)(X, -1) for op in ("mean", "max", "argmin")},
     "astype x --result-dtype i8": X.astype("i1"),
     "indexed_matmul x rows experts --fast": np.einsum("rk,rnk->rn", X, EXPERTS[ROWS]),
+    "astype x --result-dtype float32": X.astype("f4"),
+    "bitwise_and rows 2": ROWS & 2,
+    "bitwise_or rows 2": ROWS | 2,
+    "bitwise_xor rows 2": ROWS ^ 2,
+    "bitwise_left_shift rows 2": ROWS << 2,
+    "bitwise_right_shift rows 1": ROWS >> 1,
+    "bitwise_invert rows": ~ROWS,
+    "elu x --alpha 2": np.where(X > 0, X, 2 * np.expm1(X)),
+    "leaky_relu x --negative-slope 0.5": np.where(X > 0, X, X / 2),
+    "std x --axis 0": X.std(0),
+    "count_nonzero b --axis 0": B.sum(0),
+    "cumulative_prod x --axis 1": X.cumprod(1),
+    "diff x --n 2": np.diff(X, 2),
+    "vecdot x p": (X * P).sum(-1),
+    "tensordot x p --axis 0 --other-axis 0": X.T @ P,
+    "roll x --shift -1 --axis 1": np.roll(X, -1, 1),
+    "tile x --repetitions 2": np.tile(X, 2),
+    "eye 1 --shape 2,3 --k 1": np.eye(2, 3, 1, "f4"),
+    "linspace 0 1 --size 4 --endpoint=false": np.float32([0, 0.25, 0.5, 0.75]),
+    "sort x --descending": -np.sort(-X),
+    "searchsorted steps rows --right": ROWS + 1,
+    "nonzero b": np.stack(B.nonzero()),
+    "unique_values b": np.unique(B),
+    "repeat rows rows": ROWS.repeat(ROWS),
     "pow 2 x": 2**X,
     "clip x -.5 1e-1": X.clip(-0.5, 0.1),
     "where b x -inf": np.where(B, X, -np.inf),

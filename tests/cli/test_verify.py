@@ -141,5 +141,5 @@ def test_text_and_markdown(start_mock):
 
 
 def test_unknown_names(daemon):
-    assert "'tan_h' is none of" in daemon.ctl("verify", "tan_h").stderr
+    assert "'tan_h' is not one of" in daemon.ctl("verify", "tan_h").stderr
     assert "the devices are" in refusal(daemon.ctl("verify", "-d", "cpu:7"))

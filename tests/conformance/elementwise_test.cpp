@@ -52,7 +52,9 @@ TEST_CASE("add promotes its inputs") {
   using enum DType;
   for (const auto& [left, right, result] : {std::array{f16, f32, f32},
                                             {f16, bf16, f32},
-                                            {i8, u8, i32},
+                                            {i8, u8, i16},
+                                            {u16, i8, i32},
+                                            {u16, u32, u32},
                                             {i32, f16, f16},
                                             {boolean, u8, u8}}) {
     INFO(name_of(left) << " + " << name_of(right));
@@ -121,7 +123,7 @@ TEST_CASE("a dtype that the device lacks is refused before anything is sent", "[
   FOR_EACH_DEVICE();
   if (is_minimal_profile() &&
       (rig.device.id.starts_with("opencl") || rig.device.id.starts_with("vulkan"))) {
-    REQUIRE(rig.dtypes().size() == plain_dtypes().size() - 2);
+    REQUIRE(rig.dtypes().size() == plain_dtypes().size() - 3);
   }
   for (const DType dtype : plain_dtypes()) {
     const std::string outcome =

@@ -45,8 +45,9 @@ void check_function(Rig& rig, const Function& function, DType dtype) {
   tensors.reserve(inputs.size());
   for (const Array& input : inputs) tensors.push_back(rig.upload(input));
 
-  if (dtype == DType::boolean && !function.takes_bool) {
-    CHECK_ERROR(gpud::apply(function.name, tensors), "invalid", "not defined for bool");
+  if (!function.takes(dtype)) {
+    CHECK_ERROR(gpud::apply(function.name, tensors), "invalid",
+                core::text("not defined for ", name_of(dtype)));
   } else if (dtype == DType::f64 && function.is_transcendental &&
              rig.device.id.starts_with("vulkan")) {
     CHECK_ERROR(gpud::apply(function.name, tensors), "unsupported",
@@ -85,7 +86,7 @@ TEST_CASE("where takes any condition, and promotes its choices", "[kernels]") {
   const Tensor chosen =
       gpud::apply("where", {condition, rig.session.upload({2}, std::vector<uint8_t>{200, 1}),
                             rig.session.upload({}, std::vector<int8_t>{-3})});
-  CHECK_MATCHES(download(chosen), (Expected{{DType::i32, {2, 2}, {200, 1, -3, -3}}, {}}));
+  CHECK_MATCHES(download(chosen), (Expected{{DType::i16, {2, 2}, {200, 1, -3, -3}}, {}}));
 }
 
 }  // namespace

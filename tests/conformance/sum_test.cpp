@@ -21,7 +21,10 @@ TEST_CASE("sum takes every dtype", "[kernels]") {
     const Array x = rig.random_array(dtype, {1500});
     if (is_float(dtype) || rig.device.supports(DType::i64)) {
       CHECK_MATCHES(download(sum(rig.upload(x))),
-                    reference::sum(x, {0}, false, is_float(dtype) ? dtype : DType::i64));
+                    reference::sum(x, {0}, false,
+                                   is_float(dtype)                 ? dtype
+                                   : reference::is_unsigned(dtype) ? DType::u64
+                                                                   : DType::i64));
     } else {
       CHECK_MATCHES(download(gpud::apply("sum", {rig.upload(x)}, {{"dtype", DType::i32}})),
                     reference::sum(x, {0}, false, DType::i32));

@@ -52,7 +52,7 @@ std::string batch_for(const reference::Call& call) {
     batch.commands.emplace_back(Allocate{id, byte_count(dtype, shape)});
     return TensorRef{id, contiguous_view(dtype, shape)};
   };
-  Apply apply{op_from_name(call.op)};
+  Apply apply{find_op(call.op).value()};
   for (const reference::Array& input : call.inputs) {
     apply.inputs.push_back(
         input.is_scalar ? TensorRef::of(static_cast<double>(input.values[0]))

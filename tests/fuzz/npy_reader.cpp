@@ -20,9 +20,9 @@ void run(std::string_view input) {
 
 std::vector<std::string> seeds() {
   const std::string plain = gpuctl::npy_header(DType::f32, {2, 3}) + std::string(24, '\1');
-  std::string widened = plain;
-  widened.replace(widened.find("<f4"), 3, ">u4").replace(widened.find("False"), 5, "True ");
-  return {plain, widened, gpuctl::npy_header(DType::boolean, {}) + '\1',
+  std::string swapped = plain;
+  swapped.replace(swapped.find("<f4"), 3, ">u4").replace(swapped.find("False"), 5, "True ");
+  return {plain, swapped, gpuctl::npy_header(DType::boolean, {}) + '\1',
           gpuctl::npy_header(DType::i64, {0, 5})};
 }
 

@@ -47,7 +47,7 @@ TEST_CASE_METHOD(Proxied, "a decoder whose cache grows sends only what moves") {
 }
 
 TEST_CASE_METHOD(Proxied, "an input that comes again is not sent, though graphs overwrite it") {
-  constexpr size_t length = 100'000;
+  constexpr size_t length = 200'000;
   ggml_tensor* input = ggml_new_tensor_1d(c, GGML_TYPE_F32, length);
   ggml_set_input(input);
   ggml_tensor* result = ggml_neg_inplace(c, input);
@@ -57,15 +57,15 @@ TEST_CASE_METHOD(Proxied, "an input that comes again is not sent, though graphs 
   for (int round = 0; round < 12; ++round) {
     Values values(length), expected(length);
     std::ranges::generate(values, [&] { return std::normal_distribution<float>()(random); });
-    for (int time = 0; time < 4; ++time) {
-      if (time == 3) values.back() += 1;
+    for (int time = 0; time < 5; ++time) {
+      if (time == 4) values.back() += 1;
       std::ranges::transform(values, expected.begin(), std::negate());
       const size_t before = proxy.carried();
       ggml_backend_tensor_set(input, values.data(), 0, ggml_nbytes(input));
       REQUIRE(graphs.compute(graph) == GGML_STATUS_SUCCESS);
       CHECK((read(result) == expected));
       const size_t sent = proxy.carried() - before - ggml_nbytes(result);
-      CHECK((sent < 2000) == (time == 2));
+      CHECK((sent < 2000) == (time == 3));
     }
   }
 }
@@ -87,6 +87,17 @@ TEST_CASE_METHOD(Proxied, "a walk down the columns of a cache reads what is ther
       CHECK(part == Values(&values[start], &values[start] + count));
     }
   }
+}
+
+TEST_CASE_METHOD(Proxied, "rows that only look like a walk for a while bring little else") {
+  constexpr size_t features = 64, cells = 4096, row_size = features * sizeof(float);
+  ggml_tensor* cache = graphs.floats({features, cells});
+  Values row(features);
+  ggml_backend_tensor_get(cache, row.data(), 0, row_size);
+  const size_t before = proxy.carried();
+  for (size_t cell = 2; cell < 200; cell += 2)
+    ggml_backend_tensor_get(cache, row.data(), cell * row_size, row_size);
+  CHECK(proxy.carried() - before < 5 * 100 * row_size);
 }
 
 TEST_CASE("a graph that is changed in place is translated again") {

@@ -26,7 +26,8 @@ def test_a_long_conversation_sends_little_but_its_embeddings(wordy, daemon, tmp_
     options = "--ctx-size", DEPTH + 256, "--flash-attn", "on", "--backend-sampling"
     with serving(tmp_path, through(daemon), wordy, *options) as (post, relay, _):
         _, of_prompt = cost_of(relay, lambda: complete(1))
-        _, few, many = (cost_of(relay, lambda count=n: complete(count)) for n in (5, 5, 25))
+        # In the first three, the programs are sent, and the inputs that repeat are kept.
+        *_, few, many = [cost_of(relay, lambda count=n: complete(count)) for n in (5, 5, 5, 5, 25)]
 
     masks = 2 * DEPTH * DEPTH // 2
     assert of_prompt - DEPTH * embedding < 0.02 * masks
@@ -35,27 +36,19 @@ def test_a_long_conversation_sends_little_but_its_embeddings(wordy, daemon, tmp_
     assert (many[1] - few[1]) / 20 - embedding < 24_000 - embedding_of_8b_model
 
 
-@pytest.mark.parametrize(
-    "settings",
-    [
-        {"temperature": 0},
-        {"samplers": ["top_k", "top_p", "min_p", "temperature"], "top_k": 40},
-        {"samplers": ["top_p", "temperature"], "top_p": 0.0001},
-    ],
-)
-def test_the_device_samples_only_likely_tokens(wordy, daemon, tmp_path, settings):
-    options = "--ctx-size", 256, "--backend-sampling"
-    with serving(tmp_path, through(daemon), wordy, *options) as (post, _, _):
-        request = {"prompt": [300, 301], "n_predict": 4, "return_tokens": True, "seed": 1}
-        tokens = post("/completion", **request | settings)["tokens"]
-        for count, token in enumerate(tokens):
-            request = {"prompt": [300, 301, *tokens[:count]], "n_predict": 1, "n_probs": 40}
-            (local,) = post("/completion", **request, backend_sampling=False)[
-                "completion_probabilities"
-            ]
-            likely = [choice["id"] for choice in local["top_logprobs"]]
-            assert token in likely[: 1 if settings.get("temperature") == 0 else 40]
-    assert len(tokens) == 4
+@pytest.mark.parametrize("settings", [{"temperature": 0}, {"top_k": 40}, {"top_p": 0.2}])
+def test_the_device_samples_the_tokens_that_the_client_would(wordy, daemon, tmp_path, settings):
+    def sample(**more):
+        request = {"prompt": [300, 301], "n_predict": 8, "return_tokens": True, "seed": 1}
+        tokens.append(post("/completion", **request | settings | more)["tokens"])
+
+    tokens, options = [], ("--ctx-size", 256, "--backend-sampling")
+    with serving(tmp_path, through(daemon), wordy, *options) as (post, relay, _):
+        _, size = cost_of(relay, sample)
+        sample(backend_sampling=False)
+    assert len(tokens[0]) == 8
+    assert tokens[0] == tokens[1]
+    assert size < 4 * VOCABULARY
 
 
 @pytest.mark.parametrize("flash", ["on", "off"])

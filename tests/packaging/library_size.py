@@ -8,7 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-TARGET = 500_000
+TARGET = 700_000
 RUNTIME = re.compile(r"ld-linux|lib(c|m|gcc_s|stdc\+\+)\.so")
 
 

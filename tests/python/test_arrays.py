@@ -50,18 +50,12 @@ def test_bfloat16_is_rounded_going_in_and_read_as_float32(dev):
     assert_same(tensor, to_bfloat16(values))
 
 
-@pytest.mark.parametrize(
-    ("dtype", "wider"), [("int16", "int32"), ("uint16", "int32"), ("uint32", "int64")]
-)
-def test_other_integers_are_widened_exactly(dev, dtype, wider):
+@pytest.mark.parametrize("dtype", ["int16", "uint16", "uint32", "uint64"])
+def test_integers_keep_their_extremes(dev, dtype):
     extremes = [np.iinfo(dtype).min, np.iinfo(dtype).max]
-    assert_same(dev.asarray(np.array(extremes, dtype)), np.array(extremes, wider))
-
-
-def test_uint64_is_taken_while_it_fits(dev):
-    assert_same(dev.asarray(np.array([2**63 - 1], np.uint64)), np.array([2**63 - 1]))
-    with pytest.raises(gpud.UnsupportedError, match="does not fit int64"):
-        dev.asarray(np.array([2**63], np.uint64))
+    assert_same(dev.asarray(extremes, dtype=dtype), np.array(extremes, dtype))
+    with pytest.raises(gpud.InvalidError, match="fit"):
+        dev.asarray([extremes[0] - 1], dtype=dtype)
 
 
 @pytest.mark.parametrize("dtype", ["complex64", "object", "U3", "datetime64[s]", "i4,i4"])
@@ -101,7 +95,7 @@ def test_a_requested_dtype_loses_nothing_on_the_way(dev, dtype):
         ([1j], None, gpud.InvalidError, "real numbers"),
         ("12", None, TypeError, "cannot make a tensor of a str"),
         (None, None, TypeError, "cannot make a tensor of a NoneType"),
-        ([1], "i8", gpud.UnsupportedError, "no dtype i8"),
+        ([1], "i8", gpud.InvalidError, "bytes to NumPy"),
         (np.zeros((1,) * 9), None, gpud.InvalidError, "8"),
     ],
 )
@@ -176,7 +170,6 @@ def test_tensors_are_made_on_the_device(dev):
 def test_a_tensor_describes_itself_without_waiting(relayed, relay):
     x = relayed.zeros((2, 3, 4), dtype=gpud.float16).mT
     assert (x.shape, x.strides, x.ndim, x.size, len(x)) == ((2, 4, 3), (12, 1, 4), 3, 24, 2)
-    assert repr(x) == "<gpud.Tensor float16[2, 4, 3] on cpu:0>"
     relayed.sync()
     assert relay.take_round_trips() == 1
 

@@ -15,7 +15,7 @@ import reference as ref
 
 TOLERANCES = {"bfloat16": 2**-7, "float16": 2**-10, "float32": 1e-5, "float64": 1e-12}
 FLOATS = list(TOLERANCES)
-INTEGERS = ["uint8", "int8", "int32", "int64"]
+INTEGERS = [f"{sign}int{bits}" for bits in (8, 16, 32, 64) for sign in ("u", "")]
 
 TRANSCENDENTAL = "exp expm1 log log1p sin cos tanh erf sigmoid silu gelu"
 OPS = {  # name: (rule, arity)
@@ -53,7 +53,7 @@ def promote(dtypes, numbers):
     if any(isinstance(number, float) for number in numbers):
         return "float32"
     if integers:
-        return "int32" if integers == ["uint8", "int8"] else integers[-1]
+        return np.result_type(*integers).name
     return "int64" if numbers else "bool"
 
 
@@ -61,10 +61,10 @@ def convert(x, dtype):
     if dtype == "bfloat16":
         return ref.to_bfloat16(x)
     if x.dtype.kind == "f" and dtype in INTEGERS:
-        limits = np.iinfo("int64" if dtype == "int64" else "int32")
+        limits = np.iinfo(dtype if np.dtype(dtype).itemsize >= 4 else "int32")
         x = np.nan_to_num(x.astype(np.float64))
-        inside = np.clip(x, limits.min, np.nextafter(limits.max + 1.0, 0)).astype(np.int64)
-        x = np.where(x >= limits.max, limits.max, inside)
+        inside = np.clip(x, limits.min, np.nextafter(limits.max + 1.0, 0)).astype(limits.dtype)
+        x = np.where(x >= limits.max, np.array(limits.max, limits.dtype), inside)
     return x.astype(dtype)
 
 

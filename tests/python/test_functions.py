@@ -175,13 +175,8 @@ def test_a_requested_dtype_is_passed_on(evaluate, call):
     assert evaluate(f"{call}dtype=float16)").dtype is gpud.float16
 
 
-def test_a_call_needs_a_tensor():
-    with pytest.raises(TypeError, match=r"add needs a gpud\.Tensor"):
-        gpud.add(X, 1)
-
-
 def test_every_op_has_a_function():
-    spelled_otherwise = {"full", "arange", "gelu_tanh", "upsample_nearest2d", "upsample_bilinear2d"}
+    spelled_otherwise = {"gelu_tanh", "upsample_nearest2d", "upsample_bilinear2d"}
     assert set(gpud.op_names()) - set(gpud.__all__) == spelled_otherwise
 
 

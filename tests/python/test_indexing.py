@@ -87,11 +87,10 @@ def test_iteration_gives_rows(dev):
         ((0, [0, 5]), "index 5 is out of range for axis 1"),
         ((0, 0, 0, 0), "too many indices"),
         ((..., ...), "only one ellipsis"),
-        (([0], [0]), "only one array"),
         (1.0, "cannot index with float64"),
         ("a", "cannot index with str"),
-        (True, "gpud.where"),
-        (VALUES > 3, "gpud.where"),
+        (VALUES[0] > 3, "mask of"),
+        (([0, 1], [0, 1, 2]), "do not broadcast"),
     ],
 )
 def test_a_bad_subscript_is_refused_at_once(dev, key, message):
@@ -109,8 +108,6 @@ def test_other_mistakes_are_refused(dev):
         x[::0]
     with pytest.raises(gpud.InvalidError, match="broadcast"):
         x[0] = dev.zeros(5)
-    with pytest.raises(gpud.InvalidIndexError, match=r"gpud\.where"):
-        x[x > 3]
 
 
 def test_an_index_on_the_device_is_checked_by_the_next_read(dev):

@@ -50,13 +50,13 @@ def test_unary_operators(dev):
 
 
 @pytest.mark.parametrize("name", ["and", "or", "xor"])
-def test_logical_operators_take_only_bool(dev, name):
+def test_bit_operators_take_bool_and_no_floats(dev, name):
     function, in_place = getattr(operator, f"__{name}__"), getattr(operator, f"i{name}")
     p, q = np.array([False, False, True, True]), np.array([False, True, False, True])
     assert_same(function(True, ~dev.asarray(p)), function(True, ~p))
     assert_same(in_place(dev.asarray(p), dev.asarray(q)), function(p, q))
-    for operands in ((dev.arange(4), True), (dev.asarray(p), 1)):
-        with pytest.raises(gpud.InvalidError, match="only bool"):
+    for operands in ((dev.ones(4), True), (dev.asarray(p), 1.0)):
+        with pytest.raises(gpud.InvalidError, match="not defined for f32"):
             function(*operands)
 
 

@@ -11,6 +11,6 @@ set_target_properties(gpud_client PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SI
   OUTPUT_NAME gpud EXPORT_NAME gpud VERSION ${PROJECT_VERSION} SOVERSION 0)
 target_include_directories(gpud_client PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/client/library/include> $<INSTALL_INTERFACE:include>)
-target_link_libraries(gpud_client PRIVATE gpud_session)
+target_link_libraries(gpud_client PRIVATE gpud_compositions)
 target_link_options(gpud_client PRIVATE LINKER:--gc-sections
   "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")

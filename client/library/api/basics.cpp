@@ -1,5 +1,7 @@
 // Errors and dtypes.
 
+#include <cstring>
+
 #include "client/library/api/boundary.hpp"
 #include "client/library/connection/steps.hpp"
 
@@ -9,7 +11,7 @@ using namespace gpud::core::client;
 namespace {
 
 static_assert(GPUD_ERROR_CANCELLED == static_cast<int>(ErrorKind::cancelled) + 1);
-static_assert(GPUD_Q2_0 == static_cast<int>(DType::q2_0));
+static_assert(GPUD_U64 == static_cast<int>(DType::u64));
 static_assert(GPUD_FEATURE_MATRIX_UNITS == static_cast<int>(Feature::matrix_units));
 static_assert(GPUD_MAX_RANK == max_rank);
 
@@ -26,8 +28,11 @@ bool is_dtype(gpud_dtype dtype) {
 gpud_status gpud::core::client::report(const std::exception& exception) noexcept {
   const auto* error = dynamic_cast<const Error*>(&exception);
   const bool lacks_memory = dynamic_cast<const std::bad_alloc*>(&exception) != nullptr;
-  std::snprintf(last_error.data(), last_error.size(), "%s",
-                lacks_memory ? "out of host memory" : exception.what());
+  const bool needs_advice =
+      error && error->kind() == ErrorKind::state_lost && !std::strstr(exception.what(), "again");
+  std::snprintf(last_error.data(), last_error.size(), "%s%s",
+                lacks_memory ? "out of host memory" : exception.what(),
+                needs_advice ? "; this session has ended, so connect again" : "");
   const auto* unreached = dynamic_cast<const StepError*>(&exception);
   last_step = unreached ? unreached->step : "";
   if (dynamic_cast<const Interrupted*>(&exception)) return GPUD_ERROR_INTERRUPTED;
@@ -71,6 +76,11 @@ const char* gpud_dtype_name(gpud_dtype dtype) {
 
 size_t gpud_dtype_size(gpud_dtype dtype) {
   return is_dtype(dtype) ? static_cast<size_t>(size_of(static_cast<DType>(dtype))) : 0;
+}
+
+gpud_dtype gpud_promote_dtypes(gpud_dtype a, gpud_dtype b) {
+  if (!is_dtype(a) || !is_dtype(b)) return a;
+  return static_cast<gpud_dtype>(promote(static_cast<DType>(a), static_cast<DType>(b)));
 }
 
 size_t gpud_dtype_block_length(gpud_dtype dtype) {

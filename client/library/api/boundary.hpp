@@ -86,6 +86,8 @@ inline std::vector<Tensor> unwrap(const gpud_tensor* const* handles, size_t coun
   return tensors;
 }
 
+/// These throw for what is not one of the daemon's ops.
+Op op_named(const char* name);
 Call call_from(const gpud_call* given);
 
 inline Dims dims_of(const int64_t* values, size_t count, const char* name) {

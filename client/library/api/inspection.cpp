@@ -22,8 +22,7 @@ struct gpud_build_list {
 gpud_status gpud_verify(gpud_session* session, const char* op, gpud_dtype dtype) {
   return guard([&] {
     const std::shared_ptr<Session>& target = unwrap(session);
-    Ticket(target, target->begin_verify(op_from_name(required(op, "op")), dtype_from_number(dtype)))
-        .wait();
+    Ticket(target, target->begin_verify(op_named(op), dtype_from_number(dtype))).wait();
   });
 }
 

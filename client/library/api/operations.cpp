@@ -1,21 +1,53 @@
 // Applying ops.
 
+#include "base/spelling.hpp"
 #include "client/library/api/boundary.hpp"
+#include "client/library/compositions/compositions.hpp"
 
 using namespace gpud::core;
 using namespace gpud::core::client;
 
-Call gpud::core::client::call_from(const gpud_call* given) {
-  Call call{op_from_name(required(required(given, "call")->op, "op")),
-            unwrap(given->inputs, given->input_count, "inputs"),
-            {}};
-  for (size_t i = 0; i < given->attribute_count; ++i) {
-    const gpud_attribute& attribute = required(given->attributes, "attributes")[i];
-    call.attributes.items.push_back({attribute_from_name(required(attribute.name, "name")),
-                                     dims_of(attribute.values, attribute.count, "values"),
-                                     attribute.count == 0 ? attribute.real : 0});
+namespace {
+
+Attributes attributes_in(const gpud_call& given) {
+  Attributes attributes;
+  for (size_t i = 0; i < given.attribute_count; ++i) {
+    const gpud_attribute& attribute = required(given.attributes, "attributes")[i];
+    attributes.items.push_back({attribute_from_name(required(attribute.name, "name")),
+                                dims_of(attribute.values, attribute.count, "values"),
+                                attribute.count == 0 ? attribute.real : 0});
   }
-  return call;
+  return attributes;
+}
+
+/// Nothing unless the call names a composition.
+std::optional<Tensor> composed(const gpud_call* given, bool is_dry = false) {
+  const Composition* composition = find_composition(required(required(given, "call")->op, "op"));
+  if (!composition) return std::nullopt;
+  return compose(*composition, unwrap(given->inputs, given->input_count, "inputs"),
+                 attributes_in(*given), is_dry);
+}
+
+}  // namespace
+
+Op gpud::core::client::op_named(const char* name) {
+  if (const std::optional<Op> op = find_op(required(name, "op"))) return *op;
+  if (find_composition(name))
+    fail(ErrorKind::invalid, name, " is composed of other ops, and has no kernel of its own");
+  std::vector<std::string_view> names;
+  for (size_t number = 0; number < op_count(); ++number) names.emplace_back(gpud_op_name(number));
+  for (const Composition& composition : all_compositions()) names.push_back(composition.name);
+  fail(ErrorKind::invalid, "unknown op '", name, "'; the nearest is '", nearest_word(name, names),
+       "'");
+}
+
+Call gpud::core::client::call_from(const gpud_call* given) {
+  return {op_named(required(given, "call")->op),
+          unwrap(given->inputs, given->input_count, "inputs"), attributes_in(*given)};
+}
+
+const char* gpud_composed_op_name(size_t index) {
+  return index < all_compositions().size() ? all_compositions()[index].name.data() : nullptr;
 }
 
 const char* gpud_op_name(size_t index) {
@@ -38,7 +70,8 @@ int gpud_attribute_is_flag(size_t index) {
 const char* gpud_op_attribute_name(const char* op, size_t index) {
   const char* name = nullptr;
   guard([&] {
-    std::string_view words = info(op_from_name(required(op, "op"))).attributes;
+    const Composition* composition = find_composition(required(op, "op"));
+    std::string_view words = composition ? composition->attributes : info(op_named(op)).attributes;
     for (; !words.empty() && !name; --index) {
       const std::string_view word = words.substr(0, words.find(' '));
       if (index == 0) name = info(attribute_from_name(word)).name.data();
@@ -49,19 +82,28 @@ const char* gpud_op_attribute_name(const char* op, size_t index) {
 }
 
 gpud_status gpud_apply(const gpud_call* call, gpud_tensor** result) {
-  return create(result, [&] { return compute(call_from(call)); });
+  return create(result, [&] {
+    std::optional<Tensor> made = composed(call);
+    return made ? std::move(*made) : compute(call_from(call));
+  });
 }
 
 gpud_status gpud_apply_into(const gpud_call* call, gpud_tensor* output) {
-  return guard([&] { compute_into(call_from(call), required(output, "output")->tensor); });
+  return guard([&] {
+    const std::optional<Tensor> made = composed(call);
+    compute_into(made ? Call{Op::copy, {*made}, {}} : call_from(call),
+                 required(output, "output")->tensor);
+  });
 }
 
 gpud_status gpud_infer(const gpud_call* call, gpud_dtype* dtype, int64_t shape[GPUD_MAX_RANK],
                        size_t* rank) {
   return guard([&] {
-    const Call given = call_from(call);
-    const Signature signature = signature_of(given);
-    for (const Tensor& input : given.inputs) input.reveal(Example::dtype | Example::shape);
+    const std::optional<Tensor> made = composed(call, true);
+    const Signature signature =
+        made ? Signature{{}, made->view.dtype, made->view.shape} : signature_of(call_from(call));
+    for (size_t i = 0; i < call->input_count; ++i)
+      unwrap(call->inputs[i]).reveal(Example::dtype | Example::shape);
     *required(dtype, "dtype") = static_cast<gpud_dtype>(signature.result_dtype);
     *required(rank, "rank") = signature.result_shape.size();
     std::copy(signature.result_shape.begin(), signature.result_shape.end(),

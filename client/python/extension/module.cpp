@@ -68,9 +68,12 @@ class Read {
 
 void bind_basics(nb::module_& module) {
   module.def("version", gpud_version);
+  module.def("dtype_name", gpud_dtype_name);
+  module.def("promote_dtypes", gpud_promote_dtypes);
   module.def("op_names", [] {
     nb::list names;
     while (const char* name = gpud_op_name(names.size())) names.append(name);
+    for (size_t i = 0; gpud_composed_op_name(i); ++i) names.append(gpud_composed_op_name(i));
     return names;
   });
   module.def("op_attribute_names", [](const std::string& op) {

@@ -3,11 +3,13 @@
 # Each module's __all__ says what it makes public.
 # ruff: noqa: F403
 
+import math as _math
 import typing as _typing
 
 from . import _native
 from ._calls import *
 from ._connecting import *
+from ._creation import *
 from ._device import *
 from ._device_info import *
 from ._dtypes import *
@@ -15,16 +17,28 @@ from ._dtypes import DType
 from ._elementwise import *
 from ._errors import *
 from ._images import *
+from ._inspection import NamespaceInfo as _NamespaceInfo
 from ._layers import *
 from ._manipulation import *
 from ._measuring import *
 from ._profile import *
 from ._program import *
 from ._reductions import *
+from ._searching import *
 from ._tensor import *
 from ._ticket import *
+from ._types import *
 
 __version__ = _native.version()
+__array_api_version__ = "2024.12"
+
+
+def __array_namespace_info__() -> _NamespaceInfo:
+    return _NamespaceInfo()
+
+
+e, pi, inf, nan = _math.e, _math.pi, _math.inf, _math.nan
+newaxis = None
 
 float32 = DType.float32
 float16 = DType.float16
@@ -59,6 +73,10 @@ int32 = DType.int32
 int64 = DType.int64
 int8 = DType.int8
 uint8 = DType.uint8
+int16 = DType.int16
+uint16 = DType.uint16
+uint32 = DType.uint32
+uint64 = DType.uint64
 bool = DType.bool
 
 # Type checkers cannot follow this, and take the names that the imports above export.

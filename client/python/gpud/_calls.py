@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy
 
 from . import _native, _numbers, _tensor
-from ._dtypes import as_dtype
+from ._dtypes import DType, as_dtype
 from ._errors import InvalidError
-from ._integers import integer, integers
+from ._integers import INT64_MAX, UINT64_MAX, integer, integers
 
 if TYPE_CHECKING:
     from ._device import Device
@@ -51,14 +51,19 @@ def apply(op: str, /, *inputs: Operand, out: Tensor | None = None, **attributes:
 
     `out` receives the result. It has the result's dtype and shape, and may overlap the inputs.
     """
-    return apply_on(device_of(op, *inputs, out), op, *inputs, out=out, **attributes)
+    return apply_on(device_of(*inputs, out), op, *inputs, out=out, **attributes)
 
 
 def apply_on(
     device: Device, op: str, /, *inputs: Operand, out: Tensor | None = None, **attributes: Any
 ) -> Tensor:
     require_not_recording_elsewhere(device)
-    handles = [handle_of(device, operand) for operand in inputs]
+    try:
+        handles = [handle_of(device, operand) for operand in inputs]
+    except InvalidError:
+        if not _is_in_uint64(inputs, attributes.get("dtype")):
+            raise
+        handles = [handle_of(device, _as_uint64_if_large(operand)) for operand in inputs]
     given = attributes_of(attributes)
     if out is None:
         return _tensor.Tensor(device, _native.apply(op, handles, given))
@@ -66,11 +71,25 @@ def apply_on(
     return out
 
 
-def device_of(op: str, *operands: object) -> Device:
+def _is_in_uint64(inputs: tuple[Operand, ...], dtype: Any) -> bool:
+    dtypes = [dtype, *(one.dtype for one in inputs if isinstance(one, _tensor.Tensor))]
+    return any(one is not None and as_dtype(one) is DType.uint64 for one in dtypes)
+
+
+def _as_uint64_if_large(operand: Operand) -> Operand:
+    """No scalar holds such a number, so it is uploaded."""
+    is_large = isinstance(operand, int | numpy.integer) and INT64_MAX < int(operand) <= UINT64_MAX
+    return numpy.asarray(operand, numpy.uint64) if is_large else operand
+
+
+def device_of(*operands: object) -> Device:
+    """That of the first tensor, or else the default one."""
     for operand in operands:
         if isinstance(operand, _tensor.Tensor):
             return operand.device
-    raise TypeError(f"{op} needs a gpud.Tensor, to know its device; make one with Device.asarray")
+    from ._connecting import default_device  # which imports this module
+
+    return default_device()
 
 
 def handle_of(device: Device, operand: Operand) -> _native.Tensor:

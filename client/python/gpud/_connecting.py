@@ -1,13 +1,15 @@
 """Reaching a daemon."""
 
 import math
+import os
+import threading
 
 from . import _native
 from ._device import Device
 from ._device_info import Advice, DeviceList, UnavailableBackend, device_info
 from ._errors import InvalidError
 
-__all__ = ["connect", "list_devices"]
+__all__ = ["connect", "default_device", "list_devices", "set_default_device"]
 
 _DEFAULT_TIMEOUT = 30.0
 _LONGEST_TIMEOUT_MS = 2**32 - 1
@@ -26,6 +28,33 @@ def connect(
     Of several addresses between commas, or behind one name, it takes the least loaded daemon.
     """
     return Device(_native.connect(address or "", _milliseconds(timeout), device))
+
+
+class _Default:
+    lock = threading.Lock()
+    device: Device | None = None
+
+    @classmethod
+    def forget(cls) -> None:
+        """A forked child cannot use its parent's session, and nobody there would free the lock."""
+        cls.lock, cls.device = threading.Lock(), None
+
+
+os.register_at_fork(after_in_child=_Default.forget)
+
+
+def default_device() -> Device:
+    """For functions that are given no device and no tensor. The first call opens a session with
+    $GPUD_DEVICE of $GPUD_SERVER, unless set_default_device has given one."""
+    with _Default.lock:
+        if _Default.device is None:
+            _Default.device = connect(device=os.environ.get("GPUD_DEVICE") or "auto")
+        return _Default.device
+
+
+def set_default_device(device: Device | None, /) -> None:
+    """After None, the default device is connected to anew."""
+    _Default.device = device
 
 
 def list_devices(address: str | None = None, *, timeout: float = _DEFAULT_TIMEOUT) -> DeviceList:

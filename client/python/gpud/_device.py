@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
-from typing import Any
+from typing import Any, TypeVar, overload
+
+import numpy
+from numpy.typing import NDArray
 
 from . import _calls, _host, _native, _profile, _program
 from ._device_info import DeviceInfo, device_info
@@ -16,6 +19,19 @@ from ._numbers import Arithmetic, Number
 from ._tensor import Operand, Scalar, Tensor
 
 __all__ = ["Device"]
+
+_Key = TypeVar("_Key")
+
+
+def tensors_in(source: Any) -> Iterator[Tensor]:
+    """The source itself, or those in its nested lists."""
+    if isinstance(source, Tensor):
+        yield source
+    elif isinstance(source, list | tuple):
+        for kind in set(map(type, source)) & {Tensor, list, tuple}:  # a list of numbers is quick
+            for item in source:
+                if type(item) is kind:
+                    yield from tensors_in(item)
 
 
 class Device:
@@ -72,19 +88,39 @@ class Device:
         if isinstance(source, Number):
             upload = functools.partial(self.asarray, dtype=wanted, send_as=send_as)
             return Tensor(self, source.derive(upload, source).handle())
+        if isinstance(source, list | tuple) and next(tensors_in(source), None) is not None:
+            parts = [self.asarray(part, dtype=wanted)[None] for part in source]
+            return _calls.apply("concat", *parts)
         if not isinstance(source, Tensor):
             return self._upload(_host.from_any(source, wanted, self._default_integer), send_as)
         if source.device is self:
             return source if wanted is None else source.astype(wanted, copy=False)
         return self.asarray(source.numpy(), dtype=wanted or source.dtype, send_as=send_as)
 
+    @overload
+    def upload_cached(
+        self, sources: NDArray[Any], /, *, dtype: DTypeLike | None = None
+    ) -> Tensor: ...  # type: ignore[overload-overlap]
+    @overload
+    def upload_cached(
+        self, sources: Mapping[_Key, Any], /, *, dtype: DTypeLike | None = None
+    ) -> dict[_Key, Tensor]: ...  # type: ignore[overload-overlap]
+    @overload
     def upload_cached(
         self, sources: Iterable[Any], /, *, dtype: DTypeLike | None = None
-    ) -> list[Tensor]:
-        """As `asarray` for each, for data such as weights that will be sent again.
+    ) -> list[Tensor]: ...
+    def upload_cached(self, sources: Any, /, *, dtype: DTypeLike | None = None) -> Any:
+        """As `asarray` for an array, or for each in a list or dict, for data such as weights that
+        will be sent again.
 
         What the daemon has kept for this owner does not travel; one round trip finds it all.
         """
+        if isinstance(sources, Mapping):
+            return dict(
+                zip(sources, self.upload_cached(sources.values(), dtype=dtype), strict=True)
+            )
+        if isinstance(sources, numpy.ndarray) or hasattr(sources, "__dlpack__"):
+            return self.upload_cached([sources], dtype=dtype)[0]
         wanted = None if dtype is None else as_dtype(dtype)
         arrays = [_host.from_any(source, wanted, self._default_integer) for source in sources]
         handles = [self._session.zeros(kind.value, bits.shape) for bits, kind in arrays]

@@ -13,9 +13,21 @@ __all__ = ["DType"]
 
 _IN_NUMPY = {
     name: numpy.dtype(name)
-    for name in ("float32", "float16", "float64", "int32", "int64", "int8", "uint8", "bool")
+    for name in (
+        "bool",
+        "float16",
+        "float32",
+        "float64",
+        *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)),
+    )
 }
 _AMBIGUOUS_NAMES = ("f16", "i8", "u8")
+
+
+def _ambiguous(name: str) -> InvalidError:
+    return InvalidError(
+        f"{name!r} counts bits to gpud and bytes to NumPy; use a name such as 'int8'"
+    )
 
 
 class DType(enum.Enum):
@@ -57,6 +69,11 @@ class DType(enum.Enum):
     q1_0 = 32
     q2_0 = 33
 
+    int16 = 34
+    uint16 = 35
+    uint32 = 36
+    uint64 = 37
+
     def __repr__(self) -> str:
         return f"gpud.{self.name}"
 
@@ -69,9 +86,7 @@ class DType(enum.Enum):
         if isinstance(other, str) and other in DType.__members__:
             return other == self.name
         if isinstance(other, str) and other in _AMBIGUOUS_NAMES:
-            raise InvalidError(
-                f"{other!r} counts bits to gpud and bytes to NumPy; use a name such as 'int8'"
-            )
+            raise _ambiguous(other)
         try:
             theirs = numpy.dtype(other)  # type: ignore[call-overload]
         except (TypeError, ValueError, SyntaxError):
@@ -87,6 +102,10 @@ class DType(enum.Enum):
         if self.name not in _IN_NUMPY:
             raise AttributeError(f"NumPy has no {self.name}")
         return _IN_NUMPY[self.name]
+
+    def promoted(self, other: "DType") -> "DType":
+        """The dtype of an op on tensors of both."""
+        return DType(_native.promote_dtypes(self.value, other.value))
 
     @property
     def itemsize(self) -> int:
@@ -111,15 +130,25 @@ def _storage_of(dtype: DType) -> numpy.dtype[Any]:
 # How NumPy holds each type's bits.
 STORAGE = {dtype: _storage_of(dtype) for dtype in DType}
 
-INTEGERS = frozenset({DType.int32, DType.int64, DType.int8, DType.uint8})
+SIGNED = frozenset({DType.int8, DType.int16, DType.int32, DType.int64})
+UNSIGNED = frozenset({DType.uint8, DType.uint16, DType.uint32, DType.uint64})
+INTEGERS = SIGNED | UNSIGNED
+FLOATS = frozenset({DType.float16, DType.bfloat16, DType.float32, DType.float64})
+
+# As gpuctl and the error messages have them, such as "f16".
+_BY_SHORT_NAME = {_native.dtype_name(dtype.value): dtype for dtype in DType}
 
 
 def as_dtype(dtype: DTypeLike) -> DType:
-    """Takes a DType, its name, or NumPy's equivalent."""
+    """Takes a DType, its name in Python or in gpuctl, or NumPy's equivalent."""
     if isinstance(dtype, DType):
         return dtype
     # Strings are not NumPy's to read: its "i8" and "f16" count bytes, and gpud's messages bits.
     name = dtype if isinstance(dtype, str) else numpy.dtype(dtype).name
+    if name in ("i8", "u8"):
+        raise _ambiguous(name)
+    if name in _BY_SHORT_NAME:
+        return _BY_SHORT_NAME[name]
     if name not in DType.__members__:
         raise UnsupportedError(f"gpud has no dtype {name}; it has {', '.join(DType.__members__)}")
     return DType[name]

@@ -1,22 +1,40 @@
-"""Element-wise ops. Inputs broadcast, and all but one may be numbers or NumPy arrays."""
+"""Element-wise ops. Inputs broadcast, and may be numbers or NumPy arrays."""
 
 from collections.abc import Callable
 from typing import Literal
 
 from ._calls import apply
+from ._device import Device
 from ._dtypes import DTypeLike
 from ._errors import InvalidError
 from ._tensor import Operand, Tensor
 
 __all__ = [
     "abs",
+    "acos",
+    "acosh",
     "add",
+    "asin",
+    "asinh",
     "astype",
+    "atan",
+    "atan2",
+    "atanh",
+    "bitwise_and",
+    "bitwise_invert",
+    "bitwise_left_shift",
+    "bitwise_or",
+    "bitwise_right_shift",
+    "bitwise_xor",
     "ceil",
     "clip",
+    "conj",
     "copy",
+    "copysign",
     "cos",
+    "cosh",
     "divide",
+    "elu",
     "equal",
     "erf",
     "exp",
@@ -26,33 +44,53 @@ __all__ = [
     "gelu",
     "greater",
     "greater_equal",
+    "hardsigmoid",
+    "hardswish",
+    "hypot",
+    "imag",
     "isfinite",
+    "isinf",
     "isnan",
+    "leaky_relu",
     "less",
     "less_equal",
     "log",
+    "log10",
     "log1p",
+    "log2",
+    "logaddexp",
     "logical_and",
     "logical_not",
     "logical_or",
     "logical_xor",
     "maximum",
     "minimum",
+    "mish",
     "multiply",
     "negative",
+    "nextafter",
     "not_equal",
+    "positive",
     "pow",
+    "real",
+    "reciprocal",
     "relu",
     "remainder",
     "round",
     "rsqrt",
     "sigmoid",
     "sign",
+    "signbit",
     "silu",
     "sin",
+    "sinh",
+    "softplus",
     "sqrt",
+    "square",
     "subtract",
+    "tan",
     "tanh",
+    "trunc",
     "where",
 ]
 
@@ -101,6 +139,30 @@ silu = _unary("silu")
 isnan = _unary("isnan")
 isfinite = _unary("isfinite")
 logical_not = _unary("logical_not")
+acos = _unary("acos")
+acosh = _unary("acosh")
+asin = _unary("asin")
+asinh = _unary("asinh")
+atan = _unary("atan")
+atanh = _unary("atanh")
+bitwise_invert = _unary("bitwise_invert")
+cosh = _unary("cosh")
+hardsigmoid = _unary("hardsigmoid")
+hardswish = _unary("hardswish")
+isinf = _unary("isinf")
+log10 = _unary("log10")
+log2 = _unary("log2")
+mish = _unary("mish")
+reciprocal = _unary("reciprocal")
+signbit = _unary("signbit")
+sinh = _unary("sinh")
+softplus = _unary("softplus")
+square = _unary("square")
+tan = _unary("tan")
+trunc = _unary("trunc")
+
+# No dtype is complex.
+positive = real = conj = copy
 
 add = _binary("add")
 subtract = _binary("subtract")
@@ -120,11 +182,35 @@ greater_equal = _binary("greater_equal")
 logical_and = _binary("logical_and")
 logical_or = _binary("logical_or")
 logical_xor = _binary("logical_xor")
+atan2 = _binary("atan2")
+bitwise_and = _binary("bitwise_and")
+bitwise_left_shift = _binary("bitwise_left_shift")
+bitwise_or = _binary("bitwise_or")
+bitwise_right_shift = _binary("bitwise_right_shift")
+bitwise_xor = _binary("bitwise_xor")
+copysign = _binary("copysign")
+hypot = _binary("hypot")
+logaddexp = _binary("logaddexp")
+nextafter = _binary("nextafter")
 
 
-def astype(x: Tensor, dtype: DTypeLike, /, *, copy: bool = True) -> Tensor:
-    """With `copy` off, a tensor that has the dtype already is returned as it is."""
-    return x.astype(dtype, copy=copy)
+def imag(x: Tensor, /) -> Tensor:
+    return x.device.zeros(x.shape, dtype=x.dtype)
+
+
+def astype(
+    x: Tensor, dtype: DTypeLike, /, *, copy: bool = True, device: Device | None = None
+) -> Tensor:
+    """With `copy` off, a tensor that has the dtype and the device already is returned as it is."""
+    return x.astype(dtype, copy=copy).to_device(device or x.device)
+
+
+def elu(x: Tensor, /, alpha: float = 1.0) -> Tensor:
+    return apply("elu", x, alpha=alpha)
+
+
+def leaky_relu(x: Tensor, /, negative_slope: float = 0.01) -> Tensor:
+    return apply("leaky_relu", x, negative_slope=negative_slope)
 
 
 def clip(x: Tensor, /, min: Operand | None = None, max: Operand | None = None) -> Tensor:

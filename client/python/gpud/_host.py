@@ -8,10 +8,8 @@ from numpy.typing import NDArray
 from . import _native
 from ._dtypes import INTEGERS, STORAGE, DType, as_dtype
 from ._errors import InvalidError, UnsupportedError
-from ._integers import INT64_MAX
 
-_WIDENED = {"int16": "int32", "uint16": "int32", "uint32": "int64", "uint64": "int64"}
-_DLPACK_CPU = 1
+DLPACK_CPU = 1
 
 
 class HostArray(NamedTuple):
@@ -38,11 +36,8 @@ class HostArray(NamedTuple):
 
 
 def from_numpy(array: NDArray[Any]) -> HostArray:
-    """Takes any layout and byte order, and widens the integer types that gpud lacks."""
-    name = array.dtype.name
-    if name == "uint64" and array.size > 0 and int(array.max()) > INT64_MAX:
-        raise UnsupportedError(f"gpud has no uint64, and {array.max()} does not fit int64")
-    dtype = as_dtype(_WIDENED.get(name, name))
+    """Takes any layout and byte order."""
+    dtype = as_dtype(array.dtype.name)
     if dtype is DType.bfloat16:  # as ml_dtypes adds it to NumPy
         array = array.view(numpy.uint16)
     return HostArray(numpy.asarray(array, STORAGE[dtype], order="C"), dtype)
@@ -51,7 +46,7 @@ def from_numpy(array: NDArray[Any]) -> HostArray:
 def from_dlpack(source: Any) -> HostArray:
     if not hasattr(source, "__dlpack__"):
         raise TypeError(f"a {type(source).__name__} does not support DLPack")
-    if source.__dlpack_device__()[0] != _DLPACK_CPU:
+    if source.__dlpack_device__()[0] != DLPACK_CPU:
         raise UnsupportedError("the array is not in host memory; copy it to the CPU first")
     try:
         capsule = source.__dlpack__(max_version=(1, 0))
@@ -72,6 +67,11 @@ def from_python(values: Any, dtype: DType | None, default_integer: DType) -> Hos
         array = numpy.asarray(values)
     except ValueError as error:
         raise InvalidError(f"the values do not form an array: {error}") from error
+    if array.dtype.kind == "f" and dtype is DType.uint64:
+        # NumPy takes a list for floats if only some of its integers are past int64's range.
+        whole = numpy.asarray(values, object)
+        if all(isinstance(value, int) and value >= 0 for value in whole.flat):
+            array = whole.astype(numpy.uint64)
     if array.dtype.kind not in "biuf":
         raise InvalidError(f"{values!r:.60} is not made of real numbers that fit in 64 bits")
     given = from_numpy(array)
@@ -79,8 +79,10 @@ def from_python(values: Any, dtype: DType | None, default_integer: DType) -> Hos
         dtype = {"b": DType.bool, "f": DType.float32}.get(array.dtype.kind, default_integer)
     result = given.astype(dtype)
     if given.dtype in INTEGERS and dtype in INTEGERS:
-        wrapped = given.bits[given.bits != result.bits]
-        if wrapped.size > 0:
+        limits = numpy.iinfo(STORAGE[dtype])
+        ends = (int(given.bits.min(initial=0)), int(given.bits.max(initial=0)))
+        wrapped = [end for end in ends if not limits.min <= end <= limits.max]
+        if wrapped:
             raise InvalidError(f"{wrapped[0]} does not fit {dtype}")
     return result
 

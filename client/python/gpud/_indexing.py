@@ -1,4 +1,4 @@
-"""Subscripts, by NumPy's rules, with at most one array of indices.
+"""Subscripts, by NumPy's rules.
 
 Numbers reach the library as they were written, so that in a program `x[-1]` is the last row of
 whatever x turns out to be.
@@ -7,6 +7,7 @@ whatever x turns out to be.
 from __future__ import annotations
 
 import contextlib
+import math
 import operator
 from collections.abc import Sequence
 from types import EllipsisType
@@ -16,7 +17,7 @@ import numpy
 from numpy.typing import NDArray
 
 from . import _calls, _native, _tensor
-from ._dtypes import INTEGERS
+from ._dtypes import INTEGERS, UNSIGNED, DType
 from ._errors import InvalidError, InvalidIndexError
 from ._integers import INT64_MAX, INT64_MIN
 
@@ -27,35 +28,117 @@ _Item: TypeAlias = "SupportsIndex | slice | EllipsisType | Sequence[Any] | NDArr
 Key: TypeAlias = "_Item | tuple[_Item, ...]"
 
 
+class _Array(NamedTuple):
+    """Indices for one axis of the view, or a mask for as many as it has."""
+
+    values: Tensor
+    axis: int
+
+    @property
+    def is_mask(self) -> bool:
+        return self.values.dtype is DType.bool
+
+
 class _Selection(NamedTuple):
-    view: Tensor  # all of the subscript but its array
-    indices: Tensor | None = None
-    axis: int = 0  # of the view, for the indices
+    view: Tensor  # all of the subscript but its arrays
+    arrays: list[_Array]
+    arrays_go_first: bool
+
+
+class _Gather(NamedTuple):
+    """A selection as one array of indices, along one axis."""
+
+    source: Tensor
+    indices: Tensor
+    axis: int
+    copied: Tensor | None = None  # the view, if the source may be a copy of it
 
 
 def select(x: Tensor, key: Key) -> Tensor:
-    view, indices, axis = _parse(x, key)
-    return view if indices is None else _calls.apply("take", view, indices, axis=axis)
+    selection = _parse(x, key)
+    if not selection.arrays:
+        return selection.view
+    source, indices, axis, _ = _as_gather(selection)
+    return _calls.apply("take", source, indices, axis=axis)
 
 
 def assign(x: Tensor, key: Key, value: Operand | list[Any]) -> None:
-    view, indices, axis = _parse(x, key)
+    view, arrays, _ = selection = _parse(x, key)
     if not isinstance(value, _tensor.Tensor | int | float | numpy.generic):
         value = x.device.asarray(value, dtype=x.dtype)
-    if indices is None:
+    if not arrays:
         _fill(view, _without_extra_axes(value, view.ndim))
-        return
+    elif (
+        len(arrays) == 1
+        and arrays[0].is_mask
+        and not (isinstance(value, _tensor.Tensor) and value.ndim > 0)
+    ):
+        _fill_where(view, arrays[0], value)
+    else:
+        source, indices, axis, copied = _as_gather(selection)
+        _assign_at(source, indices, axis, value)
+        if copied is not None:
+            _fill(copied, source.reshape(copied.shape))
 
+
+def _fill_where(view: Tensor, mask: _Array, value: Operand) -> None:
+    """It needs no count of the mask's elements, and so no round trip."""
+    spread = mask.values[(..., *[None] * (view.ndim - mask.axis - mask.values.ndim))]
+    filler = _calls.apply_on(view.device, "astype", value, dtype=view.dtype)
+    _calls.apply("where", spread, filler, view, out=view)
+
+
+def _as_gather(selection: _Selection) -> _Gather:
+    view, arrays, arrays_go_first = selection
+    indices: dict[int, Tensor] = {}
+    for array in arrays:
+        each = _calls.apply("nonzero", array.values) if array.is_mask else [array.values]
+        indices.update(enumerate(each, array.axis))
+    first = 0 if arrays_go_first else min(indices)
+    if arrays_go_first:
+        others = [axis for axis in range(view.ndim) if axis not in indices]
+        view = view._view(view._handle.permute([*indices, *others]))
+    if len(indices) == 1:
+        return _Gather(view, *indices.values(), first)
+
+    end = first + len(indices)
+    extents = view.shape[first:end]
+    source = view.reshape(*view.shape[:first], math.prod(extents), *view.shape[end:])
+    strides = () if view.device._is_recording else view.strides[first:end]
+    is_view = bool(strides) and all(
+        strides[i - 1] == strides[i] * extents[i] for i in range(1, len(strides))
+    )
+    joined = _row_major(list(indices.values()), extents)
+    return _Gather(source, joined, first, None if is_view else view)
+
+
+def _row_major(indices: list[Tensor], extents: Sequence[int]) -> Tensor:
+    """Where one index is out of range, so is the result, and the device reports it."""
+    try:
+        numpy.broadcast_shapes(*(index.shape for index in indices))
+    except ValueError as error:
+        shapes = ", ".join(str(index.shape) for index in indices)
+        raise InvalidIndexError(f"indices of the shapes {shapes} do not broadcast") from error
+    position: Any = 0
+    is_good: Any = True
+    for index, extent in zip(indices, extents, strict=True):
+        wide = index.astype(index.device._default_integer, copy=False)
+        is_good = is_good & (wide >= (0 if index.dtype in UNSIGNED else -extent)) & (wide < extent)
+        position = position * extent + wide % extent
+    return _calls.apply("where", is_good, position, math.prod(extents))
+
+
+def _assign_at(view: Tensor, indices: Tensor, axis: int, value: Operand) -> None:
     rank = view.ndim - 1 + indices.ndim
     source = _without_extra_axes(value, rank)
-    if x.device._is_recording and indices.ndim <= 1:
+    if view.device._is_recording and indices.ndim <= 1:
         _record_scatter(view, indices, axis, source, rank)
         return
     shape = (*view.shape[:axis], *indices.shape, *view.shape[axis + 1 :])
     if not (
-        isinstance(source, _tensor.Tensor) and (source.dtype, source.shape) == (x.dtype, shape)
+        isinstance(source, _tensor.Tensor) and (source.dtype, source.shape) == (view.dtype, shape)
     ):
-        source = x.device.full(shape, source, dtype=x.dtype)
+        source = view.device.full(shape, source, dtype=view.dtype)
     _scatter(view, indices, axis, source)
 
 
@@ -93,15 +176,15 @@ def _fill(view: Tensor, value: Operand) -> None:
 
 def _parse(x: Tensor, key: Key) -> _Selection:
     items = [_classify(item) for item in (key if isinstance(key, tuple) else (key,))]
-    skipped = x.ndim - sum(item is not None and item is not ... for item in items)
+    skipped = x.ndim - sum(map(_axes_taken, items))
     if skipped < 0:
         raise InvalidIndexError(f"too many indices for the shape {x.shape}")
     if sum(item is ... for item in items) > 1:
         raise InvalidIndexError("a subscript can have only one ellipsis")
 
     handle = x._handle
-    indices = None
-    axis = source_axis = indexed_axis = 0
+    arrays: list[_Array] = []
+    axis = source_axis = 0
     for item in items:
         if item is None:
             handle = handle.expand_dims(axis)
@@ -121,37 +204,58 @@ def _parse(x: Tensor, key: Key) -> _Selection:
                 # Asking for the extent sooner would tie a recording to it.
                 _require_in_range(item, source_axis, x)
                 raise
-        elif indices is None:
-            indices, indexed_axis = _index_tensor(x, item, source_axis), axis
-            axis += 1
+        elif item.dtype == DType.bool:
+            _require_fitting_mask(item, source_axis, x)
+            if item.ndim == 0:
+                handle = handle.expand_dims(axis)
+            mask = item[None] if item.ndim == 0 else item
+            arrays += _arrays_for_mask(x, mask, axis)
+            axis += mask.ndim
         else:
-            raise InvalidIndexError("a subscript can have only one array; see take_along_axis")
-        source_axis += 1
+            arrays.append(_Array(_index_tensor(x, item, source_axis), axis))
+            axis += 1
+        source_axis += _axes_taken(item)
+    return _Selection(x._view(handle), arrays, bool(arrays) and _arrays_go_first(items))
 
-    if indices is not None and _array_goes_first(items):
-        others = [other for other in range(handle.rank()) if other != indexed_axis]
-        return _Selection(x._view(handle.permute([indexed_axis, *others])), indices, 0)
-    return _Selection(x._view(handle), indices, indexed_axis)
+
+def _axes_taken(item: Any) -> int:
+    if item is None or item is ...:
+        return 0
+    return int(item.ndim) if getattr(item, "dtype", None) == DType.bool else 1
+
+
+def _require_fitting_mask(mask: Tensor | NDArray[Any], axis: int, x: Tensor) -> None:
+    if x.device._is_recording:  # whose extents may yet change; the daemon checks the broadcast
+        return
+    extents = x.shape[axis : axis + mask.ndim]
+    if mask.shape != extents:
+        raise InvalidIndexError(f"a mask of {mask.shape} does not fit {x.shape} from axis {axis}")
+
+
+def _arrays_for_mask(x: Tensor, mask: Tensor | NDArray[Any], axis: int) -> list[_Array]:
+    """One that is still on the host is counted there."""
+    if isinstance(mask, _tensor.Tensor):
+        return [_Array(mask, axis)]
+    return [_Array(x.device.asarray(each), own) for own, each in enumerate(mask.nonzero(), axis)]
 
 
 def _classify(item: Any) -> int | slice | EllipsisType | Tensor | NDArray[Any] | None:
     if item is None or item is ... or isinstance(item, slice):
         return item
     if isinstance(item, _tensor.Tensor):
-        if item.dtype in INTEGERS:
+        if item.dtype in INTEGERS or item.dtype is DType.bool:
             return item
         kind = item.dtype.name
     elif isinstance(item, int | numpy.integer) and not isinstance(item, bool):
         return int(item)
     else:
         array = numpy.asarray(item)
-        if array.dtype.kind in "iu":
+        if array.dtype.kind in "biu":
             return array
         if array.size == 0 and array.dtype.kind == "f":  # as NumPy reads []
             return array.astype(numpy.int32)
-        kind = array.dtype.name if array.dtype.kind in "bf" else type(item).__name__
-    advice = "; a mask would give a shape that only the device knows, so use gpud.where"
-    raise InvalidIndexError(f"cannot index with {kind}{advice if kind == 'bool' else ''}")
+        kind = array.dtype.name if array.dtype.kind == "f" else type(item).__name__
+    raise InvalidIndexError(f"cannot index with {kind}")
 
 
 def _slice(handle: _native.Tensor, axis: int, item: slice) -> _native.Tensor:
@@ -179,7 +283,7 @@ def _index_tensor(x: Tensor, indices: Tensor | NDArray[Any], axis: int) -> Tenso
     return x.device.asarray(indices)
 
 
-def _array_goes_first(items: Sequence[object]) -> bool:
+def _arrays_go_first(items: Sequence[object]) -> bool:
     """NumPy counts integers as arrays too, and puts their axes first unless they are adjacent."""
     places = [
         place

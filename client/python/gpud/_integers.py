@@ -4,10 +4,11 @@ import operator
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
-from ._errors import InvalidError
+from ._errors import InvalidError, InvalidIndexError
 
 INT64_MIN = -(2**63)
 INT64_MAX = 2**63 - 1
+UINT64_MAX = 2**64 - 1
 
 Integers: TypeAlias = int | Sequence[int]
 
@@ -31,5 +32,5 @@ def integers(values: Any) -> list[int]:
 def axis_number(axis: int, rank: int) -> int:
     """The axis, counted from the front."""
     if not -rank <= integer(axis) < rank:
-        raise InvalidError(f"axis {axis} is out of range for {rank} dimensions")
+        raise InvalidIndexError(f"axis {axis} is out of range for {rank} dimensions")
     return axis % rank

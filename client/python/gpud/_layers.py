@@ -17,6 +17,8 @@ __all__ = [
     "rotary_embedding",
     "scaled_dot_product_attention",
     "softmax",
+    "tensordot",
+    "vecdot",
 ]
 
 
@@ -151,3 +153,16 @@ def _last_axes(op: str, x: Tensor, shape: Integers) -> range:
     if not extents or x.shape[-len(extents) :] != extents:
         raise InvalidError(f"{op}: the shape {x.shape} does not end in {extents}")
     return range(-len(extents), 0)
+
+
+def vecdot(x1: Operand, x2: Operand, /, *, axis: int = -1) -> Tensor:
+    return apply("vecdot", x1, x2, axis=axis)
+
+
+def tensordot(x1: Operand, x2: Operand, /, *, axes: int | tuple[Integers, Integers] = 2) -> Tensor:
+    """Sums products over pairs of axes. A count pairs x1's last with x2's first."""
+    if isinstance(axes, int):
+        if axes < 0:
+            raise InvalidError(f"tensordot: cannot sum over {axes} axes")
+        axes = range(-axes, 0), range(axes)
+    return apply("tensordot", x1, x2, axis=axes[0], other_axis=axes[1])

@@ -3,31 +3,55 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from ._calls import apply
+import numpy
+
+from ._calls import apply, device_of
 from ._errors import InvalidError
 from ._integers import Integers, axis_number, integer, integers
 from ._tensor import Operand, Scalar, Tensor
 
 __all__ = [
     "as_strided",
+    "broadcast_arrays",
     "broadcast_to",
     "concat",
     "expand_dims",
+    "flip",
     "index_copy",
     "matrix_transpose",
+    "moveaxis",
     "pad",
     "permute_dims",
+    "repeat",
     "reshape",
+    "roll",
     "squeeze",
     "stack",
     "take",
     "take_along_axis",
+    "tile",
+    "unstack",
 ]
 
 
-def reshape(x: Tensor, /, shape: Integers) -> Tensor:
-    """One extent may be -1. Copies only where NumPy would."""
-    return x.reshape(shape)
+def reshape(x: Tensor, /, shape: Integers, *, copy: bool | None = None) -> Tensor:
+    """One extent may be -1. Unless `copy` says otherwise, it copies only where NumPy would."""
+    result = (x.copy() if copy else x).reshape(shape)
+    if copy is False and x.size > 0 and _runs_of(result) != _runs_of(x):
+        raise InvalidError(f"reshape: no view of that tensor has the shape {result.shape}")
+    return result
+
+
+def _runs_of(x: Tensor) -> list[tuple[int, int]]:
+    """Its extents and strides, once axes that continue each other are joined. Reshaping keeps them,
+    unless it copies."""
+    runs: list[tuple[int, int]] = []
+    for extent, stride in zip(x.shape, x.strides, strict=True):
+        if runs and runs[-1][1] == extent * stride and extent > 1:
+            runs[-1] = (runs[-1][0] * extent, stride)
+        elif extent > 1:
+            runs.append((extent, stride))
+    return runs
 
 
 def permute_dims(x: Tensor, /, axes: Sequence[int]) -> Tensor:
@@ -42,8 +66,52 @@ def broadcast_to(x: Tensor, /, shape: Integers) -> Tensor:
     return x._view(x._handle.broadcast_to(integers(shape)))
 
 
+def broadcast_arrays(*arrays: Tensor) -> list[Tensor]:
+    shape = numpy.broadcast_shapes(*(x.shape for x in arrays))
+    return [broadcast_to(x, shape) for x in arrays]
+
+
 def expand_dims(x: Tensor, /, axis: int = 0) -> Tensor:
-    return x._view(x._handle.expand_dims(integer(axis)))
+    try:
+        return x._view(x._handle.expand_dims(integer(axis)))
+    except InvalidError:
+        axis_number(axis, x.ndim + 1)  # asking for the rank sooner would tie a recording to it
+        raise
+
+
+def flip(x: Tensor, /, *, axis: Integers | None = None) -> Tensor:
+    """A view, reversed along those axes or along all."""
+    axes = range(x.ndim) if axis is None else [axis_number(each, x.ndim) for each in integers(axis)]
+    return x[tuple(slice(None, None, -1 if each in axes else 1) for each in range(x.ndim))]
+
+
+def moveaxis(x: Tensor, source: Integers, destination: Integers, /) -> Tensor:
+    sources, places = (
+        [axis_number(each, x.ndim) for each in integers(axes)] for axes in (source, destination)
+    )
+    if len(sources) != len(set(places)) or len(places) != len(set(sources)):
+        raise InvalidError(f"moveaxis: {source} and {destination} are not as many distinct axes")
+    order = [axis for axis in range(x.ndim) if axis not in sources]
+    for place, axis in sorted(zip(places, sources, strict=True)):
+        order.insert(place, axis)
+    return permute_dims(x, order)
+
+
+def unstack(x: Tensor, /, *, axis: int = 0) -> tuple[Tensor, ...]:
+    return tuple(moveaxis(x, axis, 0))
+
+
+def roll(x: Tensor, /, shift: Integers, *, axis: Integers | None = None) -> Tensor:
+    return apply("roll", x, shift=shift, axis=axis)
+
+
+def tile(x: Tensor, repetitions: Integers, /) -> Tensor:
+    return apply("tile", x, repetitions=repetitions)
+
+
+def repeat(x: Tensor, repeats: Operand, /, *, axis: int | None = None) -> Tensor:
+    """It costs a round trip unless `repeats` is one number."""
+    return apply("repeat", x, repeats, axis=axis)
 
 
 def squeeze(x: Tensor, /, axis: Integers) -> Tensor:
@@ -76,7 +144,11 @@ def concat(arrays: Sequence[Tensor], /, *, axis: int | None = 0) -> Tensor:
 
 
 def stack(arrays: Sequence[Tensor], /, *, axis: int = 0) -> Tensor:
-    return concat([expand_dims(x, axis) for x in arrays], axis=axis)
+    if len(arrays) == 0:
+        raise InvalidError("stack: there is nothing to join")
+    device = device_of(*arrays)
+    parts = [x if isinstance(x, Tensor) else device.asarray(x) for x in arrays]
+    return concat([expand_dims(x, axis) for x in parts], axis=axis)
 
 
 def pad(

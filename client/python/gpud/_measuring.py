@@ -39,7 +39,7 @@ def measure(
     **attributes: Any,
 ) -> Measurement:
     """Runs a call, as `apply` takes it, once to warm up and then for about `seconds`."""
-    device = _calls.device_of(op, *inputs)
+    device = _calls.device_of(*inputs)
     handles = [_calls.handle_of(device, operand) for operand in inputs]
     try:
         timings, compile_seconds, launches, input_bytes, output_bytes = _native.measure(

@@ -14,11 +14,14 @@ __all__ = [
     "argmax",
     "argmin",
     "argtopk",
+    "cumulative_prod",
     "cumulative_sum",
+    "diff",
     "max",
     "mean",
     "min",
     "prod",
+    "std",
     "sum",
     "topk",
     "var",
@@ -33,7 +36,7 @@ def sum(
     dtype: DTypeLike | None = None,
     keepdims: bool = False,
 ) -> Tensor:
-    """Without `dtype`, a float keeps its type and the rest give int64."""
+    """Without `dtype`, a float keeps its type and the rest give int64 or uint64."""
     return apply("sum", x, axis=axis, dtype=dtype, keepdims=keepdims)
 
 
@@ -58,6 +61,12 @@ def var(
 ) -> Tensor:
     """The squared deviations, over their count less `correction`."""
     return apply("var", x, axis=axis, correction=correction, keepdims=keepdims)
+
+
+def std(
+    x: Tensor, /, *, axis: Integers | None = None, correction: float = 0, keepdims: bool = False
+) -> Tensor:
+    return apply("std", x, axis=axis, correction=correction, keepdims=keepdims)
 
 
 def min(x: Tensor, /, *, axis: Integers | None = None, keepdims: bool = False) -> Tensor:
@@ -96,6 +105,31 @@ def cumulative_sum(
 ) -> Tensor:
     """Only a vector may leave out `axis`."""
     return apply("cumulative_sum", x, axis=axis, dtype=dtype, include_initial=include_initial)
+
+
+def cumulative_prod(
+    x: Tensor,
+    /,
+    *,
+    axis: int | None = None,
+    dtype: DTypeLike | None = None,
+    include_initial: bool = False,
+) -> Tensor:
+    return apply("cumulative_prod", x, axis=axis, dtype=dtype, include_initial=include_initial)
+
+
+def diff(
+    x: Tensor,
+    /,
+    *,
+    axis: int = -1,
+    n: int = 1,
+    prepend: Tensor | None = None,
+    append: Tensor | None = None,
+) -> Tensor:
+    """The differences of neighbours, taken `n` times over."""
+    parts = [part for part in (prepend, x, append) if part is not None]
+    return apply("diff", apply("concat", *parts, axis=axis) if parts[1:] else x, axis=axis, n=n)
 
 
 class TopK(NamedTuple):

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import math
 import operator
+import sys
 from collections.abc import Callable, Iterator
+from types import ModuleType
 from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 import numpy
 from numpy.typing import NDArray
 
-from . import _calls, _indexing, _native, _numbers
+from . import _calls, _indexing, _native, _numpy, _printing
 from ._dtypes import INTEGERS, DType, DTypeLike, as_dtype
-from ._errors import InvalidError
-from ._host import HostArray
+from ._errors import Error, InvalidError
+from ._host import DLPACK_CPU, HostArray
 from ._integers import Integers, integers
 from ._recorded_shape import RecordedShape
 from ._ticket import Ticket
@@ -21,29 +23,20 @@ from ._ticket import Ticket
 if TYPE_CHECKING:
     from ._device import Device
 
-__all__ = ["Tensor"]
+__all__ = ["Tensor", "read"]
+
+ARRAY_API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12")
+_DLPACK_OTHER_DEVICE = 12
 
 _Operator: TypeAlias = "Callable[[Tensor, Operand], Tensor]"
 
 _DTYPES = list(DType)
 
 
-def _require_bool(*operands: Operand) -> None:
-    for operand in operands:
-        value = operand.example if isinstance(operand, _numbers.Number) else operand
-        dtype = value.dtype if isinstance(value, Tensor) else numpy.asarray(value).dtype
-        if dtype.name != "bool":
-            raise InvalidError(f"&, |, ^ and ~ take only bool, not {dtype}: gpud has no bit ops")
-
-
 def _operator(op: str, *, reflected: bool = False, in_place: bool = False) -> _Operator:
-    is_logical = op.startswith("logical_")
-
     def method(self: Tensor, other: Operand) -> Tensor:
         if not isinstance(other, Tensor | int | float | numpy.generic | numpy.ndarray):
             return NotImplemented
-        if is_logical:
-            _require_bool(self, other)
         inputs = (other, self) if reflected else (self, other)
         return _calls.apply(op, *inputs, out=self if in_place else None)
 
@@ -54,13 +47,24 @@ def _operators(op: str) -> tuple[_Operator, _Operator, _Operator]:
     return _operator(op), _operator(op, reflected=True), _operator(op, in_place=True)
 
 
+def _as_in_numpy(name: str) -> Callable[..., Tensor]:
+    def method(self: Tensor, *arguments: Any, **options: Any) -> Any:
+        return _numpy.FUNCTIONS[name](self, *arguments, **options)
+
+    method.__name__ = name
+    method.__doc__ = f"As numpy.{name}, on the device."
+    return method
+
+
+def read(*tensors: Tensor) -> tuple[NDArray[Any], ...]:
+    """The values of them all, in one round trip."""
+    return tuple(ticket.wait() for ticket in [x.read_begin() for x in tensors])
+
+
 class Tensor:
     """A view of a device's memory. Ops on it return at once; only reading its values waits."""
 
     __slots__ = ("__weakref__", "_device", "_handle")
-
-    # Makes `array + tensor` run on the device, where NumPy would download the tensor.
-    __array_ufunc__ = None
 
     def __init__(self, device: Device, handle: _native.Tensor) -> None:
         """Not for users: see Device.asarray."""
@@ -95,7 +99,55 @@ class Tensor:
         return math.prod(self._handle.shape())
 
     def __repr__(self) -> str:
-        return f"<gpud.Tensor {self.dtype}{list(self.shape)} on {self._device.info.id}>"
+        description = f"{self.dtype}{list(self.shape)} on {self._device.info.id}"
+        try:
+            values = _printing.printed(self, ", ", "<gpud.Tensor ") if self._is_printable else ""
+        except Error as error:
+            values = f"unread: {error};"
+        return f"<gpud.Tensor {values}{' ' if values else ''}{description}>"
+
+    def __str__(self) -> str:
+        return _printing.printed(self) if self._is_printable else repr(self)
+
+    def __format__(self, spec: str) -> str:
+        return format(self.numpy(), spec) if spec else str(self)
+
+    @property
+    def _is_printable(self) -> bool:
+        return not self._device._is_recording and self.dtype.block_length == 1
+
+    # Other libraries
+
+    def __array_namespace__(self, *, api_version: str | None = None) -> ModuleType:
+        if api_version not in (None, *ARRAY_API_VERSIONS):
+            raise InvalidError(f"gpud has no version {api_version!r} of the Array API")
+        return sys.modules[__package__]
+
+    def __array_ufunc__(self, ufunc: numpy.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        return _numpy.call_ufunc(ufunc, method, inputs, options)
+
+    def __array_function__(self, function: Any, types: Any, arguments: Any, options: Any) -> Any:
+        return _numpy.call_function(function, arguments, options)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return _DLPACK_OTHER_DEVICE, 0
+
+    def __dlpack__(
+        self,
+        *,
+        stream: Any = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        """Only as a copy in host memory, which the caller must ask for."""
+        if dl_device is None or dl_device[0] != DLPACK_CPU or copy is False:
+            raise BufferError("a tensor is in the daemon's memory; ask for a copy on the CPU")
+        return self.numpy().__dlpack__()
+
+    def to_device(self, device: Device, /, *, stream: None = None) -> Tensor:
+        """Between two sessions, the values travel through this process."""
+        return device.asarray(self)
 
     # Views and conversions
 
@@ -125,8 +177,42 @@ class Tensor:
             return self
         return _calls.apply("astype", self, dtype=dtype)
 
-    def __copy__(self) -> Tensor:
+    def copy(self) -> Tensor:
         return _calls.apply("copy", self)
+
+    __copy__ = copy
+
+    def flatten(self) -> Tensor:
+        return self.copy().ravel()
+
+    def transpose(self, *axes: Any) -> Tensor:
+        """Takes the axes, or a sequence of them. With none, it reverses them."""
+        order = axes[0] if len(axes) == 1 else axes or None
+        return cast("Tensor", _numpy.FUNCTIONS["transpose"](self, order))
+
+    ravel = _as_in_numpy("ravel")
+    squeeze = _as_in_numpy("squeeze")
+    swapaxes = _as_in_numpy("swapaxes")
+    sum = _as_in_numpy("sum")
+    prod = _as_in_numpy("prod")
+    mean = _as_in_numpy("mean")
+    var = _as_in_numpy("var")
+    std = _as_in_numpy("std")
+    min = _as_in_numpy("min")
+    max = _as_in_numpy("max")
+    argmin = _as_in_numpy("argmin")
+    argmax = _as_in_numpy("argmax")
+    any = _as_in_numpy("any")
+    all = _as_in_numpy("all")
+    cumsum = _as_in_numpy("cumsum")
+    cumprod = _as_in_numpy("cumprod")
+    argsort = _as_in_numpy("argsort")
+    nonzero = _as_in_numpy("nonzero")
+    clip = _as_in_numpy("clip")
+    round = _as_in_numpy("round")
+    take = _as_in_numpy("take")
+    repeat = _as_in_numpy("repeat")
+    dot = _as_in_numpy("dot")
 
     def __deepcopy__(self, memo: object) -> Tensor:
         return self.__copy__()
@@ -165,6 +251,9 @@ class Tensor:
     def __float__(self) -> float:
         return float(self.item())
 
+    def __complex__(self) -> complex:
+        return complex(self.item())
+
     def __index__(self) -> int:
         if self.dtype not in INTEGERS or self.ndim != 0:
             raise TypeError(f"{self!r} is not an integer")
@@ -196,9 +285,11 @@ class Tensor:
     __mod__, __rmod__, __imod__ = _operators("remainder")
     __pow__, __rpow__, __ipow__ = _operators("pow")
     __matmul__, __rmatmul__, __imatmul__ = _operators("matmul")
-    __and__, __rand__, __iand__ = _operators("logical_and")
-    __or__, __ror__, __ior__ = _operators("logical_or")
-    __xor__, __rxor__, __ixor__ = _operators("logical_xor")
+    __and__, __rand__, __iand__ = _operators("bitwise_and")
+    __or__, __ror__, __ior__ = _operators("bitwise_or")
+    __xor__, __rxor__, __ixor__ = _operators("bitwise_xor")
+    __lshift__, __rlshift__, __ilshift__ = _operators("bitwise_left_shift")
+    __rshift__, __rrshift__, __irshift__ = _operators("bitwise_right_shift")
 
     __eq__ = _operator("equal")  # type: ignore[assignment]
     __ne__ = _operator("not_equal")  # type: ignore[assignment]
@@ -217,8 +308,7 @@ class Tensor:
         return _calls.apply("abs", self)
 
     def __invert__(self) -> Tensor:
-        _require_bool(self)
-        return _calls.apply("logical_not", self)
+        return _calls.apply("bitwise_invert", self)
 
 
 Scalar: TypeAlias = bool | int | float | numpy.number[Any] | numpy.bool_

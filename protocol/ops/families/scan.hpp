@@ -4,7 +4,7 @@
 
 namespace gpud::core::families {
 
-/// Running totals of x along `axis`, after a zero if `include_initial`.
+/// Running sums or products of x along `axis`, after that of nothing if `include_initial`.
 struct Scan : FamilyDefaults {
   template <class Input>
   static auto shape(const Given<Input>& call) {

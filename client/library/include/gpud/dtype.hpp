@@ -42,7 +42,12 @@ enum class DType : gpud_dtype {
   mxfp4,
   nvfp4,
   q1_0,
-  q2_0
+  q2_0,
+
+  i16,
+  u16,
+  u32,
+  u64
 };
 
 namespace detail {
@@ -68,6 +73,18 @@ constexpr DType dtype_of(const int8_t* /*type*/) {
 }
 constexpr DType dtype_of(const uint8_t* /*type*/) {
   return DType::u8;
+}
+constexpr DType dtype_of(const int16_t* /*type*/) {
+  return DType::i16;
+}
+constexpr DType dtype_of(const uint16_t* /*type*/) {
+  return DType::u16;
+}
+constexpr DType dtype_of(const uint32_t* /*type*/) {
+  return DType::u32;
+}
+constexpr DType dtype_of(const uint64_t* /*type*/) {
+  return DType::u64;
 }
 
 }  // namespace detail

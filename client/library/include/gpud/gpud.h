@@ -104,7 +104,12 @@ enum {
   GPUD_MXFP4 = 30,
   GPUD_NVFP4 = 31,
   GPUD_Q1_0 = 32,
-  GPUD_Q2_0 = 33
+  GPUD_Q2_0 = 33,
+
+  GPUD_I16 = 34,
+  GPUD_U16 = 35,
+  GPUD_U32 = 36,
+  GPUD_U64 = 37
 };
 
 /* "f32", "bool", ...; null for a number that is no dtype. */
@@ -115,6 +120,9 @@ GPUD_API size_t gpud_dtype_size(gpud_dtype dtype);
 
 /* The values in an element: 1 unless the dtype is quantized, and 0 for a number that is none. */
 GPUD_API size_t gpud_dtype_block_length(gpud_dtype dtype);
+
+/* The dtype of an op on tensors of both; `a` if either is no dtype. */
+GPUD_API gpud_dtype gpud_promote_dtypes(gpud_dtype a, gpud_dtype b);
 
 /* Converts `count` elements on the host, exactly as a device's astype does. */
 GPUD_API gpud_status gpud_convert(gpud_dtype from_dtype, const void* from, gpud_dtype to_dtype,
@@ -251,7 +259,8 @@ GPUD_API const gpud_session_usage* gpud_usage_list_session(const gpud_usage_list
 
 typedef struct gpud_session gpud_session;
 
-/* `device` is an id such as "vulkan:0", or "auto" or null for the daemon's best. */
+/* `device` is an id such as "vulkan:0", a backend such as "vulkan" for its first working device,
+ * or "auto" or null for the daemon's best. */
 GPUD_API gpud_status gpud_session_open(gpud_server* server, const char* device,
                                        gpud_session** session);
 
@@ -417,8 +426,12 @@ typedef struct gpud_call {
   size_t attribute_count;
 } gpud_call;
 
-/* The name of each op in turn; null past the last. */
+/* The name of each of the daemon's ops in turn; null past the last. */
 GPUD_API const char* gpud_op_name(size_t index);
+
+/* Likewise for the ops that this library composes of those. They are applied in the same way, but
+ * have no kernel of their own to verify, measure or compile. */
+GPUD_API const char* gpud_composed_op_name(size_t index);
 
 /* Likewise for attributes. `*is_real` is set to 0 or 1 unless the pointer is null. */
 GPUD_API const char* gpud_attribute_name(size_t index, int* is_real);
@@ -434,7 +447,8 @@ GPUD_API gpud_status gpud_apply(const gpud_call* call, gpud_tensor** result);
 /* `output` has the result's dtype and shape. It may be a view, and may overlap the inputs. */
 GPUD_API gpud_status gpud_apply_into(const gpud_call* call, gpud_tensor* output);
 
-/* Checks a call and describes its result, without making it. */
+/* Checks a call and describes its result, without making it. An extent that depends on values is
+ * given as 0. */
 GPUD_API gpud_status gpud_infer(const gpud_call* call, gpud_dtype* dtype,
                                 int64_t shape[GPUD_MAX_RANK], size_t* rank);
 

@@ -1,0 +1,2 @@
+gpud_add_folder(gpud_compositions USES gpud_session)
+gpud_keep_small(gpud_compositions COLD)

@@ -1,0 +1,97 @@
+// Ops that make a pattern, or move elements by one.
+
+#include <algorithm>
+
+#include "client/library/compositions/compositions.hpp"
+
+namespace gpud::core::client {
+namespace {
+
+Value rolled_along(const Value& x, size_t axis, int64_t shift) {
+  const int64_t length = std::max<int64_t>(x.extent(axis), 1);
+  const int64_t first = length - (shift % length + length) % length;
+  return apply(Op::concat, {x.sliced(axis, first), x.sliced(axis, 0, first)}, {along(axis)});
+}
+
+Value rolled(const Arguments& given) {
+  const Dims shifts = given.attributes.list(AttributeKey::shift);
+  const bool is_flat = !given.attributes.has(AttributeKey::axis);
+  const Dims axes = given.attributes.list(AttributeKey::axis, Dims{0});
+  if (shifts.size() != 1 && shifts.size() != axes.size())
+    fail(ErrorKind::invalid, "needs one shift, or one for each axis, not ", shifts);
+  Value x =
+      is_flat ? given[0].reshaped({element_count(given[0].shape())}) : apply(Op::copy, {given[0]});
+  for (size_t i = 0; i < axes.size(); ++i)
+    x = rolled_along(x, resolve_axis(axes[i], x.rank()), shifts[shifts.size() == 1 ? 0 : i]);
+  return is_flat ? x.reshaped(given[0].shape()) : x;
+}
+
+Value tiled(const Arguments& given) {
+  const Dims counts = given.attributes.list(AttributeKey::repetitions);
+  Value x = given[0];
+  while (x.rank() < counts.size()) x = x.expanded(0);
+  for (size_t i = 0; i < counts.size(); ++i) {
+    if (counts[i] == 1) continue;
+    const size_t axis = x.rank() - counts.size() + i;
+    const Value spaced = x.expanded(static_cast<int64_t>(axis));
+    const Value copies = spaced.broadcast(spaced.shape().with(axis, counts[i]));
+    x = copies.reshaped(x.shape().with(axis, x.extent(axis) * counts[i]));
+  }
+  return apply(Op::copy, {x});
+}
+
+/// Compares each element's column less its row with the attribute `k`.
+Value diagonals(const Arguments& given, Op comparison, int64_t rows, int64_t columns) {
+  const Value& like = given[0];
+  const int64_t k = std::clamp(given.attributes.integer(AttributeKey::k, 0), -rows, columns);
+  return apply(comparison,
+               {like.counting(columns) - like.counting(rows).expanded(1), like.number(k)});
+}
+
+template <Op comparison>
+Value triangle(const Arguments& given) {
+  const Value& x = given[0];
+  if (x.rank() < 2) fail(ErrorKind::invalid, "needs two dimensions or more, not shape ", x.shape());
+  const Value keeps = diagonals(given, comparison, x.extent(x.rank() - 2), x.extent(x.rank() - 1));
+  return where(keeps, x, x.number(false));
+}
+
+Value diagonal_matrix(const Arguments& given) {
+  const Dims shape = given.attributes.list(AttributeKey::shape);
+  if (shape.size() != 2 || shape[0] < 0 || shape[1] < 0)
+    fail(ErrorKind::invalid, "needs the shape of a matrix, not ", shape);
+  const Value value = given[0].as(given.attributes.dtype().value_or(DType::f32));
+  return where(diagonals(given, Op::equal, shape[0], shape[1]), value, value.number(false));
+}
+
+// A weighted mean of the ends meets both exactly, and cannot overflow between them.
+Value evenly_spaced(const Arguments& given) {
+  const int64_t count = given.attributes.integer(AttributeKey::size);
+  if (count < 0) fail(ErrorKind::invalid, "cannot make ", count, " numbers");
+  const DType dtype = given.attributes.dtype().value_or(DType::f32);
+  const DType exact = promote(dtype, DType::f32);
+  const bool has_end = given.attributes.flag(AttributeKey::endpoint, true);
+  const auto steps = static_cast<double>(std::max<int64_t>(has_end ? count - 1 : count, 1));
+  const Value done = given[0].counting(count).as(exact);
+  const Value left = done.number(steps) - done;
+  const Value start = given[0].as(exact);
+  const Value stop = given[1].as(exact);
+  if (info(dtype).category == Category::floating)
+    return (start * (left / steps) + stop * (done / steps)).as(dtype);
+  return apply(Op::floor_divide, {start * left + stop * done, done.number(steps)}).as(dtype);
+}
+
+}  // namespace
+
+std::vector<Composition> arrangement_compositions() {
+  return {
+      {"roll", 1, "shift axis", rolled},
+      {"tile", 1, "repetitions", tiled},
+      {"tril", 1, "k", triangle<Op::less_equal>},
+      {"triu", 1, "k", triangle<Op::greater_equal>},
+      {"eye", 1, "shape k dtype", diagonal_matrix},
+      {"linspace", 2, "size endpoint dtype", evenly_spaced},
+  };
+}
+
+}  // namespace gpud::core::client

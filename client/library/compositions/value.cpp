@@ -1,0 +1,85 @@
+#include "client/library/compositions/value.hpp"
+
+#include <cmath>
+
+namespace gpud::core::client {
+namespace {
+
+Value stand_in(const Value& like, const View& view) {
+  return {{like.tensor().session, view, nullptr, {}, {}}, true};
+}
+
+Number simplest(double value) {
+  if (std::abs(value) < 0x1p53 && value == std::floor(value)) return static_cast<int64_t>(value);
+  return value;
+}
+
+}  // namespace
+
+Value Value::number(const Number& value) const {
+  return {scalar(tensor_.session, value), is_dry_};
+}
+
+Value Value::counting(int64_t count) const {
+  return apply(Op::arange, {number(int64_t{0}), number(count), number(int64_t{1})},
+               {typed(DType::i32)});
+}
+
+DType Value::index_dtype() const {
+  return tensor_.session->device().dtypes.contains(DType::i64) ? DType::i64 : DType::i32;
+}
+
+Value Value::as(DType dtype) const {
+  return !is_scalar() && this->dtype() == dtype ? *this
+                                                : apply(Op::astype, {*this}, {typed(dtype)});
+}
+
+Dims Value::read() const {
+  Dims values = Dims::filled(static_cast<size_t>(extent(0)), 0);
+  if (is_dry_) return values;
+  if (tensor_.session->recording())
+    fail(ErrorKind::invalid, "its shape depends on values, which a program cannot read");
+  const DType dtype = this->dtype();
+  std::vector<std::byte> bytes(values.size() * static_cast<size_t>(size_of(dtype)));
+  begin_read(tensor_, {bytes.data(), bytes.size()}).wait();
+  convert(dtype, bytes.data(), DType::i64, reinterpret_cast<std::byte*>(&values[0]), values.size());
+  return values;
+}
+
+Value Value::viewed(const ViewChange& change) const {
+  require_not_scalar(tensor_);
+  if (is_dry_) return stand_in(*this, view_or_copy(tensor_.view, change));
+  return {changed(tensor_, change), false};
+}
+
+Value apply(Op op, const std::vector<Value>& inputs, std::vector<Attribute> attributes) {
+  Call call{op, {}, {std::move(attributes)}};
+  for (const Value& input : inputs) call.inputs.push_back(input.tensor());
+  if (!inputs.front().is_dry()) return {compute(call), false};
+  const Signature signature = signature_of(call);
+  return stand_in(inputs.front(), contiguous_view(signature.result_dtype, signature.result_shape));
+}
+
+Attribute along(size_t axis) {
+  return {AttributeKey::axis, {static_cast<int64_t>(axis)}};
+}
+
+Attribute typed(DType dtype) {
+  return {AttributeKey::dtype, {static_cast<int64_t>(dtype)}};
+}
+
+Value where(const Value& condition, const Value& a, const Value& b) {
+  return apply(Op::where, {condition, a, b});
+}
+
+#define GPUD_ROW(symbol, op)                              \
+  Value operator symbol(const Value& a, const Value& b) { \
+    return apply(Op::op, {a, b});                         \
+  }                                                       \
+  Value operator symbol(const Value& a, double b) {       \
+    return a symbol a.number(simplest(b));                \
+  }
+GPUD_OPERATORS(GPUD_ROW)
+#undef GPUD_ROW
+
+}  // namespace gpud::core::client
