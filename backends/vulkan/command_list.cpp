@@ -8,7 +8,7 @@ CommandList::CommandList(const LogicalDevice& device, Use use, uint32_t max_comm
     : device_(device.get()), use_(use), max_commands_(max_commands) {
   const char* doing = "creating a command buffer";
   const std::array<VkDescriptorPoolSize, 2> sizes{
-      {{descriptor_type(0), max_commands},
+      {{descriptor_type(0), 2 * max_commands},
        {descriptor_type(1), max_commands * uint32_t{max_task_operands}}}};
   const VkDescriptorPoolCreateInfo descriptor_info{
       .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO,
@@ -59,18 +59,20 @@ void CommandList::dispatch(const Pipeline& pipeline, const BufferRange& paramete
   VkDescriptorSet set = VK_NULL_HANDLE;
   check(vkAllocateDescriptorSets(device_, &set_info, &set), "binding operands");
 
-  std::array<VkWriteDescriptorSet, 1 + max_task_operands> writes{};
-  const auto count = static_cast<uint32_t>(1 + operands.size());
-  for (uint32_t binding = 0; binding < count; ++binding) {
-    writes.at(binding) = {.sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
+  std::array<VkWriteDescriptorSet, 1 + kernels::codebook_binding> writes{};
+  uint32_t count = 0;
+  const auto bind = [&](uint32_t binding, const BufferRange& range) {
+    writes.at(count++) = {.sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
                           .dstSet = set,
                           .dstBinding = binding,
                           .descriptorCount = 1,
                           .descriptorType = descriptor_type(binding),
-                          .pBufferInfo = binding == 0 ? &parameters : &operands[binding - 1]};
-  }
-  const uint32_t unused = parameters.range == 0 ? 1 : 0;
-  vkUpdateDescriptorSets(device_, count - unused, &writes.at(unused), 0, nullptr);
+                          .pBufferInfo = &range};
+  };
+  if (parameters.range > 0) bind(0, parameters);
+  for (uint32_t binding = 1; const BufferRange& operand : operands) bind(binding++, operand);
+  if (pipeline.codebooks.range > 0) bind(kernels::codebook_binding, pipeline.codebooks);
+  vkUpdateDescriptorSets(device_, count, writes.data(), 0, nullptr);
 
   vkCmdBindPipeline(commands_, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline.handle.get());
   vkCmdBindDescriptorSets(commands_, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline.layout.get(), 0, 1,

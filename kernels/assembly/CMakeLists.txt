@@ -8,5 +8,6 @@ add_custom_command(
   DEPENDS ${sources} "${PROJECT_SOURCE_DIR}/cmake/Embed.cmake"
   VERBATIM)
 
-gpud_add_folder(gpud_assembly USES gpud_tasks GENERATED "${generated}/embedded_sources.hpp")
+gpud_add_folder(gpud_assembly USES gpud_tasks PRIVATELY gpud_codebooks
+  GENERATED "${generated}/embedded_sources.hpp")
 target_include_directories(gpud_assembly SYSTEM PRIVATE "${generated}")

@@ -5,6 +5,8 @@
 #include <bit>
 #include <utility>
 
+#include "kernels/assembly/codebooks.hpp"
+
 namespace gpud::core::kernels {
 
 std::string SourceWriter::function_for(Op op, DType dtype) {
@@ -31,8 +33,21 @@ void SourceWriter::add_blocks() {
     if (is_quantized(dtype) && !has_plain_blocks(dtype) && others.insert(dtype).second)
       define("USES_", dtype);
   }
-  if (!others.empty()) line(embedded::small_blocks, embedded::codebooks, embedded::coded_blocks);
+  if (!others.empty()) {
+    line(embedded::small_blocks);
+    add_codebooks();
+    line(embedded::coded_blocks);
+  }
   line(embedded::codes);
+}
+
+void SourceWriter::add_codebooks() {
+  if (!reads_codebooks(variant)) return;
+  if (api_ != Api::vulkan) return line(embedded::codebooks);
+  line("layout(std140, binding = ", codebook_binding, ") uniform Codebooks {");
+  for (const auto& [name, words] : all_codebooks())
+    line("uvec4 ", name, "[", words.size() / 4, "];");
+  line("};");
 }
 
 /// The functions that expressions call, for the T that is defined.

@@ -33,6 +33,7 @@ class SourceWriter {
   std::string source;
 
  private:
+  void add_codebooks();
   void add_library(DType dtype);
 
   Api api_;

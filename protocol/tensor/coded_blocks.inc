@@ -4,10 +4,12 @@
 // mxfp4 has blocks of 17 bytes, so its unit is a byte. For it, the includer defines FIRST_BYTE(at), and
 // FOUR_BYTES(at, i) from the `i`th.
 
-// An includer whose words are vectors has its own of these.
+// An includer may have its own of these.
 #ifndef CHOOSE
 #define CHOOSE(condition, a, b) ((condition) ? (a) : (b))
-#define ENTRY_OF(table, index) table[index]
+#endif
+#ifndef ENTRY_OF
+#define ENTRY_OF(codebook, index) codebook[index]
 #endif
 
 // `negative` has a 1 in each byte that is.
