@@ -40,15 +40,19 @@ def finish(writer):
 
 
 def add_tokens(writer, count):
-    """Bytes, and then words that no text is cut into."""
-    tokens = ["<unk>", "<s>", "</s>", "▁", *(f"<0x{byte:02X}>" for byte in range(256))]
+    """All bytes, or else those of ASCII and then words that no text is cut into.
+
+    llama-server refuses to answer with bytes that are not UTF-8, and a random model may choose any.
+    """
+    byte_count = 256 if count == 260 else 128
+    tokens = ["<unk>", "<s>", "</s>", "▁", *(f"<0x{byte:02X}>" for byte in range(byte_count))]
     words = [f"[{number}]" for number in range(len(tokens), count)]
     kinds = gguf.TokenType
     writer.add_tokenizer_model("llama")
     writer.add_add_space_prefix(False)
     writer.add_token_list(tokens + words)
     first_kinds = [kinds.UNKNOWN, kinds.CONTROL, kinds.CONTROL, kinds.NORMAL]
-    writer.add_token_types(first_kinds + [kinds.BYTE] * 256 + [kinds.NORMAL] * len(words))
+    writer.add_token_types(first_kinds + [kinds.BYTE] * byte_count + [kinds.NORMAL] * len(words))
 
 
 def write_gguf(

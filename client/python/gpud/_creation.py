@@ -93,7 +93,8 @@ def eye(
     device: Device | None = None,
 ) -> Tensor:
     shape = n_rows, n_rows if n_cols is None else n_cols
-    return apply_on(device or default_device(), "eye", 1, shape=shape, k=k, dtype=dtype)
+    diagonal = max(-shape[0], min(k, shape[1]))
+    return apply_on(device or default_device(), "eye", 1, shape=shape, k=diagonal, dtype=dtype)
 
 
 def full(

@@ -83,6 +83,8 @@ def assign(x: Tensor, key: Key, value: Operand | list[Any]) -> None:
 
 def _fill_where(view: Tensor, mask: _Array, value: Operand) -> None:
     """It needs no count of the mask's elements, and so no round trip."""
+    if not view.device._is_recording and mask.values.size == 0:  # which fits any extents
+        return
     spread = mask.values[(..., *[None] * (view.ndim - mask.axis - mask.values.ndim))]
     filler = _calls.apply_on(view.device, "astype", value, dtype=view.dtype)
     _calls.apply("where", spread, filler, view, out=view)
@@ -228,7 +230,7 @@ def _require_fitting_mask(mask: Tensor | NDArray[Any], axis: int, x: Tensor) -> 
     if x.device._is_recording:  # whose extents may yet change; the daemon checks the broadcast
         return
     extents = x.shape[axis : axis + mask.ndim]
-    if mask.shape != extents:
+    if any(own not in (extent, 0) for own, extent in zip(mask.shape, extents, strict=True)):
         raise InvalidIndexError(f"a mask of {mask.shape} does not fit {x.shape} from axis {axis}")
 
 
