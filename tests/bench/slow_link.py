@@ -13,7 +13,11 @@ WI_FI = {"bits_per_second": 100e6, "round_trip": 4e-3}
 
 def complete(post, prompt_length, count):
     prompt = [300 + number for number in range(prompt_length)]
-    post("/completion", prompt=prompt, n_predict=count, ignore_eos=True, seed=1)
+    # An embedding that comes again need not travel, so the tokens must differ as real ones do.
+    evenly = {"temperature": 1000, "top_p": 1, "min_p": 0, "ignore_eos": True, "seed": 1}
+    tokens = post("/completion", prompt=prompt, n_predict=count, return_tokens=True, **evenly)
+    if len(set(tokens["tokens"])) < 0.8 * count:
+        raise RuntimeError(f"the model repeats itself: {tokens['tokens']}")
 
 
 def at_most(work, device_id, value, ceiling, unit):

@@ -38,6 +38,7 @@ Value with_last(const Value& x, const Dims& axes) {
   for (int64_t axis = 0; axis < static_cast<int64_t>(x.rank()); ++axis) {
     if (std::find(last.begin(), last.end(), axis) == last.end()) order.push_back(axis);
   }
+  Dims::require_rank(order.size() + last.size());
   for (const int64_t axis : last) order.push_back(axis);
   return x.permuted(order);
 }
@@ -67,6 +68,7 @@ Value contraction(const Arguments& given) {
     return x.reshaped(
         {element_count(x.shape().without_last(shared.size())), element_count(shared)});
   };
+  Dims::require_rank(a.rank() + b.rank() - 2 * shared.size());
   Dims shape = a.shape().without_last(shared.size());
   for (const int64_t extent : b.shape().without_last(shared.size())) shape.push_back(extent);
   return apply(Op::matmul, {as_rows(a), as_rows(b).permuted({1, 0})}).reshaped(shape);
