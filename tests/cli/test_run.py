@@ -61,7 +61,9 @@ def test_send_as_rounds_f32_inputs_and_no_others(daemon):
 
 
 @pytest.mark.parametrize("order", "<>")
-@pytest.mark.parametrize("stored", "f2 f4 f8 i1 i2 i4 i8 u1 u2 u4 u8 b1".split())
+@pytest.mark.parametrize(
+    "stored", ["f2", "f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "b1"]
+)
 def test_dtypes_and_byte_orders(daemon, order, stored):
     values = np.array([0, 1, -1, 100, -30000, 2**31 + 5]) if stored[0] in "iu" else MATRIX / 4
     array = values.astype(order + stored)

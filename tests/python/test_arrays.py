@@ -170,6 +170,7 @@ def test_tensors_are_made_on_the_device(dev):
 def test_a_tensor_describes_itself_without_waiting(relayed, relay):
     x = relayed.zeros((2, 3, 4), dtype=gpud.float16).mT
     assert (x.shape, x.strides, x.ndim, x.size, len(x)) == ((2, 4, 3), (12, 1, 4), 3, 24, 2)
+    assert repr(x) == "<gpud.Tensor float16[2, 4, 3] on cpu:0>"
     relayed.sync()
     assert relay.take_round_trips() == 1
 

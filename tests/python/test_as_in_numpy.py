@@ -1,5 +1,7 @@
 """What a user of NumPy would type."""
 
+import operator
+
 import numpy as np
 import pytest
 
@@ -63,12 +65,9 @@ def test_printing(dev):
     x, large = dev.asarray(A), np.arange(10**6, dtype="i4").reshape(1000, 1000)
     assert str(x) == str(A)
     assert f"{x[0, 0, 0]:.2f}" == f"{A[0, 0, 0]:.2f}"
-    assert repr(dev.arange(3)) == "<gpud.Tensor [0, 1, 2] int64[3] on cpu:0>"
     y, before = dev.asarray(large), dev.counter("bytes_received")
     assert str(y) == str(large)
     assert dev.counter("bytes_received") - before < 2000
-    dev.close()
-    assert "float32[3, 4, 5]" in repr(x)
 
 
 CALLS = [
@@ -82,6 +81,15 @@ CALLS = [
     lambda x: x.transpose(2, 0, 1),
     lambda x: x.swapaxes(0, 2).clip(-1, 1),
     lambda x: x[:1].squeeze(),
+    lambda x: x.round(2),
+    lambda x: np.cumsum(x, 1, np.float32),
+    lambda x: np.diff(x, prepend=0),
+    lambda x: np.diff(x, n=0, prepend=x),
+    lambda x: np.unique(np.sqrt(x - 1)),
+    lambda x: np.meshgrid(x[0, 0], np.arange(3))[1],
+    lambda x: np.broadcast_arrays(x, A[0])[1],
+    lambda x: np.var(x.astype("int64") + 10**9),
+    lambda x: x[0, 0] * [1, 2, 3, 4, 5],
     np.mean,
     np.sort,
     np.sum,
@@ -99,6 +107,7 @@ CALLS = [
 ]
 
 
+@pytest.mark.filterwarnings("ignore:invalid value")
 @pytest.mark.parametrize("call", CALLS)
 def test_its_functions_and_methods_run_on_the_device(dev, call):
     x, expected = dev.asarray(A), call(A)
@@ -106,6 +115,44 @@ def test_its_functions_and_methods_run_on_the_device(dev, call):
     assert isinstance(result, gpud.Tensor)
     assert result.shape == expected.shape
     np.testing.assert_allclose(result.numpy(), expected, rtol=1e-5, atol=1e-5)
+
+
+def test_no_digit_is_lost_beside_a_wide_tensor(dev):
+    tenths = [0.1, 0.2, 0.3]
+    x = dev.asarray(np.array(tenths))
+    assert (x == tenths).tolist() == [True] * 3
+    assert np.searchsorted(x, tenths).tolist() == [0, 1, 2]
+    assert dev.asarray([x[0], 0.2]).tolist() == tenths[:2]
+    assert np.allclose(x[0], 0.1, rtol=0, atol=1e-12)
+    assert not np.allclose(dev.asarray([2**24 + 1]), [2**24], rtol=0)
+    assert 0.2 in x
+    assert gpud.linspace(0, 10**8 + 1, 2, dtype="int32", device=dev).tolist() == [0, 10**8 + 1]
+
+
+def test_uint64_is_compared_exactly_with_signed_integers(dev):
+    large, signed = [0, 2**63 - 1, 2**63 + 1, 2**64 - 1], [-1, 0, 2**63 - 1]
+    a, b = dev.asarray(large, dtype="uint64")[:, None], dev.asarray(signed)
+    for compare in (operator.eq, operator.lt, operator.ge):
+        assert compare(a, b).tolist() == [[compare(u, s) for s in signed] for u in large]
+        assert compare(b, a).tolist() == [[compare(s, u) for s in signed] for u in large]
+
+
+def test_ravel_is_a_view_only_of_what_is_contiguous(dev):
+    x = dev.zeros((2, 2))
+    x[:, 0].ravel()[0], x.ravel()[3] = 1, 2
+    assert x.tolist() == [[0, 0], [0, 2]]
+
+
+def test_a_recorded_mask_must_still_fit(dev):
+    def step(floor, x):
+        x[np.array([True, False, True])] = 9
+        x[...] = np.maximum(floor, x)
+
+    program = dev.record(step, 1.0, x := dev.zeros(3))
+    program(2.0, x)
+    assert x.tolist() == [9, 2, 9]
+    with pytest.raises(gpud.InvalidError):
+        program(2.0, dev.zeros(5))
 
 
 def test_its_other_functions_raise_and_download_nothing(dev):

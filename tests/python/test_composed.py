@@ -27,8 +27,14 @@ MAGNITUDES = [
 EDGES = np.float32([sign * value for value in MAGNITUDES for sign in (1, -1)])
 
 UNARY = {
-    **{name: getattr(np, name) for name in "square reciprocal trunc isinf tan sinh cosh".split()},
-    **{f"a{name}": getattr(np, f"arc{name}") for name in "sin cos tan sinh cosh tanh".split()},
+    **{
+        name: getattr(np, name)
+        for name in ["square", "reciprocal", "trunc", "isinf", "tan", "sinh", "cosh"]
+    },
+    **{
+        f"a{name}": getattr(np, f"arc{name}")
+        for name in ["sin", "cos", "tan", "sinh", "cosh", "tanh"]
+    },
     "signbit": np.signbit,
     "softplus": lambda x: np.logaddexp(x, 0),
     "mish": lambda x: x * np.tanh(np.logaddexp(x, 0)),
@@ -76,7 +82,7 @@ def test_a_composed_function_is_one_launch(device):
     assert result.shape == (1000,)
 
 
-@pytest.mark.parametrize("dtype", "i1 i2 i4 i8 u1 u2 u4 u8".split())
+@pytest.mark.parametrize("dtype", ["i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8"])
 def test_bits(dev, dtype):
     limits = np.iinfo(dtype)
     a = np.array([limits.min, limits.max, 0, 1, 77], dtype)
@@ -151,6 +157,8 @@ def test_a_shape_that_depends_on_values_costs_one_round_trip(dev):
         dev.record(lambda v: gpud.nonzero(v) and None, x)
     with pytest.raises(gpud.InvalidError, match="negative"):
         gpud.repeat(x, x - 1)
+    with pytest.raises(gpud.InvalidError, match="too large"):
+        gpud.repeat(x, [2**62] * 4)
 
 
 def test_a_program_is_not_replayed_with_an_extent_that_a_composition_built_in(dev):
@@ -172,13 +180,13 @@ def test_a_composition_writes_over_its_input(dev):
 
 
 def test_errors_name_the_composition(dev):
-    with pytest.raises(gpud.InvalidError, match="^tril: needs two dimensions"):
+    with pytest.raises(gpud.InvalidError, match=r"^tril: needs two dimensions"):
         gpud.tril(dev.ones(3))
-    with pytest.raises(gpud.InvalidError, match="^bitwise_invert: .*not defined for f32"):
+    with pytest.raises(gpud.InvalidError, match=r"^bitwise_invert: .*not defined for f32"):
         gpud.bitwise_invert(dev.ones(3))
     with pytest.raises(gpud.InvalidError, match="composed of other ops"):
         dev.verify("tan", gpud.float32)
     with pytest.raises(
-        gpud.InvalidError, match="^unknown op 'sofplus'; the nearest is 'softplus'$"
+        gpud.InvalidError, match=r"^unknown op 'sofplus'; the nearest is 'softplus'$"
     ):
         gpud.apply("sofplus", dev.ones(3))

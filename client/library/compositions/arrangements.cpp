@@ -69,15 +69,15 @@ Value evenly_spaced(const Arguments& given) {
   const int64_t count = given.attributes.integer(AttributeKey::size);
   if (count < 0) fail(ErrorKind::invalid, "cannot make ", count, " numbers");
   const DType dtype = given.attributes.dtype().value_or(DType::f32);
-  const DType exact = promote(dtype, DType::f32);
+  const bool is_float = info(dtype).category == Category::floating;
+  const DType exact = is_float ? accumulator_of(dtype) : DType::f64;
   const bool has_end = given.attributes.flag(AttributeKey::endpoint, true);
   const auto steps = static_cast<double>(std::max<int64_t>(has_end ? count - 1 : count, 1));
   const Value done = given[0].counting(count).as(exact);
   const Value left = done.number(steps) - done;
   const Value start = given[0].as(exact);
   const Value stop = given[1].as(exact);
-  if (info(dtype).category == Category::floating)
-    return (start * (left / steps) + stop * (done / steps)).as(dtype);
+  if (is_float) return (start * (left / steps) + stop * (done / steps)).as(dtype);
   return apply(Op::floor_divide, {start * left + stop * done, done.number(steps)}).as(dtype);
 }
 

@@ -95,10 +95,11 @@ Value sources_of_repeats(const Value& repeats, int64_t length) {
   const Value counts = repeats.as(wide).broadcast({length});
   if (length == 0) return counts;
   const Value ends = apply(Op::cumulative_sum, {counts}, {typed(wide)});
-  const Value least = apply(Op::min, {counts}).expanded(0);
-  const Dims found = apply(Op::concat, {least, ends.sliced(0, -1)}).read();
-  if (found[0] < 0 || found[1] < 0)
-    fail(ErrorKind::invalid, "a count is negative, or they are too large");
+  // A total that has wrapped has fallen somewhere.
+  const Value lowest = apply(Op::minimum, {counts, ends});
+  const Dims found =
+      apply(Op::concat, {apply(Op::min, {lowest}).expanded(0), ends.sliced(0, -1)}).read();
+  if (found[0] < 0) fail(ErrorKind::invalid, "a count is negative, or they are too large");
   return count_before(ends, ends.counting(found[1]), true);
 }
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy
@@ -59,7 +60,7 @@ def apply_on(
 ) -> Tensor:
     require_not_recording_elsewhere(device)
     try:
-        handles = [handle_of(device, operand) for operand in inputs]
+        handles = [handle_of(device, operand, inputs) for operand in inputs]
     except InvalidError:
         if not _is_in_uint64(inputs, attributes.get("dtype")):
             raise
@@ -82,6 +83,21 @@ def _as_uint64_if_large(operand: Operand) -> Operand:
     return numpy.asarray(operand, numpy.uint64) if is_large else operand
 
 
+def tensors_in(source: Any) -> Iterator[Tensor]:
+    """The source itself, or those in its nested lists."""
+    if isinstance(source, _tensor.Tensor):
+        yield source
+    elif isinstance(source, list | tuple):
+        for kind in set(map(type, source)) & {
+            _tensor.Tensor,
+            list,
+            tuple,
+        }:  # a list of numbers is quick
+            for item in source:
+                if type(item) is kind:
+                    yield from tensors_in(item)
+
+
 def device_of(*operands: object) -> Device:
     """That of the first tensor, or else the default one."""
     for operand in operands:
@@ -92,7 +108,7 @@ def device_of(*operands: object) -> Device:
     return default_device()
 
 
-def handle_of(device: Device, operand: Operand) -> _native.Tensor:
+def handle_of(device: Device, operand: Operand, others: Iterable[object] = ()) -> _native.Tensor:
     """A number becomes a scalar, which travels inside its command. An array is uploaded."""
     if isinstance(operand, _tensor.Tensor):
         return operand._handle
@@ -104,7 +120,28 @@ def handle_of(device: Device, operand: Operand) -> _native.Tensor:
         return device._session.int_scalar(integer(operand))
     if isinstance(operand, float | numpy.floating):
         return device._session.float_scalar(float(operand))
-    return device.asarray(operand)._handle
+    return device.asarray(as_precise_as(operand, others))._handle
+
+
+def as_tensors(operands: Sequence[Operand]) -> list[Tensor]:
+    """Uploads those that are not tensors, to the device of one that is."""
+    return [
+        one
+        if isinstance(one, _tensor.Tensor)
+        else device_of(*operands).asarray(as_precise_as(one, operands))
+        for one in operands
+    ]
+
+
+def as_precise_as(values: Any, others: Iterable[object]) -> Any:
+    """Python's floats give float32, which would lose digits beside a tensor of float64."""
+    dtypes = {one.dtype for one in others if isinstance(one, _tensor.Tensor)}
+    is_plain = isinstance(values, float | list | tuple) and not any(
+        True for _ in tensors_in(values)
+    )
+    if DType.float64 in dtypes and is_plain and numpy.asarray(values).dtype.kind == "f":
+        return numpy.asarray(values)
+    return values
 
 
 def attributes_of(attributes: dict[str, Any]) -> list[_native.Attribute]:

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from ._calls import apply, apply_on
+from ._calls import apply, apply_on, as_tensors, tensors_in
 from ._connecting import default_device
-from ._device import Device, tensors_in
+from ._device import Device
 from ._dtypes import DType, DTypeLike, as_dtype
 from ._errors import InvalidError
 from ._integers import Integers
@@ -164,5 +164,5 @@ def meshgrid(*arrays: Tensor, indexing: Literal["xy", "ij"] = "xy") -> list[Tens
     shape = [arrays[axis].size for axis in axes]
     return [
         broadcast_to(x.reshape(x.size, *[1] * (len(arrays) - 1 - axis)), shape).copy()
-        for x, axis in zip(arrays, axes, strict=True)
+        for x, axis in zip(as_tensors(arrays), axes, strict=True)
     ]

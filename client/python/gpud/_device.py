@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager
 from typing import Any, TypeVar, overload
 
@@ -21,17 +21,6 @@ from ._tensor import Operand, Scalar, Tensor
 __all__ = ["Device"]
 
 _Key = TypeVar("_Key")
-
-
-def tensors_in(source: Any) -> Iterator[Tensor]:
-    """The source itself, or those in its nested lists."""
-    if isinstance(source, Tensor):
-        yield source
-    elif isinstance(source, list | tuple):
-        for kind in set(map(type, source)) & {Tensor, list, tuple}:  # a list of numbers is quick
-            for item in source:
-                if type(item) is kind:
-                    yield from tensors_in(item)
 
 
 class Device:
@@ -88,8 +77,9 @@ class Device:
         if isinstance(source, Number):
             upload = functools.partial(self.asarray, dtype=wanted, send_as=send_as)
             return Tensor(self, source.derive(upload, source).handle())
-        if isinstance(source, list | tuple) and next(tensors_in(source), None) is not None:
-            parts = [self.asarray(part, dtype=wanted)[None] for part in source]
+        if isinstance(source, list | tuple) and (tensors := list(_calls.tensors_in(source))):
+            precise = (_calls.as_precise_as(part, tensors) for part in source)
+            parts = [self.asarray(part, dtype=wanted)[None] for part in precise]
             return _calls.apply("concat", *parts)
         if not isinstance(source, Tensor):
             return self._upload(_host.from_any(source, wanted, self._default_integer), send_as)
@@ -98,13 +88,13 @@ class Device:
         return self.asarray(source.numpy(), dtype=wanted or source.dtype, send_as=send_as)
 
     @overload
-    def upload_cached(
+    def upload_cached(  # type: ignore[overload-overlap]
         self, sources: NDArray[Any], /, *, dtype: DTypeLike | None = None
-    ) -> Tensor: ...  # type: ignore[overload-overlap]
+    ) -> Tensor: ...
     @overload
-    def upload_cached(
+    def upload_cached(  # type: ignore[overload-overlap]
         self, sources: Mapping[_Key, Any], /, *, dtype: DTypeLike | None = None
-    ) -> dict[_Key, Tensor]: ...  # type: ignore[overload-overlap]
+    ) -> dict[_Key, Tensor]: ...
     @overload
     def upload_cached(
         self, sources: Iterable[Any], /, *, dtype: DTypeLike | None = None

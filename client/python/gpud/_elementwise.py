@@ -55,9 +55,9 @@ __all__ = [
     "less",
     "less_equal",
     "log",
-    "log10",
     "log1p",
     "log2",
+    "log10",
     "logaddexp",
     "logical_and",
     "logical_not",
@@ -162,7 +162,7 @@ tan = _unary("tan")
 trunc = _unary("trunc")
 
 # No dtype is complex.
-positive = real = conj = copy
+positive = conj = copy
 
 add = _binary("add")
 subtract = _binary("subtract")
@@ -192,6 +192,10 @@ copysign = _binary("copysign")
 hypot = _binary("hypot")
 logaddexp = _binary("logaddexp")
 nextafter = _binary("nextafter")
+
+
+def real(x: Tensor, /) -> Tensor:
+    return x
 
 
 def imag(x: Tensor, /) -> Tensor:

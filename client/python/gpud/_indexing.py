@@ -83,7 +83,7 @@ def assign(x: Tensor, key: Key, value: Operand | list[Any]) -> None:
 
 def _fill_where(view: Tensor, mask: _Array, value: Operand) -> None:
     """It needs no count of the mask's elements, and so no round trip."""
-    if not view.device._is_recording and mask.values.size == 0:  # which fits any extents
+    if mask.values.size == 0:  # which fits any extents
         return
     spread = mask.values[(..., *[None] * (view.ndim - mask.axis - mask.values.ndim))]
     filler = _calls.apply_on(view.device, "astype", value, dtype=view.dtype)
@@ -101,7 +101,7 @@ def _as_gather(selection: _Selection) -> _Gather:
         others = [axis for axis in range(view.ndim) if axis not in indices]
         view = view._view(view._handle.permute([*indices, *others]))
     if len(indices) == 1:
-        return _Gather(view, *indices.values(), first)
+        return _Gather(view, indices[min(indices)], first)
 
     end = first + len(indices)
     extents = view.shape[first:end]
@@ -227,9 +227,8 @@ def _axes_taken(item: Any) -> int:
 
 
 def _require_fitting_mask(mask: Tensor | NDArray[Any], axis: int, x: Tensor) -> None:
-    if x.device._is_recording:  # whose extents may yet change; the daemon checks the broadcast
-        return
-    extents = x.shape[axis : axis + mask.ndim]
+    """This ties a recording to those extents, since nothing else would check them."""
+    extents = [x.shape[each] for each in range(axis, axis + mask.ndim)]
     if any(own not in (extent, 0) for own, extent in zip(mask.shape, extents, strict=True)):
         raise InvalidIndexError(f"a mask of {mask.shape} does not fit {x.shape} from axis {axis}")
 

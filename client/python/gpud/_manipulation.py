@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy
 
-from ._calls import apply, device_of
+from ._calls import apply, as_tensors
 from ._errors import InvalidError
 from ._integers import Integers, axis_number, integer, integers
 from ._tensor import Operand, Scalar, Tensor
@@ -68,7 +68,7 @@ def broadcast_to(x: Tensor, /, shape: Integers) -> Tensor:
 
 def broadcast_arrays(*arrays: Tensor) -> list[Tensor]:
     shape = numpy.broadcast_shapes(*(x.shape for x in arrays))
-    return [broadcast_to(x, shape) for x in arrays]
+    return [broadcast_to(x, shape) for x in as_tensors(arrays)]
 
 
 def expand_dims(x: Tensor, /, axis: int = 0) -> Tensor:
@@ -146,9 +146,7 @@ def concat(arrays: Sequence[Tensor], /, *, axis: int | None = 0) -> Tensor:
 def stack(arrays: Sequence[Tensor], /, *, axis: int = 0) -> Tensor:
     if len(arrays) == 0:
         raise InvalidError("stack: there is nothing to join")
-    device = device_of(*arrays)
-    parts = [x if isinstance(x, Tensor) else device.asarray(x) for x in arrays]
-    return concat([expand_dims(x, axis) for x in parts], axis=axis)
+    return concat([expand_dims(x, axis) for x in as_tensors(arrays)], axis=axis)
 
 
 def pad(

@@ -135,7 +135,9 @@ class Number:
             raise InvalidError("the number belongs to a recording that has ended")
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
-        return NotImplemented if method != "__call__" or options else self.derive(ufunc, *inputs)
+        if method != "__call__" or options or any(isinstance(x, _tensor.Tensor) for x in inputs):
+            return NotImplemented
+        return self.derive(ufunc, *inputs)
 
     def _refuse(self, *arguments: object, **options: object) -> NoReturn:
         raise InvalidError(

@@ -13,7 +13,6 @@ gpud: Any = importlib.import_module(__package__)
 
 _UFUNC_NAMES = {
     "absolute": "abs",
-    "fabs": "abs",
     "power": "pow",
     "rint": "round",
     "conjugate": "conj",
@@ -47,6 +46,13 @@ def call_function(function: Callable[..., Any], arguments: Any, options: dict[st
     return ours(*arguments, **options)
 
 
+def _in_floats(device: Any, x: Any) -> Any:
+    """NumPy takes integers and Python's numbers as float64, which a device may lack."""
+    widest = gpud.float64 if gpud.float64 in device.info.dtypes else gpud.float32
+    is_float = isinstance(x, gpud.Tensor) and gpud.isdtype(x.dtype, "real floating")
+    return x if is_float else device.asarray(x, dtype=widest)
+
+
 def _unchanged(name: str) -> Callable[..., Any]:
     return lambda *arguments, **options: getattr(gpud, name)(*arguments, **options)
 
@@ -65,8 +71,12 @@ def _typed_reduction(name: str) -> Callable[..., Any]:
             more["correction"] = more.pop("ddof")
         if name in ("sum", "prod"):
             more["dtype"] = dtype
-        elif dtype is not None:
+        elif dtype is None:
+            a = _in_floats(a.device, a)
+        elif gpud.isdtype(dtype, "real floating"):
             a = a.astype(dtype)
+        else:
+            raise _lacking(f"{name} in an integer dtype")
         return getattr(gpud, name)(a, axis=axis, keepdims=keepdims, **more)
 
     return function
@@ -82,6 +92,37 @@ def _along_axis(name: str, default: int | None) -> Callable[..., Any]:
         return getattr(gpud, name)(a, axis=axis, **more)
 
     return function
+
+
+def _running(name: str) -> Callable[..., Any]:
+    along_axis = _along_axis(name, None)
+    return lambda a, axis=None, dtype=None: along_axis(a, axis, dtype=dtype)
+
+
+def _like(name: str) -> Callable[..., Any]:
+    return lambda a, dtype=None: getattr(gpud, name)(a, dtype=dtype)
+
+
+def _ravel(a: Any) -> Any:
+    is_contiguous = a.size <= 1 or a.reshape(-1).strides == (1,)
+    return (a if is_contiguous else a.copy()).reshape(a.size)
+
+
+def _unique(ar: Any) -> Any:
+    """NumPy keeps only one NaN, and counting them costs a second round trip."""
+    values = gpud.unique_values(ar)
+    has_floats = gpud.isdtype(ar.dtype, "real floating")
+    nans = int(gpud.count_nonzero(gpud.isnan(values))) if has_floats else 0
+    return values[: len(values) - max(nans - 1, 0)]
+
+
+def _round(a: Any, decimals: int = 0) -> Any:
+    if decimals == 0:
+        return gpud.round(a)
+    if not gpud.isdtype(a.dtype, "real floating"):
+        raise _lacking("round of integers to other places")
+    scale = 10.0 ** abs(decimals)
+    return gpud.round(a * scale) / scale if decimals > 0 else gpud.round(a / scale) * scale
 
 
 def _take(a: Any, indices: Any, axis: int | None = None) -> Any:
@@ -113,7 +154,7 @@ def _isclose(
     a: Any, b: Any, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
 ) -> Any:
     device = (a if isinstance(a, gpud.Tensor) else b).device
-    a, b = (gpud.divide(device.asarray(one), 1) for one in (a, b))  # as floats
+    a, b = (_in_floats(device, one) for one in (a, b))
     close = (a == b) | ((abs(a - b) <= atol + rtol * abs(b)) & gpud.isfinite(b))
     return close | (gpud.isnan(a) & gpud.isnan(b)) if equal_nan else close
 
@@ -124,10 +165,10 @@ def _array_equal(a1: Any, a2: Any) -> bool:
 
 # fmt: off
 _UNCHANGED = (
-    "broadcast_arrays", "broadcast_to", "copy", "empty_like", "expand_dims", "full_like", "imag",
-    "matrix_transpose", "meshgrid", "moveaxis", "nonzero", "ones_like", "real", "reshape",
-    "result_type", "round", "tile", "unique_all", "unique_counts", "unique_inverse",
-    "unique_values", "unstack", "zeros_like", "cumulative_sum", "cumulative_prod",
+    "broadcast_arrays", "broadcast_to", "copy", "expand_dims", "full_like", "imag",
+    "matrix_transpose", "meshgrid", "moveaxis", "nonzero", "real", "reshape",
+    "result_type", "tile", "unique_all", "unique_counts", "unique_inverse",
+    "unique_values", "unstack", "cumulative_sum", "cumulative_prod",
 )
 # fmt: on
 
@@ -139,13 +180,15 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
         for name in ("min", "max", "argmin", "argmax", "any", "all", "count_nonzero")
     },
     **{name: _typed_reduction(name) for name in ("sum", "prod", "mean", "var", "std")},
+    **{name: _like(name) for name in ("empty_like", "ones_like", "zeros_like")},
+    "round": _round,
     "amin": _reduction("min"),
     "amax": _reduction("max"),
-    "cumsum": _along_axis("cumulative_sum", None),
-    "cumprod": _along_axis("cumulative_prod", None),
+    "cumsum": _running("cumulative_sum"),
+    "cumprod": _running("cumulative_prod"),
     "sort": _along_axis("sort", -1),
     "argsort": _along_axis("argsort", -1),
-    "unique": _unchanged("unique_values"),
+    "unique": _unique,
     "take": _take,
     "squeeze": _squeeze,
     "transpose": _transpose,
@@ -160,7 +203,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "ptp": lambda a, axis=None, *, keepdims=False: (
         a.max(axis, keepdims=keepdims) - a.min(axis, keepdims=keepdims)
     ),
-    "ravel": lambda a: a.reshape(a.size),
+    "ravel": _ravel,
     "where": lambda condition, *choices: (
         gpud.where(condition, *choices) if choices else gpud.nonzero(condition)
     ),

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from ._tensor import Tensor
 
 
-def printed(x: Tensor, separator: str = " ", prefix: str = "") -> str:
+def printed(x: Tensor) -> str:
     options = numpy.get_printoptions()
     is_summary = x.size > options["threshold"]
     edge = options["edgeitems"]
@@ -23,4 +23,4 @@ def printed(x: Tensor, separator: str = " ", prefix: str = "") -> str:
             ends = x[(*before, slice(edge + 1))], x[(*before, slice(extent - edge, None))]
             x = _calls.apply("concat", *ends, axis=axis)
     threshold = 0 if is_summary else None
-    return numpy.array2string(x.numpy(), separator=separator, prefix=prefix, threshold=threshold)
+    return numpy.array2string(x.numpy(), threshold=threshold)

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from ._calls import apply
+from ._calls import apply, as_precise_as
 from ._dtypes import DTypeLike
 from ._integers import Integers
-from ._tensor import Tensor
+from ._tensor import Operand, Tensor
 
 __all__ = [
     "TopK",
@@ -124,12 +124,20 @@ def diff(
     *,
     axis: int = -1,
     n: int = 1,
-    prepend: Tensor | None = None,
-    append: Tensor | None = None,
+    prepend: Operand | None = None,
+    append: Operand | None = None,
 ) -> Tensor:
     """The differences of neighbours, taken `n` times over."""
-    parts = [part for part in (prepend, x, append) if part is not None]
-    return apply("diff", apply("concat", *parts, axis=axis) if parts[1:] else x, axis=axis, n=n)
+
+    def edge(given: Operand) -> Tensor:
+        part = x.device.asarray(as_precise_as(given, [x]))
+        shape = [1 if each == axis % x.ndim else extent for each, extent in enumerate(x.shape)]
+        return part if part.ndim > 0 else x.device.full(shape, part)
+
+    if n > 0 and (prepend is not None or append is not None):
+        parts = (edge(part) for part in (prepend, x, append) if part is not None)
+        x = apply("concat", *parts, axis=axis)
+    return apply("diff", x, axis=axis, n=n)
 
 
 class TopK(NamedTuple):

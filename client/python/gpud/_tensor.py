@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from . import _calls, _indexing, _native, _numpy, _printing
 from ._dtypes import INTEGERS, DType, DTypeLike, as_dtype
-from ._errors import Error, InvalidError
+from ._errors import InvalidError
 from ._host import DLPACK_CPU, HostArray
 from ._integers import Integers, integers
 from ._recorded_shape import RecordedShape
@@ -35,7 +35,9 @@ _DTYPES = list(DType)
 
 def _operator(op: str, *, reflected: bool = False, in_place: bool = False) -> _Operator:
     def method(self: Tensor, other: Operand) -> Tensor:
-        if not isinstance(other, Tensor | int | float | numpy.generic | numpy.ndarray):
+        if not isinstance(
+            other, Tensor | int | float | numpy.generic | numpy.ndarray | list | tuple
+        ):
             return NotImplemented
         inputs = (other, self) if reflected else (self, other)
         return _calls.apply(op, *inputs, out=self if in_place else None)
@@ -99,22 +101,15 @@ class Tensor:
         return math.prod(self._handle.shape())
 
     def __repr__(self) -> str:
-        description = f"{self.dtype}{list(self.shape)} on {self._device.info.id}"
-        try:
-            values = _printing.printed(self, ", ", "<gpud.Tensor ") if self._is_printable else ""
-        except Error as error:
-            values = f"unread: {error};"
-        return f"<gpud.Tensor {values}{' ' if values else ''}{description}>"
+        """It reads nothing, since debuggers and logs call it unasked."""
+        return f"<gpud.Tensor {self.dtype}{list(self.shape)} on {self._device.info.id}>"
 
     def __str__(self) -> str:
-        return _printing.printed(self) if self._is_printable else repr(self)
+        has_values = not self._device._is_recording and self.dtype.block_length == 1
+        return _printing.printed(self) if has_values else repr(self)
 
     def __format__(self, spec: str) -> str:
         return format(self.numpy(), spec) if spec else str(self)
-
-    @property
-    def _is_printable(self) -> bool:
-        return not self._device._is_recording and self.dtype.block_length == 1
 
     # Other libraries
 
@@ -265,6 +260,9 @@ class Tensor:
         if self.ndim == 0:
             raise TypeError("a tensor of no dimensions has no length")
         return self.shape[0]
+
+    def __contains__(self, value: Operand) -> bool:
+        return bool(_calls.apply("any", self == value))
 
     def __iter__(self) -> Iterator[Tensor]:
         return (self[i] for i in range(len(self)))

@@ -55,8 +55,10 @@ def finfo(type: Tensor | DTypeLike, /) -> FloatInfo:
         greatest = (2 - 2**-7) * 2.0**127
         return FloatInfo(16, 2**-7, greatest, -greatest, 2**-126, dtype)
     facts = numpy.finfo(dtype.dtype)
-    limits = map(float, (facts.eps, facts.max, facts.min, facts.smallest_normal))
-    return FloatInfo(facts.bits, *limits, dtype=dtype)  # type: ignore[misc]
+    greatest = float(facts.max)
+    return FloatInfo(
+        facts.bits, float(facts.eps), greatest, -greatest, float(facts.smallest_normal), dtype
+    )
 
 
 def iinfo(type: Tensor | DTypeLike, /) -> IntegerInfo:
