@@ -14,7 +14,7 @@ constexpr size_t greatest_size = 1 << 20;
 
 constexpr size_t most_recent_inputs = 32;
 constexpr size_t store_size = 8 << 20;
-constexpr size_t alignment = 256;
+constexpr size_t place_alignment = 256;
 
 }  // namespace
 
@@ -66,7 +66,7 @@ std::optional<Tensor> Inputs::find_room(size_t size) {
     store_used_ = 0;
   }
   const auto first = static_cast<int64_t>(store_used_);
-  store_used_ += (size + alignment - 1) / alignment * alignment;
+  store_used_ += (size + place_alignment - 1) / place_alignment * place_alignment;
   return store_->slice(0, first, first + static_cast<int64_t>(size));
 }
 

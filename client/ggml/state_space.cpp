@@ -9,13 +9,13 @@ namespace {
 
 /// A state-space layer's inputs for some tokens. The axes are the sequences, the tokens, the
 /// groups, a group's heads, a head's features, and the state's entries.
-struct Steps {
+struct ScanSteps {
   Tensor decays;  // logarithms, for each head or each of its entries
   Tensor inputs;  // for each feature
   Tensor writes;  // for each entry, in a group
   Tensor reads;   // likewise
 
-  Steps of_tokens(int64_t first, int64_t end) const {
+  ScanSteps of_tokens(int64_t first, int64_t end) const {
     return {decays.slice(1, first, end), inputs.slice(1, first, end), writes.slice(1, first, end),
             reads.slice(1, first, end)};
   }
@@ -27,7 +27,7 @@ Tensor exp_of(const Tensor& x) {
 
 /// Works out every token's state, by joining ever longer runs of steps. Gives the outputs, and
 /// moves `state` on.
-Tensor scan_by_doubling(const Steps& steps, int64_t tokens, Tensor& state) {
+Tensor scan_by_doubling(const ScanSteps& steps, int64_t tokens, Tensor& state) {
   Tensor factors = exp_of(steps.decays);
   Tensor terms = steps.inputs * steps.writes;
   for (int64_t run = 1; run < tokens; run *= 2) {
@@ -41,7 +41,7 @@ Tensor scan_by_doubling(const Steps& steps, int64_t tokens, Tensor& state) {
 
 /// The same where a head's entries decay alike. Then a token's share in a later one's output is one
 /// number, and the work is products of matrices.
-Tensor scan_by_products(const Steps& steps, int64_t tokens, Tensor& state) {
+Tensor scan_by_products(const ScanSteps& steps, int64_t tokens, Tensor& state) {
   const auto by_head = [](const Tensor& x, int64_t spare) {
     return x.squeeze(spare).permute({0, 2, 3, 1, 4});
   };
@@ -98,7 +98,7 @@ void state_space_scan(const NodeReader& node) {
   const auto by_entry = [&](size_t source) {
     return node.single(source).expand_dims(3).expand_dims(3);
   };
-  const Steps steps{
+  const ScanSteps steps{
       times * node.single(3).reshape({groups, sharing, 1, -1}),
       times * node.single(1).reshape({sequences, tokens, groups, sharing, features, 1}),
       by_entry(4), by_entry(5)};

@@ -35,6 +35,7 @@ Op gpud::core::client::op_named(const char* name) {
   if (find_composition(name))
     fail(ErrorKind::invalid, name, " is composed of other ops, and has no kernel of its own");
   std::vector<std::string_view> names;
+  names.reserve(op_count() + all_compositions().size());
   for (size_t number = 0; number < op_count(); ++number) names.emplace_back(gpud_op_name(number));
   for (const Composition& composition : all_compositions()) names.push_back(composition.name);
   fail(ErrorKind::invalid, "unknown op '", name, "'; the nearest is '", nearest_word(name, names),

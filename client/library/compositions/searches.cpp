@@ -56,7 +56,7 @@ Value chosen(const Value& x, const Value& is_chosen) {
   const Value counts = apply(Op::cumulative_sum, {is_chosen},
                              {typed(DType::i32), {AttributeKey::include_initial, {1}}});
   const int64_t count = counts.sliced(0, -1).read()[0];
-  const Value room =
+  Value room =
       apply(Op::full, {x.number(false)}, {{AttributeKey::shape, {count}}, typed(x.dtype())});
   if (count == 0) return room;
   const Value places = where(is_chosen, counts.sliced(0, 0, -1), x.number(int64_t{-1}));
@@ -66,7 +66,7 @@ Value chosen(const Value& x, const Value& is_chosen) {
 Value nonzero_places(const Arguments& given) {
   const Value& x = given[0];
   const Dims shape = x.shape();
-  if (shape.size() == 0) fail(ErrorKind::invalid, "needs a dimension or more");
+  if (shape.empty()) fail(ErrorKind::invalid, "needs a dimension or more");
   const int64_t count = element_count(shape);
   Value rest = chosen(x.counting(count), x.as(DType::boolean).reshaped({count})).expanded(0);
   std::vector<Value> coordinates;
@@ -79,8 +79,7 @@ Value nonzero_places(const Arguments& given) {
 }
 
 Value distinct_values(const Arguments& given) {
-  const Value ordered =
-      sorted<Op::topk>({{given[0].reshaped({element_count(given[0].shape())})}, {}});
+  Value ordered = sorted<Op::topk>({{given[0].reshaped({element_count(given[0].shape())})}, {}});
   if (ordered.extent(0) == 0) return ordered;
   const Value differs = ordered.sliced(0, 1) != ordered.sliced(0, 0, -1);
   return chosen(ordered,
@@ -92,7 +91,7 @@ Value sources_of_repeats(const Value& repeats, int64_t length) {
   if (info(repeats.dtype()).category != Category::integer || repeats.rank() > 1)
     fail(ErrorKind::invalid, "the counts must be a vector of integers");
   const DType wide = repeats.index_dtype();
-  const Value counts = repeats.as(wide).broadcast({length});
+  Value counts = repeats.as(wide).broadcast({length});
   if (length == 0) return counts;
   const Value ends = apply(Op::cumulative_sum, {counts}, {typed(wide)});
   // A total that has wrapped has fallen somewhere.
