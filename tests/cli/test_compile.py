@@ -86,7 +86,7 @@ def test_gpuds_own_kernel_needs_no_permission(daemon, backend):
     assert build["code_bytes"] > 0
 
 
-def test_with_no_device_it_takes_one_that_compiles(daemon):
+def test_with_no_device_it_takes_one_that_compiles(daemon, backend):
     (build,) = daemon.json("compile", "--op=multiply", "--shape=5000")["builds"]
     assert build["succeeded"]
 

@@ -20,8 +20,8 @@ GPUCTL = PREFIX / "bin/gpuctl"
 os.environ["GPUD_TEST_SKIP_FIRST_START"] = "1"
 
 
-def eventually(condition):
-    deadline = time.monotonic() + 60
+def eventually(condition, seconds=60):
+    deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.01)
@@ -101,8 +101,8 @@ class Daemon:
     def log(self):
         return self.log_file.read_text()
 
-    def wait_for(self, pattern):
-        return eventually(lambda: re.findall(pattern, self.log()))[-1]
+    def wait_for(self, pattern, seconds=60):
+        return eventually(lambda: re.findall(pattern, self.log()), seconds)[-1]
 
     def ctl(self, *arguments, **options):
         return run(GPUCTL, "--server", self.address, *arguments, **options)
