@@ -88,11 +88,8 @@ def tensors_in(source: Any) -> Iterator[Tensor]:
     if isinstance(source, _tensor.Tensor):
         yield source
     elif isinstance(source, list | tuple):
-        for kind in set(map(type, source)) & {
-            _tensor.Tensor,
-            list,
-            tuple,
-        }:  # a list of numbers is quick
+        # Looking at the types first passes quickly over a list of numbers.
+        for kind in set(map(type, source)) & {_tensor.Tensor, list, tuple}:
             for item in source:
                 if type(item) is kind:
                     yield from tensors_in(item)
@@ -135,13 +132,13 @@ def as_tensors(operands: Sequence[Operand]) -> list[Tensor]:
 
 def as_precise_as(values: Any, others: Iterable[object]) -> Any:
     """Python's floats give float32, which would lose digits beside a tensor of float64."""
+    if not isinstance(values, float | list | tuple):
+        return values
     dtypes = {one.dtype for one in others if isinstance(one, _tensor.Tensor)}
-    is_plain = isinstance(values, float | list | tuple) and not any(
-        True for _ in tensors_in(values)
-    )
-    if DType.float64 in dtypes and is_plain and numpy.asarray(values).dtype.kind == "f":
-        return numpy.asarray(values)
-    return values
+    if DType.float64 not in dtypes or any(True for _ in tensors_in(values)):
+        return values
+    array = numpy.asarray(values)
+    return array if array.dtype.kind == "f" else values
 
 
 def attributes_of(attributes: dict[str, Any]) -> list[_native.Attribute]:
