@@ -18,7 +18,7 @@ void convert_for(const NodeReader& node, const Tensor& values, const Shape& shap
     write(node.tensors.load(node.self), converted(values, dtype));
     return;
   }
-  for (const Field& field : quantize(node.tensors, converted(values, DType::f32), shape, dtype))
+  for (const Field& field : quantize(node.tensors, values, shape, dtype))
     write(node.tensors.field(node.self, field.values.dtype(), field.byte, field.count),
           field.values);
 }
@@ -68,9 +68,7 @@ void copy(const NodeReader& node) {
   const bool converts = source->type != node.self->type;
   if (!converts && is_opaque(source)) return move_bytes(node, node.tensors.load_to_move(source));
   const DType from = dtype_of(source);
-  // Few bits make ties, which a device's division may break otherwise than ggml's.
   const bool quantizes = converts && is_quantized(dtype_of(node.self));
-  require(!quantizes || from == DType::f32, "quantizing anything but f32");
   Tensor values = node.input(0);
   if (converts && is_quantized(values.dtype())) values = converted(values, DType::f32);
   Shape shape = shape_of(node.self);

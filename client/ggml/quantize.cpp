@@ -11,11 +11,22 @@ Tensor over_block(const char* op, const Tensor& x) {
   return gpud::apply(op, {x}, {{"axis", -1}, {"keepdims", true}});
 }
 
-/// In a block of zeros the step is 0, and so is the result.
-Tensor in_steps(const Tensor& x, const Tensor& step) {
-  const Tensor inverse = 1.0F / step;
-  return x * gpud::apply("where", {step, inverse, step});
-}
+/// Values of 16 bits often fall on a tie between two codes, which the last bit of a quotient
+/// breaks. So theirs are worked out in f64, since a device's f32 division may be less exact than
+/// ggml's.
+struct Division {
+  DType working;
+
+  Tensor part(const Tensor& whole, float parts) const {
+    return converted(converted(whole, working) / parts, DType::f32);
+  }
+
+  /// x, where `span` makes so many steps. In a block of zeros the span is 0, and so is the result.
+  Tensor in_steps(const Tensor& x, const Tensor& span, float steps = 1) const {
+    const Tensor inverse = converted(steps / converted(span, working), DType::f32);
+    return x * gpud::apply("where", {span, inverse, span});
+  }
+};
 
 /// Of each block's values of the greatest magnitude.
 Tensor first_extreme(Tensors& tensors, const Tensor& x) {
@@ -53,10 +64,10 @@ Tensor at_most(const Tensor& x, float limit) {
   return gpud::apply("minimum", {x, Session::of(x).scalar(limit)});
 }
 
-std::vector<Field> signed_bytes(const Tensor& x) {
-  const Tensor step = over_block("max", gpud::apply("abs", {x})) / 127.0F;
-  return {factor(0, step),
-          {2, values_per_block, astype(gpud::apply("round", {in_steps(x, step)}), DType::i8)}};
+std::vector<Field> signed_bytes(Division division, const Tensor& x) {
+  const Tensor top = over_block("max", gpud::apply("abs", {x}));
+  const Tensor codes = gpud::apply("round", {division.in_steps(x, top, 127)});
+  return {factor(0, division.part(top, 127)), {2, values_per_block, astype(codes, DType::i8)}};
 }
 
 /// `fields` are the factors, which the codes follow.
@@ -68,27 +79,29 @@ std::vector<Field> with_codes(Tensors& tensors, std::vector<Field> fields, const
   return fields;
 }
 
-std::vector<Field> steps_from_least(Tensors& tensors, const Tensor& x, const Shape& blocks,
-                                    int bits) {
+std::vector<Field> steps_from_least(Tensors& tensors, Division division, const Tensor& x,
+                                    const Shape& blocks, int bits) {
   const auto top = static_cast<float>((1 << bits) - 1);
   const Tensor least = over_block("min", x);
-  const Tensor step = (over_block("max", x) - least) / top;
-  const Tensor codes = at_most(gpud::apply("floor", {in_steps(x - least, step) + 0.5F}), top);
+  const Tensor step = division.part(over_block("max", x) - least, top);
+  const Tensor codes =
+      at_most(gpud::apply("floor", {division.in_steps(x - least, step) + 0.5F}), top);
   return with_codes(tensors, {factor(0, step), factor(2, least)}, codes, blocks, bits);
 }
 
-std::vector<Field> steps_around_zero(Tensors& tensors, const Tensor& x, const Shape& blocks,
-                                     int bits) {
+std::vector<Field> steps_around_zero(Tensors& tensors, Division division, const Tensor& x,
+                                     const Shape& blocks, int bits) {
   const auto zero = static_cast<float>(1 << (bits - 1));
   const Tensor step = first_extreme(tensors, x) * (-1 / zero);
   const Tensor codes =
-      at_most(gpud::apply("floor", {in_steps(x, step) + (zero + 0.5F)}), 2 * zero - 1);
+      at_most(gpud::apply("floor", {division.in_steps(x, step) + (zero + 0.5F)}), 2 * zero - 1);
   return with_codes(tensors, {factor(0, step)}, codes, blocks, bits);
 }
 
 /// Each value takes the nearest of iq4_nl's levels. The scale is then fitted by least squares, in
 /// which a value weighs as its square.
-std::vector<Field> uneven_levels(Tensors& tensors, const Tensor& x, Shape blocks) {
+std::vector<Field> uneven_levels(Tensors& tensors, Division division, const Tensor& x,
+                                 Shape blocks) {
   const std::vector<float> levels{-127, -104, -83, -65, -49, -35, -22, -10,
                                   1,    13,   25,  38,  53,  69,  89,  113};
   std::vector<float> borders, rises;
@@ -97,7 +110,8 @@ std::vector<Field> uneven_levels(Tensors& tensors, const Tensor& x, Shape blocks
     rises.push_back(levels[i] - levels[i - 1]);
   }
   blocks.push_back(1);
-  const Tensor scaled = in_steps(x, first_extreme(tensors, x) / levels[0]).reshape(blocks);
+  const Tensor step = division.part(first_extreme(tensors, x), levels[0]);
+  const Tensor scaled = division.in_steps(x, step).reshape(blocks);
   const Tensor passed =
       astype(gpud::apply("greater_equal", {scaled, tensors.table(borders)}), DType::f32);
   const Tensor level = sum(passed * tensors.table(rises), {-1}) + levels[0];
@@ -113,20 +127,21 @@ std::vector<Field> quantize(Tensors& tensors, const Tensor& values, const Shape&
                             DType dtype) {
   require(block_length_of(dtype) == values_per_block, "making such blocks");
   const Shape blocks{shape[0], shape[1], shape[2], shape[3] / values_per_block, values_per_block};
-  const Tensor x = values.reshape(blocks);
+  const Division division{values.dtype() == DType::f32 ? DType::f32 : DType::f64};
+  const Tensor x = converted(values, DType::f32).reshape(blocks);
   switch (dtype) {
     case DType::q8_0:
-      return signed_bytes(x);
+      return signed_bytes(division, x);
     case DType::q4_0:
-      return steps_around_zero(tensors, x, blocks, 4);
+      return steps_around_zero(tensors, division, x, blocks, 4);
     case DType::q5_0:
-      return steps_around_zero(tensors, x, blocks, 5);
+      return steps_around_zero(tensors, division, x, blocks, 5);
     case DType::q4_1:
-      return steps_from_least(tensors, x, blocks, 4);
+      return steps_from_least(tensors, division, x, blocks, 4);
     case DType::q5_1:
-      return steps_from_least(tensors, x, blocks, 5);
+      return steps_from_least(tensors, division, x, blocks, 5);
     case DType::iq4_nl:
-      return uneven_levels(tensors, x, blocks);
+      return uneven_levels(tensors, division, x, blocks);
     default:
       throw Unsupported("making such blocks");
   }

@@ -11,7 +11,7 @@ struct Field {
   Tensor values;  // the blocks' shape, and then `count`
 };
 
-/// The blocks for f32 values of four axes, as a KV cache is written. Throws Unsupported for the
+/// The blocks for values of four axes, as a KV cache is written. Throws Unsupported for the
 /// dtypes that no cache uses.
 std::vector<Field> quantize(Tensors& tensors, const Tensor& values, const Shape& shape,
                             DType dtype);
