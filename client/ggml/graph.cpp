@@ -1,6 +1,9 @@
 #include "graph.hpp"
 
+#include <algorithm>
+
 #include "nodes.hpp"
+#include "windows.hpp"
 
 namespace gpud::ggml {
 namespace {
@@ -8,10 +11,20 @@ namespace {
 /// Whether it can be made of its source without knowing how that lies in memory.
 bool is_plain_view(const ggml_tensor* view) {
   const std::string_view op = op_of(view);
-  if (op == "RESHAPE" || op == "PERMUTE" || op == "TRANSPOSE") return true;
-  const ggml_tensor* source = view->src[0];
-  return op == "VIEW" && view->data == source->data && api().is_contiguous(view) &&
-         api().is_contiguous(source) && count_of(view) == count_of(source);
+  return op == "RESHAPE" || op == "PERMUTE" || op == "TRANSPOSE" || Window::of(view);
+}
+
+/// ggml always clamps in place, which nobody can tell if the source has no other use.
+bool only_replaces(const ggml_tensor* node, int uses_of_source) {
+  return op_of(node) == "CLAMP" && node->src[0] == node->view_src && uses_of_source == 1;
+}
+
+/// ggml chooses experts by sorting them all, and then viewing the first few.
+bool views_only_the_best(const GraphNode& sort, const ggml_tensor* view) {
+  return op_of(sort.tensor) == "ARGSORT" && sort.uses == 1 && op_of(view) == "VIEW" &&
+         view->src[0] == sort.tensor && view->data == sort.tensor->data &&
+         std::equal(view->ne + 1, std::end(view->ne), sort.tensor->ne + 1) &&
+         std::equal(view->nb, std::end(view->nb), sort.tensor->nb);
 }
 
 /// The results that nothing but these nodes will look at. They are left to the daemon, which can
@@ -40,8 +53,9 @@ TensorMap<bool> find_transient(const std::vector<GraphNode>& nodes) {
   for (const auto& [tensor, all_uses] : nodes) {
     const bool is_result = (tensor->flags & GGML_TENSOR_FLAG_OUTPUT) != 0 ||
                            all_uses == (tensor->src[1] == tensor ? 1 : 0);
-    if (is_result || uses.get(tensor) != all_uses || (tensor->view_src && !is_plain_view(tensor)))
-      keep_in_memory(tensor);
+    const bool needs_memory = tensor->view_src && !is_plain_view(tensor) &&
+                              !only_replaces(tensor, uses.get(tensor->src[0]).value_or(0));
+    if (is_result || uses.get(tensor) != all_uses || needs_memory) keep_in_memory(tensor);
   }
   return transient;
 }
@@ -55,6 +69,10 @@ std::vector<const ggml_tensor*> translate_graph(const std::vector<GraphNode>& no
   Tensors tensors(locator, find_transient(nodes), nodes.size());
   for (size_t i = 0; i < arguments.size(); ++i)
     tensors.take_as_argument(arguments[i], placeholders[i]);
+  for (size_t i = 1; i < nodes.size(); ++i) {
+    if (tensors.is_transient(nodes[i].tensor) && views_only_the_best(nodes[i - 1], nodes[i].tensor))
+      tensors.use_only_columns(nodes[i - 1].tensor, nodes[i].tensor->ne[0]);
+  }
   for (const GraphNode& node : nodes) translate_node(tensors, node.tensor);
   return std::move(tensors.captured);
 }

@@ -120,7 +120,19 @@ void set_rows(const NodeReader& node) {
       });
 }
 
+// A router's weights are the best of the scores that it has sorted, so that sort gives them too.
 Tensor get_rows(const NodeReader& node) {
+  const ggml_tensor* rows = node.source(0);
+  const ggml_tensor* sort = node.source(1)->src[0];
+  if (op_of(rows) == "RESHAPE" && op_of(node.source(1)) == "VIEW" &&
+      node.tensors.used_columns(sort) < sort->ne[0] && rows->src[0] == sort->src[0] &&
+      rows->ne[0] == 1 && rows->ne[1] == sort->ne[0] && rows->ne[2] == sort->ne[1] &&
+      node.tensors.is_transient(rows)) {
+    const Tensor best =
+        gpud::apply("topk", {node.tensors.load(sort->src[0])},
+                    {{"k", node.self->ne[1]}, {"largest", sort->op_params[0] != 0}});
+    return best.expand_dims(4).squeeze(0);
+  }
   return gpud::apply("take_along_axis", {node.input(0), node.indices(1).permute({1, 2, 3, 0})},
                      {{"axis", 2}});
 }

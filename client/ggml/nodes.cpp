@@ -62,7 +62,7 @@ Tensor running_sums(const NodeReader& node) {
 Tensor positions_of_best(const NodeReader& node) {
   const bool is_descending = op_of(node.self) == "TOP_K" || node.integer(0) != 0;
   return gpud::apply("argtopk", {node.single(0)},
-                     {{"k", node.self->ne[0]}, {"largest", is_descending}});
+                     {{"k", node.tensors.used_columns(node.self)}, {"largest", is_descending}});
 }
 
 Tensor positions_of_greatest(const NodeReader& node) {

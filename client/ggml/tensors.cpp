@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cctype>
 
+#include "windows.hpp"
+
 namespace gpud::ggml {
 namespace {
 
@@ -139,7 +141,7 @@ void Tensors::store(const ggml_tensor* node, const Tensor& value) {
   if (is_quantized(dtype)) {
     require(value.dtype() == dtype, "a quantized result");
     write(load(node), "copy", {value});
-  } else if (transient_.get(node)) {
+  } else if (is_transient(node)) {
     values_.set(node, converted(value, dtype));
   } else {
     write(load(node), "astype", {is_quantized(value.dtype()) ? converted(value, dtype) : value},
@@ -170,12 +172,20 @@ Tensor Tensors::part(const ggml_tensor* tensor, const Shape& shape,
 Tensor Tensors::view_of_transient(const ggml_tensor* view) {
   Tensor source = load(view->src[0]);
   if (op_of(view) == "TRANSPOSE") return source.permute({0, 1, 3, 2});
-  if (op_of(view) != "PERMUTE") {
-    return shape_of(view) == shape_of(view->src[0]) ? source : reshaped(source, shape_of(view));
+  if (op_of(view) == "PERMUTE") {
+    Shape axes(axis_count);
+    for (int from = 0; from < 4; ++from) axes[3 - view->op_params[from]] = 3 - from;
+    return source.permute(axes);
   }
-  Shape axes(axis_count);
-  for (int from = 0; from < 4; ++from) axes[3 - view->op_params[from]] = 3 - from;
-  return source.permute(axes);
+  if (columns_.get(view->src[0])) return source;
+  const Shape shape = shape_of(view);
+  const auto [grid, start] = Window::of(view).value_or(Window{shape, Shape(axis_count)});
+  if (grid != shape_of(view->src[0])) source = reshaped(source, grid);
+  for (size_t axis = 0; axis < axis_count; ++axis) {
+    if (shape[axis] < grid[axis])
+      source = source.slice(static_cast<int64_t>(axis), start[axis], start[axis] + shape[axis]);
+  }
+  return source;
 }
 
 }  // namespace gpud::ggml

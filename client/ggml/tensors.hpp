@@ -121,6 +121,12 @@ class Tensors {
   /// The node's result is to reach its buffer, even if it is transient.
   void keep_in_memory(const ggml_tensor* node) { transient_.set(node, false); }
 
+  /// A transient node whose one use is a view of its first columns is to have only those.
+  void use_only_columns(const ggml_tensor* node, int64_t count) { columns_.set(node, count); }
+  int64_t used_columns(const ggml_tensor* node) const {
+    return columns_.get(node).value_or(node->ne[0]);
+  }
+
   /// Converts a value of the node's shape, which must not need quantizing. A transient node keeps
   /// the value itself, so then it must not be a view of a buffer, which later nodes may overwrite.
   void store(const ggml_tensor* node, const Tensor& value);
@@ -148,6 +154,7 @@ class Tensors {
   Locator& locator_;
   TensorMap<bool> transient_;
   TensorMap<std::optional<Tensor>> values_;  // of transient nodes, views of them, and arguments
+  TensorMap<std::optional<int64_t>> columns_;
 };
 
 }  // namespace gpud::ggml

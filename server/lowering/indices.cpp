@@ -61,9 +61,15 @@ Operand first_suspect(Builder& builder, const Operand& indices, Term extent) {
 
 /// Stores `finish` of the resolved indices, and reports them.
 template <class Finish>
-Operand checked(Builder& builder, const Operand& indices, Term extent, const Finish& finish) {
+Operand checked(Builder& builder, const Operand& given, Term extent, const Finish& finish) {
+  if (given.view.empty()) return builder.temporary(DType::i32, given.shape());
+  // Without these axes, ops that see the same indices in other shapes share their check.
+  Operand indices = given;
+  for (size_t axis = given.rank(); axis-- > 0;) {
+    if (indices.rank() > 1 && given.shape()[axis] == 1)
+      indices.view = remove_axis(indices.view, axis);
+  }
   const Operand result = builder.temporary(DType::i32, indices.shape());
-  if (indices.view.empty()) return result;
   const Term count = element_count(indices.shape());
   const bool are_few = count <= few_indices;
   const Operand reported =
@@ -84,7 +90,7 @@ Operand checked(Builder& builder, const Operand& indices, Term extent, const Fin
     builder.assign(result, value);
   }
   builder.assign_together(assignments);
-  return result;
+  return result.with(contiguous_view(DType::i32, given.shape()));
 }
 
 /// For each of a vector of indices, the position of the last that equals it.

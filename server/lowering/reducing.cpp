@@ -13,6 +13,9 @@ namespace {
 constexpr int64_t shared_fold_length = 8192;
 constexpr int64_t solitary_fold_length = 256;
 
+/// So few values are combined one by one in a map, which can be fused with its neighbours.
+constexpr int64_t most_mapped_values = 8;
+
 Layout without_last_axis(const Layout& view) {
   return remove_axis(view, view.rank() - 1);
 }
@@ -24,8 +27,10 @@ class StagedReduction {
   /// `input` has the output's axes, then those to fold.
   void fold(const Operand& output, Operand input) {
     const DType accumulator = accumulator_of(output.dtype());
-    for (merge_folded_axes(input.view, output.rank());
-         input.rank() > output.rank() + 1 || input.shape().back() > longest_fold(input);
+    merge_folded_axes(input.view, output.rank());
+    if (input.rank() == output.rank() + 1 && suits_a_map(input.shape().back()))
+      return builder_.assign(output, combined(input, accumulator));
+    for (; input.rank() > output.rank() + 1 || input.shape().back() > longest_fold(input);
          merge_folded_axes(input.view, output.rank())) {
       input = fold_partly(input, accumulator);
     }
@@ -42,6 +47,22 @@ class StagedReduction {
     while (view.rank() > kept) view = without_last_axis(view);
     for (const Term extent : folded[0].shape) view.shape.push_back(extent);
     for (const Term stride : folded[0].strides) view.strides.push_back(stride);
+  }
+
+  bool suits_a_map(Term count) const {
+    const Limits& limits = builder_.limits();
+    return limits.max_row > 0 && limits.max_operands == max_task_operands && count > 1 &&
+           count <= most_mapped_values;
+  }
+
+  Expression combined(const Operand& input, DType accumulator) const {
+    const size_t last = input.rank() - 1;
+    Expression total(double{info(op_).identity}, accumulator);
+    for (int64_t i = 0; i < input.shape()[last].pinned(); ++i) {
+      const Operand value = input.with(without_last_axis(narrow(input.view, last, i, 1)));
+      total = {info(op_).combine, {total, Expression(value).to(accumulator)}};
+    }
+    return total;
   }
 
   Term longest_fold(const Operand& input) const {

@@ -232,6 +232,8 @@ TEST_CASE_METHOD(Ops, "rows are written to every type of KV cache that the plugi
     CHECK(compare({ggml_set_rows(c, cache, floats({64, 1, 4}), indices({1, 2}, {0, 5}))}) < half);
     CHECK(compare({ggml_set_rows(c, cache, ggml_scale(c, floats({64, 2, 4}), 0), places)}) < half);
     CHECK(compare({ggml_cpy(c, floats({128}), ggml_view_1d(c, cache, 128, cache->nb[1]))}) < half);
+    ggml_tensor* halves = tensor(GGML_TYPE_BF16, {128});
+    CHECK(compare({ggml_cpy(c, halves, ggml_view_1d(c, cache, 128, cache->nb[1]))}) < half);
     ggml_tensor* ties = ggml_sgn(c, floats({64, 2, 4}));
     CHECK(compare({ggml_set_rows(c, cache, ties, places)}) < half);
     CHECK(compare({ggml_cast(c, cache, GGML_TYPE_F32)}) < half);
