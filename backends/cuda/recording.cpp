@@ -18,6 +18,8 @@ Recording::Recording(const Owner& owner, std::span<const BoundTask> tasks,
   }
   tick();
   executable_ = builder_.instantiate();
+  check(cuGraphUpload(executable_.get(), owner_.stream),
+        "uploading a graph");  // or its first run would
 }
 
 bool Recording::rebind(size_t index, const BoundTask& task) {

@@ -35,13 +35,23 @@ class Arenas {
     Blocks held;
   };
 
+  /// A part that a larger one has replaced. Plans that fit it stay there while the pool can spare
+  /// it, since moving them would record their launches again.
+  struct Outgrown {
+    size_t part;
+    uint64_t size;
+    std::shared_ptr<MemoryPool::Spare> block;
+  };
+
   /// Makes each part as large as the largest reservation of it.
   void fit();
   void fit_if_possible();
+  void keep_outgrown(size_t part);
 
   MemoryPool& pool_;
   std::map<ProgramId, Reservation> reservations_;
   std::vector<std::pair<uint64_t, std::shared_ptr<const Block>>> parts_;  // with their sizes
+  std::vector<Outgrown> outgrown_;                                        // the oldest first
 };
 
 }  // namespace gpud::core::server
