@@ -97,7 +97,7 @@ def quantized(device):
     side, shape = 32768, (65536, 4096)
     copy = in_torch(lambda _, a, b: a.copy_(b), shape, shape)
     for dtype in (gpud.q4_0, gpud.q5_0, gpud.q5_1, gpud.q8_0, gpud.q4_k, gpud.q5_k, gpud.q6_k):
-        seconds, copying = timed(workloads.quantized_matvec(device, side, dtype), copy)
+        seconds, copying = timed(workloads.quantized_matvec(device, side, side, dtype), copy)
         size = side * side // dtype.block_length * dtype.itemsize
         rates = 1e-12 * size / seconds, 1e-12 * 2**31 / copying
         yield ratio(f"{dtype} times vector, 32768²", device, "copy", 0.6, *rates, "TB/s")
@@ -105,15 +105,14 @@ def quantized(device):
 
 def block_types(device):
     """Types of few bits are bound by decoding, so these are compared by their weights."""
-    side = 8192 if device.info.id.startswith("cpu") else 32768
-    usual = workloads.quantized_matvec(device, side, gpud.q4_k, fast=True)
+    shape = (8192 if device.info.id.startswith("cpu") else 131072, 8192)
+    usual = workloads.quantized_matvec(device, *shape, gpud.q4_k, fast=True)
     for dtype in gpud.DType:
         if dtype.block_length > 1 and dtype != gpud.q4_k:
-            seconds = timed(workloads.quantized_matvec(device, side, dtype, fast=True), usual)
-            rates = [1e-12 * side * side / each for each in seconds]
-            yield ratio(
-                f"{dtype} times vector, {side}²", device, "q4_k", 0.5, *rates, "T weights/s"
-            )
+            seconds = timed(workloads.quantized_matvec(device, *shape, dtype, fast=True), usual)
+            rates = [1e-12 * math.prod(shape) / each for each in seconds]
+            work = f"{dtype} times vector, {shape[0]}×{shape[1]}"
+            yield ratio(work, device, "q4_k", 0.5, *rates, "T weights/s")
 
 
 def attention(device):

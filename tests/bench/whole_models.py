@@ -37,6 +37,10 @@ LLAMA_TESTS = {
     "1B Q4_K_M": dict.fromkeys((GENERATING, PROMPT), (1.0, 0.8, 0.7)),
     "MoE Q4_K_M": {GENERATING: (0.9, 0.7, 0.7), PROMPT: (0.7, 0.5, 0.5)},
 }
+# Under Vulkan, NVIDIA's driver lowers the clock while a model loads, and takes two seconds of work
+# to raise it. These tests are over sooner, so both sides repeat them, and the last five count.
+REPETITIONS = {"MoE Q4_K_M": {GENERATING: 25, PROMPT: 125}}
+
 WHISPER_TESTS = {
     "encode": ("encoding", (1.0, 0.9, 0.7)),
     "decode": ("decoding", (1.0, 0.8, 0.8)),
@@ -107,6 +111,11 @@ class WholeModels:
 
     def time_llama(self, backend, model, tests, **options):
         seconds = {}
+        for test, count in REPETITIONS.get(model, {}).items():
+            choice = "--n-prompt", test[0], "--n-gen", test[1], "--repetitions", count
+            samples = ggml_programs.llama_samples(backend, self.path_of(model), *choice, **options)
+            seconds[test] = statistics.median(samples[test][-5:])
+        tests = [test for test in tests if test not in seconds]
         for depth in sorted({depth for *_, depth in tests}):
             prompts = ",".join(str(test[0]) for test in tests if test[2] == depth)
             choice = "--n-prompt", prompts, "--n-gen", NEW_TOKENS, "--n-depth", depth

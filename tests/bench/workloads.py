@@ -64,13 +64,13 @@ def matmul(device, side, dtype, transposed=""):
     )
 
 
-def quantized_matvec(device, side, dtype, fast=False):
+def quantized_matvec(device, count, depth, dtype, fast=False):
     """Any byte or two of the weight make a small factor, so those are finite wherever they lie."""
-    size = side // dtype.block_length * dtype.itemsize
+    size = depth // dtype.block_length * dtype.itemsize
     least, most = (0x70, 0x80) if dtype == gpud.mxfp4 else (0x10, 0x30)
     rows = numpy.random.default_rng(1).integers(least, most, (1024, size), "u1")
-    weight = gpud.take(device.asarray(rows, dtype=dtype), numpy.arange(side) % 1024, axis=0)
-    x, some = random(device, (side,)), sample(side)
+    weight = gpud.take(device.asarray(rows, dtype=dtype), numpy.arange(count) % 1024, axis=0)
+    x, some = random(device, (depth,)), sample(count)
 
     def verify(y):
         expected = exact(gpud.dequantize(weight[some])) @ exact(x)
