@@ -2,14 +2,15 @@
 
 #include <bit>
 #include <cmath>
+#include <span>
+
+#include "protocol/codebooks/codebooks.hpp"
 
 namespace gpud::reference {
 namespace {
 
-#define CONSTANT constexpr
-#define USES_ALL
-using uint = uint32_t;
-#include "protocol/codebooks/codebooks.inc"
+using core::codebooks;
+using Book = std::span<const uint32_t>;
 
 struct BlockFormat {
   const char* label;
@@ -127,24 +128,23 @@ class BlockValue {
       case DType::iq2_xxs: {
         const int at = 2 + 8 * part();
         return half(0) * (bits(at + 4, 28, 4) + 0.5L) / 4 * even_sign(field(at + 4, octet % 4, 7)) *
-               two_bit_level(iq2_xxs_entries, field(at, octet % 4, 8));
+               two_bit_level(codebooks.iq2_xxs, field(at, octet % 4, 8));
       }
       case DType::iq2_xs:
         return half(0) * (field(66, i_ / 16, 4) + 0.5L) / 4 * even_sign(bits(2 + 2 * octet, 9, 7)) *
-               two_bit_level(iq2_xs_entries, bits(2 + 2 * octet, 0, 9));
+               two_bit_level(codebooks.iq2_xs, bits(2 + 2 * octet, 0, 9));
       case DType::iq2_s:
         return half(0) * (field(74, i_ / 16, 4) + 0.5L) / 4 * (1 - 2 * field(34, i_, 1)) *
-               two_bit_level(iq2_s_entries, field(2, octet, 8) + 256 * field(66, octet, 2));
+               two_bit_level(codebooks.iq2_s, field(2, octet, 8) + 256 * field(66, octet, 2));
       case DType::iq3_xxs: {
         const int at = 66 + 4 * part();
-        const int digit = nibble_of_entry(iq3_xxs_entries, field(2, i_ / 4, 8));
         return half(0) * (bits(at, 28, 4) + 0.5L) / 2 * even_sign(field(at, octet % 4, 7)) *
-               std::array{4, 12, 20, 28, 36, 44, 52, 62}.at(digit);
+               magnitude(codebooks.iq3_xxs, field(2, i_ / 4, 8));
       }
       default:
         const int entry = field(2, i_ / 4, 8) + 256 * field(66, i_ / 4, 1);
         return half(0) * (2 * field(106, part(), 4) + 1) * (1 - 2 * field(74, i_, 1)) *
-               (2 * nibble_of_entry(iq3_s_entries, entry) + 1);
+               magnitude(codebooks.iq3_s, entry);
     }
   }
 
@@ -197,20 +197,20 @@ class BlockValue {
     return 1 - is_negative % 2 * 2;
   }
 
-  int nibble_of_entry(const uint* book, int entry) const {
-    return static_cast<int>(book[entry / 2] >> (i_ % 4 * 8 + entry % 2 * 4)) & 15;
+  int magnitude(Book book, int entry) const {
+    return static_cast<int>(book[entry] >> i_ % 4 * 8 & 255U);
   }
 
-  int digit_of_eight(const uint* book, int entry) const {
-    return nibble_of_entry(book, entry) >> (i_ % 8 / 4 * 2) & 3;
+  int digit_of_eight(Book book, int entry) const {
+    return static_cast<int>(book[entry / 2] >> (i_ % 4 * 8 + entry % 2 * 4 + i_ % 8 / 4 * 2) & 3U);
   }
 
-  int two_bit_level(const uint* book, int entry) const {
+  int two_bit_level(Book book, int entry) const {
     return std::array{8, 25, 43}.at(digit_of_eight(book, entry));
   }
 
   Real moved_level(int entry, int is_lowered) const {
-    return digit_of_eight(iq1_entries, entry) - 1 + (is_lowered != 0 ? -0.125L : 0.125L);
+    return digit_of_eight(codebooks.iq1, entry) - 1 + (is_lowered != 0 ? -0.125L : 0.125L);
   }
 
   const Real* bytes_;

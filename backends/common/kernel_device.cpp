@@ -8,6 +8,7 @@
 #include "kernels/assembly/grids.hpp"
 #include "kernels/assembly/tiles.hpp"
 #include "kernels/assembly/vector_grids.hpp"
+#include "protocol/codebooks/codebooks.hpp"
 
 namespace gpud::core {
 namespace {
@@ -64,7 +65,8 @@ struct Rehearsal {
   size_t parameter_count;
 
   /// With every extent, stride and offset 1, a kernel stays within so many bytes of each operand.
-  static constexpr uint64_t operand_size = 4 * kibibyte;
+  static constexpr uint64_t operand_size = 16 * kibibyte;
+  static_assert(operand_size >= sizeof(Codebooks));
 
   kernels::Launch launch() const {
     return {{.skeleton = skeleton,
@@ -126,7 +128,7 @@ class KernelDevice::PendingKernel final : public Compilation {
     std::string request(sizeof(Rehearsal), '\0');
     store_unaligned(request.data(),
                     Rehearsal{variant.skeleton, variant.tile, variant.group_size,
-                              variant.subgroup_size, variant.dtypes.size(), parameter_count_});
+                              variant.subgroup_size, variant.binding_count(), parameter_count_});
     if (rehearse(request + source_)) is_stored_ = true;
   }
 
@@ -184,7 +186,8 @@ std::vector<Candidate> KernelDevice::candidates(Workload workload) const {
                      .alignment = alignment_for(tile.engine),
                      .uses_matrix_units = tile.engine != kernels::Engine::portable,
                      .tile_rows = tile.rows,
-                     .tile_columns = tile.columns});
+                     .tile_columns = tile.columns,
+                     .least_columns = kernels::least_columns(tile)});
   }
   return found;
 }
@@ -207,7 +210,7 @@ void KernelDevice::run(const Task& task, std::span<Memory* const> memory) {
   while (true) {
     const auto [plan, ready] = choose(task);
     if (ready != nullptr) {
-      launch(**ready, plan, plan.bound(memory));
+      launch(**ready, plan, bound_memory(plan, memory));
       return;
     }
     const std::shared_ptr<PendingKernel> pending = pending_for(plan);
@@ -216,7 +219,7 @@ void KernelDevice::run(const Task& task, std::span<Memory* const> memory) {
     const bool is_too_large = pending->is_too_large();
     Kernel& kernel = adopt(*pending);
     if (is_too_large) continue;
-    launch(kernel, plan, plan.bound(memory));
+    launch(kernel, plan, bound_memory(plan, memory));
     finish();  // some drivers generate code at the first launch; later launches should be quick
     pending->store(kernel);
     return;
@@ -277,7 +280,7 @@ std::optional<KernelDevice::Dispatch> KernelDevice::find_dispatch(const BoundTas
   auto [plan, kernel] = choose(bound.task);
   if (kernel == nullptr) return std::nullopt;
   lent_.insert(*kernel);
-  std::vector<Memory*> memory = plan.bound(std::span(bound.memory));
+  std::vector<Memory*> memory = bound_memory(plan, bound.memory);
   return Dispatch{*kernel, std::move(plan), std::move(memory)};
 }
 
@@ -291,6 +294,20 @@ void KernelDevice::drop_kernels() {
   pending_.clear();
   lent_.clear();
   kernels_.clear();
+  codebooks_.reset();
+}
+
+std::vector<Memory*> KernelDevice::bound_memory(const kernels::Launch& launch,
+                                                std::span<Memory* const> of_task) {
+  std::vector<Memory*> memory = launch.bound(of_task);
+  if (!launch.variant.reads_codebooks()) return memory;
+  if (!codebooks_) {
+    std::unique_ptr<Memory> room = allocate(launch.bindings.back().end);
+    write(*room, 0, {reinterpret_cast<const std::byte*>(&codebooks), sizeof codebooks});
+    codebooks_ = std::move(room);
+  }
+  memory.push_back(codebooks_.get());
+  return memory;
 }
 
 // A kernel that is too large for its own groups stays in the cache, to say so.

@@ -86,7 +86,7 @@ class KernelDevice : public Device {
   int group_limit(const kernels::Variant& variant, uint64_t max_threads,
                   uint64_t local_memory_used) const;
 
-  /// For a destructor whose API objects must outlive the kernels.
+  /// For a destructor whose API objects must outlive the kernels and their codebooks.
   void drop_kernels();
 
  private:
@@ -99,6 +99,10 @@ class KernelDevice : public Device {
   };
 
   Choice choose(const Task& task);
+
+  /// The allocation of each of the launch's bindings.
+  std::vector<Memory*> bound_memory(const kernels::Launch& launch,
+                                    std::span<Memory* const> of_task);
 
   /// Starts nothing. Tasks that need one kernel share it.
   std::shared_ptr<PendingKernel> pending_for(const kernels::Launch& launch);
@@ -115,6 +119,7 @@ class KernelDevice : public Device {
   LruCache<kernels::Variant, std::shared_ptr<Kernel>> kernels_{max_cached_kernels};
   std::map<kernels::Variant, std::shared_ptr<PendingKernel>> pending_;
   std::set<std::shared_ptr<Kernel>> lent_;  // in a Dispatch, so maybe in use after it is evicted
+  std::unique_ptr<Memory> codebooks_;       // once a kernel has needed them
   std::atomic<uint64_t> compilations_ = 0;
   bool may_compile_ = true;
 };

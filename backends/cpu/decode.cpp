@@ -1,5 +1,6 @@
 #include "backends/cpu/evaluator.hpp"
 #include "backends/cpu/vectorised.hpp"
+#include "protocol/codebooks/codebooks.hpp"
 #include "protocol/tensor/scalar.hpp"
 
 namespace gpud::core::cpu {
@@ -16,14 +17,12 @@ using dialect::decode_f16, dialect::same_bits, dialect::uint;
 #define PACKED_WORD WORD
 #define FIRST_BYTE(at) std::to_integer<uint32_t>(*block)
 #define FOUR_BYTES(at, i) load_unaligned<uint32_t>(block + (i))
-#define CONSTANT constexpr
-#define USES_ALL
+#define CODEBOOK_WORD(book, index) codebooks.book[index]
 #define UNROLL
 // Each uses those above it.
 // clang-format off
 #include "protocol/tensor/blocks.inc"
 #include "protocol/tensor/small_blocks.inc"
-#include "protocol/codebooks/codebooks.inc"
 #include "protocol/tensor/coded_blocks.inc"
 // clang-format on
 

@@ -35,6 +35,7 @@ struct Candidate {
 
   /// The results that one group computes, or 0 for a library that spreads its work itself.
   int64_t tile_rows = 0, tile_columns = 0;
+  int64_t least_columns = 0;  // that its tiles are narrowed to, if cores would be idle
 };
 
 /// A workload that is absent gets the default.

@@ -2,13 +2,15 @@
 
 #include <algorithm>
 
+#include "kernels/tasks/task.hpp"
+
 namespace gpud::core::vulkan {
 
 CommandList::CommandList(const LogicalDevice& device, Use use, uint32_t max_commands)
     : device_(device.get()), use_(use), max_commands_(max_commands) {
   const char* doing = "creating a command buffer";
   const std::array<VkDescriptorPoolSize, 2> sizes{
-      {{descriptor_type(0), 2 * max_commands},
+      {{descriptor_type(0), max_commands},
        {descriptor_type(1), max_commands * uint32_t{max_task_operands}}}};
   const VkDescriptorPoolCreateInfo descriptor_info{
       .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO,
@@ -59,7 +61,7 @@ void CommandList::dispatch(const Pipeline& pipeline, const BufferRange& paramete
   VkDescriptorSet set = VK_NULL_HANDLE;
   check(vkAllocateDescriptorSets(device_, &set_info, &set), "binding operands");
 
-  std::array<VkWriteDescriptorSet, 1 + kernels::codebook_binding> writes{};
+  std::array<VkWriteDescriptorSet, 1 + max_task_operands> writes{};
   uint32_t count = 0;
   const auto bind = [&](uint32_t binding, const BufferRange& range) {
     writes.at(count++) = {.sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
@@ -71,7 +73,6 @@ void CommandList::dispatch(const Pipeline& pipeline, const BufferRange& paramete
   };
   if (parameters.range > 0) bind(0, parameters);
   for (uint32_t binding = 1; const BufferRange& operand : operands) bind(binding++, operand);
-  if (pipeline.codebooks.range > 0) bind(kernels::codebook_binding, pipeline.codebooks);
   vkUpdateDescriptorSets(device_, count, writes.data(), 0, nullptr);
 
   vkCmdBindPipeline(commands_, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline.handle.get());

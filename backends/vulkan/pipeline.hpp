@@ -4,15 +4,13 @@
 #include <string>
 
 #include "backends/vulkan/api.hpp"
-#include "kernels/assembly/codebooks.hpp"
 
 namespace gpud::core::vulkan {
 
 /// Binding 0 is for the parameters, and the operands follow. Push constants could not change in a
 /// recording, and NVIDIA reads them no faster than a buffer in the device's own memory.
 constexpr VkDescriptorType descriptor_type(uint32_t binding) {
-  return binding == 0 || binding == kernels::codebook_binding ? VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER
-                                                              : VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
+  return binding == 0 ? VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER : VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
 }
 
 /// What a shader needs of its pipeline.
@@ -37,9 +35,6 @@ struct Pipeline {
   Owned<VkDescriptorSetLayout> set_layout;
   Owned<VkPipelineLayout> layout;
   Owned<VkPipeline> handle;
-
-  /// Bound with every dispatch, unless it is empty.
-  VkDescriptorBufferInfo codebooks{};
 };
 
 }  // namespace gpud::core::vulkan

@@ -7,16 +7,7 @@ Shader::Shader(const LogicalDevice& device, std::vector<uint32_t> spirv,
     : device_(device.get()),
       code_(std::move(spirv)),
       pipeline_(device_, with_float_controls(code_, device.physical().float_controls),
-                own_interface(variant), cached) {
-  if (!kernels::reads_codebooks(variant)) return;
-  std::vector<uint32_t> words;
-  for (const kernels::Codebook& book : kernels::all_codebooks())
-    words.insert(words.end(), book.words.begin(), book.words.end());
-  const size_t size = words.size() * sizeof(uint32_t);
-  const Buffer& buffer = codebooks_.emplace(device, size, Buffer::Use::parameters);
-  std::memcpy(buffer.mapped(), words.data(), size);
-  pipeline_.codebooks = {buffer.get(), 0, size};
-}
+                own_interface(variant), cached) {}
 
 std::unique_ptr<Shader> Shader::from_image(const LogicalDevice& device, const std::string& image,
                                            const kernels::Variant& variant) {
@@ -35,11 +26,7 @@ std::string Shader::image() const {
 }
 
 ShaderInterface own_interface(const kernels::Variant& variant) {
-  auto interface = ShaderInterface::for_operands(variant.dtypes.size(), variant.subgroup_size);
-  if (constexpr uint32_t binding = kernels::codebook_binding; kernels::reads_codebooks(variant))
-    interface.bindings.push_back(
-        {binding, descriptor_type(binding), 1, VK_SHADER_STAGE_COMPUTE_BIT, nullptr});
-  return interface;
+  return ShaderInterface::for_operands(variant.binding_count(), variant.subgroup_size);
 }
 
 }  // namespace gpud::core::vulkan

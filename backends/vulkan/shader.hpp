@@ -1,7 +1,7 @@
 #pragma once
 
 #include "backends/common/kernel_device.hpp"
-#include "backends/vulkan/buffer.hpp"
+#include "backends/vulkan/physical_device.hpp"
 #include "backends/vulkan/pipeline.hpp"
 
 namespace gpud::core::vulkan {
@@ -27,7 +27,6 @@ class Shader final : public KernelDevice::Kernel {
  private:
   VkDevice device_;
   std::vector<uint32_t> code_;
-  std::optional<Buffer> codebooks_;
   Pipeline pipeline_;
 };
 

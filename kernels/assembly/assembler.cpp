@@ -151,6 +151,8 @@ class Assembler : SourceWriter {
       operands +=
           text(" EACH(", slot, ", ", width(variant.dtypes[slot]), ", ", access_of(slot), ")");
     }
+    if (variant.reads_codebooks())
+      operands += text(" EACH(", variant.dtypes.size(), ", 32, READ_ONLY)");
     define("OPERANDS(EACH)", operands);
     define("PACKS_ARE_READ_ONLY ", variant.skeleton == Skeleton::block_product ||
                                        variant.skeleton == Skeleton::block_matmul);

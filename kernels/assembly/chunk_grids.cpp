@@ -50,7 +50,10 @@ Grid plan_rank(const Task& task, Variant& variant) {
   }
   variant.skeleton = Skeleton::sort;
   const int64_t longest = std::min(rank.chunk, length);
-  variant.items = rank.keep == 1 ? 1 : sorted_per_group / variant.group_size;
+  // A short row is sorted soonest with one pair for each thread.
+  variant.items = rank.keep == 1                      ? 1
+                  : longest <= 2 * variant.group_size ? 2
+                                                      : sorted_per_group / variant.group_size;
   const int64_t lanes =
       rank.keep == 1 ? lanes_for_fold(longest, last_axis_is_innermost(values), variant)
                      : threads_for(divide_up<int64_t>(longest, variant.items), variant.group_size);

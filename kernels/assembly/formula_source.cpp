@@ -87,7 +87,7 @@ class FormulaWriter {
   }
 
   /// Defines the macros that a Map and `before` have in common. If the skeleton `holds_row` in
-  /// registers, a pass leaves its inputs and what it folded to later ones.
+  /// registers, a pass leaves its inputs and what it computed to later ones.
   void define_passes(Steps roots, bool holds_row) {
     std::string folds;
     for (size_t n = 0; n < formula_.size(); ++n) {
@@ -106,7 +106,7 @@ class FormulaWriter {
     std::string declarations;
     for (size_t n = 0; n < formula_.size(); ++n) {
       if (is_input(formula_[n])) declarations += text(bits_type(n), "input", n, "[items]; ");
-      if (kept_[n]) declarations += text("Total kept", n, "[items]; ");
+      if (kept_[n]) declarations += text(value_type(formula_[n].dtype), " kept", n, "[items]; ");
     }
     writer_.define("DECLARE_INPUTS(items) ", declarations);
   }
@@ -169,18 +169,31 @@ class FormulaWriter {
     writer_.define("FETCH_", n, " ", fetches(root));
     std::string statements = evaluation(root);
     if (holds_row) {
-      held_ |= needs_of(root);
-      // Compilers would compute it again in later passes.
-      if (!has_bits(formula_[argument]) && !is_of_row_[argument]) {
-        kept_.set(argument);
-        statements += text(value_of(argument), " = v", argument, ";");
-      }
+      const Steps evaluated = needs_of(root);
+      held_ |= evaluated;
+      statements += keep_for_later(evaluated, n);
     }
     writer_.define("EVALUATE_", n, " ", statements);
     is_of_row_.set(n);
     return text("FOLD(total", n, ", ", writer_.function_for(info(fold.op).combine, fold.dtype),
                 ", ", literal_of(info(fold.op).identity, fold.dtype), ", FETCH_", n, ", EVALUATE_",
                 n, ", v", argument, ") ");
+  }
+
+  /// Of the values that a fold's pass has computed, those that a later one takes. Compilers would
+  /// compute them again.
+  std::string keep_for_later(Steps evaluated, size_t fold) {
+    std::string statements;
+    for (size_t user = 0; user < formula_.size(); ++user) {
+      if (evaluated[user] || user == fold || is_done_[user]) continue;
+      for (const size_t n : std::span(formula_[user].arguments).first(arity_of(formula_[user]))) {
+        if (!evaluated[n] || has_bits(formula_[n]) || is_of_row_[n] || kept_[n]) continue;
+        kept_.set(n);
+        statements += text(value_of(n), " = v", n, "; ");
+      }
+    }
+    is_done_ |= evaluated;
+    return statements;
   }
 
   bool follows_from_folds(size_t n) const {
@@ -206,6 +219,7 @@ class FormulaWriter {
   const Formula& formula_;
   std::optional<DType> result_dtype_;
   Steps held_, kept_;  // inputs and computed values that are in registers from an earlier pass
+  Steps is_done_;      // by an earlier pass
   Steps is_of_row_;    // the folds so far, and what follows from them alone
 };
 

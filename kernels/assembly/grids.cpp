@@ -47,7 +47,7 @@ struct GridPlanner {
     variant.skeleton = Skeleton::map;
     // Enough loads in flight to keep the memory busy; a long formula hides them by itself.
     const int wanted = target.is_software ? 2 : size_of(task.operands[0].dtype) < 4 ? 8 : 4;
-    variant.items = std::clamp(most_copies(task.after, target), 1, wanted);
+    variant.items = is_brief(1) ? 1 : std::clamp(most_copies(task.after, target), 1, wanted);
     const int64_t count = element_count(task.shape());
     return {divide_up(count, int64_t{variant.group_size} * variant.items), {count}};
   }
@@ -83,6 +83,7 @@ struct GridPlanner {
       variant.along_k = {!problem.a.layout.transposed, problem.b.layout.transposed};
       if (!problem.a.layout.transposed && problem.b.layout.transposed)
         variant.tile = tile_along_k(variant.tile);
+      variant.tile = narrowed_to_fill(variant.tile, problem, target);
     } else {
       variant.tile = default_tile(problem, target);
     }
@@ -132,6 +133,13 @@ struct GridPlanner {
     return {groups, {groups}};
   }
 
+  /// Whether the device has a thread for every so many elements. Such a launch is over soonest if
+  /// its code is short.
+  bool is_brief(int items) const {
+    return !target.is_software &&
+           element_count(task.shape()) <= int64_t{items} * variant.group_size * target.cores;
+  }
+
   Grid in_lanes(int64_t lanes) const {
     const int64_t lines = element_count(task.shape().without_last(1));
     return {divide_up(lines, variant.group_size / lanes), {lines, lanes}};
@@ -155,7 +163,9 @@ struct GridPlanner {
   Grid plan_rows() const {
     const int64_t length = task.shape().back();
     variant.skeleton = Skeleton::rows;
-    variant.items = usual_row_items(target);
+    constexpr int few_items = 4;
+    const bool takes_few = length <= int64_t{few_items} * variant.group_size && is_brief(few_items);
+    variant.items = takes_few ? few_items : usual_row_items(target);
     if (length > int64_t{2} * variant.items * variant.group_size)
       variant.group_size = largest_group_size(target);
     while (length > int64_t{variant.items} * variant.group_size) variant.items *= 2;

@@ -7,6 +7,7 @@
 #include "kernels/assembly/grids.hpp"
 #include "kernels/assembly/siblings.hpp"
 #include "kernels/assembly/vector_grids.hpp"
+#include "protocol/codebooks/codebooks.hpp"
 
 namespace gpud::core::kernels {
 namespace {
@@ -66,6 +67,8 @@ void bind(const Task& task, const Grid& grid, Launch& launch) {
       add(view.shape[axis] > 1 ? view.strides[axis] * units : 0);
     }
   }
+  if (variant.reads_codebooks())
+    launch.bindings.push_back({0, round_up<uint64_t>(sizeof(Codebooks), binding_alignment)});
   for (const uint64_t bits : task.constants) {
     add(static_cast<uint32_t>(bits));
     add(static_cast<uint32_t>(bits >> 32U));
@@ -100,8 +103,10 @@ Launch plan_launch(const Task& task, const Target& target) {
 void widen_binding(Launch& launch, size_t slot, ByteRange window) {
   const auto rank = static_cast<size_t>(launch.variant.rank);
   const auto added = static_cast<int64_t>(launch.bindings[slot].begin - window.begin);
-  launch.parameters[own_parameter_count + rank + slot * (rank + 1)] +=
-      static_cast<int32_t>(added / unit_of(launch.variant.dtypes[slot]));
+  if (added > 0) {
+    launch.parameters[own_parameter_count + rank + slot * (rank + 1)] +=
+        static_cast<int32_t>(added / unit_of(launch.variant.dtypes[slot]));
+  }
   launch.bindings[slot] = window;
 }
 

@@ -12,14 +12,14 @@ namespace gpud::core::kernels {
 struct Launch {
   Variant variant;
   std::array<uint32_t, 2> groups{};
-  std::vector<ByteRange> bindings;  // binding_of each stored operand
+  std::vector<ByteRange> bindings;  // binding_of each stored operand, then of any codebooks
   std::vector<int32_t> parameters;  // see skeletons/indexing.cl
 
   /// Siblings share the bindings of their vector. Then this says where each binding's allocation is
   /// in the task's memory; otherwise it is empty, and they are in the same order.
   std::vector<size_t> memory_order;
 
-  /// The allocation of each binding, from those of the task's stored operands and its siblings'.
+  /// The allocation of each operand, from those of the task's stored operands and its siblings'.
   template <class Allocation>
   std::vector<Allocation*> bound(std::span<Allocation* const> memory) const {
     if (memory_order.empty()) return {memory.begin(), memory.end()};

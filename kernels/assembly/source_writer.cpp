@@ -5,7 +5,7 @@
 #include <bit>
 #include <utility>
 
-#include "kernels/assembly/codebooks.hpp"
+#include "protocol/codebooks/codebooks.hpp"
 
 namespace gpud::core::kernels {
 
@@ -28,26 +28,23 @@ std::string SourceWriter::function_for(Op op, DType dtype) {
 
 void SourceWriter::add_blocks() {
   line(embedded::blocks);
-  std::set<DType> others;
-  for (const DType dtype : variant.dtypes) {
-    if (is_quantized(dtype) && !has_plain_blocks(dtype) && others.insert(dtype).second)
-      define("USES_", dtype);
-  }
-  if (!others.empty()) {
-    line(embedded::small_blocks);
-    add_codebooks();
-    line(embedded::coded_blocks);
-  }
+  const auto is_other = [](DType dtype) { return is_quantized(dtype) && !has_plain_blocks(dtype); };
+  if (variant.reads_codebooks()) define_codebooks();
+  if (std::ranges::any_of(variant.dtypes, is_other))
+    line(embedded::small_blocks, embedded::lookups, embedded::coded_blocks);
   line(embedded::codes);
 }
 
-void SourceWriter::add_codebooks() {
-  if (!reads_codebooks(variant)) return;
-  if (api_ != Api::vulkan) return line(embedded::codebooks);
-  line("layout(std140, binding = ", codebook_binding, ") uniform Codebooks {");
-  for (const auto& [name, words] : all_codebooks())
-    line("uvec4 ", name, "[", words.size() / 4, "];");
-  line("};");
+void SourceWriter::define_codebooks() {
+  define("CODEBOOKS ", variant.dtypes.size());
+#define GPUD_START(book) define(#book "_start ", offsetof(Codebooks, book) / sizeof(uint32_t), "u")
+  GPUD_START(iq1);
+  GPUD_START(iq2_xxs);
+  GPUD_START(iq2_xs);
+  GPUD_START(iq2_s);
+  GPUD_START(iq3_xxs);
+  GPUD_START(iq3_s);
+#undef GPUD_START
 }
 
 /// The functions that expressions call, for the T that is defined.

@@ -33,7 +33,7 @@ class SourceWriter {
   std::string source;
 
  private:
-  void add_codebooks();
+  void define_codebooks();
   void add_library(DType dtype);
 
   Api api_;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/bytes.hpp"
+
 namespace gpud::core::kernels {
 namespace {
 
@@ -171,6 +173,26 @@ Tile tile_along_k(Tile tile) {
   if (tile.engine == Engine::group_matrices && tile.depth < line_depth && tile.threads >= 256) {
     tile.stages = tile.stages * tile.depth / line_depth;
     tile.depth = line_depth;
+  }
+  return tile;
+}
+
+int least_columns(const Tile& tile) {
+  return tile.engine == Engine::group_matrices && tile.columns == 256 ? 64 : tile.columns;
+}
+
+// Such a tile has a core to itself, so the tiles run in waves.
+Tile narrowed_to_fill(Tile tile, const MatmulProblem& problem, const Target& target) {
+  constexpr int step = 32;
+  constexpr int overhead = 96;  // a tile takes as long as if it had so many more columns
+  const int64_t bands = problem.batch * divide_up<int64_t>(problem.m, tile.rows);
+  const auto time_with = [&](int columns) {
+    const int64_t tiles = bands * divide_up<int64_t>(problem.n, columns);
+    return divide_up<int64_t>(tiles, target.cores) * (columns + overhead);
+  };
+  const int least = least_columns(tile);
+  for (int columns = tile.columns - step; columns >= least; columns -= step) {
+    if (time_with(columns) < time_with(tile.columns)) tile.columns = columns;
   }
   return tile;
 }

@@ -22,6 +22,11 @@ const Tile& numbered_tile(KernelNumber number);
 /// slabs take whole cache lines of them, where there are registers for that.
 Tile tile_along_k(Tile tile);
 
+/// A tile whose layout is left to the driver may be narrowed as far as this, to the width that
+/// leaves the fewest cores idle. That changes the order of no sum.
+int least_columns(const Tile& tile);
+Tile narrowed_to_fill(Tile tile, const MatmulProblem& problem, const Target& target);
+
 /// A tile of the portable kernel that suits the problem. Throws if none fits the target.
 Tile default_tile(const MatmulProblem& problem, const Target& target);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <compare>
 #include <cstdint>
 #include <vector>
@@ -150,6 +151,9 @@ struct Variant {
 
   /// A bit for each operand that a staged vector loads, or Decode stores, 16 bytes at a time.
   uint32_t packed_slots = 0;
+
+  bool reads_codebooks() const { return std::ranges::any_of(dtypes, has_codebook); }
+  size_t binding_count() const { return dtypes.size() + (reads_codebooks() ? 1 : 0); }
 
   auto operator<=>(const Variant&) const = default;
 };

@@ -9,7 +9,6 @@ typedef unsigned int bits32;
 typedef unsigned long long bits64;
 
 #define FUNCTION __device__ __forceinline__
-#define CONSTANT static __device__ const
 #define PRECISE  // the compiler is told not to contract
 #define UNUSED(x) (void)(x)
 #define UNROLL _Pragma("unroll")

@@ -24,7 +24,6 @@ typedef uint4 quad_uint;
 #define ADD_PRODUCT(sum, quad, factor) { _Pragma("OPENCL FP_CONTRACT ON") sum = quad * factor + sum; }
 
 #define FUNCTION
-#define CONSTANT __constant
 #define INLINE __attribute__((always_inline))  // for kernels/ptx
 #define PRECISE  // by the pragma above
 #define UNUSED(x) (void)(x)

@@ -58,7 +58,6 @@ MULTIPLY_ADD(i64vec4, int64_t, quad * factor + sum)
 #define ADD_PRODUCT(sum, quad, factor) sum = multiply_add(quad, factor, sum);
 
 #define FUNCTION
-#define ENTRY_OF(codebook, index) codebook[(index) >> 2][(index) & 3u]
 #define PRECISE precise
 #define UNUSED(x)
 #define UNROLL [[unroll]]

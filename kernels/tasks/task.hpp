@@ -17,6 +17,11 @@ namespace gpud::core {
 constexpr size_t max_task_operands = 14;
 constexpr size_t max_task_constants = 16;
 
+/// A kernel that decodes such blocks is given the codebooks too, which count as an operand.
+constexpr bool has_codebook(DType dtype) {
+  return dtype >= DType::iq1_s && dtype <= DType::iq3_s;
+}
+
 /// Evaluates `after` at each element. Only here and in a staged vector may a formula have folds.
 struct Map {};
 

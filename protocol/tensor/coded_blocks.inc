@@ -1,38 +1,42 @@
-// The dtypes whose stored bits name levels that are not evenly spaced. It follows small_blocks.inc and
-// codebooks.inc. Each gives its levels, plus its zero, as the codes.
+// The dtypes whose stored bits name levels that are not evenly spaced. It follows small_blocks.inc.
+// Each gives its levels, plus its zero, as the codes. The includer defines CODEBOOK_WORD(book, index),
+// for the books of protocol/codebooks/.
 //
 // mxfp4 has blocks of 17 bytes, so its unit is a byte. For it, the includer defines FIRST_BYTE(at), and
 // FOUR_BYTES(at, i) from the `i`th.
 
-// An includer may have its own of these.
+// An includer may have its own.
 #ifndef CHOOSE
 #define CHOOSE(condition, a, b) ((condition) ? (a) : (b))
 #endif
-#ifndef ENTRY_OF
-#define ENTRY_OF(codebook, index) codebook[index]
-#endif
 
-// `negative` has a 1 in each byte that is.
+// Gives 64 plus or minus each magnitude, which is below 64. `negative` has a 1 in each byte that is.
 FUNCTION uint with_signs(uint magnitudes, uint negative) {
-  return 0x40404040u + magnitudes - 2u * (magnitudes & negative * 255u);
+  return ((magnitudes | 0x40404040u) ^ negative * 127u) + negative;
 }
 
 // ---- A nibble for each value ----
 
 #ifndef HAS_BYTES_BY_NIBBLES
-FUNCTION uint by_bit(uint bits, int which, uint if_set, uint if_clear) {
-  return if_clear ^ ((if_set ^ if_clear) & (0u - (bits >> which & 1u)));
+// The bytes of `four` that two bits choose, which are each 0 or 1 in every byte.
+FUNCTION uint by_two_bits(uint low, uint high, uint four) {
+  uint first = BYTE_OF(four, 0);
+  uint to_second = BYTE_OF(four, 1) - first;
+  return first * 0x01010101u + low * to_second + high * (BYTE_OF(four, 2) - first) +
+         (low & high) * (BYTE_OF(four, 3) - BYTE_OF(four, 2) - to_second);
 }
 
-// Each nibble chooses one of the 16 bytes of four words. A CPU would mispredict branches here.
+FUNCTION uint by_bit(uint bit, uint if_clear, uint if_set) {
+  return if_clear ^ ((if_set ^ if_clear) & bit * 255u);
+}
+
+// Each nibble chooses one of the 16 bytes of four words.
 FUNCTION uint bytes_by_nibbles(uint nibbles, uint a, uint b, uint c, uint d) {
-  uint bytes = 0u;
-  UNROLL for (int e = 0; e < 4; ++e) {
-    uint nibble = nibbles >> 8 * e;
-    uint four = by_bit(nibble, 3, by_bit(nibble, 2, d, c), by_bit(nibble, 2, b, a));
-    bytes = bytes | BYTE_OF(four, nibble & 3u) << 8 * e;
-  }
-  return bytes;
+  uint low = nibbles & 0x01010101u;
+  uint high = nibbles >> 1 & 0x01010101u;
+  uint third = nibbles >> 2 & 0x01010101u;
+  return by_bit(nibbles >> 3 & 0x01010101u, by_bit(third, by_two_bits(low, high, a), by_two_bits(low, high, b)),
+                by_bit(third, by_two_bits(low, high, c), by_two_bits(low, high, d)));
 }
 #endif
 
@@ -95,12 +99,12 @@ FUNCTION uint as_f16_bits(uint bits) {
 
 // ---- An entry of a codebook for every four or eight values ----
 
-#define FOUR_DIGITS(book, entry) NIBBLES(ENTRY_OF(book##_entries, (entry) >> 1), (entry) & 1u)
-#define EIGHT_DIGITS(book, entry, quad) (FOUR_DIGITS(book, entry) >> (quad) % 2 * 2 & 0x03030303u)
+#define EIGHT_DIGITS(book, entry, quad) \
+  (CODEBOOK_WORD(book, (entry) >> 1) >> ((entry) & 1u) * 4u >> (quad) % 2 * 2 & 0x03030303u)
 
 // `signs` has a bit for each of eight values.
 FUNCTION uint signed_quad(uint magnitudes, uint signs, int quad) {
-  return with_signs(magnitudes, FIFTH_BITS(signs >> quad % 2 * 4) >> 4);
+  return with_signs(magnitudes, LOWEST_BITS(signs >> quad % 2 * 4));
 }
 
 // The eighth makes the count of negative values even.
@@ -123,7 +127,7 @@ FUNCTION uint two_bit_levels(uint digits) {
 #define iq2_xxs_scale(at, j, high) ODD_MULTIPLE(at, UNIT(at, 4 + 4 * PART_OF(j)) >> 12, 8.0f)
 #define iq2_xxs_bias q4_0_bias
 #define iq2_xxs_codes(at, j, word, high)                                                                   \
-  TWO_BIT_CODES(iq2_xxs, BYTE_AT(at, 2 + 8 * PART_OF(j) + OCTET_OF(j, word, high)),                        \
+  TWO_BIT_CODES(iq2_xxs, BYTE_FROM(at, 1 + 4 * PART_OF(j), OCTET_OF(j, word, high)),                       \
                 from_seven_signs(TWO_UNITS(at, 3 + 4 * PART_OF(j)) >> 7 * OCTET_OF(j, word, high)), QUAD_OF(j, word, high))
 
 // The factor. Then a unit for every eight values, with nine bits of entry and seven signs, and a nibble
@@ -140,7 +144,7 @@ FUNCTION uint two_bit_levels(uint digits) {
 
 // The factor. Then 32 low bytes of entries, 32 bytes of signs, the entries' two high bits, and multiples
 // as in iq2_xs.
-#define OCTET_BYTE(at, first, j, word, high) BYTE_AT(at, (first) + 4 * PART_OF(j) + OCTET_OF(j, word, high))
+#define OCTET_BYTE(at, first, j, word, high) BYTE_FROM(at, (first) / 2 + 2 * PART_OF(j), OCTET_OF(j, word, high))
 #define iq2_s_apart 16
 #define iq2_s_zero 64
 #define iq2_s_span 16
@@ -151,31 +155,27 @@ FUNCTION uint two_bit_levels(uint digits) {
                 OCTET_BYTE(at, 2, j, word, high) | (BYTE_AT(at, 66 + PART_OF(j)) >> 2 * OCTET_OF(j, word, high) & 3u) << 8, \
                 OCTET_BYTE(at, 34, j, word, high), QUAD_OF(j, word, high))
 
-// The factor, 64 entries, and then a word for each part as in iq2_xxs. The levels go by 8 from 4 to 52,
-// and the last is 62.
-FUNCTION uint three_bit_levels(uint digits) {
-  return 0x04040404u + 8u * digits + ((digits + 0x01010101u) >> 2 & 0x02020202u);
-}
+// The factor, 64 entries, and then a word for each part as in iq2_xxs.
 #define iq3_xxs_apart 16
 #define iq3_xxs_zero 64
 #define iq3_xxs_span 32
 #define iq3_xxs_scale(at, j, high) ODD_MULTIPLE(at, UNIT(at, 34 + 2 * PART_OF(j)) >> 12, 4.0f)
 #define iq3_xxs_bias q4_0_bias
-#define iq3_xxs_codes(at, j, word, high)                                            \
-  signed_quad(three_bit_levels(FOUR_DIGITS(iq3_xxs, QUAD_BYTE(at, j, word, high))), \
+#define iq3_xxs_codes(at, j, word, high)                             \
+  signed_quad(CODEBOOK_WORD(iq3_xxs, QUAD_BYTE(at, j, word, high)), \
               from_seven_signs(TWO_UNITS(at, 33 + 2 * PART_OF(j)) >> 7 * OCTET_OF(j, word, high)), QUAD_OF(j, word, high))
 
 // The factor, 64 low bytes of entries, their ninth bits, 32 bytes of signs, and a nibble of multiple for
-// each part. The levels are the odd numbers.
+// each part.
 #define iq3_s_apart 16
 #define iq3_s_zero 64
 #define iq3_s_span 32
-#define iq3_s_scale(at, j, high) ODD_MULTIPLE(at, TWO_UNITS(at, 53) >> 4 * PART_OF(j) & 15u, 1.0f)
+#define iq3_s_scale(at, j, high) ODD_MULTIPLE(at, UNIT(at, 53 + PART_OF(j) / 4) >> PART_OF(j) % 4 * 4 & 15u, 1.0f)
 #define iq3_s_bias q4_0_bias
 #define NINE_BIT_ENTRY(at, j, word, high) \
   (QUAD_BYTE(at, j, word, high) | (BYTE_AT(at, 66 + PART_OF(j)) >> QUAD_OF(j, word, high) & 1u) << 8)
-#define iq3_s_codes(at, j, word, high)                                                   \
-  signed_quad(0x01010101u + 2u * FOUR_DIGITS(iq3_s, NINE_BIT_ENTRY(at, j, word, high)), \
+#define iq3_s_codes(at, j, word, high)                                  \
+  signed_quad(CODEBOOK_WORD(iq3_s, NINE_BIT_ENTRY(at, j, word, high)), \
               OCTET_BYTE(at, 74, j, word, high), QUAD_OF(j, word, high))
 
 // In these two, the levels are -1, 0 and 1, moved up or down by an eighth. The codes count eighths.

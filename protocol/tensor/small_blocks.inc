@@ -4,11 +4,17 @@
 #define TWO_UNITS(at, i) (UNIT(at, i) | UNIT(at, (i) + 1) << 16)
 #define AS_FLOAT(bits) CAST(float, CAST(int, bits))
 
+// Bit i of the low four becomes the lowest of byte i.
+#define LOWEST_BITS(bits) (((bits) & 15u) * 0x00204081u & 0x01010101u)
+
 // A part is 32 values. These number a part in its block, and a word of codes and eight values in that.
 #define PART_OF(j) ((j) / 16)
 #define QUAD_OF(j, word, high) ((j) % 16 / 4 + (word) + 4 * (high))
 #define OCTET_OF(j, word, high) (QUAD_OF(j, word, high) / 2)
-#define QUAD_BYTE(at, j, word, high) BYTE_AT(at, 2 + 8 * PART_OF(j) + QUAD_OF(j, word, high))
+
+// The `index`th from a unit on. In this form, compilers see which bytes share a load.
+#define BYTE_FROM(at, unit, index) BYTE_OF(UNIT(at, (unit) + (index) / 2), (index) % 2)
+#define QUAD_BYTE(at, j, word, high) BYTE_FROM(at, 1 + 4 * PART_OF(j), QUAD_OF(j, word, high))
 
 // The scale, then a bit for each value, which is set if it is positive.
 #define q1_0_apart 16
@@ -17,7 +23,7 @@
 #define q1_0_scale q4_0_scale
 #define q1_0_bias q4_0_bias
 #define q1_0_codes(at, j, word, high) \
-  (FIFTH_BITS(UNIT(at, 1 + 2 * PART_OF(j) + (high)) >> 4 * QUAD_OF(j, word, 0)) >> 3)
+  (LOWEST_BITS(UNIT(at, 1 + 2 * PART_OF(j) + (high)) >> 4 * QUAD_OF(j, word, 0)) * 2u)
 
 // The scale, then a byte for every four values.
 FUNCTION uint spread_pairs(uint pairs) {
@@ -70,17 +76,18 @@ FUNCTION uint spread_pairs(uint pairs) {
 // A byte is a fraction in base 3, whose digits are codes. 32 bytes hold five runs of 32 values, the
 // next 16 five runs of 16, and the last 4 four runs of 4. Then comes the scale.
 FUNCTION uint ternary_digits(uint fractions, int value) {
-  int place = value < 160 ? value / 32 : value < 240 ? (value - 160) / 16 : (value - 240) / 4;
-  uint power = place == 0 ? 1u : BYTE_OF(0x511b0903u, (place + 3) % 4);
+  int place = value < 160 ? value >> 5 : value < 240 ? (value - 160) >> 4 : value >> 2 & 3;
+  uint power = place == 0 ? 1u : BYTE_OF(0x511b0903u, (place + 3) & 3);
   uint even = (fractions & 0x00ff00ffu) * power & 0x00ff00ffu;
   uint odd = (fractions >> 8 & 0x00ff00ffu) * power & 0x00ff00ffu;
   return (even * 3u >> 8 & 0x00030003u) | (odd * 3u & 0x03000300u);
 }
-#define TERNARY_CODES(at, value) \
-  ternary_digits(TWO_UNITS(at, (value) < 160 ? (value) % 32 / 2 : (value) < 240 ? 16 + (value) % 16 / 2 : 24), value)
+#define FRACTIONS(at, first, word) \
+  ((first) < 240 ? WORD(at, (first) < 160 ? ((first) & 31) >> 1 : 16 + (((first) & 15) >> 1), word) : TWO_UNITS(at, 24))
+#define TERNARY_CODES(at, first, word) ternary_digits(FRACTIONS(at, first, word), (first) + 4 * (word))
 #define tq1_0_apart 16
 #define tq1_0_zero 1
 #define tq1_0_span 32
 #define tq1_0_scale(at, j, high) decode_f16(UNIT(at, 26))
 #define tq1_0_bias q4_0_bias
-#define tq1_0_codes(at, j, word, high) TERNARY_CODES(at, FIRST_VALUE(16, j, high) + 4 * (word))
+#define tq1_0_codes(at, j, word, high) TERNARY_CODES(at, FIRST_VALUE(16, j, high), word)

@@ -6,7 +6,7 @@ namespace gpud::core::server {
 namespace {
 
 /// A row of each is in registers at once.
-constexpr size_t most_operands_with_folds = 8;
+constexpr size_t most_loads_with_folds = 7;
 
 bool fits_a_formula(const Elementwise& work) {
   std::optional<DType> fold_dtype;
@@ -15,7 +15,7 @@ bool fits_a_formula(const Elementwise& work) {
       return false;
   }
   return work.steps.size() <= max_formula_steps && work.code() <= max_code_size &&
-         (!fold_dtype || work.operands.size() <= most_operands_with_folds);
+         (!fold_dtype || work.count(Step::Kind::load) <= most_loads_with_folds);
 }
 
 Term depth_of(const Node& node) {
@@ -74,7 +74,8 @@ bool stores_plain_sums(const Node& node, const Matvec& matvec) {
 /// The operands that a node's launch is given memory for, without its siblings'.
 size_t stored_operand_count(const Node& node) {
   const bool repeats_output = node.has_own_output() && node.after.store_to(node.own[0]) != nullptr;
-  return node.own.size() + node.before.count(Step::Kind::load) +
+  const bool reads_codebooks = std::ranges::any_of(node.own, has_codebook, &Operand::dtype);
+  return node.own.size() + (reads_codebooks ? 1 : 0) + node.before.count(Step::Kind::load) +
          node.after.count(Step::Kind::load) + node.after.count(Step::Kind::store) -
          (repeats_output ? 1 : 0);
 }

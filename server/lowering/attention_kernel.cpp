@@ -40,9 +40,10 @@ bool suits_a_kernel(const Heads& heads, const Limits& limits) {
   const auto has_width = [](const Operand& x) {
     return features_of(x) > 0 && features_of(x) <= max_attention_features;
   };
-  return limits.has_attention && heads.dtype != DType::f64 &&
-         (!heads.mask || limits.max_operands > Attention::mask_slot) && has_width(heads.key) &&
-         has_width(heads.value) && heads.key_count() > 1 &&
+  const bool reads_codebooks = has_codebook(heads.key.dtype()) || has_codebook(heads.value.dtype());
+  const size_t operands = Attention::mask_slot + (heads.mask ? 1 : 0) + (reads_codebooks ? 1 : 0);
+  return limits.has_attention && heads.dtype != DType::f64 && operands <= limits.max_operands &&
+         has_width(heads.key) && has_width(heads.value) && heads.key_count() > 1 &&
          heads.key_count() <= longest_whole_depth(limits) &&
          (heads.sharing_rows() >= least_rows_for_copies ||
           (is_readable_cache(heads.key) && is_readable_cache(heads.value)));

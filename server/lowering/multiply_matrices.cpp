@@ -39,8 +39,11 @@ Candidate choose_kernel(const Builder& builder, const Factors& factors) {
   // Fewer results are enough where k is long enough to split.
   const int64_t parts = depth >= 8 * least_part_of_k ? 4 : depth >= 4 * least_part_of_k ? 2 : 1;
   const bool is_large = width >= 256 && outputs >= int64_t{2048} * 2048 / parts;
-  return builder.kernel_for(
-      {is_large ? Workload::Kind::large_matmul : Workload::Kind::small_matmul, factors.dtype});
+  if (is_large || (width >= 256 && outputs >= int64_t{1024} * 1024)) {
+    const Candidate& kernel = builder.kernel_for({Workload::Kind::large_matmul, factors.dtype});
+    if (is_large || kernel.least_columns < kernel.tile_columns) return kernel;
+  }
+  return builder.kernel_for({Workload::Kind::small_matmul, factors.dtype});
 }
 
 /// The first rows and columns of each matrix, as many as `shape` has.
@@ -152,7 +155,7 @@ int64_t parts_for(const Factors& factors, const Candidate& kernel, const Limits&
     return 1;
   }
   const Term groups =
-      divide_up(c[c.size() - 2], kernel.tile_rows) * divide_up(c.back(), kernel.tile_columns);
+      divide_up(c[c.size() - 2], kernel.tile_rows) * divide_up(c.back(), kernel.least_columns);
   const int64_t to_fill = parts_of_sums(limits, groups, 1, depth / unit, least_part_of_k / unit);
   if (groups_in_core(kernel) < 2) return to_fill;
   return std::max(to_fill,

@@ -212,7 +212,9 @@ void multiply_quantized(Builder& builder, const Operand& output, const Operand& 
 }
 
 bool can_choose_among(const Operand& weights, const Limits& limits) {
-  return is_quantized(weights.dtype()) && has_whole_rows(weights, limits) &&
+  const size_t operands = has_codebook(weights.dtype()) ? 5 : 4;
+  return is_quantized(weights.dtype()) && operands <= limits.max_operands &&
+         has_whole_rows(weights, limits) &&
          (weights.shape().back() == 1 || weights.view.strides.back() == 1) &&
          footprint(weights.view).size() + 2 * static_cast<int64_t>(binding_alignment) <=
              static_cast<int64_t>(max_span(weights.dtype(), limits));

@@ -42,16 +42,20 @@ void check_matmuls(Rig& rig, DType dtype) {
   check_call(rig, widened);
 
   // Too large for the reference. Its factors repeat a short list, so its result does too.
-  constexpr int64_t side = 2051;
+  // On a GPU, the sides get tiles of different widths.
   const Array values = rig.random_array(dtype, {7, needs_gpu() ? 1100 : 40});
-  Array rows{DType::i32, {side}, {}};
-  for (int64_t row = 0; row < side; ++row) rows.values.push_back(static_cast<Real>(row % 7));
-  const Tensor a = gpud::apply("take", {rig.upload(values), rig.upload(rows)}, {{"axis", 0}});
-  const Tensor large = matmul(a, a.matrix_transpose());
   const Call small{"matmul", {values, download(rig.upload(values).matrix_transpose())}, {}};
-  for (const int64_t first : {0, 1022, 2044}) {
-    CHECK_MATCHES(download(large.slice(0, first, first + 7).slice(1, 2044, side)),
-                  reference::matmul(small.inputs[0], small.inputs[1], dtype, dtype));
+  const auto expected = reference::matmul(small.inputs[0], small.inputs[1], dtype, dtype);
+  for (const int64_t side : needs_gpu() ? Shape{1029, 1400, 1540, 1750, 1792, 2051} : Shape{2051}) {
+    Array rows{DType::i32, {side}, {}};
+    for (int64_t row = 0; row < side; ++row) rows.values.push_back(static_cast<Real>(row % 7));
+    const Tensor a = gpud::apply("take", {rig.upload(values), rig.upload(rows)}, {{"axis", 0}});
+    const Tensor turned = gpud::apply("copy", {a.matrix_transpose()});
+    for (const Tensor& b : {a.matrix_transpose(), turned}) {
+      const Tensor blocks = matmul(a, b).reshape({side / 7, 7, side / 7, 7});
+      for (const char* extreme : {"min", "max"})
+        CHECK_MATCHES(download(gpud::apply(extreme, {blocks}, {{"axis", Shape{0, 2}}})), expected);
+    }
   }
 }
 

@@ -49,20 +49,11 @@ namespace dialect {
 #define FIRST_BYTE(at) (UNIT(at, 0) & 0xffU)
 #define FOUR_BYTES(at, i) (at).word(i)
 #define CHOOSE choose
-#define ENTRY_OF entry_of
+#define CODEBOOK_WORD(book, index) entry_of(codebooks.book.data(), index)
 #undef HAS_BYTES_BY_NIBBLES
 #if HWY_TARGET != HWY_SCALAR
 #define HAS_BYTES_BY_NIBBLES
 #endif
-
-namespace tables {
-using uint = uint32_t;
-#define CONSTANT inline constexpr
-#define USES_ALL
-#include "protocol/codebooks/codebooks.inc"
-}  // namespace tables
-using tables::iq1_entries, tables::iq2_s_entries, tables::iq2_xs_entries, tables::iq2_xxs_entries,
-    tables::iq3_s_entries, tables::iq3_xxs_entries;
 
 // Each uses those above it.
 // clang-format off

@@ -9,6 +9,7 @@
 
 #include "base/bytes.hpp"
 #include "base/error.hpp"
+#include "protocol/codebooks/codebooks.hpp"
 
 // Other sets would add to the build's time and little to the speed, or have vectors that arrays
 // cannot hold. The bit after NEON's is NEON without AES, which only newer Highways name.
