@@ -20,7 +20,7 @@ HEADER = struct.Struct("<IIQQ")  # as in gpud.capnp
 # What depends on the machine or the moment. Only that these are there is compared.
 VARYING = {
     *("software", "session", "message", "name", "vendor", "driver", "memory", "maxAllocation"),
-    *("advertised", "verified", "dtypes", "peer", "seconds", "load", "crowding"),
+    *("advertised", "verified", "dtypes", "peer", "seconds", "load", "crowding", "memoryFree"),
 }
 # These are not even always there, or count what another process reported a moment ago.
 IGNORED = {"note", "advice", "sessions", "sessionCount", "memoryInUse", "queuedOps"}
