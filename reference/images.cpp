@@ -23,14 +23,29 @@ class Window {
         size_(size),
         stride_(per_side(call.list("stride", usual_stride), size.size())),
         padding_(per_side(call.list("padding", {0}), size.size())),
-        dilation_(per_side(call.list("dilation", {1}), size.size())) {}
+        after_(padding_),
+        dilation_(per_side(call.list("dilation", {1}), size.size())),
+        rounds_up_(call.integer("ceil_mode") != 0) {
+    for (size_t side = 0; side < size.size() && call.integer("same") != 0; ++side) {
+      const int64_t length = input_[first_ + side];
+      const int64_t count = (length + stride_[side] - 1) / stride_[side];
+      const int64_t lacking =
+          std::max<int64_t>((count - 1) * stride_[side] + reach(side) - length, 0);
+      padding_[side] = lacking / 2;
+      after_[side] = lacking - lacking / 2;
+    }
+  }
 
   Shape output_shape() const {
     Shape shape = input_;
     for (size_t side = 0; side < size_.size(); ++side) {
-      const int64_t reach = (size_[side] - 1) * dilation_[side] + 1;
-      shape[first_ + side] =
-          (shape[first_ + side] + 2 * padding_[side] - reach) / stride_[side] + 1;
+      const int64_t end = padding_[side] + input_[first_ + side];
+      const auto is_window = [&](int64_t start) {
+        const int64_t excess = start + reach(side) - end - after_[side];
+        return excess <= 0 || (rounds_up_ && excess < stride_[side] && start < end);
+      };
+      int64_t& count = shape[first_ + side] = 0;
+      while (is_window(count * stride_[side])) ++count;
     }
     return shape;
   }
@@ -39,20 +54,25 @@ class Window {
     Shape index = output_index;
     for_each_index(size_, [&](const Shape& tap) {
       bool is_inside = true;
+      bool is_past_padding = false;
       for (size_t side = 0; side < tap.size(); ++side) {
         const size_t axis = first_ + side;
         index[axis] =
             output_index[axis] * stride_[side] + tap[side] * dilation_[side] - padding_[side];
         is_inside = is_inside && index[axis] >= 0 && index[axis] < input_[axis];
+        is_past_padding = is_past_padding || index[axis] >= input_[axis] + after_[side];
       }
-      visit(tap, is_inside ? &index : nullptr);
+      if (!is_past_padding) visit(tap, is_inside ? &index : nullptr);
     });
   }
 
  private:
+  int64_t reach(size_t side) const { return (size_[side] - 1) * dilation_[side] + 1; }
+
   Shape input_;
   size_t first_;
-  Shape size_, stride_, padding_, dilation_;
+  Shape size_, stride_, padding_, after_, dilation_;
+  bool rounds_up_;
 };
 
 Expected convolution(const Call& call) {
@@ -88,7 +108,8 @@ Expected pool(const Call& call, size_t sides, DType dtype, Real border,
   return tabulate(dtype, window.output_shape(), [&](const Shape& index) {
     Line line;
     window.for_each_tap(index, [&](const Shape& /*tap*/, const Shape* source) {
-      line.push_back(source ? element(call.inputs[0], *source) : border);
+      if (source || call.integer("count_include_pad", 1) != 0)
+        line.push_back(source ? element(call.inputs[0], *source) : border);
     });
     return fold(line);
   });
@@ -123,34 +144,61 @@ Expected nearest(const Call& call) {
   });
 }
 
-/// Where the centre of pixel `at` of `to` lies among `from` pixels.
-Real source_coordinate(int64_t at, int64_t from, int64_t to, bool aligns_corners) {
-  if (aligns_corners) return to == 1 ? 0 : static_cast<Real>(at * (from - 1)) / (to - 1);
-  return std::max(static_cast<Real>((2 * at + 1) * from - to) / (2 * to), 0.0L);
+using Curve = Real (*)(Real distance, bool antialiases);
+
+Real tent(Real distance, bool /*antialiases*/) {
+  return std::max(1 - distance, 0.0L);
 }
 
-Expected bilinear(const Call& call) {
+Real cubic(Real d, bool antialiases) {
+  const Real a = antialiases ? -0.5L : -0.75L;
+  if (d >= 2) return 0;
+  return d < 1 ? (a + 2) * d * d * d - (a + 3) * d * d + 1
+               : a * (d * d * d - 5 * d * d + 8 * d - 4);
+}
+
+/// The share of each of `from` pixels in pixel `at` of `to`.
+Line shares_of(const Call& call, Curve curve, int64_t at, int64_t from, int64_t to) {
+  const bool aligns_corners = call.integer("align_corners") != 0;
+  const bool antialiases = call.integer("antialias") != 0;
+  const Real scale = !aligns_corners ? static_cast<Real>(from) / to
+                     : to > 1        ? static_cast<Real>(from - 1) / (to - 1)
+                                     : 0;
+  const Real centre = aligns_corners && !antialiases ? at * scale : (at + 0.5L) * scale - 0.5L;
+  const Real width = antialiases ? std::max(scale, 1.0L) : 1;
+  const int64_t beyond = antialiases ? 0 : 3;
+  Line shares(from);
+  Real total = 0;
+  for (int64_t place = -beyond; place < from + beyond; ++place) {
+    const Real share = curve(std::abs(place - centre) / width, antialiases);
+    shares[std::clamp<int64_t>(place, 0, from - 1)] += share;
+    total += share;
+  }
+  for (Real& share : shares) share /= total;
+  return shares;
+}
+
+Expected interpolated(const Call& call, Curve curve) {
   const Array& x = call.inputs[0];
   const DType dtype = as_float(x.dtype);
   const Shape shape = resized_shape(call);
-  const bool aligns_corners = call.integer("align_corners") != 0;
-  return tabulate(dtype, shape, [&](const Shape& index) {
+  const size_t first = shape.size() - 2;
+  return tabulate(dtype, shape, [&](Shape index) {
+    const Line down = shares_of(call, curve, index[first], x.shape[first], shape[first]);
+    const Line along = shares_of(call, curve, index.back(), x.shape.back(), shape.back());
     Estimate sum;
-    for_each_index({2, 2}, [&](const Shape& corner) {
-      Shape source = index;
-      Real weight = 1;
-      Real roundings = 8;
-      for (size_t side = 0; side < 2; ++side) {
-        const size_t axis = shape.size() - 2 + side;
-        const Real at = source_coordinate(index[axis], x.shape[axis], shape[axis], aligns_corners);
-        const Real fraction = at - std::floor(at);
-        source[axis] = std::min(static_cast<int64_t>(at) + corner[side], x.shape[axis] - 1);
-        weight *= corner[side] == 0 ? 1 - fraction : fraction;
-        roundings += 4 * at;  // a coordinate is rounded relative to its size
+    Real terms = 0;
+    for (index[first] = 0; index[first] < x.shape[first]; ++index[first]) {
+      for (index.back() = 0; down[index[first]] != 0 && index.back() < x.shape.back();
+           ++index.back()) {
+        const Real share = down[index[first]] * along[index.back()];
+        if (share == 0) continue;
+        sum.value += share * element(x, index);
+        sum.slack += working_roundoff(dtype) * std::abs(element(x, index));
+        ++terms;
       }
-      sum.value += weight * element(x, source);
-      sum.slack += roundings * working_roundoff(dtype) * std::abs(element(x, source));
-    });
+    }
+    sum.slack *= 8 + std::sqrt(terms);
     return sum;
   });
 }
@@ -166,7 +214,8 @@ References image_references() {
       {"avg_pool1d", [](const Call& call) { return average_pool(call, 1); }},
       {"avg_pool2d", [](const Call& call) { return average_pool(call, 2); }},
       {"upsample_nearest2d", nearest},
-      {"upsample_bilinear2d", bilinear},
+      {"upsample_bilinear2d", [](const Call& call) { return interpolated(call, tent); }},
+      {"upsample_bicubic2d", [](const Call& call) { return interpolated(call, cubic); }},
   };
 }
 

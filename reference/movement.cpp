@@ -104,6 +104,22 @@ Expected index_copy(const Call& call) {
   return {result, {}};
 }
 
+Expected index_add(const Call& call) {
+  const Array& x = call.inputs[0];
+  const Array& source = call.inputs[2];
+  const size_t axis = call.axis(0);
+  std::vector totals(x.values.size(), Total(x.dtype));
+  for (size_t at = 0; at < totals.size(); ++at) totals[at].add(x.values[at]);
+  for_each_index(source.shape, [&](const Shape& index) {
+    Shape target = index;
+    target[axis] = from_front(call.inputs[1].values[index[axis]], x.shape[axis]);
+    totals[position(x.shape, target)].add(element(source, index));
+  });
+  return tabulate(x.dtype, x.shape, [&](const Shape& index) {
+    return totals[position(x.shape, index)].stored_as(x.dtype);
+  });
+}
+
 Expected conversion(const Call& call) {
   return cast(call.inputs[0], call.dtype_or(promoted(call.inputs)));
 }
@@ -119,7 +135,8 @@ References movement_references() {
           {"pad", pad},
           {"take", take},
           {"take_along_axis", take_along_axis},
-          {"index_copy", index_copy}};
+          {"index_copy", index_copy},
+          {"index_add", index_add}};
 }
 
 }  // namespace gpud::reference

@@ -100,6 +100,7 @@ std::vector<Call> sample_calls(std::mt19937& random, DType dtype, int64_t batch)
       {"take", {rows, indices}, {last}},
       {"take_along_axis", {rows, {DType::i32, {1, 4}, indices.values}}, {}},
       {"index_copy", {rows, indices, values({batch, 4})}, {last}},
+      {"index_add", {rows, indices, values({batch, 4})}, {last}},
       {"matmul", {rows, values({37, 5})}, {}},
       {"indexed_matmul", {rows, choices, values({3, 5, 37})}, {}},
       {"softmax", {rows}, {}},
@@ -111,13 +112,14 @@ std::vector<Call> sample_calls(std::mt19937& random, DType dtype, int64_t batch)
        {signal, values({batch, 9, 11}), values({batch, 9, 5})},
        {scale}},
       {"conv1d", {signal, values({3, 4, 3}), values({3})}, {{"padding", 1}}},
-      {"conv2d", {image, values({3, 2, 3, 2}), values({3})}, {{"padding", 1}}},
+      {"conv2d", {image, values({9, 2, 3, 2}), values({9})}, {{"padding", 1}}},
       {"max_pool1d", {signal}, {{"kernel_size", 3}, {"padding", 1}}},
       {"max_pool2d", {image}, {{"kernel_size", 3}, {"padding", 1}}},
       {"avg_pool1d", {signal}, {{"kernel_size", 3}, {"padding", 1}}},
       {"avg_pool2d", {image}, {{"kernel_size", 3}, {"padding", 1}}},
       {"upsample_nearest2d", {image}, {{"size", Shape{9, 5}}}},
       {"upsample_bilinear2d", {image}, {{"size", Shape{10, 5}}}},
+      {"upsample_bicubic2d", {image}, {{"size", Shape{10, 3}}, {"antialias", true}}},
   };
 }
 

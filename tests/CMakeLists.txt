@@ -40,7 +40,7 @@ gpud_add_suite(conformance
   memory_test.cpp movement_test.cpp normalising_test.cpp programs_test.cpp quantized_test.cpp
   reductions_test.cpp scalars_test.cpp statistics_test.cpp sum_test.cpp tuning_test.cpp
   program_cache_test.cpp
-  attention_checks.cpp checks.cpp fast_checks.cpp placement.cpp rig.cpp)
+  attention_checks.cpp checks.cpp convolution_checks.cpp fast_checks.cpp placement.cpp rig.cpp)
 target_link_libraries(gpud_conformance_tests PRIVATE gpud_reference nlohmann_json::nlohmann_json)
 gpud_add_suite(backends sequence_test.cpp shared_device.cpp)
 target_link_libraries(gpud_backends_tests PRIVATE gpud_backend_interface ${CMAKE_DL_LIBS})

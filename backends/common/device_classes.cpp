@@ -57,6 +57,9 @@ Effort effort_of(const Task& task, const DeviceClass& device, const kernels::Tar
   if (variant.skeleton == kernels::Skeleton::matmul) {
     effort.products = groups * tile.rows * tile.columns *
                       static_cast<double>(round_up<int64_t>(shape.back(), tile.depth));
+  } else if (variant.skeleton == kernels::Skeleton::convolution) {
+    effort.products = groups * tile.rows * tile.columns *
+                      static_cast<double>(shape[Window::channel_axis] * variant.window.taps());
   } else if (variant.skeleton == kernels::Skeleton::attention) {
     const int64_t keys = divide_up(shape[Attention::key_axis], shape[Attention::stripe_axis]);
     effort.products = 2 * groups * tile.rows * static_cast<double>(keys * shape.back());

@@ -51,6 +51,10 @@ std::string name_of(kernels::Skeleton skeleton) {
       return "block_product";
     case block_matmul:
       return "block_matmul";
+    case window:
+      return "window";
+    case convolution:
+      return "convolution";
   }
   return {};
 }
@@ -143,6 +147,7 @@ class KernelDevice::PendingKernel final : public Compilation {
 
 Limits typical_limits(const DeviceClass& device, const kernels::Target& target) {
   return {.has_attention = target.max_group_size >= kernels::least_attention_threads,
+          .has_window_tiles = target.max_group_size >= kernels::least_tile_threads,
           .cores = target.cores,
           .has_matvec = true,
           .max_staged = kernels::max_staged(target),

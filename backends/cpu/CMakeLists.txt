@@ -6,7 +6,7 @@ add_subdirectory(simd)
 
 gpud_add_backend(cpu backend.cpp block.cpp block_product.cpp decode.cpp evaluator.cpp launch.cpp map.cpp
   matmul.cpp pick.cpp places.cpp rank.cpp rates.cpp reduce.cpp routine.cpp scan.cpp thin_matmul.cpp
-  thread_pool.cpp)
+  thread_pool.cpp window.cpp)
 target_link_libraries(gpud_backend_cpu PRIVATE gpud_cpu_simd gpud_codebooks hwy::hwy_contrib
   PkgConfig::OPENBLAS Threads::Threads)
 # Integers wrap and products are rounded, as on the devices.

@@ -31,7 +31,8 @@ class Picker {
     const auto exists = [&](int64_t choice) {
       return choice >= 0 && choice < task_.shape().back();
     };
-    if (indices.stride == 0 && !pick_.keeps_greatest) {  // the block stays evenly spaced
+    if (indices.stride == 0 && !pick_.keeps_greatest &&
+        !pick_.adds) {  // the block stays evenly spaced
       if (!exists(choice_at(0))) return;
       advance(task_, places, choice_at(0));
       after_.evaluate(places, length);
@@ -64,7 +65,8 @@ class Picker {
     }
   }
 
-  /// Calls body(the element's size, its bytes in the dense block, its index in the operand).
+  /// Calls body(the dtype's Scalar, the element's size, its bytes in the dense block, its index in
+  /// the operand).
   template <class Body>
   void for_chosen(const Step& step, const Place& place, Body body) {
     const int64_t element_stride = task_.operands[step.slot].strides.back();
@@ -73,14 +75,14 @@ class Picker {
       constexpr std::integral_constant<int64_t, sizeof(typename S::Bits)> size;
       for (int64_t i = 0; i < count_; ++i) {
         body(
-            size, dense + i * size,
+            S{}, size, dense + i * size,
             place.first + chosen_[i].position * place.stride + chosen_[i].element * element_stride);
       }
     });
   }
 
   void gather(const Step& step, const Place& place) {
-    for_chosen(step, place, [&](auto size, std::byte* dense, int64_t index) {
+    for_chosen(step, place, [&](auto /*scalar*/, auto size, std::byte* dense, int64_t index) {
       if (place.memory != nullptr) {
         std::memcpy(dense, place.memory + index * size, size);
       } else {
@@ -90,8 +92,11 @@ class Picker {
   }
 
   void scatter(const Step& step, const Place& place) {
-    for_chosen(step, place, [&](auto size, const std::byte* dense, int64_t index) {
-      if (pick_.keeps_greatest) {
+    for_chosen(step, place, [&]<class S>(S, auto size, const std::byte* dense, int64_t index) {
+      if (pick_.adds) {
+        S::store(place.memory + index * size,
+                 S::load(place.memory + index * size) + S::load(dense));
+      } else if (pick_.keeps_greatest) {
         raise_to(place.memory + index * size, load_unaligned<int32_t>(dense));
       } else {
         std::memcpy(place.memory + index * size, dense, size);
@@ -112,11 +117,15 @@ class Picker {
 void run_pick(const Launch& launch) {
   const Task& task = launch.task;
   const BlockGrid grid(task, launch.memory, task.shape().size() - 2);
-  launch.threads.share(grid.count(), grid.length(0) * launch.after.cost, [&](Items& blocks) {
-    Picker picker(launch, scratch(task.after.size() + task.operands.size()), grid.length(0));
-    while (const auto block = blocks.next())
-      picker.pick_block(grid.places(*block), grid.length(*block));
-  });
+  const int64_t blocks_in_item = std::get<Pick>(task.kind).adds ? grid.count() : 1;
+  launch.threads.share(
+      grid.count() / blocks_in_item, grid.length(0) * launch.after.cost, [&](Items& items) {
+        Picker picker(launch, scratch(task.after.size() + task.operands.size()), grid.length(0));
+        while (const auto item = items.next()) {
+          for (int64_t block = *item; block < *item + blocks_in_item; ++block)
+            picker.pick_block(grid.places(block), grid.length(block));
+        }
+      });
 }
 
 }  // namespace gpud::core::cpu

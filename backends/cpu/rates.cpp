@@ -20,7 +20,7 @@ constexpr double products_per_thread = 1 << 18;
 
 Effort effort_of(const Task& task, double threads) {
   if (std::holds_alternative<BlockProduct>(task.kind) ||
-      std::holds_alternative<Decode>(task.kind)) {
+      std::holds_alternative<Decode>(task.kind) || std::holds_alternative<Window>(task.kind)) {
     double values = 1;
     for (const int64_t extent : task.shape()) values *= static_cast<double>(extent);
     const auto* product = std::get_if<BlockProduct>(&task.kind);

@@ -29,6 +29,7 @@ void run_reduce(const Launch& launch);
 void run_scan(const Launch& launch);
 void run_rank(const Launch& launch);
 void run_pick(const Launch& launch);
+void run_window(const Launch& launch);
 void run_decode(const Launch& launch);
 void run_block_product(const Launch& launch);
 

@@ -28,6 +28,13 @@ struct Limits {
   /// Without Attention tasks, attention is two products and a softmax.
   bool has_attention = false;
 
+  /// Without tiled Windows, a convolution with many channels is a Matmul with a copy of its
+  /// windows.
+  bool has_window_tiles = false;
+
+  /// Without Picks that add, the terms of `index_add` are sorted by their indices first.
+  bool adds_in_order = false;
+
   /// Multiprocessors or compute units, which work is spread over.
   int64_t cores = 1;
 

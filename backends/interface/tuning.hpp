@@ -12,15 +12,16 @@
 namespace gpud::core {
 
 /// Those with the most to gain come first, since tuning may run out of time.
-constexpr std::array<Workload, 9> workloads{{{Workload::Kind::attention, DType::f16},
-                                             {Workload::Kind::block_matmul, DType::f16},
-                                             {Workload::Kind::large_matmul, DType::f16},
-                                             {Workload::Kind::small_matmul, DType::f16},
-                                             {Workload::Kind::large_matmul, DType::f32},
-                                             {Workload::Kind::small_matmul, DType::f32},
-                                             {Workload::Kind::large_matmul, DType::bf16},
-                                             {Workload::Kind::small_matmul, DType::bf16},
-                                             {Workload::Kind::attention, DType::bf16}}};
+constexpr std::array<Workload, 10> workloads{{{Workload::Kind::attention, DType::f16},
+                                              {Workload::Kind::block_matmul, DType::f16},
+                                              {Workload::Kind::large_matmul, DType::f16},
+                                              {Workload::Kind::small_matmul, DType::f16},
+                                              {Workload::Kind::convolution, DType::f16},
+                                              {Workload::Kind::large_matmul, DType::f32},
+                                              {Workload::Kind::small_matmul, DType::f32},
+                                              {Workload::Kind::large_matmul, DType::bf16},
+                                              {Workload::Kind::small_matmul, DType::bf16},
+                                              {Workload::Kind::attention, DType::bf16}}};
 
 /// Which operands of a kernel need aligned rows. One that asks for any takes no epilogue.
 enum class Alignment : uint8_t { none, inputs, all, all_and_lengths };

@@ -153,7 +153,10 @@ CLI::Option* add_attribute_option(CLI::App& run, const std::string& name, bool i
 }
 
 void add_run_options(CLI::App& run, RunOptions& options) {
-  run.add_option("op", options.op, "One of: " + join(runnable_op_names(), ", "))->required();
+  run.add_option(
+         "op", options.op,
+         "One of: " + join(runnable_op_names(), ", ") + ". einsum is written as einsum:EQUATION")
+      ->required();
   run.add_option("inputs", options.inputs,
                  "Files saved by numpy.save, or scalars: 2, -0.5, inf, true")
       ->transform(gpud::manuals::typed_path)

@@ -32,7 +32,8 @@ Operand open_operand(const std::string& word) {
 
 gpud::DType dtype_to_send(const std::string& op, size_t position, gpud::DType stored,
                           gpud::DType chosen) {
-  const bool takes_indices = op == "take" || op == "take_along_axis" || op == "index_copy";
+  const bool takes_indices = op == "take" || op == "take_along_axis" || op == "index_copy" ||
+                             op == "index_add" || op == "scatter_add" || op == "indexed_matmul";
   if (takes_indices && position == 1) return stored;
   if (op == "where" && position == 0) return gpud::DType::boolean;
   if (op == "rotary_embedding" && position > 0) {

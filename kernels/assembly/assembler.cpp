@@ -3,6 +3,7 @@
 #include <embedded_sources.hpp>
 
 #include <algorithm>
+#include <cmath>
 
 #include "kernels/assembly/attention_source.hpp"
 #include "kernels/assembly/formula_source.hpp"
@@ -24,6 +25,8 @@ class Assembler : SourceWriter {
     line(prelude(), embedded::scalars, embedded::indexing);
     switch (variant.skeleton) {
       case Skeleton::map:
+      case Skeleton::pick:
+        define("PICKS ", variant.skeleton == Skeleton::pick);
         define_map(*this);
         line(embedded::map);
         break;
@@ -45,10 +48,6 @@ class Assembler : SourceWriter {
         break;
       case Skeleton::merge:
         add_rank(embedded::merge);
-        break;
-      case Skeleton::pick:
-        add_after(DType::i32);
-        line(embedded::pick);
         break;
       case Skeleton::matmul:
         add_matmul();
@@ -74,6 +73,10 @@ class Assembler : SourceWriter {
         break;
       case Skeleton::block_matmul:
         add_block_matmul();
+        break;
+      case Skeleton::window:
+      case Skeleton::convolution:
+        add_window();
         break;
     }
     return source;
@@ -115,7 +118,9 @@ class Assembler : SourceWriter {
     };
     if (std::ranges::any_of(variant.parts, is_factor))
       return variant.skeleton == Skeleton::block_product ? "READ_ONLY" : "PLAIN";
-    if (variant.skeleton == Skeleton::block_matmul && (slot == 1 || slot == 2)) return "READ_ONLY";
+    const bool has_two_factors =
+        variant.skeleton == Skeleton::block_matmul || variant.window.fold >= Window::Fold::products;
+    if (has_two_factors && (slot == 1 || slot == 2)) return "READ_ONLY";
     const bool is_passed_on = variant.skeleton == Skeleton::attention
                                   ? slot == 0 && !variant.after.empty()
                                   : std::ranges::any_of(variant.parts, &Part::is_chained) &&
@@ -238,7 +243,7 @@ class Assembler : SourceWriter {
     line(embedded::products);
     if (variant.tile.engine == Engine::portable) {
       define("QUAD quad_", value_type(accumulator));
-      line(embedded::matmul);
+      line(embedded::register_tiles, embedded::matmul);
     } else if (variant.tile.engine == Engine::subgroup_matrices) {
       line(embedded::subgroup_matmul);
     } else {
@@ -253,8 +258,41 @@ class Assembler : SourceWriter {
     define("CHOICE ", int{variant.choice});
     define("WORDS ", std::min(tile.rows * tile.depth / 8 / tile.threads, 4));
     add_blocks();
-    line(tile.engine == Engine::mma ? embedded::warp_fragments : embedded::subgroup_fragments,
-         embedded::block_matmul);
+    add_on_slabs(embedded::block_matmul);
+  }
+
+  void add_on_slabs(std::string_view skeleton) {
+    const bool is_in_ptx = variant.tile.engine == Engine::mma;
+    line(is_in_ptx ? embedded::warp_fragments : embedded::subgroup_fragments, embedded::slabs,
+         skeleton);
+  }
+
+  void add_window() {
+    const WindowShape& window = variant.window;
+    add_after(DType::f32);
+    for (const size_t side : {0, 1}) {
+      define("TAPS_", "YX"[side], " ", window.size.at(side));
+      define("STRIDE_", "YX"[side], " ", window.stride.at(side));
+      define("DILATION_", "YX"[side], " ", window.dilation.at(side));
+    }
+    const bool is_maximum = window.fold == Window::Fold::maximum;
+    const bool has_weights = window.fold >= Window::Fold::products;
+    for (size_t slot = 1; slot <= (has_weights ? 2 : 1); ++slot)
+      define("LOAD_", slot, "(index) ",
+             element_of(slot, variant.dtypes[slot], DType::f32, "index"));
+    line(embedded::windows);
+    if (variant.skeleton == Skeleton::window) {
+      if (!has_weights)
+        define("COMBINE ", function_for(is_maximum ? Op::maximum : Op::add, DType::f32));
+      define("BORDER ", literal_of(is_maximum ? -INFINITY : 0, DType::f32));
+      line(embedded::window);
+    } else if (variant.tile.engine == Engine::portable) {
+      define("T float");
+      define("QUAD quad_float");
+      line(embedded::register_tiles, embedded::convolution);
+    } else {
+      add_on_slabs(embedded::half_convolution);
+    }
   }
 
   void add_attention() {

@@ -9,16 +9,11 @@
 #include "kernels/assembly/chunk_grids.hpp"
 #include "kernels/assembly/tiles.hpp"
 #include "kernels/assembly/vector_grids.hpp"
+#include "kernels/assembly/window_grids.hpp"
 #include "kernels/tasks/code_size.hpp"
 
 namespace gpud::core::kernels {
 namespace {
-
-/// How often a kernel may repeat a formula's code. A GPU needs several even of an activation.
-int most_copies(const Formula& formula, const Target& target) {
-  const size_t most = target.is_software ? max_code_size : 2 * max_code_size;
-  return static_cast<int>(most / (code_size(formula) + 1));
-}
 
 /// A row that is too long for so many to a lane gets more.
 int usual_row_items(const Target& target) {
@@ -45,18 +40,15 @@ struct GridPlanner {
     if (has_folds(task.after)) return plan_rows();
     if (copies_long_16_bit_rows()) return plan_realign();
     variant.skeleton = Skeleton::map;
-    // Enough loads in flight to keep the memory busy; a long formula hides them by itself.
-    const int wanted = target.is_software ? 2 : size_of(task.operands[0].dtype) < 4 ? 8 : 4;
-    variant.items = is_brief(1) ? 1 : std::clamp(most_copies(task.after, target), 1, wanted);
-    const int64_t count = element_count(task.shape());
-    return {divide_up(count, int64_t{variant.group_size} * variant.items), {count}};
+    return in_items(element_count(task.shape()));
   }
 
   Grid operator()(const Pick& pick) const {
     variant.skeleton = Skeleton::pick;
     variant.keeps_greatest = pick.keeps_greatest;
-    const int64_t count = element_count(task.shape().without_last(1));
-    return {divide_up(count, int64_t{variant.group_size}), {count, pick.first}};
+    Grid grid = in_items(element_count(task.shape().without_last(1)));
+    grid.own_parameters[1] = pick.first;
+    return grid;
   }
 
   Grid operator()(const Reduce& reduce) const {
@@ -133,11 +125,19 @@ struct GridPlanner {
     return {groups, {groups}};
   }
 
-  /// Whether the device has a thread for every so many elements. Such a launch is over soonest if
-  /// its code is short.
-  bool is_brief(int items) const {
-    return !target.is_software &&
-           element_count(task.shape()) <= int64_t{items} * variant.group_size * target.cores;
+  Grid operator()(const Window& /*window*/) const { return plan_window(task, target, variant); }
+
+  /// Whether the device runs so many threads at once. Such a launch is over soonest if its code is
+  /// short.
+  bool is_brief(int64_t threads) const {
+    return !target.is_software && threads <= int64_t{variant.group_size} * target.cores;
+  }
+
+  Grid in_items(int64_t count) const {
+    // Enough loads in flight to keep the memory busy; a long formula hides them by itself.
+    const int wanted = target.is_software ? 2 : size_of(task.operands[0].dtype) < 4 ? 8 : 4;
+    variant.items = is_brief(count) ? 1 : std::clamp(most_copies(task.after, target), 1, wanted);
+    return {divide_up(count, int64_t{variant.group_size} * variant.items), {count}};
   }
 
   Grid in_lanes(int64_t lanes) const {
@@ -164,7 +164,8 @@ struct GridPlanner {
     const int64_t length = task.shape().back();
     variant.skeleton = Skeleton::rows;
     constexpr int few_items = 4;
-    const bool takes_few = length <= int64_t{few_items} * variant.group_size && is_brief(few_items);
+    const bool takes_few = length <= int64_t{few_items} * variant.group_size &&
+                           is_brief(element_count(task.shape()) / few_items);
     variant.items = takes_few ? few_items : usual_row_items(target);
     if (length > int64_t{2} * variant.items * variant.group_size)
       variant.group_size = largest_group_size(target);
@@ -200,6 +201,11 @@ Grid plan_grid(const Task& task, const Target& target, Variant& variant) {
   Grid grid = std::visit(GridPlanner{task, target, variant}, task.kind);
   if (gains_by_subgroups(variant)) variant.subgroup_size = subgroup_size_for(task, target, variant);
   return grid;
+}
+
+int most_copies(const Formula& formula, const Target& target) {
+  const size_t most = target.is_software ? max_code_size : 2 * max_code_size;
+  return static_cast<int>(most / (code_size(formula) + 1));
 }
 
 void use_tile(const Tile& tile, const Target& target, Variant& variant) {

@@ -22,6 +22,9 @@ int subgroup_size_for(const Task& task, const Target& target, const Variant& var
 /// So many threads keep a core busy, and can have 64 registers each.
 constexpr int threads_per_core = 1024;
 
+/// How often a kernel may repeat a formula's code. A GPU needs several even of an activation.
+int most_copies(const Formula& formula, const Target& target);
+
 /// Of our kernels without tiles. The largest is for long rows and staged vectors.
 int default_group_size(const Target& target);
 int largest_group_size(const Target& target);

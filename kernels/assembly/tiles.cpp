@@ -30,7 +30,16 @@ constexpr Entry for_blocks(Engine engine, int rows, int depth, int threads, int 
   return {Workload::Kind::block_matmul, {engine, rows, 64, depth, threads, across}};
 }
 
+constexpr Entry for_convolution(Engine engine, int depth, int threads, int across) {
+  return {Workload::Kind::convolution, {engine, 128, 128, depth, threads, across}};
+}
+
+bool has_slabs(Skeleton skeleton) {
+  return skeleton == Skeleton::block_matmul || skeleton == Skeleton::convolution;
+}
+
 Skeleton skeleton_for(Workload::Kind kind) {
+  if (kind == Workload::Kind::convolution) return Skeleton::convolution;
   if (kind == Workload::Kind::block_matmul) return Skeleton::block_matmul;
   return kind == Workload::Kind::attention ? Skeleton::attention : Skeleton::matmul;
 }
@@ -68,13 +77,23 @@ constexpr std::array entries{for_matmul({Engine::portable, 128, 128, 8, 256, 16}
                              for_blocks(Engine::mma, 128, 64, 256, 2),
                              for_blocks(Engine::subgroup_matrices, 64, 64, 128, 2),
                              for_blocks(Engine::subgroup_matrices, 64, 128, 128, 1),
-                             for_blocks(Engine::subgroup_matrices, 128, 64, 256, 2)};
+                             for_blocks(Engine::subgroup_matrices, 128, 64, 256, 2),
+                             for_convolution(Engine::mma, 32, 256, 2),
+                             for_convolution(Engine::mma, 32, 128, 2),
+                             for_convolution(Engine::subgroup_matrices, 32, 256, 2),
+                             for_convolution(Engine::subgroup_matrices, 64, 256, 2),
+                             for_convolution(Engine::subgroup_matrices, 32, 128, 2)};
 
 /// Fastest first.
 constexpr std::array default_tiles{
     Tile{Engine::portable, 128, 128, 16, 256, 16}, Tile{Engine::portable, 128, 128, 8, 256, 16},
     Tile{Engine::portable, 32, 32, 16, 64, 8}, Tile{Engine::portable, 32, 32, 8, 64, 8},
     Tile{Engine::portable, 32, 32, 8, 32, 8}};
+
+/// The rows are outputs, which are often few.
+constexpr std::array convolution_tiles{
+    Tile{Engine::portable, 128, 128, 8, 256, 16}, Tile{Engine::portable, 64, 128, 16, 128, 16},
+    Tile{Engine::portable, 64, 64, 16, 256, 16}, Tile{Engine::portable, 32, 128, 16, 128, 16}};
 
 /// Two pages of each factor's padded slab.
 int64_t portable_memory(const Tile& tile, DType dtype) {
@@ -97,8 +116,8 @@ bool fits_subgroups(const Tile& tile, const Target& target) {
          std::cmp_less_equal(slabs + subgroups * m * n * 4, target.local_memory);
 }
 
-/// As skeletons/block_matmul.cl lays it out, with the most padding that an engine has.
-bool fits_blocks(const Tile& given, const Target& target) {
+/// As skeletons/slabs.cl lays it out, with the most padding that an engine has.
+bool fits_slabs(const Tile& given, const Target& target) {
   const bool has_engine = given.engine == Engine::mma ? target.matrix_units.ptx_architecture >= 80
                                                       : target.matrix_units.fragment[0] > 0;
   if (!has_engine || !target.subgroups.can_make_up(given.threads)) return false;
@@ -116,7 +135,7 @@ bool fits_blocks(const Tile& given, const Target& target) {
 
 bool fits(Skeleton skeleton, const Tile& tile, DType dtype, const Target& target) {
   if (std::cmp_greater(tile.threads, target.max_group_size)) return false;
-  if (skeleton == Skeleton::block_matmul) return fits_blocks(tile, target);
+  if (has_slabs(skeleton)) return fits_slabs(tile, target);
   const MatrixUnits& units = target.matrix_units;
   const bool takes_bf16 = units.has_bf16 && skeleton == Skeleton::matmul;
   const bool suits_cooperative = (dtype == DType::f16 || (dtype == DType::bf16 && takes_bf16)) &&
@@ -136,6 +155,16 @@ bool fits(Skeleton skeleton, const Tile& tile, DType dtype, const Target& target
       return suits_cooperative && units.has_group_matrices;
   }
   return false;
+}
+
+/// Of the default tiles that a product of such a width would fill, or else of the smallest.
+Tile first_that_fits(int64_t width, DType dtype, const Target& target) {
+  for (const Tile& tile : default_tiles) {
+    const bool suits = tile.rows == default_tiles.back().rows || 2 * width > tile.rows;
+    if (suits && fits(Skeleton::matmul, tile, dtype, target)) return tile;
+  }
+  fail(ErrorKind::unsupported, "no matmul kernel fits the device's limits: group size ",
+       target.max_group_size, ", local memory ", target.local_memory, " bytes");
 }
 
 }  // namespace
@@ -202,15 +231,22 @@ const Tile& numbered_tile(KernelNumber number) {
 }
 
 Tile default_tile(const MatmulProblem& problem, const Target& target) {
+  // A large tile is mostly waste on a narrow matrix, and takes too many registers in 64 bits.
   const DType dtype = problem.a.dtype;
-  for (const Tile& tile : default_tiles) {
-    // A large tile is mostly waste on a narrow matrix, and takes too many registers in 64 bits.
-    const bool suits = tile.rows == default_tiles.back().rows ||
-                       (size_of(dtype) <= 4 && 2 * std::min(problem.m, problem.n) > tile.rows);
-    if (suits && fits(Skeleton::matmul, tile, dtype, target)) return tile;
+  return first_that_fits(size_of(dtype) <= 4 ? std::min(problem.m, problem.n) : 0, dtype, target);
+}
+
+Tile convolution_tile(int64_t outputs, int64_t pixels, const Target& target) {
+  for (const Tile& tile : convolution_tiles) {
+    const int64_t tiles =
+        divide_up<int64_t>(outputs, tile.rows) * divide_up<int64_t>(pixels, tile.columns);
+    const bool wastes_little =
+        4 * outputs > 3 * round_up<int64_t>(outputs, tile.rows) || tile.rows <= 32;
+    if (wastes_little && 4 * tiles >= 3 * int64_t{target.cores} && !target.is_software &&
+        fits(Skeleton::matmul, tile, DType::f32, target))
+      return tile;
   }
-  fail(ErrorKind::unsupported, "no matmul kernel fits the device's limits: group size ",
-       target.max_group_size, ", local memory ", target.local_memory, " bytes");
+  return first_that_fits(0, DType::f32, target);
 }
 
 std::string name_of(const Tile& tile) {
@@ -221,7 +257,7 @@ std::string name_of(const Tile& tile) {
 
 uint64_t arena_size(Skeleton skeleton, const Tile& tile) {
   const bool is_in_ptx = tile.engine == Engine::mma || tile.engine == Engine::wgmma;
-  if (!is_in_ptx || skeleton == Skeleton::block_matmul) return 0;
+  if (!is_in_ptx || has_slabs(skeleton)) return 0;
   const int staged_lines = tile.columns + (skeleton == Skeleton::matmul ? tile.rows : 0);
   const int query_lines =
       skeleton == Skeleton::attention && tile.engine == Engine::wgmma ? tile.rows : 0;

@@ -9,10 +9,13 @@
 
 namespace gpud::core::kernels {
 
+/// The smallest tile has so many.
+constexpr uint64_t least_tile_threads = 32;
+
 /// The numbers of the tiles that are worth timing on this target, the likeliest winner first.
 std::vector<KernelNumber> candidate_tiles(Workload workload, const Target& target);
 
-/// A BlockMatmul's candidate, fitted to so many vectors and to the target's subgroups.
+/// A candidate of skeletons/slabs.cl, fitted to so many columns and to the target's subgroups.
 Tile block_tile(Tile tile, int64_t vectors, const Target& target);
 
 /// `number` is not 0. An attention's tile has the depth of the heads that it was made for.
@@ -29,6 +32,7 @@ Tile narrowed_to_fill(Tile tile, const MatmulProblem& problem, const Target& tar
 
 /// A tile of the portable kernel that suits the problem. Throws if none fits the target.
 Tile default_tile(const MatmulProblem& problem, const Target& target);
+Tile convolution_tile(int64_t outputs, int64_t pixels, const Target& target);
 
 /// Such as "wgmma 128x256x64/256". No two candidates for one job share a name.
 std::string name_of(const Tile& tile);

@@ -65,7 +65,9 @@ enum class Skeleton : uint8_t {
   blend,
   decode,
   block_product,
-  block_matmul
+  block_matmul,
+  window,
+  convolution
 };
 
 /// What does the multiplying in a matmul or attention.
@@ -94,6 +96,16 @@ struct HeadLayout {
   bool mixes_heads = false;  // whether a tile's rows come from all the heads that share keys
 
   auto operator<=>(const HeadLayout&) const = default;
+};
+
+/// What the kernel of a Window is built for. Each list is down, and then along.
+struct WindowShape {
+  Window::Fold fold{};
+  std::array<int, 2> size{}, stride{}, dilation{};
+
+  int taps() const { return size[0] * size[1]; }
+
+  auto operator<=>(const WindowShape&) const = default;
 };
 
 /// Of a vector that is not staged.
@@ -137,9 +149,10 @@ struct Variant {
   Order order{};                     // sort, merge
   bool has_positions = false;        // sort, merge
   bool keeps_greatest = false;       // pick
-  Tile tile;                         // matmul, attention, block_matmul
+  Tile tile;                         // matmul, attention, block_matmul, convolution
   uint8_t choice = 0;                // block_matmul: as Task::choice_slot
   HeadLayout head;                   // attention
+  WindowShape window;                // window, convolution
 
   /// Whether the stored rows of A, and of B, run along k.
   std::optional<std::array<bool, 2>> along_k;

@@ -1,4 +1,4 @@
-// The engine of skeletons/block_matmul.cl for VK_KHR_cooperative_matrix.
+// The engine of skeletons/slabs.cl for VK_KHR_cooperative_matrix.
 
 // A spare pack in each row spreads the banks.
 #define PITCH (DEPTH / 8 + 1)

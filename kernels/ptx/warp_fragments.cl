@@ -1,4 +1,4 @@
-// The engine of skeletons/block_matmul.cl for mma.sync. Of each eight lines, four threads share one,
+// The engine of skeletons/slabs.cl for mma.sync. Of each eight lines, four threads share one,
 // and take a pack each. That reorders k, in the same way for both factors.
 
 #define FRAGMENT_M 16

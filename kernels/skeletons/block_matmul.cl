@@ -1,9 +1,5 @@
-// Quantized rows times many vectors of f16, on matrix units. A group takes ROWS rows and COLUMNS
-// vectors, and passes slabs of DEPTH through local memory. It decodes the rows on their way there,
-// and fetches one slab while it multiplies the one before.
-//
-// Its subgroups, ACROSS along the vectors, each hold a part of the results as fragments. An engine
-// has defined those, and how far apart the slab's rows are, which is PITCH packs of eight values.
+// Quantized rows times many vectors of f16, which are the columns of slabs.cl. A group decodes the rows
+// on their way to local memory, and fetches one slab while it multiplies the one before.
 
 #define VECTOR_AXIS (RANK - 4)
 #define ROW_AXIS (RANK - 3)
@@ -20,17 +16,6 @@
 #define BLOCK_OF(piece) CAST(int, CAST(uint, min(piece, piece_count - 1)) / CAST(uint, PIECES_IN_BLOCK))
 #define OWN_PIECES (ROWS * PIECES / GROUP_SIZE)
 #define OWN_PACKS (COLUMNS * DEPTH / 8 / GROUP_SIZE)
-#define LINE_OF(own, in_line) (((own) * GROUP_SIZE + LOCAL_ID) / (in_line))
-
-#define PART_ROWS (ROWS * ACROSS * SUBGROUP_SIZE / GROUP_SIZE)
-#define PART_COLUMNS (COLUMNS / ACROSS)
-#define DOWN (PART_ROWS / FRAGMENT_M)
-#define ALONG (PART_COLUMNS / FRAGMENT_N)
-
-// The results leave through the slab's memory, a strip at a time: one column of each part's fragments.
-#define STRIP_PITCH (ROWS / 4 + 1)
-#define STRIP_SIZE (ACROSS * FRAGMENT_N * STRIP_PITCH)
-#define SLAB_SIZE ((ROWS + COLUMNS) * PITCH)
 
 #define FETCH(first_piece)                                                                           \
   UNROLL for (int own = 0; own < OWN_PIECES; ++own) {                                                \
@@ -67,18 +52,6 @@
   }                                                                                                  \
   BARRIER();
 
-#define MULTIPLY_SLAB                                                                                \
-  UNROLL for (int k = 0; k < DEPTH; k += FRAGMENT_K) {                                               \
-    RowFragment down[DOWN];                                                                          \
-    UNROLL for (int i = 0; i < DOWN; ++i) LOAD_ROWS(down[i], (part_row + i * FRAGMENT_M) * PITCH + k / 8) \
-    UNROLL for (int j = 0; j < ALONG; ++j) {                                                         \
-      ColumnFragment along;                                                                          \
-      LOAD_COLUMNS(along, (ROWS + part * PART_COLUMNS + j * FRAGMENT_N) * PITCH + k / 8)             \
-      UNROLL for (int i = 0; i < DOWN; ++i) ADD_FRAGMENTS(sums[i][j], down[i], along)                \
-    }                                                                                                \
-  }                                                                                                  \
-  BARRIER();
-
 FUNCTION uint magnitude_of(float x) { return BITS_OF_FLOAT(x) & 0x7fffffffu; }
 
 FUNCTION uint pair_of(uint codes, int first, float scale, float bias) {
@@ -96,7 +69,7 @@ FUNCTION quad_uint halves_of(uint first, uint second, float scale, float bias) {
                    pair_of(second, 0, scale, bias), pair_of(second, 2, scale, bias));
 }
 
-KERNEL(SHARED(quad_uint, slab, SLAB_SIZE > STRIP_SIZE ? SLAB_SIZE : STRIP_SIZE) SHARED(uint, overflows, 1))
+KERNEL(SLAB_ARRAY SHARED(uint, overflows, 1))
   int vector_tiles = (EXTENT(VECTOR_AXIS) + COLUMNS - 1) / COLUMNS;
   int row_tiles = (EXTENT(ROW_AXIS) + ROWS - 1) / ROWS;
   int first_vector = GROUP_ID % vector_tiles * COLUMNS;
@@ -108,14 +81,9 @@ KERNEL(SHARED(quad_uint, slab, SLAB_SIZE > STRIP_SIZE ? SLAB_SIZE : STRIP_SIZE) 
   CHOOSE_MATRIX(CHOICE)
 #endif
   int piece_count = BLOCK_COUNT * PIECES_IN_BLOCK;
-  int part = LOCAL_ID / SUBGROUP_SIZE % ACROSS;
-  int part_row = LOCAL_ID / SUBGROUP_SIZE / ACROSS * PART_ROWS;
   if (LOCAL_ID == 0) overflows[0] = 0u;
 
-  Sums sums[DOWN][ALONG];
-  UNROLL for (int i = 0; i < DOWN; ++i) {
-    UNROLL for (int j = 0; j < ALONG; ++j) CLEAR(sums[i][j])
-  }
+  DECLARE_SUMS
   uint codes[OWN_PIECES][2 * WORDS];
   float scales[OWN_PIECES][2];
   float biases[OWN_PIECES][2];
@@ -132,30 +100,19 @@ KERNEL(SHARED(quad_uint, slab, SLAB_SIZE > STRIP_SIZE ? SLAB_SIZE : STRIP_SIZE) 
   if (reach > BITS_OF_FLOAT(32000.0f)) overflows[0] = 1u;
   MULTIPLY_SLAB
 
-  for (int strip = 0; strip < ALONG; ++strip) {
-    UNROLL for (int j = 0; j < ALONG; ++j) {
-      UNROLL for (int i = 0; i < DOWN; ++i) {
-        if (j == strip) STORE_SUMS(sums[i][j], part * FRAGMENT_N * STRIP_PITCH + (part_row + i * FRAGMENT_M) / 4)
-      }
-    }
-    BARRIER();
-    for (int element = LOCAL_ID; element < ACROSS * FRAGMENT_N * ROWS; element += GROUP_SIZE) {
-      int column = element / ROWS;
-      int row = first_row + element % ROWS;
-      int vector = first_vector + column / FRAGMENT_N * PART_COLUMNS + strip * FRAGMENT_N + column % FRAGMENT_N;
-      if (row < EXTENT(ROW_AXIS) && vector < EXTENT(VECTOR_AXIS)) {
-        float sum = FLOAT_OF_BITS(SHARED_WORD(slab[column * STRIP_PITCH + element % ROWS / 4], element % 4));
-        // No real model has weights past the range of f16, so those take their time.
-        if (overflows[0] != 0u) {
-          sum = 0.0f;
-          for (int i = 0; i < BLOCK_COUNT * BLOCK_LENGTH; ++i) {
-            DECODE_ONE(START_OF_ROW(row), i)
-            sum += value * decode_f16(LOAD16(2, START_OF_VECTOR(vector) + k));
-          }
+  BEGIN_RESULTS
+    int row = first_row + tile_row;
+    int vector = first_vector + tile_column;
+    if (row < EXTENT(ROW_AXIS) && vector < EXTENT(VECTOR_AXIS)) {
+      // No real model has weights past the range of f16, so those take their time.
+      if (overflows[0] != 0u) {
+        sum = 0.0f;
+        for (int i = 0; i < BLOCK_COUNT * BLOCK_LENGTH; ++i) {
+          DECODE_ONE(START_OF_ROW(row), i)
+          sum += value * decode_f16(LOAD16(2, START_OF_VECTOR(vector) + k));
         }
-        APPLY_AFTER(sum)
       }
+      APPLY_AFTER(sum)
     }
-    BARRIER();
-  }
+  END_RESULTS
 END_KERNEL

@@ -84,12 +84,15 @@ struct Rank {
 
 /// A gather or scatter. Operand 1 is i32 indices. For each position of the other axes, it evaluates
 /// `after` at the one element of the last axis that the index names, if any. There is at least one
-/// other axis. What two positions write to one place is undefined, unless `keeps_greatest`.
+/// other axis. What two positions write to one place is undefined, unless a flag below says.
 struct Pick {
   int64_t first = 0;  // the index of the last axis's first element
   /// The one store is of an i32 that is not negative, and it only ever raises what is there, which
   /// is not negative either. (An atomic maximum.)
   bool keeps_greatest = false;
+  /// The one store adds to what is there, in the order of the positions. It needs
+  /// Limits::adds_in_order.
+  bool adds = false;
 };
 
 /// One of the kernels that a device offers for tuning, or 0 for its default.
@@ -182,9 +185,42 @@ struct BlockMatmul {
   KernelNumber kernel;
 };
 
+/// Folds each window of images, in f32. The axes are [batch, groups, a group's outputs, rows,
+/// columns, a group's channels, a window's rows, its columns]. Operand 1 is the images, whose own
+/// last two extents are their height and width, with stride 0 along the rows and columns. Operand 2
+/// is any weights, of the same dtype, whose last three axes are dense. Beyond an image lie zeros,
+/// or for a maximum -inf. `after` is evaluated for each output, row and column.
+struct Window {
+  static constexpr size_t group_axis = 1, output_axis = 2, row_axis = 3, column_axis = 4,
+                          channel_axis = 5, summed_axes = 3;
+
+  /// A tuned kernel's weights are in packs of so many channels, along their own last axis. The
+  /// packs of one window follow each other, row by row, and channels past the last are zero.
+  static constexpr int64_t packed_channels = 8;
+
+  struct Side {
+    int64_t first;  // where the first window starts; negative in the padding
+    int64_t stride, dilation;
+  };
+
+  enum class Fold : uint8_t {
+    maximum,
+    sum,
+    products,
+    /// As a matmul, which needs Limits::has_window_tiles.
+    tiled_products
+  };
+
+  Fold fold;
+  std::array<Side, 2> sides;
+  KernelNumber kernel = 0;  // for tiled products
+
+  bool has_weights() const { return fold >= Fold::products; }
+};
+
 struct Task {
   std::variant<Map, Reduce, Scan, Rank, Pick, Matmul, Matvec, Attention, Blend, Decode,
-               BlockProduct, BlockMatmul>
+               BlockProduct, BlockMatmul, Window>
       kind;
 
   /// The first is an output. Then come those that the kind names, and the others in any order, with

@@ -8,7 +8,7 @@ namespace gpud::core {
 
 /// A job that has several kernels, among which each device is tuned.
 struct Workload {
-  enum class Kind : uint8_t { small_matmul, large_matmul, attention, block_matmul };
+  enum class Kind : uint8_t { small_matmul, large_matmul, attention, block_matmul, convolution };
 
   Kind kind;
   DType dtype;

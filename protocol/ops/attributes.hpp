@@ -34,6 +34,10 @@ struct Attribute {
   double real = 0;  // if there are no values
 };
 
+inline Attribute dtype_attribute(DType dtype) {
+  return {AttributeKey::dtype, {static_cast<int64_t>(dtype)}};
+}
+
 /// Bit n stands for axis n.
 struct AxisSet {
   unsigned bits = 0;

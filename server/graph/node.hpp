@@ -23,6 +23,7 @@ using CallId = uint32_t;
 /// | Matmul, Attention    | the output, the inputs  |                  |
 /// | BlockMatmul          | the matrix, the vectors |                  |
 /// | Blend                | the stripes             |                  |
+/// | Window               | the images, any weights |                  |
 ///
 /// A product that `chooses` its matrix has the indices too, last.
 ///

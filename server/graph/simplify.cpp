@@ -16,11 +16,16 @@ void add_kind(const Node& node, Words& words) {
       Overloaded{[&](const Reduce& kind) { add(kind.op, kind.dtype, kind.keeps_negative_zero); },
                  [&](const Scan& kind) { add(kind.op, kind.dtype, kind.chunk); },
                  [&](const Rank& kind) { add(kind.order, kind.chunk, kind.keep, kind.run); },
-                 [&](const Pick& kind) { add(kind.keeps_greatest); },
+                 [&](const Pick& kind) { add(kind.keeps_greatest, kind.adds); },
                  [&](const Matmul& kind) { add(kind.kernel, kind.is_portable); },
                  [&](const Matvec& kind) { add(kind.dtype); },
                  [&](const BlockProduct& kind) { add(kind.is_fast); },
                  [&](const BlockMatmul& kind) { add(kind.kernel); },
+                 [&](const Window& kind) {
+                   add(kind.fold, kind.kernel);
+                   for (const Window::Side& side : kind.sides)
+                     add(side.first, side.stride, side.dilation);
+                 },
                  [&](const Attention& kind) {
                    add(kind.kernel, kind.rows, std::bit_cast<int32_t>(kind.scale),
                        kind.causal_offset.value_or(INT64_MAX), kind.is_striped,

@@ -19,7 +19,7 @@ size_t guide_among(const std::vector<Layout>& views, size_t axes) {
 
 /// A product's axes were settled when it was made, since they decide the order of its sums.
 void shorten_axes(const Node& node, std::vector<Operand>& operands) {
-  if (node.has_vector() || node.has_own_output()) return;
+  if (node.has_vector() || node.has_own_output() || node.is<Window>()) return;
   std::vector<Layout> views;
   views.reserve(operands.size());
   for (const Operand& operand : operands) views.push_back(operand.view);

@@ -19,7 +19,7 @@ std::optional<Call> with_overlaps_copied(Builder& builder, const Call& call) {
     if (call.inputs[i].storage != call.output.storage) continue;
     const Operand input = call.tensor(i);
     const bool is_in_place =
-        call.op == Op::index_copy && i == 0 && input.coincides_with(call.output);
+        info(call.op).family == Family::index_copy && i == 0 && input.coincides_with(call.output);
     if (is_in_place || !input.overlaps(call.output)) continue;
     if (!changed) changed = call;
     changed->inputs[i] = builder.copy_of(input, input.dtype());

@@ -11,8 +11,10 @@ namespace gpud::core::server {
 /// element, or its output would show what the memory held before.
 Operand indices_for_gather(Builder& builder, const Call& call, Term extent);
 
-/// The same for a vector, but bad indices are out of range, and so are all but the last of equal
-/// ones.
+/// The same for a vector, but bad indices are out of range.
+Operand indices_for_sums(Builder& builder, const Call& call, Term extent);
+
+/// Likewise, and so are all but the last of equal ones.
 Operand indices_for_scatter(Builder& builder, const Call& call, Term extent);
 
 }  // namespace gpud::core::server

@@ -28,6 +28,18 @@ void gather(Builder& builder, const Operand& output, const Operand& choices,
        {Pick{}});
 }
 
+void gather(Builder& builder, const Operand& output, const Expression& choices,
+            const Operand& indices) {
+  const size_t last = output.rank();
+  const Operand repeated = output.expanded(last, choices.shape().back());
+  Node node{.kind = Pick{},
+            .own = {indices.broadcast(output.shape()).expanded(last, choices.shape().back())}};
+  Expression::Written written;
+  node.after.store(repeated,
+                   choices.to(output.dtype()).write(node.after, repeated.shape(), written));
+  builder.add(std::move(node));
+}
+
 void take_into(Builder& builder, const Operand& output, const Operand& x, size_t axis,
                const Operand& indices) {
   Operand choices = x.with_axis_last(axis);

@@ -11,6 +11,10 @@ namespace gpud::core::server {
 void gather(Builder& builder, const Operand& output, const Operand& choices,
             const Operand& indices);
 
+/// The same for what is computed from several tensors' choices. It must fit one kernel.
+void gather(Builder& builder, const Operand& output, const Expression& choices,
+            const Operand& indices);
+
 /// The same, as the op `take` has it.
 void take_into(Builder& builder, const Operand& output, const Operand& x, size_t axis,
                const Operand& indices);

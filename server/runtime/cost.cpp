@@ -134,6 +134,7 @@ struct DemandOf {
   Demand operator()(const Matvec& /*matvec*/) const { return of_products(1, 1); }
   Demand operator()(const Blend& /*blend*/) const { return of_products(1, 1); }
   Demand operator()(const BlockMatmul& /*matmul*/) const { return of_products(1, 2); }
+  Demand operator()(const Window& /*window*/) const { return of_products(1, Window::summed_axes); }
 
   // Attention multiplies twice at each point, and decoding a value costs as much as a product.
   Demand operator()(const Decode& /*decode*/) const { return of_products(2, 0); }

@@ -37,8 +37,10 @@ bool is_pick(const Task& task) {
   return std::holds_alternative<Pick>(task.kind);
 }
 
-/// How many of the last axes one thread or group must have whole, since they run through blocks.
-size_t block_axes(const Task& task) {
+/// How many of the last axes one thread or group must have whole, since they run through blocks or
+/// windows.
+size_t whole_axes(const Task& task) {
+  if (std::holds_alternative<Window>(task.kind)) return Window::summed_axes;
   if (std::holds_alternative<BlockProduct>(task.kind) ||
       std::holds_alternative<BlockMatmul>(task.kind))
     return 2;
@@ -68,7 +70,7 @@ int64_t first_part_of(const Task& task, size_t axis) {
 
 bool may_cut(const Task& task, size_t axis) {
   if (task.shape()[axis] == 1) return false;
-  if (block_axes(task) > 0) return axis + block_axes(task) < task.shape().size();
+  if (whole_axes(task) > 0) return axis + whole_axes(task) < task.shape().size();
   if (is_attention(task)) return axis <= Attention::query_axis;
   if (axis + 1 < task.shape().size() || is_pick(task)) return true;
   if (is_chunked_axis(task, axis)) return can_cut_chunks(task);
@@ -161,6 +163,10 @@ BoundTask cut(BoundTask& bound, size_t axis) {
   if (auto* attention = std::get_if<Attention>(&rest.task.kind)) {
     if (axis == Attention::query_axis && attention->causal_offset)
       *attention->causal_offset += first;
+  }
+  if (auto* window = std::get_if<Window>(&rest.task.kind); window && axis >= Window::row_axis) {
+    Window::Side& side = window->sides.at(axis - Window::row_axis);
+    side.first += first * side.stride;
   }
   if (axis + 1 < task.shape().size()) return rest;
 

@@ -12,6 +12,7 @@ std::string name_of(Workload workload) {
   using enum Workload::Kind;
   if (workload.is_matmul())
     return text(workload.kind == large_matmul ? "large " : "small ", workload.dtype, " matmul");
+  if (workload.kind == convolution) return text(workload.dtype, " convolution");
   return workload.kind == attention ? text(workload.dtype, " attention") : "quantized matmul";
 }
 

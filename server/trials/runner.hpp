@@ -61,8 +61,4 @@ class Runner {
   MemoryPool& pool_;
 };
 
-inline Attribute dtype_attribute(DType dtype) {
-  return {AttributeKey::dtype, {static_cast<int64_t>(dtype)}};
-}
-
 }  // namespace gpud::core::server

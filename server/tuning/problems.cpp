@@ -16,19 +16,25 @@ Problem Problems::timed() {
       static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(std::clamp(most, 256.0, 4096.0))));
   if (workload_.kind == Workload::Kind::attention) {
     const Dims shape{side / 128, side / 2, 128};
-    return {{random(shape), random(shape), random(shape)}};
+    return {{random(shape), random(shape), random(shape)}, {}, 2 * shape[1]};
+  }
+  if (workload_.kind == Workload::Kind::convolution) {
+    constexpr int64_t channels = 256;
+    return {{random({side / 128, channels, 28, 28}), random({channels, channels, 3, 3})},
+            {{{AttributeKey::padding, {1}}}},
+            channels * 9};
   }
   if (workload_.kind == Workload::Kind::block_matmul) return quantized(32, side, side);
   const int64_t extent =
       workload_.kind == Workload::Kind::large_matmul ? side : std::max<int64_t>(side / 4, 128);
-  return {{random({extent, extent}), random({extent, extent})}};
+  return {{random({extent, extent}), random({extent, extent})}, {}, extent};
 }
 
 std::vector<Problem> Problems::odd() {
   if (workload_.kind == Workload::Kind::attention) return odd_attention();
   if (workload_.kind == Workload::Kind::block_matmul)
     return {quantized(9, 139, 1120), quantized(27, 139, 416), quantized(50, 139, 416)};
-  return odd_matmuls();
+  return workload_.kind == Workload::Kind::convolution ? odd_convolutions() : odd_matmuls();
 }
 
 std::vector<Problem> Problems::odd_matmuls() {
@@ -65,8 +71,16 @@ std::vector<Problem> Problems::odd_attention() {
   return problems;
 }
 
+std::vector<Problem> Problems::odd_convolutions() {
+  const Attributes attributes{{{AttributeKey::padding, {1, 2}}, {AttributeKey::stride, {2, 1}}}};
+  std::vector<Problem> problems;
+  for (const int64_t outputs : {19, 50, 139})
+    problems.push_back({{random({3, 21, 17, 13}), random({outputs, 21, 3, 2})}, attributes});
+  return problems;
+}
+
 Problem Problems::quantized(int64_t vectors, int64_t rows, int64_t depth) {
-  return {{random({vectors, depth}), random_blocks(rows, depth / 32)}, fast};
+  return {{random({vectors, depth}), random_blocks(rows, depth / 32)}, fast, depth};
 }
 
 /// From -2 to 2. Each row is a window on one list.

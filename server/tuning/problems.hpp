@@ -10,6 +10,7 @@ namespace gpud::core::server {
 struct Problem {
   std::vector<Runner::Tensor> inputs;
   Attributes attributes;
+  int64_t terms = 0;  // products for each result, if it is to be timed
 };
 
 /// Makes what a workload's kernels are tried on. The values are small whole numbers, whose sums of
@@ -27,6 +28,7 @@ class Problems {
  private:
   std::vector<Problem> odd_matmuls();
   std::vector<Problem> odd_attention();
+  std::vector<Problem> odd_convolutions();
   Problem quantized(int64_t vectors, int64_t rows, int64_t depth);
 
   Runner::Tensor random(const Dims& shape, std::optional<DType> dtype = std::nullopt);

@@ -11,6 +11,7 @@ constexpr double round_seconds = 0.02;
 
 Op op_of(Workload workload) {
   if (workload.is_matmul()) return Op::matmul;
+  if (workload.kind == Workload::Kind::convolution) return Op::conv2d;
   return workload.kind == Workload::Kind::attention ? Op::scaled_dot_product_attention
                                                     : Op::quantized_matmul;
 }
@@ -59,13 +60,8 @@ double Trial::measure(const Candidate& kernel) {
     fastest = std::min(fastest, seconds_for(runner, job, repeats) / repeats);
     repeats = static_cast<int>(std::ceil(round_seconds / fastest));
   }
-  const Dims& second = timed().inputs[1].view.shape;
-  const int64_t depth = workload_.kind == Workload::Kind::attention
-                            ? second[second.size() - 2]
-                            : timed().inputs[0].view.shape.back();
-  const auto terms = static_cast<double>(element_count(job.output.view.shape) * depth);
-  return std::round((workload_.kind == Workload::Kind::attention ? 4 : 2) * terms / fastest / 1e7) /
-         100;
+  const auto terms = static_cast<double>(element_count(job.output.view.shape) * timed().terms);
+  return std::round(2 * terms / fastest / 1e7) / 100;
 }
 
 void Trial::check(const Candidate& kernel) {

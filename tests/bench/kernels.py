@@ -2,6 +2,7 @@
 
 import math
 
+import everyday
 import libraries
 import numpy
 import workloads
@@ -159,5 +160,6 @@ GPU_PARTS = {
     "quantized": quantized,
     "types": block_types,
     "attention": attention,
+    "everyday": everyday.measure,
 }
 CPU_PARTS = {"cpu": on_cpu, "types": block_types}

@@ -20,7 +20,9 @@ IMAGE = RANDOM.uniform(-1, 1, (2, 4, 6))
 TAPS = RANDOM.uniform(-1, 1, (2, 1, 2, 2))
 EXPERTS = RANDOM.uniform(-1, 1, (3, 2, 4))
 FILES = {"x": X, "p": P, "b": B, "rows": ROWS, "column": ROWS[:, None], "image": IMAGE}
-FILES |= {"steps": np.arange(3)}
+FILES |= {"steps": np.arange(3), "four": np.full(4, 4.0), "far_corner": np.full((2, 1, 1, 2), 9.0)}
+FILES |= {"unit1d": np.full((3, 1, 1), 2.0), "unit2d": np.full((2, 1, 1, 1), 2.0)}
+FILES |= {"unit3d": np.full((1, 2, 1, 1, 1), 2.0), "unit3d_turned": np.full((2, 1, 1, 1, 1), 2.0)}
 FILES |= {"taps": TAPS, "line": P[None, :, :2], "mask": np.tri(3, dtype=bool), "experts": EXPERTS}
 
 erf = np.vectorize(math.erf)
@@ -134,6 +136,34 @@ CASES = {
     "avg_pool2d image --kernel-size 2": IMAGE.reshape(2, 2, 2, 3, 2).mean((2, 4)),
     "upsample_nearest2d x --size 6,4": X.repeat(2, 0),
     "upsample_bilinear2d x --size 2 --align-corners": X[::2, ::3],
+    "upsample_bicubic2d x --size 3,4 --antialias": X,
+    "max_pool1d x --kernel-size 3 --ceil-mode": np.stack([X[:, :3].max(1), X[:, 3]], 1),
+    "avg_pool1d x --kernel-size 5 --same --count-include-pad=0": X.mean(1, keepdims=True),
+    "adaptive_avg_pool1d x --size 2": X.reshape(3, 2, 2).mean(2),
+    "adaptive_max_pool1d x --size 3": windows(X, 2, 1).max(2),
+    "adaptive_avg_pool2d image --size 1": IMAGE.mean((1, 2), keepdims=True),
+    "adaptive_max_pool2d image --size 2,1": IMAGE.reshape(2, 2, 1, 12).max(3),
+    "conv3d taps unit3d": 2 * TAPS.sum(0, keepdims=True),
+    "conv_transpose1d x unit1d --stride 2 --output-padding 1": np.kron(2 * X.sum(0), [[1, 0]]),
+    "conv_transpose2d image unit2d": 2 * IMAGE.sum(0, keepdims=True),
+    "conv_transpose3d taps unit3d_turned": 2 * TAPS.sum(0, keepdims=True),
+    "overlap_add x --stride 4": X.ravel(),
+    "stft x --size 2 --stride 2 --center=0": np.einsum(
+        "rtn,fnp->rftp", X.reshape(3, 2, 2), [[[1, 0], [1, 0]], [[1, 0], [-1, 0]]]
+    ),
+    "grid_sample taps far_corner --interpolation-mode 1 --padding-mode 1": TAPS[..., 1:, 1:],
+    "batch_norm x four four --eps 5": (X - 4) / 3,
+    "group_norm x --groups 1 --eps 0": (X - X.mean(1)[:, None]) / X.std(1)[:, None],
+    "instance_norm image --eps 0": (IMAGE - IMAGE.mean(2)[..., None]) / IMAGE.std(2)[..., None],
+    "prelu x four": np.where(X > 0, X, 4 * X),
+    "glu x": X[:, :2] / (1 + np.exp(-X[:, 2:])),
+    "reflection_pad x --before 2": np.pad(X, [(0, 0), (2, 0)], "reflect"),
+    "index_add x rows p": X + P[ROWS.argsort()],
+    "scatter_add rows rows rows": ROWS + np.arange(3),
+    "einsum:ij,kj x p": X @ P.T,
+    "random_bits 0 --shape 1": np.uint32([0x6B200159]),
+    "rand 0 --shape 1": np.float32([0x6B2001 / 2**24]),
+    "randn 0 --shape 0": np.float32([]),
 }
 
 
@@ -161,7 +191,7 @@ def test_every_op_runs_and_the_cases_cover_every_attribute(compute):
     manual = run(GPUCTL, "run", "--help").stdout
     ops = re.search(r"One of: ((?:\w+,\s+)+\w+)", manual)[1]
     of_blocks = {"dequantize", "quantized_matmul"}  # which a .npy file cannot hold
-    covered = {command.split()[0] for command in CASES} | of_blocks
+    covered = {re.split("[ :]", command)[0] for command in CASES} | of_blocks
     offered = set(re.split(r",\s+", ops))
     assert covered <= offered
     for op in offered - covered:  # an element-wise op needs no case of its own

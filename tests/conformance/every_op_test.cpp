@@ -34,7 +34,7 @@ TEST_CASE("every other op is right in every dtype") {
   for (const DType dtype : rig.sampled_dtypes()) {
     for (const Call& call : sample_calls(rig.random, dtype)) {
       INFO(describe(call));
-      if (dtype == DType::boolean && is_one_of(call, {"matmul", "arange"})) {
+      if (dtype == DType::boolean && is_one_of(call, {"matmul", "arange", "index_add"})) {
         check_refused(rig, call, "not defined for bool");
       } else if (dtype == DType::f64 && rig.device.id.starts_with("vulkan") &&
                  is_one_of(call, {"softmax", "log_softmax", "rotary_embedding",

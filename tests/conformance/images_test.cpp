@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "conformance/checks.hpp"
+#include "conformance/convolution_checks.hpp"
 
 namespace gpud::test {
 namespace {
@@ -44,6 +45,34 @@ TEST_CASE("convolutions take any stride, padding, dilation and groups") {
   }
 }
 
+TEST_CASE("convolutions with many outputs are right at the edges of their tiles", "[kernels]") {
+  FOR_EACH_DEVICE();
+  check_convolutions(rig, DType::f32);
+}
+
+TEST_CASE("'same' keeps a pixel for each stride, with any odd padding after") {
+  FOR_EACH_DEVICE();
+  for (const int64_t stride : {1, 2, 5}) {
+    check_call(rig,
+               convolve(rig, {2, 3, 7, 8}, {2, 3, 2, 4}, {{"same", true}, {"stride", stride}}));
+    const Array x = rig.random_array(DType::f32, {3, 11});
+    check_call(rig, {"avg_pool1d", {x}, {{"same", true}, {"kernel_size", 4}, {"stride", stride}}});
+  }
+  check_refused(rig, convolve(rig, {1, 4}, {1, 1, 3}, {{"same", true}, {"padding", 1}}),
+                "not both");
+}
+
+TEST_CASE("depthwise convolutions and pools take large images", "[kernels]") {
+  FOR_EACH_DEVICE();
+  const Shape shape = needs_gpu() ? Shape{2, 40, 61, 113} : Shape{1, 3, 7, 530};
+  for (const int64_t stride : {1, 2}) {
+    check_call(rig, convolve(rig, shape, {shape[1], 1, 3, 3},
+                             {{"groups", shape[1]}, {"padding", 1}, {"stride", stride}}));
+  }
+  check_call(rig, {"max_pool2d", {rig.random_array(DType::f16, shape)}, {{"kernel_size", 2}}});
+  check_call(rig, convolve(rig, {2, 90}, {2, 1, 70}, {{"groups", 2}, {"padding", 9}}));
+}
+
 TEST_CASE("convolutions take pointwise, whole and empty kernels") {
   FOR_EACH_DEVICE();
   check_call(rig, convolve(rig, {2, 5, 4, 3}, {7, 5, 1, 1}, {}));
@@ -75,9 +104,11 @@ TEST_CASE("pools take any window") {
     Call call{
         core::text("avg_pool", sides, 'd'), {x}, {{"kernel_size", size}, {"padding", padding}}};
     if (trial % 2 == 0) call.attributes.emplace_back("stride", random_sides(rig, sides, 1, 3));
+    call.attributes.emplace_back("ceil_mode", rig.between(0, 1));
+    call.attributes.emplace_back("count_include_pad", rig.between(0, 1));
     check_call(rig, call, rig.any_layout());
     call.op = core::text("max_pool", sides, 'd');
-    call.attributes.emplace_back("dilation", random_sides(rig, sides, 1, 2));
+    call.attributes.back() = Attribute("dilation", random_sides(rig, sides, 1, 2));
     check_call(rig, call, rig.any_layout());
   }
 }
@@ -103,7 +134,12 @@ TEST_CASE("resizing grows and shrinks, with any leading axes") {
     const Array x = rig.random_array(DType::f32, shape);
     check_call(rig, {"upsample_nearest2d", {x}, {{"size", size}}});
     for (const bool aligned : {false, true}) {
-      check_call(rig, {"upsample_bilinear2d", {x}, {{"size", size}, {"align_corners", aligned}}});
+      for (const char* op : {"upsample_bilinear2d", "upsample_bicubic2d"}) {
+        for (const bool antialias : {false, true})
+          check_call(
+              rig,
+              {op, {x}, {{"size", size}, {"align_corners", aligned}, {"antialias", antialias}}});
+      }
     }
   }
 }

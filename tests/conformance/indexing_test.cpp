@@ -1,4 +1,4 @@
-// take, take_along_axis and index_copy.
+// take, take_along_axis, index_copy and index_add.
 
 #include "conformance/checks.hpp"
 
@@ -14,13 +14,14 @@ Array random_indices(Rig& rig, const Shape& shape, int64_t extent, DType dtype =
   return indices;
 }
 
-/// Each of the three ops, along the first axis of a table with 5 columns.
+/// Each of the ops, along the first axis of a table with 5 columns.
 std::vector<Call> row_calls(Rig& rig, const Array& table, const Array& indices) {
   const Attribute first{"axis", 0};
   const int64_t count = indices.shape[0];
   return {{"take", {table, indices}, {first}},
           {"take_along_axis", {table, {indices.dtype, {count, 1}, indices.values}}, {first}},
-          {"index_copy", {table, indices, rig.random_array(table.dtype, {count, 5})}, {first}}};
+          {"index_copy", {table, indices, rig.random_array(table.dtype, {count, 5})}, {first}},
+          {"index_add", {table, indices, rig.random_array(table.dtype, {count, 5})}, {first}}};
 }
 
 TEST_CASE("indices have any integer dtype, on every device", "[kernels]") {
@@ -64,6 +65,20 @@ TEST_CASE("of repeated indices, index_copy keeps the last", "[kernels]") {
                     {{"axis", 1}}};
     check_call(rig, call, Layout::scattered);
     check_over_input(rig, call, 0);
+  }
+}
+
+TEST_CASE("index_add sums all the terms of repeated indices, and rounds once") {
+  FOR_EACH_DEVICE();
+  for (const DType dtype : {DType::f32, DType::f16, DType::i8}) {
+    for (const int64_t count : {0, 1, 1100}) {
+      const Call call{"index_add",
+                      {rig.random_array(dtype, {2, 7, 3}), random_indices(rig, {count}, 6),
+                       rig.random_array(dtype, {2, count, 3})},
+                      {{"axis", 1}}};
+      check_call(rig, call, Layout::scattered);
+      check_over_input(rig, call, 0);
+    }
   }
 }
 

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "conformance/attention_checks.hpp"
+#include "conformance/convolution_checks.hpp"
 #include "conformance/fast_checks.hpp"
 #include "reference/blocks.hpp"
 
@@ -118,6 +119,7 @@ TEST_CASE("tuning rejects none of our kernels, its choices are right, and they a
     for (const DType dtype : {DType::f32, DType::f16, DType::bf16}) check_matmuls(rig, dtype);
     for (const DType dtype : {DType::f16, DType::bf16}) check_attention(rig, dtype);
     check_fast_products(rig);
+    check_convolutions(rig, DType::f16);
   }
   CHECK(daemon.stops_cleanly());
 }

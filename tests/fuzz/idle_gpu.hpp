@@ -16,6 +16,7 @@ class IdleGpu final : public core::Device {
   core::Limits limits() const override {
     return {.folds_epilogues = true,
             .has_attention = true,
+            .has_window_tiles = true,
             .cores = 16,
             .has_matvec = true,
             .max_staged = 8192,
@@ -60,7 +61,9 @@ class IdleGpu final : public core::Device {
     for (size_t i = 0; i < task.stored_operands(); ++i) {
       const core::View& view = task.operands[i];
       const size_t own_extents =
-          std::holds_alternative<core::Attention>(task.kind) || results_per_chunk(task) > 0 ? 1 : 0;
+          std::holds_alternative<core::Window>(task.kind) ? core::Window::summed_axes
+          : std::holds_alternative<core::Attention>(task.kind) || results_per_chunk(task) > 0 ? 1
+                                                                                              : 0;
       require(!view.empty() &&
                   view.shape.without_last(own_extents) == task.shape().without_last(own_extents),
               "has an operand of the wrong shape");

@@ -42,6 +42,11 @@ UNARY = {
     "hardswish": lambda x: x * np.clip((x + 3) / 6, 0, 1),
     "elu": lambda x: np.where(x > 0, x, np.expm1(x)),
     "leaky_relu": lambda x: np.where(x > 0, x, x / 100),
+    "celu": lambda x: np.where(x > 0, x, np.expm1(x)),
+    "selu": lambda x: 1.05070098 * np.where(x > 0, x, 1.67326324 * np.expm1(x)),
+    "relu6": lambda x: np.clip(x, 0, 6),
+    "softsign": lambda x: x / (1 + abs(x)),
+    "logsigmoid": lambda x: -np.logaddexp(-x, 0),
 }
 
 

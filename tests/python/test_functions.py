@@ -135,13 +135,13 @@ REFUSED = {
     "as_strided(v, 2, 1, -1)": "negative",
     "concat([])": "nothing to join",
     "pad(x, (1, 2, 3))": "not a pair",
-    "pad(x, (1, 1), mode='reflect')": "only mode",
+    "pad(x, (1, 1), mode='reflect', value=1)": "only for the mode",
     "pad(x, (-4, -3))": "crop more",
     "layer_norm(x, 5)": r"does not end in \(5,\)",
     "scaled_dot_product_attention(x, x[:, :2], x[:, :2])": "enable_gqa",
     "interpolate(x)": "either size or scale_factor",
-    "interpolate(x, 2, mode='bicubic')": "'nearest' or 'bilinear'",
-    "interpolate(x, 2, align_corners=True)": "only for the mode",
+    "interpolate(x, 2, mode='area')": "one of nearest, bilinear, bicubic",
+    "interpolate(x, 2, align_corners=True)": "not for the mode",
     "interpolate(x, scale_factor=1.5)": "whole extents",
     "apply('fft', x)": "fft",
     "apply('exp', x, colour=1)": "colour",
@@ -176,7 +176,11 @@ def test_a_requested_dtype_is_passed_on(evaluate, call):
 
 
 def test_every_op_has_a_function():
-    spelled_otherwise = {"gelu_tanh", "upsample_nearest2d", "upsample_bilinear2d"}
+    spelled_otherwise = {
+        "gelu_tanh",
+        *(f"upsample_{mode}2d" for mode in ("nearest", "bilinear", "bicubic")),
+        *(f"{mode}_pad" for mode in ("reflection", "replication", "circular")),
+    }
     assert set(gpud.op_names()) - set(gpud.__all__) == spelled_otherwise
 
 

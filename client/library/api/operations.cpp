@@ -24,7 +24,7 @@ Attributes attributes_in(const gpud_call& given) {
 std::optional<Tensor> composed(const gpud_call* given, bool is_dry = false) {
   const Composition* composition = find_composition(required(required(given, "call")->op, "op"));
   if (!composition) return std::nullopt;
-  return compose(*composition, unwrap(given->inputs, given->input_count, "inputs"),
+  return compose(*composition, given->op, unwrap(given->inputs, given->input_count, "inputs"),
                  attributes_in(*given), is_dry);
 }
 

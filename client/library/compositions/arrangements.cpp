@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "client/library/compositions/compositions.hpp"
+#include "protocol/ops/families/pad.hpp"
 
 namespace gpud::core::client {
 namespace {
@@ -19,8 +20,7 @@ Value rolled(const Arguments& given) {
   const Dims axes = given.attributes.list(AttributeKey::axis, Dims{0});
   if (shifts.size() != 1 && shifts.size() != axes.size())
     fail(ErrorKind::invalid, "needs one shift, or one for each axis, not ", shifts);
-  Value x =
-      is_flat ? given[0].reshaped({element_count(given[0].shape())}) : apply(Op::copy, {given[0]});
+  Value x = is_flat ? given[0].flattened() : apply(Op::copy, {given[0]});
   for (size_t i = 0; i < axes.size(); ++i)
     x = rolled_along(x, resolve_axis(axes[i], x.rank()), shifts[shifts.size() == 1 ? 0 : i]);
   return is_flat ? x.reshaped(given[0].shape()) : x;
@@ -81,6 +81,35 @@ Value evenly_spaced(const Arguments& given) {
   return apply(Op::floor_divide, {start * left + stop * done, done.number(steps)}).as(dtype);
 }
 
+enum class Border : uint8_t { reflection, replication, circular };
+
+/// The `width` elements that go before an axis.
+Value border_before(const Value& x, size_t axis, int64_t width, Border kind) {
+  const int64_t length = x.extent(axis);
+  const int64_t most = kind == Border::reflection                ? length - 1
+                       : kind == Border::circular || length == 0 ? length
+                                                                 : width;
+  if (width > std::max<int64_t>(most, 0))
+    fail(ErrorKind::invalid, "a width of ", width, " is too much for an axis of ", length);
+  if (kind == Border::reflection) return x.sliced(axis, 1, width + 1).reversed(axis);
+  if (kind == Border::circular || length == 0) return x.sliced(axis, length - width);
+  return x.sliced(axis, 0, 1).broadcast(x.shape().with(axis, width));
+}
+
+template <Border kind>
+Value padded(const Arguments& given) {
+  Value x = given[0];
+  const Dims before = families::Pad::widths(given.attributes, AttributeKey::before, x.rank());
+  const Dims after = families::Pad::widths(given.attributes, AttributeKey::after, x.rank());
+  if (before == after && before == Dims::filled(x.rank(), 0)) return apply(Op::copy, {x});
+  for (size_t axis = x.rank(); axis-- > 0;) {
+    if (before[axis] + after[axis] == 0) continue;
+    const Value last = border_before(x.reversed(axis), axis, after[axis], kind).reversed(axis);
+    x = apply(Op::concat, {border_before(x, axis, before[axis], kind), x, last}, {along(axis)});
+  }
+  return x;
+}
+
 }  // namespace
 
 std::vector<Composition> arrangement_compositions() {
@@ -91,6 +120,9 @@ std::vector<Composition> arrangement_compositions() {
       {"triu", 1, "k", triangle<Op::greater_equal>},
       {"eye", 1, "shape k dtype", diagonal_matrix},
       {"linspace", 2, "size endpoint dtype", evenly_spaced},
+      {"reflection_pad", 1, "before after", padded<Border::reflection>},
+      {"replication_pad", 1, "before after", padded<Border::replication>},
+      {"circular_pad", 1, "before after", padded<Border::circular>},
   };
 }
 

@@ -5,11 +5,6 @@
 namespace gpud::core::client {
 namespace {
 
-/// For i32 indices that are known to be good. A scatter drops those of -1.
-Attribute unchecked() {
-  return {AttributeKey::check_indices, {0}};
-}
-
 template <Op ranking>
 Value sorted(const Arguments& given) {
   const size_t axis = given.attributes.axis(given[0].rank(), -1);
@@ -30,8 +25,7 @@ Value is_before(const Value& a, const Value& b) {
 /// search, which settles one bit of all the counts at a time.
 Value count_before(const Value& list, const Value& values, bool counts_equal) {
   const int64_t length = list.extent(0);
-  Value counts = apply(Op::full, {list.number(false)},
-                       {{AttributeKey::shape, values.shape()}, typed(DType::i32)});
+  Value counts = list.zeros(DType::i32, values.shape());
   int64_t bit = 1;
   while (bit <= length) bit *= 2;
   while ((bit /= 2) > 0) {
@@ -54,10 +48,9 @@ Value insertion_points(const Arguments& given) {
 /// The elements of a vector where a vector of bool is true.
 Value chosen(const Value& x, const Value& is_chosen) {
   const Value counts = apply(Op::cumulative_sum, {is_chosen},
-                             {typed(DType::i32), {AttributeKey::include_initial, {1}}});
+                             {dtype_attribute(DType::i32), {AttributeKey::include_initial, {1}}});
   const int64_t count = counts.sliced(0, -1).read()[0];
-  Value room =
-      apply(Op::full, {x.number(false)}, {{AttributeKey::shape, {count}}, typed(x.dtype())});
+  Value room = x.zeros(x.dtype(), {count});
   if (count == 0) return room;
   const Value places = where(is_chosen, counts.sliced(0, 0, -1), x.number(int64_t{-1}));
   return apply(Op::index_copy, {room, places, x}, {unchecked()});
@@ -75,11 +68,11 @@ Value nonzero_places(const Arguments& given) {
     rest = apply(Op::floor_divide, {rest, x.number(shape[axis])});
   }
   coordinates.insert(coordinates.begin(), rest);
-  return apply(Op::concat, coordinates, {typed(x.index_dtype())});
+  return apply(Op::concat, coordinates, {dtype_attribute(x.index_dtype())});
 }
 
 Value distinct_values(const Arguments& given) {
-  Value ordered = sorted<Op::topk>({{given[0].reshaped({element_count(given[0].shape())})}, {}});
+  Value ordered = sorted<Op::topk>({{given[0].flattened()}, {}});
   if (ordered.extent(0) == 0) return ordered;
   const Value differs = ordered.sliced(0, 1) != ordered.sliced(0, 0, -1);
   return chosen(ordered,
@@ -93,7 +86,7 @@ Value sources_of_repeats(const Value& repeats, int64_t length) {
   const DType wide = repeats.index_dtype();
   Value counts = repeats.as(wide).broadcast({length});
   if (length == 0) return counts;
-  const Value ends = apply(Op::cumulative_sum, {counts}, {typed(wide)});
+  const Value ends = apply(Op::cumulative_sum, {counts}, {dtype_attribute(wide)});
   // A total that has wrapped has fallen somewhere.
   const Value lowest = apply(Op::minimum, {counts, ends});
   const Dims found =
@@ -104,7 +97,7 @@ Value sources_of_repeats(const Value& repeats, int64_t length) {
 
 Value repeated(const Arguments& given) {
   const bool is_flat = !given.attributes.has(AttributeKey::axis);
-  const Value x = is_flat ? given[0].reshaped({element_count(given[0].shape())}) : given[0];
+  const Value x = is_flat ? given[0].flattened() : given[0];
   const size_t axis = given.attributes.axis(x.rank(), 0);
   if (!given[1].is_scalar())
     return apply(Op::take, {x, sources_of_repeats(given[1], x.extent(axis))}, {along(axis)});

@@ -13,7 +13,7 @@ Value deviation(const Arguments& given) {
 
 Value nonzero_count(const Arguments& given) {
   std::vector<Attribute> attributes = given.attributes.items;
-  attributes.push_back(typed(given[0].index_dtype()));
+  attributes.push_back(dtype_attribute(given[0].index_dtype()));
   return apply(Op::sum, {given[0].as(DType::boolean)}, attributes);
 }
 
@@ -74,6 +74,34 @@ Value contraction(const Arguments& given) {
   return apply(Op::matmul, {as_rows(a), as_rows(b).permuted({1, 0})}).reshaped(shape);
 }
 
+// Each term's place in the flattened x is its own, but for the axis.
+Value scattered_sums(const Arguments& given) {
+  const Value& x = given[0];
+  const Dims shape = x.shape();
+  const Dims part = given[1].shape();
+  const size_t axis = given.attributes.axis(shape.size(), 0);
+  bool fits = part.size() == shape.size() && given[2].shape() == part;
+  for (size_t other = 0; fits && other < shape.size(); ++other)
+    fits = other == axis || part[other] <= shape[other];
+  if (!fits) {
+    fail(ErrorKind::invalid, "indices of shape ", part, " and terms of shape ", given[2].shape(),
+         " do not suit shape ", shape);
+  }
+  if (shape.size() == 1) return apply(Op::index_add, given.inputs);
+  const Dims strides = contiguous_view(x.dtype(), shape).strides;
+  const auto steps = [&](size_t of, int64_t count) {
+    return x.counting(count) * x.number(strides[of]);
+  };
+  Value places = apply(Op::take, {steps(axis, shape[axis]), given[1]});
+  for (size_t other = 0; other < shape.size(); ++other) {
+    if (other != axis)
+      places = places + steps(other, part[other]).as_column(shape.size() - 1 - other);
+  }
+  return apply(Op::index_add, {x.flattened(), places.flattened(), given[2].flattened()},
+               {unchecked()})
+      .reshaped(shape);
+}
+
 }  // namespace
 
 std::vector<Composition> sum_compositions() {
@@ -83,6 +111,7 @@ std::vector<Composition> sum_compositions() {
       {"diff", 1, "axis n", differences},
       {"vecdot", 2, "axis", vector_products},
       {"tensordot", 2, "axis other_axis", contraction},
+      {"scatter_add", 3, "axis", scattered_sums},
   };
 }
 

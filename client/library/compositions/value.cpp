@@ -22,7 +22,28 @@ Value Value::number(const Number& value) const {
 
 Value Value::counting(int64_t count) const {
   return apply(Op::arange, {number(int64_t{0}), number(count), number(int64_t{1})},
-               {typed(DType::i32)});
+               {dtype_attribute(DType::i32)});
+}
+
+Value Value::zeros(DType dtype, const Dims& shape) const {
+  return apply(Op::full, {number(false)}, {{AttributeKey::shape, shape}, dtype_attribute(dtype)});
+}
+
+Value Value::with_axis_moved(size_t from, size_t to) const {
+  Dims order;
+  for (size_t axis = 0; axis < rank(); ++axis) {
+    if (axis != from) order.push_back(static_cast<int64_t>(axis));
+  }
+  order.insert(to, static_cast<int64_t>(from));
+  return permuted(order);
+}
+
+Value Value::as_column(size_t more_axes) const {
+  return more_axes == 0 ? *this : expanded(-1).as_column(more_axes - 1);
+}
+
+void Value::add_in_place(const Value& terms) const {
+  if (!is_dry_) compute_into({Op::add, {tensor_, terms.tensor_}, {}}, tensor_);
 }
 
 DType Value::index_dtype() const {
@@ -30,8 +51,9 @@ DType Value::index_dtype() const {
 }
 
 Value Value::as(DType dtype) const {
-  return !is_scalar() && this->dtype() == dtype ? *this
-                                                : apply(Op::astype, {*this}, {typed(dtype)});
+  return !is_scalar() && this->dtype() == dtype
+             ? *this
+             : apply(Op::astype, {*this}, {dtype_attribute(dtype)});
 }
 
 Dims Value::read() const {
@@ -64,12 +86,16 @@ Attribute along(size_t axis) {
   return {AttributeKey::axis, {static_cast<int64_t>(axis)}};
 }
 
-Attribute typed(DType dtype) {
-  return {AttributeKey::dtype, {static_cast<int64_t>(dtype)}};
+Attribute unchecked() {
+  return {AttributeKey::check_indices, {0}};
 }
 
 Value where(const Value& condition, const Value& a, const Value& b) {
   return apply(Op::where, {condition, a, b});
+}
+
+Value clipped(const Value& x, double least, double most) {
+  return apply(Op::clip, {x, x.number(simplest(least)), x.number(simplest(most))});
 }
 
 #define GPUD_ROW(symbol, op)                              \

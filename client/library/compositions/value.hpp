@@ -29,6 +29,8 @@ class Value {
   /// 0, 1, 2 and so on, as i32.
   Value counting(int64_t count) const;
 
+  Value zeros(DType dtype, const Dims& shape) const;
+
   /// i64, unless the device lacks it.
   DType index_dtype() const;
 
@@ -36,13 +38,22 @@ class Value {
   Value as(DType dtype) const;
 
   Value reshaped(const Dims& shape) const { return viewed({ViewChange::Kind::reshape, shape}); }
+  Value flattened() const { return reshaped({element_count(shape())}); }
   Value permuted(const Dims& axes) const { return viewed({ViewChange::Kind::permute, axes}); }
   Value broadcast(const Dims& shape) const { return viewed({ViewChange::Kind::broadcast, shape}); }
   Value expanded(int64_t axis) const { return viewed({ViewChange::Kind::expand_dims, {axis}}); }
   Value squeezed(int64_t axis) const { return viewed({ViewChange::Kind::squeeze, {axis}}); }
-  Value sliced(size_t axis, int64_t start, int64_t stop = INT64_MAX) const {
-    return viewed({ViewChange::Kind::slice, {static_cast<int64_t>(axis), start, stop, 1}});
+  Value sliced(size_t axis, int64_t start, int64_t stop = INT64_MAX, int64_t step = 1) const {
+    return viewed({ViewChange::Kind::slice, {static_cast<int64_t>(axis), start, stop, step}});
   }
+  Value reversed(size_t axis) const { return sliced(axis, -1, INT64_MIN, -1); }
+  Value with_axis_moved(size_t from, size_t to) const;
+
+  /// A vector, with so many axes of 1 after its own.
+  Value as_column(size_t more_axes) const;
+
+  /// Adds to the elements that it views, which the composition has made.
+  void add_in_place(const Value& terms) const;
 
   /// The integers of a short vector, at the cost of a round trip. A dry run gives zeros.
   Dims read() const;
@@ -57,9 +68,12 @@ class Value {
 Value apply(Op op, const std::vector<Value>& inputs, std::vector<Attribute> attributes = {});
 
 Attribute along(size_t axis);
-Attribute typed(DType dtype);
+
+/// For i32 indices that are known to be good. A scatter drops those of -1.
+Attribute unchecked();
 
 Value where(const Value& condition, const Value& a, const Value& b);
+Value clipped(const Value& x, double least, double most);
 
 // A number on the right is an integer where it is whole, so that it keeps an integer's dtype.
 #define GPUD_OPERATORS(ROW) \

@@ -22,10 +22,6 @@ void require_size(const View& view, size_t size) {
   }
 }
 
-Attribute dtype_attribute(DType dtype) {
-  return {AttributeKey::dtype, {static_cast<int64_t>(dtype)}};
-}
-
 Inputs refs_of(const std::vector<Tensor>& tensors) {
   struct InPlace {  // makes each in the vector, where push_back would copy its 200 bytes again
     const Tensor& tensor;

@@ -9,6 +9,7 @@ import typing as _typing
 from . import _native
 from ._calls import *
 from ._connecting import *
+from ._convolutions import *
 from ._creation import *
 from ._device import *
 from ._device_info import *
@@ -23,6 +24,7 @@ from ._manipulation import *
 from ._measuring import *
 from ._profile import *
 from ._program import *
+from ._random import *
 from ._reductions import *
 from ._searching import *
 from ._tensor import *

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy
 
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from ._tensor import Operand, Tensor
 
 __all__ = ["apply", "op_attributes", "op_names"]
+
+_Meaning = TypeVar("_Meaning")
 
 _REAL_ATTRIBUTES = frozenset(_native.real_attribute_names())
 
@@ -81,6 +83,17 @@ def _as_uint64_if_large(operand: Operand) -> Operand:
     """No scalar holds such a number, so it is uploaded."""
     is_large = isinstance(operand, int | numpy.integer) and INT64_MAX < int(operand) <= UINT64_MAX
     return numpy.asarray(operand, numpy.uint64) if is_large else operand
+
+
+def choice_of(function: str, name: str, choices: Mapping[str, _Meaning]) -> _Meaning:
+    """What a mode stands for."""
+    if name not in choices:
+        raise InvalidError(f"{function}: the mode is one of {', '.join(choices)}, not {name!r}")
+    return choices[name]
+
+
+def present(*inputs: Operand | None) -> list[Operand]:
+    return [one for one in inputs if one is not None]
 
 
 def tensors_in(source: Any) -> Iterator[Tensor]:

@@ -27,6 +27,7 @@ __all__ = [
     "bitwise_right_shift",
     "bitwise_xor",
     "ceil",
+    "celu",
     "clip",
     "conj",
     "copy",
@@ -42,6 +43,7 @@ __all__ = [
     "floor",
     "floor_divide",
     "gelu",
+    "glu",
     "greater",
     "greater_equal",
     "hardsigmoid",
@@ -63,6 +65,7 @@ __all__ = [
     "logical_not",
     "logical_or",
     "logical_xor",
+    "logsigmoid",
     "maximum",
     "minimum",
     "mish",
@@ -72,12 +75,15 @@ __all__ = [
     "not_equal",
     "positive",
     "pow",
+    "prelu",
     "real",
     "reciprocal",
     "relu",
+    "relu6",
     "remainder",
     "round",
     "rsqrt",
+    "selu",
     "sigmoid",
     "sign",
     "signbit",
@@ -85,6 +91,7 @@ __all__ = [
     "sin",
     "sinh",
     "softplus",
+    "softsign",
     "sqrt",
     "square",
     "subtract",
@@ -157,6 +164,10 @@ reciprocal = _unary("reciprocal")
 signbit = _unary("signbit")
 sinh = _unary("sinh")
 softplus = _unary("softplus")
+softsign = _unary("softsign")
+selu = _unary("selu")
+relu6 = _unary("relu6")
+logsigmoid = _unary("logsigmoid")
 square = _unary("square")
 tan = _unary("tan")
 trunc = _unary("trunc")
@@ -211,6 +222,20 @@ def astype(
 
 def elu(x: Tensor, /, alpha: float = 1.0) -> Tensor:
     return apply("elu", x, alpha=alpha)
+
+
+def celu(x: Tensor, /, alpha: float = 1.0) -> Tensor:
+    return apply("celu", x, alpha=alpha)
+
+
+def prelu(x: Tensor, /, weight: Operand) -> Tensor:
+    """The weight is one slope, or one for each index of the second axis."""
+    return apply("prelu", x, weight)
+
+
+def glu(x: Tensor, /, axis: int = -1) -> Tensor:
+    """The first half of the axis, times the sigmoid of the second."""
+    return apply("glu", x, axis=axis)
 
 
 def leaky_relu(x: Tensor, /, negative_slope: float = 0.01) -> Tensor:

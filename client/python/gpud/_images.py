@@ -1,4 +1,4 @@
-"""Convolution, pooling and resizing. x is [batch, channels, height, width], or lacks the batch.
+"""Pooling and resizing. x is [batch, channels, height, width], or lacks the batch.
 
 The 1-d ops lack the height. A window's arguments have one value, or one for each spatial axis.
 """
@@ -6,70 +6,25 @@ The 1-d ops lack the height. A window's arguments have one value, or one for eac
 from collections.abc import Sequence
 from typing import Literal
 
-from ._calls import apply
+from ._calls import apply, choice_of
 from ._errors import InvalidError
 from ._integers import Integers
-from ._tensor import Tensor
+from ._tensor import Operand, Tensor
 
 __all__ = [
+    "adaptive_avg_pool1d",
+    "adaptive_avg_pool2d",
+    "adaptive_max_pool1d",
+    "adaptive_max_pool2d",
     "avg_pool1d",
     "avg_pool2d",
-    "conv1d",
-    "conv2d",
+    "grid_sample",
     "interpolate",
     "max_pool1d",
     "max_pool2d",
 ]
 
-
-def conv1d(
-    x: Tensor,
-    /,
-    weight: Tensor,
-    bias: Tensor | None = None,
-    stride: Integers = 1,
-    padding: Integers = 0,
-    dilation: Integers = 1,
-    groups: int = 1,
-    *,
-    fast: bool = False,
-) -> Tensor:
-    """The weight is [outputs, channels / groups, width]."""
-    inputs = (x, weight) if bias is None else (x, weight, bias)
-    return apply(
-        "conv1d",
-        *inputs,
-        stride=stride,
-        padding=padding,
-        dilation=dilation,
-        groups=groups,
-        fast=fast,
-    )
-
-
-def conv2d(
-    x: Tensor,
-    /,
-    weight: Tensor,
-    bias: Tensor | None = None,
-    stride: Integers = 1,
-    padding: Integers = 0,
-    dilation: Integers = 1,
-    groups: int = 1,
-    *,
-    fast: bool = False,
-) -> Tensor:
-    """The weight is [outputs, channels / groups, height, width]."""
-    inputs = (x, weight) if bias is None else (x, weight, bias)
-    return apply(
-        "conv2d",
-        *inputs,
-        stride=stride,
-        padding=padding,
-        dilation=dilation,
-        groups=groups,
-        fast=fast,
-    )
+_RESIZING_OPS = {mode: f"upsample_{mode}2d" for mode in ("nearest", "bilinear", "bicubic")}
 
 
 def max_pool1d(
@@ -79,10 +34,17 @@ def max_pool1d(
     stride: Integers | None = None,
     padding: Integers = 0,
     dilation: Integers = 1,
+    ceil_mode: bool = False,
 ) -> Tensor:
     """The default stride is `kernel_size`."""
     return apply(
-        "max_pool1d", x, kernel_size=kernel_size, stride=stride, padding=padding, dilation=dilation
+        "max_pool1d",
+        x,
+        kernel_size=kernel_size,
+        stride=stride,
+        padding=padding,
+        dilation=dilation,
+        ceil_mode=ceil_mode,
     )
 
 
@@ -93,25 +55,99 @@ def max_pool2d(
     stride: Integers | None = None,
     padding: Integers = 0,
     dilation: Integers = 1,
+    ceil_mode: bool = False,
 ) -> Tensor:
     """The default stride is `kernel_size`."""
     return apply(
-        "max_pool2d", x, kernel_size=kernel_size, stride=stride, padding=padding, dilation=dilation
+        "max_pool2d",
+        x,
+        kernel_size=kernel_size,
+        stride=stride,
+        padding=padding,
+        dilation=dilation,
+        ceil_mode=ceil_mode,
     )
 
 
 def avg_pool1d(
-    x: Tensor, /, kernel_size: Integers, stride: Integers | None = None, padding: Integers = 0
+    x: Tensor,
+    /,
+    kernel_size: Integers,
+    stride: Integers | None = None,
+    padding: Integers = 0,
+    ceil_mode: bool = False,
+    count_include_pad: bool = True,
 ) -> Tensor:
-    """The default stride is `kernel_size`. The padding counts as zeros."""
-    return apply("avg_pool1d", x, kernel_size=kernel_size, stride=stride, padding=padding)
+    """The default stride is `kernel_size`. The padding counts as zeros, or else not at all."""
+    return apply(
+        "avg_pool1d",
+        x,
+        kernel_size=kernel_size,
+        stride=stride,
+        padding=padding,
+        ceil_mode=ceil_mode,
+        count_include_pad=count_include_pad,
+    )
 
 
 def avg_pool2d(
-    x: Tensor, /, kernel_size: Integers, stride: Integers | None = None, padding: Integers = 0
+    x: Tensor,
+    /,
+    kernel_size: Integers,
+    stride: Integers | None = None,
+    padding: Integers = 0,
+    ceil_mode: bool = False,
+    count_include_pad: bool = True,
 ) -> Tensor:
-    """The default stride is `kernel_size`. The padding counts as zeros."""
-    return apply("avg_pool2d", x, kernel_size=kernel_size, stride=stride, padding=padding)
+    """The default stride is `kernel_size`. The padding counts as zeros, or else not at all."""
+    return apply(
+        "avg_pool2d",
+        x,
+        kernel_size=kernel_size,
+        stride=stride,
+        padding=padding,
+        ceil_mode=ceil_mode,
+        count_include_pad=count_include_pad,
+    )
+
+
+def adaptive_avg_pool1d(x: Tensor, /, output_size: Integers) -> Tensor:
+    return apply("adaptive_avg_pool1d", x, size=output_size)
+
+
+def adaptive_avg_pool2d(x: Tensor, /, output_size: Integers) -> Tensor:
+    return apply("adaptive_avg_pool2d", x, size=output_size)
+
+
+def adaptive_max_pool1d(x: Tensor, /, output_size: Integers) -> Tensor:
+    return apply("adaptive_max_pool1d", x, size=output_size)
+
+
+def adaptive_max_pool2d(x: Tensor, /, output_size: Integers) -> Tensor:
+    return apply("adaptive_max_pool2d", x, size=output_size)
+
+
+def grid_sample(
+    x: Tensor,
+    /,
+    grid: Operand,
+    mode: Literal["bilinear", "nearest", "bicubic"] = "bilinear",
+    padding_mode: Literal["zeros", "border", "reflection"] = "zeros",
+    align_corners: bool = False,
+) -> Tensor:
+    """The grid is [batch, rows, columns, 2]. It has each x and y, which run from -1 to 1."""
+    return apply(
+        "grid_sample",
+        x,
+        grid,
+        interpolation_mode=choice_of(
+            "grid_sample", mode, {"bilinear": 0, "nearest": 1, "bicubic": 2}
+        ),
+        padding_mode=choice_of(
+            "grid_sample", padding_mode, {"zeros": 0, "border": 1, "reflection": 2}
+        ),
+        align_corners=align_corners,
+    )
 
 
 def interpolate(
@@ -119,19 +155,22 @@ def interpolate(
     /,
     size: Integers | None = None,
     scale_factor: float | Sequence[float] | None = None,
-    mode: Literal["nearest", "bilinear"] = "nearest",
+    mode: Literal["nearest", "bilinear", "bicubic"] = "nearest",
     align_corners: bool | None = None,
+    *,
+    antialias: bool = False,
 ) -> Tensor:
     """Resizes the last two axes to `size`, or by a `scale_factor` that gives whole extents."""
-    if mode not in ("nearest", "bilinear"):
-        raise InvalidError(f"interpolate: the mode is 'nearest' or 'bilinear', not {mode!r}")
-    if mode == "nearest" and align_corners is not None:
-        raise InvalidError("interpolate: align_corners is only for the mode 'bilinear'")
+    op = choice_of("interpolate", mode, _RESIZING_OPS)
+    if mode == "nearest" and (align_corners is not None or antialias):
+        raise InvalidError(
+            "interpolate: align_corners and antialias are not for the mode 'nearest'"
+        )
     if (size is None) == (scale_factor is None):
         raise InvalidError("interpolate: give either size or scale_factor")
     if scale_factor is not None:
         size = _scaled_size(x, scale_factor)
-    return apply(f"upsample_{mode}2d", x, size=size, align_corners=align_corners)
+    return apply(op, x, size=size, align_corners=align_corners, antialias=antialias or None)
 
 
 def _scaled_size(x: Tensor, scale_factor: float | Sequence[float]) -> list[int]:

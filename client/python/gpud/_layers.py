@@ -1,14 +1,18 @@
-"""The ops of transformers."""
+"""Products, norms and attention."""
 
-from ._calls import apply
+from ._calls import apply, as_tensors, present
 from ._dtypes import DTypeLike
 from ._errors import InvalidError
 from ._integers import Integers, integers
 from ._tensor import Operand, Tensor
 
 __all__ = [
+    "batch_norm",
     "dequantize",
+    "einsum",
+    "group_norm",
     "indexed_matmul",
+    "instance_norm",
     "layer_norm",
     "log_softmax",
     "matmul",
@@ -34,6 +38,11 @@ def indexed_matmul(
 ) -> Tensor:
     """Each row of x times the transpose of `weights[index]`, which may be quantized."""
     return apply("indexed_matmul", x, indices, weights, fast=fast)
+
+
+def einsum(equation: str, /, *operands: Operand) -> Tensor:
+    """As NumPy's. Of several operands, the pair with the fewest products is multiplied first."""
+    return apply(f"einsum:{equation}", *as_tensors(operands))
 
 
 def quantized_matmul(x: Operand, weight: Tensor, /, *, fast: bool = False) -> Tensor:
@@ -64,9 +73,7 @@ def layer_norm(
 ) -> Tensor:
     """Normalises over the last axes, whose extents are `normalized_shape`."""
     axes = _last_axes("layer_norm", x, normalized_shape)
-    if weight is None and bias is not None:
-        weight = x.device.ones((), dtype=bias.dtype)
-    return apply("layer_norm", x, *_given(weight, bias), axis=axes, eps=eps)
+    return apply("layer_norm", x, *_affine(weight, bias), axis=axes, eps=eps)
 
 
 def rms_norm(
@@ -74,7 +81,46 @@ def rms_norm(
 ) -> Tensor:
     """As `layer_norm`. The default `eps` is the epsilon of float32, or of float64 for float64."""
     axes = _last_axes("rms_norm", x, normalized_shape)
-    return apply("rms_norm", x, *_given(weight), axis=axes, eps=eps)
+    return apply("rms_norm", x, *present(weight), axis=axes, eps=eps)
+
+
+def batch_norm(
+    x: Tensor,
+    /,
+    running_mean: Tensor,
+    running_var: Tensor,
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    *,
+    eps: float = 1e-5,
+) -> Tensor:
+    """For inference. Each vector has a value for each channel, which is the second axis."""
+    return apply("batch_norm", x, running_mean, running_var, *_affine(weight, bias), eps=eps)
+
+
+def group_norm(
+    x: Tensor,
+    /,
+    num_groups: int,
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    eps: float = 1e-5,
+) -> Tensor:
+    """Normalises each image's groups of channels. The weight and the bias go by channel."""
+    return apply("group_norm", x, *_affine(weight, bias), groups=num_groups, eps=eps)
+
+
+def instance_norm(
+    x: Tensor, /, *, weight: Tensor | None = None, bias: Tensor | None = None, eps: float = 1e-5
+) -> Tensor:
+    """As `group_norm`, with a group for each channel."""
+    return apply("instance_norm", x, *_affine(weight, bias), eps=eps)
+
+
+def _affine(weight: Tensor | None, bias: Tensor | None) -> list[Operand]:
+    if weight is None and bias is not None:
+        weight = bias.device.ones(bias.shape, dtype=bias.dtype)
+    return present(weight, bias)
 
 
 def rotary_embedding(
@@ -96,7 +142,7 @@ def rotary_embedding(
         "rotary_embedding",
         x,
         positions if isinstance(positions, Tensor) else x.device.asarray(positions),
-        *_given(frequencies),
+        *present(frequencies),
         base=base,
         interleaved=interleaved,
         rotary_dim=rotary_dim,
@@ -135,17 +181,13 @@ def scaled_dot_product_attention(
         )
     return apply(
         "scaled_dot_product_attention",
-        *_given(query, key, value, attn_mask, sinks),
+        *present(query, key, value, attn_mask, sinks),
         is_causal=is_causal,
         scale=scale,
         offset=offset,
         softcap=softcap,
         fast=fast,
     )
-
-
-def _given(*operands: Operand | None) -> list[Operand]:
-    return [operand for operand in operands if operand is not None]
 
 
 def _last_axes(op: str, x: Tensor, shape: Integers) -> range:

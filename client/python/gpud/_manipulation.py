@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy
 
-from ._calls import apply, as_tensors
+from ._calls import apply, as_tensors, choice_of
 from ._errors import InvalidError
 from ._integers import Integers, axis_number, integer, integers
 from ._tensor import Operand, Scalar, Tensor
@@ -17,6 +17,7 @@ __all__ = [
     "concat",
     "expand_dims",
     "flip",
+    "index_add",
     "index_copy",
     "matrix_transpose",
     "moveaxis",
@@ -25,6 +26,7 @@ __all__ = [
     "repeat",
     "reshape",
     "roll",
+    "scatter_add",
     "squeeze",
     "stack",
     "take",
@@ -71,7 +73,14 @@ def broadcast_arrays(*arrays: Tensor) -> list[Tensor]:
     return [broadcast_to(x, shape) for x in as_tensors(arrays)]
 
 
-def expand_dims(x: Tensor, /, axis: int = 0) -> Tensor:
+def expand_dims(x: Tensor, /, axis: Integers = 0) -> Tensor:
+    if isinstance(axis, Sequence):
+        numbers = sorted(axis_number(one, x.ndim + len(axis)) for one in axis)
+        if len(set(numbers)) < len(numbers):
+            raise InvalidError(f"expand_dims: {axis} names an axis twice")
+        for number in numbers:
+            x = expand_dims(x, number)
+        return x
     try:
         return x._view(x._handle.expand_dims(integer(axis)))
     except InvalidError:
@@ -149,11 +158,19 @@ def stack(arrays: Sequence[Tensor], /, *, axis: int = 0) -> Tensor:
     return concat([expand_dims(x, axis) for x in as_tensors(arrays)], axis=axis)
 
 
+_PADDING_OPS = {
+    "constant": "pad",
+    "reflect": "reflection_pad",
+    "replicate": "replication_pad",
+    "circular": "circular_pad",
+}
+
+
 def pad(
     x: Tensor,
     /,
     pad: Sequence[int],
-    mode: Literal["constant"] = "constant",
+    mode: Literal["constant", "reflect", "replicate", "circular"] = "constant",
     value: Scalar | None = None,
 ) -> Tensor:
     """`pad` holds the widths before and after the last axis, then the one before it, and so on.
@@ -161,8 +178,9 @@ def pad(
     A negative width crops. The border is zero unless `value` is given.
     """
     widths = integers(pad)
-    if mode != "constant":
-        raise InvalidError(f"pad: the only mode is 'constant', not {mode!r}")
+    op = choice_of("pad", mode, _PADDING_OPS)
+    if mode != "constant" and value is not None:
+        raise InvalidError("pad: a value is only for the mode 'constant'")
     if len(widths) % 2 != 0 or len(widths) > 2 * x.ndim:
         raise InvalidError(f"pad: {widths} is not a pair for each of the last axes of {x.shape}")
     before, after = widths[-2::-2], widths[::-2]
@@ -170,7 +188,7 @@ def pad(
         x = _crop(x, before, after)
         before, after = ([max(width, 0) for width in side] for side in (before, after))
     border = [] if value is None else [value]
-    return apply("pad", x, *border, before=before, after=after)
+    return apply(op, x, *border, before=before, after=after)
 
 
 def _crop(x: Tensor, before: list[int], after: list[int]) -> Tensor:
@@ -194,3 +212,13 @@ def take_along_axis(x: Tensor, indices: Operand, /, *, axis: int = -1) -> Tensor
 def index_copy(x: Tensor, /, axis: int, index: Operand, source: Operand) -> Tensor:
     """A copy of x, with slice index[i] replaced by slice i of source."""
     return apply("index_copy", x, index, source, axis=axis)
+
+
+def index_add(x: Tensor, /, axis: int, index: Operand, source: Operand) -> Tensor:
+    """A copy of x, with slice i of source added to slice index[i]."""
+    return apply("index_add", x, index, source, axis=axis)
+
+
+def scatter_add(x: Tensor, /, axis: int, index: Operand, source: Operand) -> Tensor:
+    """A copy of x, with each element of source added where `index` puts it along the axis."""
+    return apply("scatter_add", x, index, source, axis=axis)

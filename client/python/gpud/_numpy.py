@@ -13,6 +13,7 @@ gpud: Any = importlib.import_module(__package__)
 
 _UFUNC_NAMES = {
     "absolute": "abs",
+    "fabs": "abs",
     "power": "pow",
     "rint": "round",
     "conjugate": "conj",
@@ -104,7 +105,7 @@ def _like(name: str) -> Callable[..., Any]:
 
 
 def _ravel(a: Any) -> Any:
-    is_contiguous = a.size <= 1 or a.reshape(-1).strides == (1,)
+    is_contiguous = all(stride == 1 for _, stride in gpud._manipulation._runs_of(a))
     return (a if is_contiguous else a.copy()).reshape(a.size)
 
 
@@ -218,6 +219,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "diff": lambda a, n=1, axis=-1, **more: gpud.diff(a, n=n, axis=axis, **more),
     "tril": lambda m, k=0: gpud.tril(m, k=k),
     "triu": lambda m, k=0: gpud.triu(m, k=k),
+    "einsum": lambda subscripts, *operands, optimize=False: gpud.einsum(subscripts, *operands),
     "tensordot": lambda a, b, axes=2: gpud.tensordot(a, b, axes=axes),
     "take_along_axis": lambda arr, indices, axis=-1: gpud.take_along_axis(arr, indices, axis=axis),
     "searchsorted": lambda a, v, side="left", sorter=None: gpud.searchsorted(

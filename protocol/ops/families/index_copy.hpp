@@ -4,7 +4,8 @@
 
 namespace gpud::core::families {
 
-/// x, with the slices along `axis` that the indices name replaced by those of a source.
+/// x, with the slices along `axis` that the indices name replaced by those of a source, or added
+/// to.
 struct IndexCopy : Indexed {
   template <class Input>
   static auto shape(const Given<Input>& call) {

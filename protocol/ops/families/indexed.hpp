@@ -10,7 +10,7 @@ struct Indexed : FamilyDefaults {
     return input == 1 ? InputRole::index : InputRole::value;
   }
 
-  static bool moves_blocks(Op /*op*/) { return true; }
+  static bool moves_blocks(Op op) { return op != Op::index_add; }
 
   static void check_dtypes(const Given<TensorRef>& call) {
     const DType dtype = call.dtype(1);

@@ -13,11 +13,10 @@ struct Pool : FamilyDefaults {
     require_images(call.shape(0), rank);
     const Dims size = per_axis(call.attributes, AttributeKey::kernel_size, rank, std::nullopt, 1);
     const Windows<Shape> windows(call.shape(0), Shape(size), size, call.attributes);
+    const Dims padding = per_axis(call.attributes, AttributeKey::padding, rank, Dims{0}, 0);
     for (size_t i = 0; i < rank; ++i) {
-      if (2 * windows.padding[i] > size[i]) {
-        fail(ErrorKind::invalid, "padding ", windows.padding, " is more than half of kernel_size ",
-             size);
-      }
+      if (2 * padding[i] > size[i])
+        fail(ErrorKind::invalid, "padding ", padding, " is more than half of kernel_size ", size);
     }
     return windows;
   }

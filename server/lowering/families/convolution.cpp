@@ -1,4 +1,4 @@
-// A matmul of each group's weights with a copy of the windows, one to a column.
+// A convolution is a Window, or else a matmul of each group's weights with a copy of the windows.
 
 #include "protocol/ops/families/convolution.hpp"
 
@@ -6,66 +6,169 @@
 #include "server/lowering/lowerings.hpp"
 #include "server/lowering/pieces.hpp"
 #include "server/lowering/products.hpp"
+#include "server/lowering/reducing.hpp"
+#include "server/lowering/rounding.hpp"
+#include "server/lowering/split_sums.hpp"
 
 namespace gpud::core::server {
 namespace {
 
 constexpr int64_t window_elements_per_piece = int64_t{1} << 23;
 
-struct PiecewiseConvolution {
-  Operand windows;              // as windows_of gives them
-  Operand weights;              // [groups, outputs in a group, inputs to an output]
-  std::optional<Operand> bias;  // [groups, outputs in a group, 1]
-  Operand output;
+/// A group with fewer outputs gains too little by sharing its windows among them.
+constexpr int64_t least_shared_outputs = 8;
+
+constexpr int64_t least_part_of_depth = 256;
+
+struct ImageConvolution {
+  ImageWindows windows;
+  Operand images, weight, output;  // each has four axes
+  std::optional<Operand> bias;     // [outputs, 1, 1]
+  int64_t groups;
   bool is_fast;
 
-  /// `piece` is of [batch, height, width].
-  void lower(Builder& builder, const Piece& piece) const {
-    const auto part = [&](const Operand& x) {
-      return x.part(0, piece.first[0], piece.count[0])
-          .part(2, piece.first[1], piece.count[1])
-          .part(3, piece.first[2], piece.count[2]);
-    };
-    const Extents& sizes = weights.shape();
-    const Term pixels = piece.count[1] * piece.count[2];
-    const Operand columns = builder.reshaped(part(windows).with_axis_last(2).with_axis_last(2),
-                                             {piece.count[0], sizes[0], sizes[2], pixels});
-    const Extents shape{piece.count[0], sizes[0], sizes[1], pixels};
-    const DType dtype = output.dtype();
-    const Operand target = part(output);
-    const std::optional<Layout> flat = reshape(target.view, shape);
-    const Operand result = flat ? target.with(*flat) : builder.temporary(dtype, shape);
-    if (bias) {
-      const Operand sums = builder.temporary(accumulator_of(dtype), shape);
-      multiply(builder, sums, weights, columns, dtype, is_fast);
-      builder.assign(result, sums + Expression(*bias).to(sums.dtype()));
-    } else {
-      multiply(builder, result, weights, columns, dtype, is_fast);
+  DType dtype() const { return output.dtype(); }
+  Term outputs() const { return weight.shape()[0] / groups; }
+  Term channels() const { return weight.shape()[1]; }
+  Term depth() const { return channels() * element_count(windows.size); }
+
+  Expression with_bias(const Expression& sums) const {
+    return bias ? sums + Expression(*bias).to(dtype()).to(sums.dtype()) : sums;
+  }
+
+  /// Whether the images are a matrix as they lie, which a device's best matmul takes.
+  bool is_plain_product() const {
+    return depth() == channels() && windows.stride == Dims{1, 1} &&
+           element_count(windows.count) == images.shape()[2] * images.shape()[3];
+  }
+
+  /// Nothing if a copy of the windows is the better way.
+  std::optional<Window> choose_task(const Builder& builder) const {
+    const Limits& limits = builder.limits();
+    if (accumulator_of(dtype()) != DType::f32 || !windows.suit_a_task(images, channels(), limits))
+      return std::nullopt;
+    if (outputs() < least_shared_outputs) return Window{Window::Fold::products};
+    if (!limits.has_window_tiles) return std::nullopt;
+    const Term pixels = element_count(windows.count);
+    if (is_plain_product() && !limits.folds_epilogues && pixels % 8 == 0) return std::nullopt;
+    if (dtype() == DType::f16 && !limits.portable_dtypes.contains(dtype())) {
+      return Window{.fold = Window::Fold::tiled_products,
+                    .kernel = builder.kernel_for({Workload::Kind::convolution, dtype()}).number};
     }
-    if (!flat) builder.assign(target, builder.reshaped(result, target.shape()));
+    // Only a matmul brings these to matrix units.
+    if (dtype() == DType::bf16 && has_matrix_units(builder, dtype())) return std::nullopt;
+    if (is_fast && has_matrix_units(builder, DType::f16)) return std::nullopt;
+    return Window{Window::Fold::tiled_products};
+  }
+
+  /// Few tiles are given parts of the channels, as if those were groups.
+  int64_t parts_for(const Window& kind, const Limits& limits) const {
+    if (kind.fold != Window::Fold::tiled_products || groups > 1 ||
+        channels() % Window::packed_channels != 0) {
+      return 1;
+    }
+    const Term pixels = output.shape()[0] * element_count(windows.count);
+    const int64_t unit = Window::packed_channels * element_count(windows.size).pinned();
+    return parts_of_sums(limits, divide_up(pixels, 128) * divide_up(outputs(), 128), 2,
+                         channels() / Window::packed_channels,
+                         divide_up(least_part_of_depth, unit));
+  }
+
+  /// `weights` are [groups, outputs, channels, height, width].
+  Operand weights_for(Builder& builder, const Window& kind, const Operand& weights) const {
+    if (kind.kernel != 0) return in_packs(builder, weights);
+    const bool suits = weight.dtype() == dtype() && is_contiguous(weight.view);
+    return suits ? weights : builder.store(Expression(weights).to(dtype()));
+  }
+
+  Operand in_packs(Builder& builder, const Operand& weights) const {
+    constexpr int64_t width = Window::packed_channels;
+    const Extents& shape = weights.shape();
+    const Term whole = shape[2] / width;
+    const Term rest = shape[2] % width;
+    const Term packs = divide_up(shape[2], width);
+    const Operand packed =
+        builder.temporary(dtype(), {shape[0], shape[1], packs, shape[3], shape[4], width});
+    builder.assign(packed.part(2, 0, whole), weights.split(2, whole, width).with_axis_last(3));
+    if (rest > 0) {
+      const Operand last = packed.part(2, whole, 1);
+      builder.assign(last.part(5, 0, rest),
+                     weights.part(2, whole * width, rest).with_axis_last(2).expanded(2));
+      builder.zero(last.part(5, rest, width - rest));
+    }
+    return builder.reshaped(packed,
+                            {shape[0], shape[1], 1, 1, packs * shape[3] * shape[4] * width});
+  }
+
+  void fold_in_place(Builder& builder, const Window& kind) const {
+    const int64_t parts = parts_for(kind, builder.limits());
+    const Operand x = images.dtype() == dtype() ? images : builder.copy_of(images, dtype());
+    const Operand grouped = x.split(1, groups * parts, channels() / parts);
+    const Operand weights = weights_for(
+        builder, kind,
+        parts == 1 ? weight.split(0, groups, outputs())
+                   : with_first_axes_swapped(weight.split(1, parts, channels() / parts)));
+    Extents shape = output.shape();
+    shape.insert(0, parts);
+    const Operand sums = builder.temporary(DType::f32, shape);
+    const Operand by_part = with_first_axes_swapped(sums);
+    windows.fold(
+        builder, kind,
+        parts > 1 ? by_part : builder.reshaped(sums, output.shape()).split(1, groups, outputs()),
+        grouped, weights);
+    const Operand total =
+        parts > 1 ? reduce(builder, Op::sum, DType::f32, sums, AxisSet::only(0)) : sums;
+    builder.assign(output, with_bias(builder.reshaped(total, output.shape())));
+  }
+
+  static Operand with_first_axes_swapped(Operand x) {
+    std::swap(x.view.shape[0], x.view.shape[1]);
+    std::swap(x.view.strides[0], x.view.strides[1]);
+    return x;
+  }
+
+  void multiply_copies(Builder& builder) const {
+    const Operand all = windows.view_of(builder, images, {false, dtype()});
+    const Operand weights = builder.reshaped(weight, {groups, outputs(), depth()});
+    Extents pixels = output.shape();
+    pixels.erase(1);
+    const Term cost = is_plain_product() ? Term(1) : groups * depth();
+    in_pieces(builder, pixels, cost, window_elements_per_piece, [&](const Piece& piece) {
+      const auto part = [&](const Operand& x) {
+        return x.part(0, piece.first[0], piece.count[0])
+            .part(2, piece.first[1], piece.count[1])
+            .part(3, piece.first[2], piece.count[2]);
+      };
+      const Term count = piece.count[1] * piece.count[2];
+      const Operand columns = builder.reshaped(part(all).with_axis_last(2).with_axis_last(2),
+                                               {piece.count[0], groups, depth(), count});
+      const Operand target = part(output);
+      const Extents shape{piece.count[0], groups, outputs(), count};
+      const std::optional<Layout> flat = bias ? std::nullopt : reshape(target.view, shape);
+      const Operand sums =
+          flat ? target.with(*flat) : builder.temporary(accumulator_of(dtype()), shape);
+      multiply(builder, sums, weights, columns, dtype(), is_fast);
+      if (!flat) builder.assign(target, with_bias(builder.reshaped(sums, target.shape())));
+    });
   }
 };
 
 }  // namespace
 
 void lower_convolution(Builder& builder, const Call& call) {
-  const Operand weight = call.tensor(1);
-  const auto windows = families::Convolution::windows(call.given());
-  const int64_t groups = call.attributes->integer(AttributeKey::groups, 1);
-  const Term outputs = weight.shape()[0] / groups;
-  const Term inputs = element_count(weight.shape().with(0, 1));
-
-  PiecewiseConvolution convolution{
-      .windows = windows_of(builder, call.tensor(0), windows, {false, call.output.dtype()}),
-      .weights = builder.reshaped(weight, {groups, outputs, inputs}),
-      .output = as_images(call.output, windows),
-      .is_fast = call.attributes->flag(AttributeKey::fast)};
-  if (call.inputs.size() > 2)
-    convolution.bias = call.tensor(2).split(0, groups, outputs).expanded(2);
-  Extents pixels = convolution.output.shape();
-  pixels.erase(1);
-  in_pieces(builder, pixels, groups * inputs, window_elements_per_piece,
-            [&](const Piece& piece) { convolution.lower(builder, piece); });
+  const ImageWindows windows(families::Convolution::windows(call.given()));
+  ImageConvolution convolution{.windows = windows,
+                               .images = windows.as_images(call.tensor(0)),
+                               .weight = windows.as_images(call.tensor(1)),
+                               .output = windows.as_images(call.output),
+                               .groups = call.attributes->integer(AttributeKey::groups, 1),
+                               .is_fast = call.attributes->flag(AttributeKey::fast)};
+  if (call.inputs.size() > 2) convolution.bias = call.tensor(2).expanded(1).expanded(1);
+  if (const std::optional<Window> kind = convolution.choose_task(builder)) {
+    convolution.fold_in_place(builder, *kind);
+  } else {
+    convolution.multiply_copies(builder);
+  }
 }
 
 }  // namespace gpud::core::server

@@ -1,53 +1,115 @@
-// Resizing one side at a time, by gathers whose indices the host works out exactly.
+// Resizing by gathers, whose indices and weights the host works out. Both sides go at once where a
+// pixel is made of few old ones, and otherwise one after the other.
 
+#include "server/graph/reach.hpp"
+#include "server/lowering/filters.hpp"
 #include "server/lowering/lowerings.hpp"
 #include "server/lowering/picks.hpp"
+#include "server/lowering/reducing.hpp"
 
 namespace gpud::core::server {
 namespace {
 
-/// Where an output pixel's centre lies in the input: at `index`, and `fraction` toward the next.
-struct Sample {
-  int64_t index;
-  double fraction;
+/// One pick loads up to so many old pixels.
+constexpr int64_t most_picked = 4;
+
+/// The tables of one side.
+class Side {
+ public:
+  Side(Builder& builder, const Call& call, size_t given_axis)
+      : axis(given_axis), is_last_(axis + 1 == call.output.rank()) {
+    const int64_t from = call.tensor(0).shape()[axis].pinned();
+    const int64_t to = call.output.shape()[axis].pinned();
+    if (call.op == Op::upsample_nearest2d) {
+      starts = builder.table(DType::i32, to, {from}, [=](int64_t at) { return at * from / to; });
+      return;
+    }
+    const Filter filter(call, from, to);
+    taps = filter.taps();
+    starts = builder.table(DType::i32, to, filter.recipe(),
+                           [&](int64_t at) { return filter.start_of(at); });
+    std::vector<double> of_pixel;
+    const auto weight = [&](int64_t at) {
+      if (at % taps == 0) of_pixel = filter.weights_of(at / taps);
+      return of_pixel[at % taps];
+    };
+    weights =
+        builder.table(call.accumulator(), to * taps, filter.recipe(), weight).split(0, to, taps);
+  }
+
+  /// A vector of this side, with so many more axes than it needs to broadcast to an image.
+  Operand spread(Operand vector, size_t more) const {
+    for (size_t added = is_last_ ? 1 : 0; added <= more; ++added) vector = vector.expanded(1);
+    return vector;
+  }
+
+  /// For a pick: the sum of each `value(tap)` times its weight.
+  template <class Value>
+  Expression blend(const Value& value) const {
+    if (!weights) return value(0);
+    std::optional<Expression> total;
+    for (int64_t tap = 0; tap < taps; ++tap) {
+      const Operand column = weights->with(remove_axis(weights->part(1, tap, 1).view, 1));
+      const Expression term = weighted(value(tap), spread(column, 1));
+      total = total ? *total + term : term;
+    }
+    return total.value();
+  }
+
+  /// A pixel with no weight is not part of the result, even if it is infinite.
+  static Expression weighted(const Expression& value, const Expression& weight) {
+    return where(weight, value.to(weight.dtype()) * weight, weight);
+  }
+
+  size_t axis;
+  int64_t taps = 1;
+  Operand starts;
+  std::optional<Operand> weights;  // [pixels, taps]
+
+ private:
+  bool is_last_;
 };
 
-Sample sample_at(int64_t pixel, int64_t from, int64_t to, bool aligns_corners) {
-  const int64_t numerator =
-      aligns_corners ? pixel * (from - 1) : std::max<int64_t>((2 * pixel + 1) * from - to, 0);
-  const int64_t denominator = aligns_corners ? std::max<int64_t>(to - 1, 1) : 2 * to;
-  return {numerator / denominator,
-          static_cast<double>(numerator % denominator) / static_cast<double>(denominator)};
+bool can_pick(int64_t loads, const Limits& limits) {
+  return loads == 1 || (loads <= most_picked && limits.max_operands == max_task_operands);
 }
 
-void resize_side(Builder& builder, const Call& call, const Operand& output, const Operand& x,
-                 size_t axis) {
-  const int64_t from = x.shape()[axis].pinned();
-  const int64_t to = output.shape()[axis].pinned();
-  if (call.op == Op::upsample_nearest2d) {
-    take_into(builder, output, x, axis, builder.table(DType::i32, to, {from}, [=](int64_t pixel) {
-      return pixel * from / to;
-    }));
+void resize_both(Builder& builder, const Operand& output, const Operand& x, const Side& down,
+                 const Side& across) {
+  const Term width = x.shape().back();
+  const Term pixels = x.shape()[down.axis] * width;
+  const Operand planes = builder.reshaped(x, x.shape().with_last({1, pixels})).expanded(down.axis);
+  const Expression rows = down.spread(down.starts, 0);
+  const Operand places = builder.store(rows * rows.like_integer(width) + across.starts);
+  const Term choices = pixels - (down.taps - 1) * width - (across.taps - 1);
+  const auto blend_row = [&](int64_t row) {
+    return across.blend([&](int64_t column) -> Expression {
+      return planes.part(x.rank(), row * width + column, choices);
+    });
+  };
+  gather(builder, output, down.blend(blend_row), places);
+}
+
+void resize_side(Builder& builder, const Operand& output, const Operand& x, const Side& side) {
+  const Term choices = x.shape()[side.axis] - (side.taps - 1);
+  const Operand lines = x.with_axis_last(side.axis).expanded(side.axis);
+  if (can_pick(side.taps, builder.limits())) {
+    const auto pixel = [&](int64_t tap) -> Expression {
+      return lines.part(x.rank(), tap, choices);
+    };
+    gather(builder, output, side.blend(pixel), side.spread(side.starts, 0));
     return;
   }
-  const DType dtype = call.accumulator();
-  const bool aligns_corners = call.attributes->flag(AttributeKey::align_corners);
-  const auto sample = [=](int64_t pixel) { return sample_at(pixel, from, to, aligns_corners); };
-  const auto neighbours = [&](int64_t side) {
-    const auto index = [=](int64_t pixel) {
-      return std::min(sample(pixel).index + side, from - 1);
-    };
-    const Operand pixels = builder.temporary(x.dtype(), output.shape());
-    take_into(builder, pixels, x, axis,
-              builder.table(DType::i32, to, {from, aligns_corners, side}, index));
-    return Expression(pixels).to(dtype);
-  };
-  Operand fractions = builder.table(dtype, to, {from, aligns_corners},
-                                    [=](int64_t pixel) { return sample(pixel).fraction; });
-  if (axis + 1 < x.rank()) fractions = fractions.expanded(1);
-  const Expression before = neighbours(0);
-  const Expression after = neighbours(1);
-  builder.assign(output, before * (before.like(1.0) - fractions) + after * fractions);
+  // The taps lie along a first axis.
+  const Operand runs = builder.temporary(x.dtype(), output.expanded(0, side.taps).shape());
+  Operand sources = lines.part(x.rank(), 0, choices).expanded(0, side.taps);
+  sources.view.strides[0] = sources.view.strides.back();
+  gather(builder, runs, sources, side.spread(side.starts, 0));
+  Operand weights = side.weights.value().turned();
+  if (side.axis + 1 < x.rank()) weights = weights.expanded(2);
+  while (weights.rank() < runs.rank()) weights = weights.expanded(1);
+  reduce_into(builder, Op::sum, output.expanded(0), builder.store(Side::weighted(runs, weights)),
+              AxisSet::only(0));
 }
 
 }  // namespace
@@ -55,16 +117,19 @@ void resize_side(Builder& builder, const Call& call, const Operand& output, cons
 void lower_resize(Builder& builder, const Call& call) {
   const Operand x = call.tensor(0);
   const Extents& target = call.output.shape();
+  Side first(builder, call, x.rank() - 2);
+  Side second(builder, call, x.rank() - 1);
+  const Term pixels = x.shape()[first.axis] * x.shape()[second.axis];
+  if (can_pick(first.taps * second.taps, builder.limits()) && pixels <= max_counted_extent)
+    return resize_both(builder, call.output, x, first, second);
+
   // The side that grows less goes first, so the image in between is no larger than both ends.
-  size_t first = x.rank() - 2;
-  size_t second = x.rank() - 1;
-  if (target[first] * x.shape()[second] > x.shape()[first] * target[second])
+  if (target[first.axis] * x.shape()[second.axis] > x.shape()[first.axis] * target[second.axis])
     std::swap(first, second);
-  const Operand between =
-      builder.temporary(call.op == Op::upsample_nearest2d ? x.dtype() : call.accumulator(),
-                        x.shape().with(first, target[first]));
-  resize_side(builder, call, between, x, first);
-  resize_side(builder, call, call.output, between, second);
+  const Operand between = builder.temporary(first.weights ? call.accumulator() : x.dtype(),
+                                            x.shape().with(first.axis, target[first.axis]));
+  resize_side(builder, between, x, first);
+  resize_side(builder, call.output, between, second);
 }
 
 }  // namespace gpud::core::server
