@@ -19,7 +19,7 @@ class CpuDevice final : public Device {
  public:
   Limits limits() const override {
     Limits limits{
-        .adds_in_order = true, .matmul_dtypes = {}, .rates = rates_on(openblas_get_num_threads())};
+        .picks_in_order = true, .matmul_dtypes = {}, .rates = rates_on(openblas_get_num_threads())};
     for (const DType dtype : {DType::f32, DType::f64, DType::i32, DType::i64}) {
       limits.matmul_dtypes.set(dtype, true);
     }

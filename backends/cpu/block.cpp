@@ -10,9 +10,9 @@ namespace gpud::core::cpu {
 namespace {
 
 template <class S>
-VECTORISED void load_loop(Run from, typename S::Value* to, int64_t count) {
-  for_run<typename S::Bits>(from.stride, count,
-                            [=](int64_t i, int64_t at) { to[i] = S::load(from.first + at); });
+VECTORISED void load_loop(Run from, typename S::Value* __restrict to, int64_t count) {
+  for_loads<typename S::Bits>(from.stride, count,
+                              [=](int64_t i, int64_t at) { to[i] = S::load(from.first + at); });
 }
 
 template <class S>

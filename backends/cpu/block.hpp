@@ -55,6 +55,18 @@ template <class Bits, class Body>
   }
 }
 
+/// The same for loads, where a repeated element and every other one vectorise too.
+template <class Bits, class Body>
+[[gnu::always_inline]] inline void for_loads(int64_t stride, int64_t count, Body body) {
+  if (stride == 0) {
+    for (int64_t i = 0; i < count; ++i) body(i, 0);
+  } else if (stride == 2) {
+    for (int64_t i = 0; i < count; ++i) body(i, i * 2 * int64_t{sizeof(Bits)});
+  } else {
+    for_run<Bits>(stride, count, body);
+  }
+}
+
 void load(const Run& from, Block& to, int64_t count);
 void store(const Block& from, const Run& to, int64_t count);
 void copy_bits(const Run& from, const Run& to, int64_t count);

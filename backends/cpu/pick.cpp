@@ -25,17 +25,29 @@ class Picker {
 
   void pick_block(Places places, int64_t length) {
     const Run indices = places[1].run(DType::i32);
-    const auto choice_at = [&](int64_t i) {
-      return load_unaligned<int32_t>(indices.first + 4 * i * indices.stride) - pick_.first;
+    const auto choice_at = [indices, first = pick_.first](int64_t i) {
+      return load_unaligned<int32_t>(indices.first + 4 * i * indices.stride) - first;
     };
-    const auto exists = [&](int64_t choice) {
-      return choice >= 0 && choice < task_.shape().back();
+    const auto exists = [count = task_.shape().back()](int64_t choice) {
+      return static_cast<uint64_t>(choice) < static_cast<uint64_t>(count);
     };
-    if (indices.stride == 0 && !pick_.keeps_greatest &&
-        !pick_.adds) {  // the block stays evenly spaced
+    if (indices.stride == 0 && !pick_.keeps_greatest && !pick_.adds) {  // it stays evenly spaced
       if (!exists(choice_at(0))) return;
       advance(task_, places, choice_at(0));
       after_.evaluate(places, length);
+      return;
+    }
+    if (only_moves()) {
+      visit_dtype(task_.after[0].dtype, [&]<class S>(S) {
+        const Walk from = walk_of<S>(task_.after[0], places);
+        const Walk to = walk_of<S>(task_.after[1], places);
+        with_writer<S>([&](auto write) {
+          for (int64_t i = 0; i < length; ++i) {
+            if (const int64_t choice = choice_at(i); exists(choice))
+              write(to.at({i, choice}), from.at({i, choice}));
+          }
+        });
+      });
       return;
     }
     count_ = 0;
@@ -51,56 +63,80 @@ class Picker {
     int64_t element;   // of the last axis
   };
 
+  /// Where an operand's elements are, with steps in bytes.
+  struct Walk {
+    std::byte* first;
+    int64_t position_step, element_step;
+
+    std::byte* at(Choice choice) const {
+      return first + choice.position * position_step + choice.element * element_step;
+    }
+  };
+
+  template <class S>
+  static constexpr int64_t size = sizeof(typename S::Bits);
+
+  template <class S>
+  Walk walk_of(const Step& step, const Places& places) const {
+    const Run run = places[step.slot].run(step.dtype);
+    return {run.first, run.stride * size<S>, task_.operands[step.slot].strides.back() * size<S>};
+  }
+
+  bool only_moves() const {
+    return task_.after.size() == 2 && task_.after[0].kind == Step::Kind::load &&
+           task_.after[0].dtype == task_.after[1].dtype;
+  }
+
+  /// Calls `body` with what stores one element.
+  template <class S, class Body>
+  void with_writer(Body body) const {
+    using Byte = std::byte;
+    if (pick_.adds) {
+      body([](Byte* to, const Byte* from) { S::store(to, S::load(to) + S::load(from)); });
+    } else if (pick_.keeps_greatest) {
+      body([](Byte* to, const Byte* from) { raise_to(to, load_unaligned<int32_t>(from)); });
+    } else {
+      body([](Byte* to, const Byte* from) { std::memmove(to, from, size<S>); });
+    }
+  }
+
   void evaluate_chosen(const Places& places) {
     Places dense;
     for (size_t slot = 0; slot < task_.operands.size(); ++slot)
       dense.at(slot) = {dense_[slot].padded, 0, 1};
     for (const Step& step : task_.after) {
-      if (step.kind == Step::Kind::load || step.kind == Step::Kind::count)
-        gather(step, places[step.slot]);
+      if (step.kind == Step::Kind::load) gather(step, places);
+      if (step.kind == Step::Kind::count) count(step, places[step.slot]);
     }
     after_.evaluate(dense, count_);
     for (const Step& step : task_.after) {
-      if (step.kind == Step::Kind::store) scatter(step, places[step.slot]);
+      if (step.kind == Step::Kind::store) scatter(step, places);
     }
   }
 
-  /// Calls body(the dtype's Scalar, the element's size, its bytes in the dense block, its index in
-  /// the operand).
-  template <class Body>
-  void for_chosen(const Step& step, const Place& place, Body body) {
-    const int64_t element_stride = task_.operands[step.slot].strides.back();
-    std::byte* dense = dense_[step.slot].padded;
+  void gather(const Step& step, const Places& places) {
     visit_dtype(step.dtype, [&]<class S>(S) {
-      constexpr std::integral_constant<int64_t, sizeof(typename S::Bits)> size;
-      for (int64_t i = 0; i < count_; ++i) {
-        body(
-            S{}, size, dense + i * size,
-            place.first + chosen_[i].position * place.stride + chosen_[i].element * element_stride);
-      }
+      const Walk from = walk_of<S>(step, places);
+      for (int64_t i = 0; i < count_; ++i)
+        std::memcpy(dense_[step.slot].padded + i * size<S>, from.at(chosen_[i]), size<S>);
     });
   }
 
-  void gather(const Step& step, const Place& place) {
-    for_chosen(step, place, [&](auto /*scalar*/, auto size, std::byte* dense, int64_t index) {
-      if (place.memory != nullptr) {
-        std::memcpy(dense, place.memory + index * size, size);
-      } else {
-        store_unaligned(dense, static_cast<int32_t>(index));
-      }
-    });
+  void count(const Step& step, const Place& place) {
+    const int64_t element_step = task_.operands[step.slot].strides.back();
+    for (int64_t i = 0; i < count_; ++i) {
+      dense_[step.slot].ints[i] = static_cast<int>(
+          place.first + chosen_[i].position * place.stride + chosen_[i].element * element_step);
+    }
   }
 
-  void scatter(const Step& step, const Place& place) {
-    for_chosen(step, place, [&]<class S>(S, auto size, const std::byte* dense, int64_t index) {
-      if (pick_.adds) {
-        S::store(place.memory + index * size,
-                 S::load(place.memory + index * size) + S::load(dense));
-      } else if (pick_.keeps_greatest) {
-        raise_to(place.memory + index * size, load_unaligned<int32_t>(dense));
-      } else {
-        std::memcpy(place.memory + index * size, dense, size);
-      }
+  void scatter(const Step& step, const Places& places) {
+    visit_dtype(step.dtype, [&]<class S>(S) {
+      const Walk to = walk_of<S>(step, places);
+      with_writer<S>([&](auto write) {
+        for (int64_t i = 0; i < count_; ++i)
+          write(to.at(chosen_[i]), dense_[step.slot].padded + i * size<S>);
+      });
     });
   }
 
@@ -117,7 +153,7 @@ class Picker {
 void run_pick(const Launch& launch) {
   const Task& task = launch.task;
   const BlockGrid grid(task, launch.memory, task.shape().size() - 2);
-  const int64_t blocks_in_item = std::get<Pick>(task.kind).adds ? grid.count() : 1;
+  const int64_t blocks_in_item = std::get<Pick>(task.kind).is_in_order ? grid.count() : 1;
   launch.threads.share(
       grid.count() / blocks_in_item, grid.length(0) * launch.after.cost, [&](Items& items) {
         Picker picker(launch, scratch(task.after.size() + task.operands.size()), grid.length(0));

@@ -4,6 +4,7 @@
 // width.
 
 #include <cmath>
+#include <optional>
 
 #include "backends/cpu/evaluator.hpp"
 #include "backends/cpu/vectorised.hpp"
@@ -46,6 +47,22 @@ VECTORISED void raise_to_runs(const float* planes, std::span<const Tap> taps, fl
   fold_runs(planes, taps, sums, count, [](float most, float x, float /*weight*/) {
     return x > most || std::isnan(x) ? x : most;
   });
+}
+
+/// Lines of f32, whose starts are `pitch` elements apart.
+struct Lines {
+  std::byte* first;
+  int64_t pitch;
+};
+
+VECTORISED void copy_lines(Lines from, int64_t stride, float* __restrict to, int64_t pitch,
+                           int64_t lines, int64_t count) {
+  for (int64_t line = 0; line < lines; ++line) {
+    const std::byte* first = from.first + line * from.pitch * int64_t{sizeof(float)};
+    for_loads<float>(stride, count, [=](int64_t i, int64_t at) {
+      to[line * pitch + i] = load_unaligned<float>(first + at);
+    });
+  }
 }
 
 /// How one side is cut into patches.
@@ -133,41 +150,43 @@ class Folder {
     return place;
   }
 
-  void copy_run(const Place& from, int64_t count, float* to) {
+  /// Copies `lines` runs, `pitch` elements apart, to lines of a plane.
+  void copy_runs(Place from, int64_t pitch, int64_t lines, int64_t count, float* to) {
     const DType dtype = task_.operands[1].dtype;
     if (dtype == DType::f32) {
-      const std::byte* first = from.run(dtype).first;
-      for_run<float>(from.stride, count,
-                     [&](int64_t i, int64_t at) { to[i] = load_unaligned<float>(first + at); });
+      copy_lines({from.run(dtype).first, pitch}, from.stride, to, across_.room, lines, count);
       return;
     }
-    for (int64_t done = 0; done < count; done += block_length) {
-      const int64_t length = std::min(block_length, count - done);
-      load(Place{from.memory, from.first + done * from.stride, from.stride}.run(dtype), values_,
-           length);
-      std::copy_n(values_.floats, length, to + done);
+    for (int64_t line = 0; line < lines; ++line, from.first += pitch) {
+      for (int64_t done = 0; done < count; done += block_length) {
+        const int64_t length = std::min(block_length, count - done);
+        load(Place{from.memory, from.first + done * from.stride, from.stride}.run(dtype), values_,
+             length);
+        std::copy_n(values_.floats, length, to + line * across_.room + done);
+      }
     }
   }
 
   void copy_planes(const Place& image, int64_t top, int64_t left) {
-    std::ranges::fill(planes_, border_);
+    if (padded_for_ != std::pair(top, left)) std::ranges::fill(planes_, border_);
+    padded_for_ = {top, left};
     for (int64_t y = top; y < top + down_.stride; ++y) {
       const auto [first_row, end_row] = down_.inside(y);
       for (int64_t x = left; x < left + across_.stride; ++x) {
         const auto [first, end] = across_.inside(x);
-        for (int64_t row = first_row; row < end_row && first < end; ++row) {
-          const int64_t start =
-              (y + row * down_.stride) * down_.step + (x + first * across_.stride) * across_.step;
-          copy_run({image.memory, image.first + start, across_.stride * across_.step}, end - first,
-                   &planes_[plane_start(y - top, x - left) + row * across_.room + first]);
-        }
+        if (first_row == end_row || first == end) continue;
+        const int64_t start = (y + first_row * down_.stride) * down_.step +
+                              (x + first * across_.stride) * across_.step;
+        copy_runs({image.memory, image.first + start, across_.stride * across_.step},
+                  down_.stride * down_.step, end_row - first_row, end - first,
+                  &planes_[plane_start(y - top, x - left) + first_row * across_.room + first]);
       }
     }
   }
 
   void copy_weights(const Place& weights) {
     weights_.resize(taps_.size());
-    copy_run({weights.memory, weights.first, 1}, std::ssize(taps_), weights_.data());
+    copy_runs({weights.memory, weights.first, 1}, 0, 1, std::ssize(taps_), weights_.data());
     for (size_t tap = 0; tap < taps_.size(); ++tap) taps_[tap].weight = weights_[tap];
   }
 
@@ -175,8 +194,8 @@ class Folder {
     const int64_t at_once = rows_follow_ ? block_length / columns : 1;
     for (int64_t first = 0; first < rows; first += at_once) {
       const int64_t count = std::min(at_once, rows - first);
-      for (int64_t row = 0; row < count; ++row)
-        std::copy_n(&sums_[(first + row) * across_.room], columns, values_.floats + row * columns);
+      copy_lines({reinterpret_cast<std::byte*>(&sums_[first * across_.room]), across_.room}, 1,
+                 values_.floats, columns, count, columns);
       after_.evaluate(places, count * columns, DType::f32, &values_);
       for (size_t slot = 0; slot < task_.operands.size(); ++slot)
         places.at(slot).first += count * task_.operands[slot].strides[Window::row_axis];
@@ -191,6 +210,7 @@ class Folder {
   bool rows_follow_ = true;  // so that one block of `after` may take several
   Evaluator after_;
   std::vector<float> planes_, sums_, weights_;
+  std::optional<std::pair<int64_t, int64_t>> padded_for_;  // the corner of the planes' last patch
   std::vector<Tap> taps_;
   Block values_;
 };

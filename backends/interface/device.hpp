@@ -32,8 +32,8 @@ struct Limits {
   /// windows.
   bool has_window_tiles = false;
 
-  /// Without Picks that add, the terms of `index_add` are sorted by their indices first.
-  bool adds_in_order = false;
+  /// Without Picks in order, a scatter first has to find which of its indices are equal.
+  bool picks_in_order = false;
 
   /// Multiprocessors or compute units, which work is spread over.
   int64_t cores = 1;

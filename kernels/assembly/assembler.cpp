@@ -291,6 +291,7 @@ class Assembler : SourceWriter {
       define("QUAD quad_float");
       line(embedded::register_tiles, embedded::convolution);
     } else {
+      define("HAS_WHOLE_PACKS ", window.has_whole_packs);
       add_on_slabs(embedded::half_convolution);
     }
   }

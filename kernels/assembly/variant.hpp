@@ -102,6 +102,7 @@ struct HeadLayout {
 struct WindowShape {
   Window::Fold fold{};
   std::array<int, 2> size{}, stride{}, dilation{};
+  bool has_whole_packs = false;  // its channels are a multiple of eight
 
   int taps() const { return size[0] * size[1]; }
 

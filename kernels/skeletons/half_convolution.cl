@@ -16,7 +16,8 @@
       int channels = is_inside ? EXTENT(CHANNEL) - channel : 0;                                      \
       UNROLL for (int e = 0; e < 8; ++e) {                                                           \
         halves[own][e] = 0u;                                                                         \
-        if (e < channels) halves[own][e] = LOAD16(1, starts[own] + offset + e * STRIDE(1, CHANNEL)); \
+        if ((HAS_WHOLE_PACKS != 0 ? 0 : e) < channels)                                               \
+          halves[own][e] = LOAD16(1, starts[own] + offset + e * STRIDE(1, CHANNEL));                 \
       }                                                                                              \
     }                                                                                                \
     UNROLL for (int own = 0; own < OWN_OUTPUTS; ++own) {                                             \

@@ -90,8 +90,9 @@ struct Pick {
   /// The one store is of an i32 that is not negative, and it only ever raises what is there, which
   /// is not negative either. (An atomic maximum.)
   bool keeps_greatest = false;
-  /// The one store adds to what is there, in the order of the positions. It needs
-  /// Limits::adds_in_order.
+  /// The positions take turns, so the last store stays. It needs Limits::picks_in_order.
+  bool is_in_order = false;
+  /// The one store adds to what is there. It must be in order.
   bool adds = false;
 };
 

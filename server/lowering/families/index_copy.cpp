@@ -54,9 +54,10 @@ void lower_index_add(Builder& builder, const Call& call, size_t axis) {
   const Operand totals = is_narrow ? builder.temporary(call.accumulator(), x.shape()) : call.output;
   if (!x.coincides_with(totals)) builder.assign(totals, x);
   if (!x.view.empty() && !terms.view.empty()) {
-    if (builder.limits().adds_in_order) {
+    if (builder.limits().picks_in_order) {
       scatter(builder, totals, axis, indices,
-              is_narrow ? builder.copy_of(terms, totals.dtype()) : terms, {.adds = true});
+              is_narrow ? builder.copy_of(terms, totals.dtype()) : terms,
+              {.is_in_order = true, .adds = true});
     } else {
       add_in_sorted_runs(builder, totals, axis, indices, terms);
     }
@@ -70,9 +71,15 @@ void lower_index_copy(Builder& builder, const Call& call) {
   const Operand x = call.tensor(0);
   const size_t axis = call.attributes->axis(x.rank(), 0);
   if (call.op == Op::index_add) return lower_index_add(builder, call, axis);
-  const Operand indices = indices_for_scatter(builder, call, x.shape()[axis]);
+  // One thread writes short slices in less time than all would take to find equal indices.
+  constexpr int64_t short_slice = 32;
+  const Operand source = call.tensor(2);
+  const bool is_in_order = builder.limits().picks_in_order &&
+                           element_count(source.shape()) <= source.shape()[axis] * short_slice;
+  const Operand indices =
+      (is_in_order ? indices_for_sums : indices_for_scatter)(builder, call, x.shape()[axis]);
   if (!x.coincides_with(call.output)) builder.assign(call.output, x);
-  scatter(builder, call.output, axis, indices, call.tensor(2));
+  scatter(builder, call.output, axis, indices, source, {.is_in_order = is_in_order});
 }
 
 }  // namespace gpud::core::server
