@@ -75,9 +75,10 @@ void CommandList::dispatch(const Pipeline& pipeline, const BufferRange& paramete
   for (uint32_t binding = 1; const BufferRange& operand : operands) bind(binding++, operand);
   vkUpdateDescriptorSets(device_, count, writes.data(), 0, nullptr);
 
+  constexpr uint32_t dynamic_offset = 0;
   vkCmdBindPipeline(commands_, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline.handle.get());
   vkCmdBindDescriptorSets(commands_, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline.layout.get(), 0, 1,
-                          &set, 0, nullptr);
+                          &set, 1, &dynamic_offset);
   vkCmdDispatch(commands_, groups[0], groups[1], 1);
   if (next == Next::waits)
     end_command(VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, VK_ACCESS_SHADER_WRITE_BIT);

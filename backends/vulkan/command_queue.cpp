@@ -9,6 +9,10 @@ namespace {
 /// Up to so many bytes travel in the command itself, which saves the device a trip to fetch them.
 constexpr uint64_t max_inline_upload = 4096;
 
+/// A driver takes a few hundred microseconds to wake from a fence, which is much of a token. Other
+/// devices share their power or their cores with the thread that would poll.
+constexpr std::chrono::milliseconds patience_with_card{20};
+
 constexpr uint32_t max_commands = 128;
 constexpr int patient_attempts = 40;
 constexpr std::chrono::milliseconds attempt_interval{50};
@@ -45,6 +49,8 @@ CommandQueue::Submission::Submission(const LogicalDevice& device)
 
 CommandQueue::CommandQueue(const LogicalDevice& device)
     : device_(device.get()),
+      patience_(device.physical().info.kind == DeviceKind::gpu ? patience_with_card
+                                                               : brief_patience),
       downloads_(device, max_payload_size, Buffer::Use::download),
       recording_(device),
       submitted_(device) {
@@ -113,7 +119,7 @@ CommandList& CommandQueue::with_room() {
 void CommandQueue::wait_for(Submission& submission) {
   if (!submission.running) return;
   const VkFence& done = submission.done.get();
-  poll_briefly([&] { return vkGetFenceStatus(device_, done) != VK_NOT_READY; });
+  poll_briefly([&] { return vkGetFenceStatus(device_, done) != VK_NOT_READY; }, patience_);
   or_lose_state([&] {
     check(patiently([&] { return vkWaitForFences(device_, 1, &done, VK_TRUE, UINT64_MAX); }),
           "waiting for the device");

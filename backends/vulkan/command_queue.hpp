@@ -1,5 +1,7 @@
 #pragma once
 
+#include <chrono>
+
 #include "backends/vulkan/staging.hpp"
 
 namespace gpud::core::vulkan {
@@ -41,6 +43,7 @@ class CommandQueue {
   void wait_for(Submission& submission);
 
   VkDevice device_;
+  std::chrono::microseconds patience_;  // how long a wait polls before it sleeps
   VkQueue queue_ = nullptr;
   Buffer downloads_;
   Submission recording_;

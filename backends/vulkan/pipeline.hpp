@@ -8,9 +8,11 @@
 namespace gpud::core::vulkan {
 
 /// Binding 0 is for the parameters, and the operands follow. Push constants could not change in a
-/// recording, and NVIDIA reads them no faster than a buffer in the device's own memory.
+/// recording. A shader reaches a dynamic buffer, even at offset 0, a little sooner than a plain
+/// one.
 constexpr VkDescriptorType descriptor_type(uint32_t binding) {
-  return binding == 0 ? VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER : VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
+  return binding == 0 ? VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER_DYNAMIC
+                      : VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
 }
 
 /// What a shader needs of its pipeline.
