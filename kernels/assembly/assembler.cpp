@@ -27,6 +27,7 @@ class Assembler : SourceWriter {
       case Skeleton::map:
       case Skeleton::pick:
         define("PICKS ", variant.skeleton == Skeleton::pick);
+        define("KEEPS_TO_LINES ", variant.keeps_to_lines);
         define_map(*this);
         line(embedded::map);
         break;

@@ -31,6 +31,9 @@ bool is_aligned(const View& view, const MatmulProblem::Matrix& matrix, size_t ro
   return has_aligned_rows(view, matrix.layout.transposed ? row_axis : column_axis);
 }
 
+/// Fewer would not load and store whole runs of memory together.
+constexpr int64_t least_threads_in_line = 32;
+
 struct GridPlanner {
   const Task& task;
   const Target& target;
@@ -40,13 +43,13 @@ struct GridPlanner {
     if (has_folds(task.after)) return plan_rows();
     if (copies_long_16_bit_rows()) return plan_realign();
     variant.skeleton = Skeleton::map;
-    return in_items(element_count(task.shape()));
+    return in_items(task.shape());
   }
 
   Grid operator()(const Pick& pick) const {
     variant.skeleton = Skeleton::pick;
     variant.keeps_greatest = pick.keeps_greatest;
-    Grid grid = in_items(element_count(task.shape().without_last(1)));
+    Grid grid = in_items(task.shape().without_last(1));
     grid.own_parameters[1] = pick.first;
     return grid;
   }
@@ -58,6 +61,8 @@ struct GridPlanner {
     variant.total_dtype = reduce.dtype;
     variant.reduction = reduce.op;
     variant.keeps_negative_zero = reduce.keeps_negative_zero;
+    if (task.shape().back() > int64_t{32} * variant.group_size)
+      variant.group_size = largest_group_size(target);
     // Neighbouring threads should read neighbouring elements: along the axis, or across outputs.
     const auto worthwhile = static_cast<int64_t>(std::bit_floor<uint64_t>(task.shape().back() / 8));
     return in_lanes(shares_rows(task) ? std::clamp<int64_t>(worthwhile, 1, variant.group_size) : 1);
@@ -133,11 +138,25 @@ struct GridPlanner {
     return !target.is_software && threads <= int64_t{variant.group_size} * target.cores;
   }
 
-  Grid in_items(int64_t count) const {
+  Grid in_items(const Dims& shape) const {
+    const int64_t count = element_count(shape);
     // Enough loads in flight to keep the memory busy; a long formula hides them by itself.
     const int wanted = target.is_software ? 2 : size_of(task.operands[0].dtype) < 4 ? 8 : 4;
-    variant.items = is_brief(count) ? 1 : std::clamp(most_copies(task.after, target), 1, wanted);
+    if (is_brief(count)) {
+      variant.group_size = std::min(variant.group_size, 64);  // small groups start sooner
+    } else {
+      variant.items = std::clamp(most_copies(task.after, target), 1, wanted);
+    }
+    if (shape.size() > 1 && variant.items > 1 && shape.back() >= 2 * least_threads_in_line)
+      return in_lines(count / shape.back(), shape.back());
     return {divide_up(count, int64_t{variant.group_size} * variant.items), {count}};
+  }
+
+  Grid in_lines(int64_t lines, int64_t length) const {
+    variant.keeps_to_lines = true;
+    while (length < variant.items * least_threads_in_line) variant.items /= 2;
+    const int64_t threads = divide_up<int64_t>(length, variant.items);
+    return {divide_up<int64_t>(lines * threads, variant.group_size), {lines, 0, threads}};
   }
 
   Grid in_lanes(int64_t lanes) const {

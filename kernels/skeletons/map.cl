@@ -3,31 +3,57 @@
 //
 // In a gather or a scatter, which PICKS, operand 1 chooses the one element of the last axis, if any.
 
-#define ELEMENT_COUNT PARAMETER(0)
-#define ELEMENT ((GROUP_ID * ITEMS + item) * GROUP_SIZE + LOCAL_ID)
+#define AXES (RANK - PICKS)
 #define INDEX_OF(slot) at[slot]
 #define PLACE_OF(slot) places##slot[item]
 #define DECLARE_PLACES(slot) int places##slot[ITEMS];
 #define NOTE_PLACE(slot) PLACE_OF(slot) = at[slot];
+#define EACH_SLOT UNROLL for (int slot = 0; slot < OPERAND_COUNT; ++slot)
+
+#if KEEPS_TO_LINES
+// A thread's items are in one line, so it divides by the extents only once.
+#define LINE_COUNT PARAMETER(0)
+#define THREADS_IN_LINE PARAMETER(2)
+#define IN_LINE (first_in_line + item * THREADS_IN_LINE)
+#define IS_IN_TASK (line < LINE_COUNT && IN_LINE < EXTENT(AXES - 1))
+#define LOCATE_ITEM      \
+  int at[OPERAND_COUNT]; \
+  EACH_SLOT at[slot] = starts[slot] + IN_LINE * STRIDE(slot, AXES - 1);
+#else
+#define ELEMENT_COUNT PARAMETER(0)
+#define ELEMENT ((GROUP_ID * ITEMS + item) * GROUP_SIZE + LOCAL_ID)
+#define IS_IN_TASK (ELEMENT < ELEMENT_COUNT)
+#define LOCATE_ITEM LOCATE(ELEMENT, AXES)
+#endif
 
 #if PICKS
 #define FIRST_INDEX PARAMETER(1)
-#define EXISTS (wanted[item] >= FIRST_INDEX && wanted[item] - FIRST_INDEX < EXTENT(RANK - 1))
-#define LOCATE_ELEMENT         \
-  LOCATE(ELEMENT, RANK - 1)    \
-  UNROLL for (int slot = 0; slot < OPERAND_COUNT; ++slot) at[slot] += (wanted[item] - FIRST_INDEX) * STRIDE(slot, RANK - 1);
+#define EXISTS (wanted[item] >= FIRST_INDEX && wanted[item] - FIRST_INDEX < EXTENT(AXES))
+#define LOCATE_ELEMENT \
+  LOCATE_ITEM          \
+  EACH_SLOT at[slot] += (wanted[item] - FIRST_INDEX) * STRIDE(slot, AXES);
 #else
-#define EXISTS (ELEMENT < ELEMENT_COUNT)
-#define LOCATE_ELEMENT LOCATE(ELEMENT, RANK)
+#define EXISTS IS_IN_TASK
+#define LOCATE_ELEMENT LOCATE_ITEM
 #endif
 
 KERNEL(NO_SHARED_ARRAYS)
+#if KEEPS_TO_LINES
+  int thread = GROUP_ID * GROUP_SIZE + LOCAL_ID;
+  int line = CAST(int, CAST(uint, thread) / CAST(uint, THREADS_IN_LINE));
+  int first_in_line = thread - line * THREADS_IN_LINE;
+  int starts[OPERAND_COUNT];
+  {
+    LOCATE(line, AXES - 1)
+    EACH_SLOT starts[slot] = at[slot];
+  }
+#endif
 #if PICKS
   int wanted[ITEMS];
   UNROLL for (int item = 0; item < ITEMS; ++item) {
-    LOCATE(ELEMENT, RANK - 1)
+    LOCATE_ITEM
     wanted[item] = -1;
-    if (ELEMENT < ELEMENT_COUNT) wanted[item] = decode_i32(LOAD32(1, at[1]));
+    if (IS_IN_TASK) wanted[item] = decode_i32(LOAD32(1, at[1]));
   }
 #endif
   DECLARE_INPUTS(ITEMS)
