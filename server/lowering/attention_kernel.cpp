@@ -36,6 +36,12 @@ bool is_readable_cache(const Operand& x) {
   return is_single_or_half(x.dtype()) && has_packs(x);
 }
 
+/// The portable kernel has too few registers for wide heads to rival two large f32 products.
+bool is_quicker_in_products(const Heads& heads) {
+  return heads.dtype == DType::f32 && !heads.is_fast && features_of(heads.key) > 64 &&
+         heads.output.shape()[heads.output.rank() - 2] >= 512 && heads.key_count() >= 512;
+}
+
 bool suits_a_kernel(const Heads& heads, const Limits& limits) {
   const auto has_width = [](const Operand& x) {
     return features_of(x) > 0 && features_of(x) <= max_attention_features;
@@ -187,7 +193,7 @@ Operand decoded_cache(Builder& builder, const Operand& cache) {
 }
 
 bool attend_in_one_kernel(Builder& builder, const Heads& heads) {
-  if (!suits_a_kernel(heads, builder.limits())) return false;
+  if (!suits_a_kernel(heads, builder.limits()) || is_quicker_in_products(heads)) return false;
   const Spread spread = spread_of(builder, heads);
   const Inputs inputs(builder, heads, spread);
   const bool is_striped = spread.stripes > 1 || heads.sinks;

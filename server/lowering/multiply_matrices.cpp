@@ -10,9 +10,6 @@ namespace {
 
 constexpr int64_t least_part_of_k = 1024;
 
-/// A second group on each core gains less than the first, and so needs a longer part.
-constexpr int64_t least_shared_part_of_k = 4096;
-
 bool has_aligned_matrices(const Layout& view, int64_t alignment = row_alignment) {
   const auto layout = matrix_layout(view);
   return layout && has_aligned_rows(view, view.rank() - (layout->transposed ? 2 : 1), alignment);
@@ -145,21 +142,37 @@ Node matmul_node(Operand c, Operand a, Operand b, const Candidate& kernel, const
           .output_alignment = kernel.alignment >= Alignment::all ? result_alignment(c.dtype()) : 1};
 }
 
-/// Each part of k starts at an aligned element.
-int64_t parts_for(const Factors& factors, const Candidate& kernel, const Limits& limits) {
+/// About what the default kernel's groups compute.
+Candidate default_tiles(const Extents& c) {
+  const int64_t side = min(c[c.size() - 2], c.back()) > 64 ? 128 : 32;
+  return {.tile_rows = side, .tile_columns = side, .least_columns = side};
+}
+
+/// The length of k's parts, each of which starts at an aligned element. The last may be shorter.
+Term part_of_k(const Factors& factors, const Candidate& kernel, const Limits& limits) {
   constexpr int64_t unit = 64;
   const Extents& c = factors.c.shape();
   const Term depth = factors.a.shape().back();
-  if (kernel.tile_rows == 0 || depth < 2 * least_part_of_k || c.size() + 2 > max_rank ||
-      element_count(c.without_last(2)) > 1 || depth % unit != 0) {
-    return 1;
+  const bool is_ours = kernel.tile_rows > 0 || kernel.is_portable || limits.folds_epilogues;
+  // Without matrix units, a short part already outlasts the launch that adds it to the others.
+  const int64_t least = kernel.uses_matrix_units ? least_part_of_k : least_part_of_k / 8;
+  if (!is_ours || depth < 2 * least || c.size() + 2 > max_rank ||
+      element_count(c.without_last(2)) > 1) {
+    return depth;
   }
+  const Candidate tiles = kernel.tile_rows > 0 ? kernel : default_tiles(c);
   const Term groups =
-      divide_up(c[c.size() - 2], kernel.tile_rows) * divide_up(c.back(), kernel.least_columns);
-  const int64_t to_fill = parts_of_sums(limits, groups, 1, depth / unit, least_part_of_k / unit);
-  if (groups_in_core(kernel) < 2) return to_fill;
-  return std::max(to_fill,
-                  parts_of_sums(limits, groups, 2, depth / unit, least_shared_part_of_k / unit));
+      divide_up(c[c.size() - 2], tiles.tile_rows) * divide_up(c.back(), tiles.least_columns);
+  const Term units = divide_up(depth, unit);
+  const int64_t sharing =
+      std::clamp<int64_t>(groups_in_core(tiles), 1, kernel.uses_matrix_units ? 2 : 8);
+  // More groups on a core gain less than the first, and so need longer parts.
+  const int64_t wanted = std::max(
+      parts_to_fill(limits, groups, std::max<int64_t>(sharing / 2, 1), units, least / unit),
+      parts_to_fill(limits, groups, sharing, units, 4 * least / unit));
+  if (wanted == 1) return depth;
+  const int64_t equal = equal_parts(units, wanted);
+  return divide_up(units, 2 * equal > wanted ? equal : wanted) * unit;
 }
 
 void multiply_with(Builder& builder, const Factors& factors, const Candidate& kernel) {
@@ -200,18 +213,27 @@ void multiply_with(Builder& builder, const Factors& factors, const Candidate& ke
 
 void multiply_matrices(Builder& builder, const Factors& factors) {
   const Candidate kernel = choose_kernel(builder, factors);
-  const int64_t parts = parts_for(factors, kernel, builder.limits());
-  if (parts == 1) {
+  const Term depth = factors.a.shape().back();
+  const Term length = part_of_k(factors, kernel, builder.limits());
+  if (length == depth) {
     multiply_with(builder, factors, kernel);
     return;
   }
-  const Operand a = in_parts_of_k(factors.a, parts);
-  const Operand b = in_parts_of_k(factors.b.turned(), parts).turned();
-  const auto multiply_parts = [&](const Operand& sums) {
-    multiply_with(builder, {sums, a, b, factors.dtype}, kernel);
+  const int64_t whole = (depth / length).pinned();
+  const Term rest = depth - whole * length;
+  const auto multiply_parts = [&](const Operand& sums, Term first, Term count, int64_t parts) {
+    const auto cut = [&](const Operand& rows) {
+      return in_parts_of_k(rows.part(rows.rank() - 1, first, count), parts);
+    };
+    multiply_with(builder, {sums, cut(factors.a), cut(factors.b.turned()).turned(), factors.dtype},
+                  kernel);
+  };
+  const auto multiply_all = [&](const Operand& sums) {
+    multiply_parts(sums.part(0, 0, whole), 0, depth - rest, whole);
+    if (rest > 0) multiply_parts(sums.part(0, whole, 1), depth - rest, rest, 1);
   };
   builder.assign(factors.c, sum_of_parts(builder, accumulator_of(factors.dtype), factors.c.shape(),
-                                         parts, multiply_parts));
+                                         rest > 0 ? whole + 1 : whole, multiply_all));
 }
 
 }  // namespace gpud::core::server

@@ -121,8 +121,10 @@ struct QuantizedProduct {
     const int64_t length = info(weight.dtype()).block_length;
     const Term groups = element_count(output.shape().without_last(2)) *
                         divide_up(vectors, kernel.tile_columns) * divide_up(rows, kernel.tile_rows);
-    const int64_t parts = parts_of_sums(builder.limits(), groups, groups_in_core(kernel),
-                                        weight.shape().back(), least_tiled_part_of_k / length);
+    const Term blocks = weight.shape().back();
+    const int64_t parts =
+        equal_parts(blocks, parts_to_fill(builder.limits(), groups, groups_in_core(kernel), blocks,
+                                          least_tiled_part_of_k / length));
 
     Rounded rounded = round_rows(builder, x, DType::f16);
     if (!has_aligned_rows(rounded.rows.view, last()))

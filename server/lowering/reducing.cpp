@@ -13,6 +13,9 @@ namespace {
 constexpr int64_t shared_fold_length = 8192;
 constexpr int64_t solitary_fold_length = 256;
 
+/// Up to this length, a GPU's one group folds a row in less time than a second stage would take.
+constexpr int64_t longest_single_stage = 65536;
+
 /// So few values are combined one by one in a map, which can be fused with its neighbours.
 constexpr int64_t most_mapped_values = 8;
 
@@ -30,7 +33,7 @@ class StagedReduction {
     merge_folded_axes(input.view, output.rank());
     if (input.rank() == output.rank() + 1 && suits_a_map(input.shape().back()))
       return builder_.assign(output, combined(input, accumulator));
-    for (; input.rank() > output.rank() + 1 || input.shape().back() > longest_fold(input);
+    for (; input.rank() > output.rank() + 1 || input.shape().back() > longest_last_fold(input);
          merge_folded_axes(input.view, output.rank())) {
       input = fold_partly(input, accumulator);
     }
@@ -65,9 +68,14 @@ class StagedReduction {
     return total;
   }
 
-  Term longest_fold(const Operand& input) const {
+  Term longest_last_fold(const Operand& input) const {
+    return longest_fold(input,
+                        builder_.limits().max_row > 0 ? longest_single_stage : shared_fold_length);
+  }
+
+  Term longest_fold(const Operand& input, int64_t if_shared = shared_fold_length) const {
     const Layout& view = input.view;
-    return std::min<Term>(last_axis_is_innermost(view) ? shared_fold_length : solitary_fold_length,
+    return std::min<Term>(last_axis_is_innermost(view) ? if_shared : solitary_fold_length,
                           longest_run(view.dtype, view.strides.back(), builder_.limits()));
   }
 

@@ -9,13 +9,14 @@ int64_t groups_in_core(const Candidate& kernel) {
   return sums_in_core / (kernel.tile_rows * kernel.tile_columns);
 }
 
-int64_t parts_of_sums(const Limits& limits, Term groups, int64_t groups_per_core, Term units,
+int64_t parts_to_fill(const Limits& limits, Term groups, int64_t groups_per_core, Term units,
                       int64_t least_units) {
-  constexpr int64_t most_parts = 32;
-  const Term most = min(limits.cores * groups_per_core / groups, units / least_units);
-  int64_t parts = min(most, most_parts).pinned();
-  while (parts > 1 && units % parts != 0) --parts;
-  return std::max<int64_t>(parts, 1);
+  return max(min(limits.cores * groups_per_core / groups, units / least_units), 1).pinned();
+}
+
+int64_t equal_parts(Term units, int64_t most) {
+  while (units % most != 0) --most;
+  return most;
 }
 
 Operand in_parts_of_k(const Operand& matrices, int64_t parts) {

@@ -69,9 +69,10 @@ struct ImageConvolution {
     }
     const Term pixels = output.shape()[0] * element_count(windows.count);
     const int64_t unit = Window::packed_channels * element_count(windows.size).pinned();
-    return parts_of_sums(limits, divide_up(pixels, 128) * divide_up(outputs(), 128), 2,
-                         channels() / Window::packed_channels,
-                         divide_up(least_part_of_depth, unit));
+    const Term groups_for_all = divide_up(pixels, 128) * divide_up(outputs(), 128);
+    const Term packs = channels() / Window::packed_channels;
+    return equal_parts(packs, parts_to_fill(limits, groups_for_all, 2, packs,
+                                            divide_up(least_part_of_depth, unit)));
   }
 
   /// `weights` are [groups, outputs, channels, height, width].
