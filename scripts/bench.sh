@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Usage: scripts/bench.sh [OPTION OF tests/bench/run.py...]
 # Installs what is missing, builds, and runs the benchmarks. Those of a GPU also need PyTorch with
-# CUDA, in the system's Python or on PYTHONPATH. The whole models take 32 GB of disk.
+# CUDA, and `arrays` needs onnx and onnxruntime, in the system's Python or on PYTHONPATH. The whole
+# models take 32 GB of disk.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 

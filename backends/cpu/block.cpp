@@ -85,8 +85,10 @@ void fill(DType dtype, float value, Block& to, int64_t count) {
   });
 }
 
-void count_from(int64_t first, int64_t step, Block& to, int64_t count) {
-  for (int64_t i = 0; i < count; ++i) to.ints[i] = static_cast<int>(first + i * step);
+VECTORISED void count_from(int64_t first, int64_t step, Block& to, int64_t count) {
+  auto value = static_cast<uint32_t>(first);
+  for (int64_t i = 0; i < count; ++i, value += static_cast<uint32_t>(step))
+    to.ints[i] = static_cast<int>(value);
 }
 
 Loop loop_of(Op op, DType dtype) {

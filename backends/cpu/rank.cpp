@@ -57,20 +57,37 @@ class Ranker {
     const Run row = places[Rank::value_slot].run(input_.dtype);
     int64_t first = chunk * rank_.keep;
     int64_t count = std::min(rank_.keep, task_.shape().back() - first);
+    std::vector parts{inputs_of(chunk)};
     if (rank_.merges()) {
       const int64_t done = part % parts_per_chunk_ * merged_at_once;
       if (done >= count) return;  // the last chunk is short
       first += done;
       count = std::min(merged_at_once, count - done);
-      selection_.merge(row, inputs_of(chunk), rank_.run,
-                       {rank_.skipped + done, rank_.skipped + done + count});
+      parts = selection_.parts_for(row, parts[0], rank_.run,
+                                   {rank_.skipped + done, rank_.skipped + done + count});
+    }
+    const bool keeps_all = rank_.merges() || rank_.keep >= parts[0].end - parts[0].begin;
+    if (keeps_all && !gives_positions_ && selection_.sort_values(row, parts))
+      return give_values(places, first, count);
+    if (keeps_all) {
+      selection_.select_all(row, parts);
     } else {
-      selection_.select(row, inputs_of(chunk), rank_.keep);
+      selection_.select(row, parts[0], rank_.keep);
     }
     for (int64_t done = 0; done < count; done += block_length) {
       const int64_t length = std::min(block_length, count - done);
       for (int64_t i = 0; i < length; ++i) chosen_[0][i] = selection_.index_at(done + i);
       give(places, first + done, chosen_[0], length, 0);
+    }
+  }
+
+  void give_values(Places places, int64_t place, int64_t count) {
+    advance(task_, places, place);
+    for (int64_t done = 0; done < count; done += block_length) {
+      const int64_t length = std::min(block_length, count - done);
+      selection_.read_values(done, values_, length);
+      after_.evaluate(places, length, input_.dtype, &values_);
+      advance(task_, places, length);
     }
   }
 
@@ -124,6 +141,7 @@ class Ranker {
   const Rank& rank_;
   const View& input_;
   int64_t parts_per_chunk_;
+  bool gives_positions_ = std::ranges::count(task_.after, Step::Kind::position, &Step::kind) > 0;
   Selection<Key> selection_;
   Evaluator after_;
   std::array<Indices, short_line> chosen_;

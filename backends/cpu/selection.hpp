@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <array>
 #include <optional>
+#include <span>
+#include <utility>
 #include <vector>
 
 #include "backends/cpu/rank_keys.hpp"
@@ -47,19 +49,45 @@ class Selection {
     sort();
   }
 
-  /// Chooses the values that take `places` when a chunk's sorted runs are merged.
-  void merge(const Run& row, Interval chunk, int64_t run_length, Interval places) {
+  /// The part of each of a chunk's sorted runs that takes `places` when they are merged.
+  std::vector<Interval> parts_for(const Run& row, Interval chunk, int64_t run_length,
+                                  Interval places) {
     std::vector<Interval> runs;
     for (int64_t first = chunk.begin; first < chunk.end; first += run_length)
       runs.push_back({first, std::min(first + run_length, chunk.end)});
     const std::vector<int64_t> begins = ends_of_first(row, runs, places.begin);
     const std::vector<int64_t> ends = ends_of_first(row, runs, places.end);
-    clear(places.end - places.begin);
-    for (size_t run = 0; run < runs.size(); ++run) {
-      for (int64_t first = begins[run]; first < ends[run]; first += block_length)
-        add(row, {first, std::min(first + block_length, ends[run])}, std::nullopt);
+    for (size_t run = 0; run < runs.size(); ++run) runs[run] = {begins[run], ends[run]};
+    return runs;
+  }
+
+  /// Chooses all that those parts have.
+  void select_all(const Run& row, std::span<const Interval> parts) {
+    clear(length_of(parts));
+    for (const auto [begin, end] : parts) {
+      for (int64_t first = begin; first < end; first += block_length)
+        add(row, {first, std::min(first + block_length, end)}, std::nullopt);
     }
     sort();
+  }
+
+  /// The same in half the time, but for read_values() alone. False if only indices would do.
+  bool sort_values(const Run& row, std::span<const Interval> parts) {
+    const int64_t count = length_of(parts);
+    if (count <= few) return false;
+    bare_keys_.resize(std::max<size_t>(bare_keys_.size(), count));
+    Key* next = bare_keys_.data();
+    for (const auto [begin, end] : parts) {
+      const Run part = moved(row, begin * row.stride);
+      if (!loops_.are_distinct(part, end - begin)) return false;
+      loops_.write(part, order_, std::exchange(next, next + (end - begin)), end - begin);
+    }
+    sorter()(bare_keys_.data(), count, hwy::SortAscending());
+    return true;
+  }
+
+  void read_values(int64_t place, Block& to, int64_t count) const {
+    loops_.read(&bare_keys_[place], order_, to, count);
   }
 
   /// For `count` rows that start at the elements of `starts`, and whose own are `stride` apart:
@@ -92,6 +120,17 @@ class Selection {
   static Run moved(Run run, int64_t elements) {
     run.first += elements * size_of(run.dtype);
     return run;
+  }
+
+  static int64_t length_of(std::span<const Interval> parts) {
+    int64_t length = 0;
+    for (const auto [begin, end] : parts) length += end - begin;
+    return length;
+  }
+
+  static const hwy::Sorter& sorter() {
+    thread_local const hwy::Sorter of_thread;
+    return of_thread;
   }
 
   /// Of at most a block. Gives the least.
@@ -145,8 +184,7 @@ class Selection {
       return;
     }
     using Whole = std::conditional_t<sizeof(Key) == 4, uint64_t, hwy::uint128_t>;
-    thread_local const hwy::Sorter sorter;
-    sorter(reinterpret_cast<Whole*>(entries_.data()), size_, hwy::SortAscending());
+    sorter()(reinterpret_cast<Whole*>(entries_.data()), size_, hwy::SortAscending());
   }
 
   void select_best(const Run& row, Interval chunk) {
@@ -203,15 +241,17 @@ class Selection {
   }
 
   /// They stay with the thread, so that a task seldom allocates.
-  static std::vector<Entry>& entries_of_thread() {
-    thread_local std::vector<Entry> entries;
-    return entries;
+  template <class Item>
+  static std::vector<Item>& items_of_thread() {
+    thread_local std::vector<Item> items;
+    return items;
   }
 
   KeyLoops<Key> loops_;
   Order order_;
   std::array<Key, block_length> keys_;
-  std::vector<Entry>& entries_ = entries_of_thread();
+  std::vector<Entry>& entries_ = items_of_thread<Entry>();
+  std::vector<Key>& bare_keys_ = items_of_thread<Key>();
   int64_t size_ = 0;  // of the entries in use
 };
 

@@ -21,30 +21,34 @@ struct Tap {
   float weight;
 };
 
-/// Goes past `count`, to a multiple of sums_in_registers.
+struct Sums {
+  float* values;
+  int64_t count;  // which is passed, to a multiple of sums_in_registers
+  bool have_begun;
+};
+
 template <class Combine>
 [[gnu::always_inline]] inline void fold_runs(const float* planes, std::span<const Tap> taps,
-                                             float* sums, int64_t count, Combine combine) {
-  for (int64_t first = 0; first < count; first += sums_in_registers) {
+                                             Sums sums, float nothing, Combine combine) {
+  for (int64_t first = 0; first < sums.count; first += sums_in_registers) {
     std::array<float, sums_in_registers> held;
-    std::copy_n(sums + first, held.size(), held.begin());
+    for (int64_t i = 0; i < sums_in_registers; ++i)
+      held[i] = sums.have_begun ? sums.values[first + i] : nothing;
     for (const auto [start, weight] : taps) {
       for (int64_t i = 0; i < sums_in_registers; ++i)
         held[i] = combine(held[i], planes[start + first + i], weight);
     }
-    std::ranges::copy(held, sums + first);
+    for (int64_t i = 0; i < sums_in_registers; ++i) sums.values[first + i] = held[i];
   }
 }
 
-VECTORISED void add_runs(const float* planes, std::span<const Tap> taps, float* sums,
-                         int64_t count) {
-  fold_runs(planes, taps, sums, count,
+WIDELY_VECTORISED void add_runs(const float* planes, std::span<const Tap> taps, Sums sums) {
+  fold_runs(planes, taps, sums, 0,
             [](float sum, float x, float weight) { return sum + x * weight; });
 }
 
-VECTORISED void raise_to_runs(const float* planes, std::span<const Tap> taps, float* sums,
-                              int64_t count) {
-  fold_runs(planes, taps, sums, count, [](float most, float x, float /*weight*/) {
+WIDELY_VECTORISED void raise_to_runs(const float* planes, std::span<const Tap> taps, Sums sums) {
+  fold_runs(planes, taps, sums, -INFINITY, [](float most, float x, float /*weight*/) {
     return x > most || std::isnan(x) ? x : most;
   });
 }
@@ -128,13 +132,12 @@ class Folder {
     const Places places =
         places_at(task_, memory_, (output * down_.pixels + row) * across_.pixels + column,
                   Window::column_axis + 1);
-    std::ranges::fill(sums_, border_);
     for (int64_t channel = 0; channel < task_.shape()[Window::channel_axis]; ++channel) {
       copy_planes(at_channel(places, 1, channel), down_.first + row * down_.stride,
                   across_.first + column * across_.stride);
       if (window_.has_weights()) copy_weights(at_channel(places, 2, channel));
       (window_.fold == Window::Fold::maximum ? raise_to_runs : add_runs)(
-          planes_.data(), taps_, sums_.data(), (rows - 1) * across_.room + columns);
+          planes_.data(), taps_, {sums_.data(), (rows - 1) * across_.room + columns, channel > 0});
     }
     finish(places, rows, columns);
   }

@@ -26,7 +26,7 @@ void find_undefined_bytes(Graph& graph);
 /// a write to one layer's cache is no hazard to another's.
 void separate_buffers(Graph& graph);
 
-/// Shares equal nodes, and drops those whose results nothing needs.
+/// Shares equal nodes, and drops those whose results nothing needs, and a sort's unused positions.
 void simplify(Graph& graph, const PlanOptions& options);
 
 /// Moves element-wise work into the nodes that come before and after it.

@@ -1,6 +1,7 @@
 #include <bit>
 #include <map>
 #include <numeric>
+#include <ranges>
 
 #include "base/overloaded.hpp"
 #include "server/graph/passes.hpp"
@@ -128,13 +129,31 @@ std::vector<bool> find_dead(const Graph& graph) {
   return is_dead;
 }
 
+/// Positions travel through every stage of a sort, and are most of its memory.
+void drop_unused_positions(Graph& graph) {
+  std::vector<bool> is_read(graph.storages.size());
+  for (Node& node : graph.nodes | std::views::reverse) {
+    if (Rank* rank = std::get_if<Rank>(&node.kind)) {
+      const StorageId positions = node.after.operands.back().storage;
+      if (graph.is_private(positions) && !is_read[positions]) {
+        node.after.prune([&](const Operand& output) { return output.storage != positions; });
+        rank->has_positions = false;
+        node.own.resize(1);
+      }
+    }
+    node.for_each_input([&](const Operand& input) { is_read[input.storage] = true; });
+  }
+}
+
 }  // namespace
 
 void simplify(Graph& graph, const PlanOptions& options) {
-  if (!options.fuses || graph.calls.size() == 1) return;
-  graph.worksheet->fold_constants();
-  if (!options.is_frugal) Sharing(graph).run();
-  graph.drop_nodes(find_dead(graph));
+  if (options.fuses && graph.calls.size() > 1) {
+    graph.worksheet->fold_constants();
+    if (!options.is_frugal) Sharing(graph).run();
+    graph.drop_nodes(find_dead(graph));
+  }
+  drop_unused_positions(graph);
 }
 
 }  // namespace gpud::core::server

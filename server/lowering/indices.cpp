@@ -7,8 +7,11 @@
 namespace gpud::core::server {
 namespace {
 
-/// Up to so many indices are all reported, and are compared in pairs to find equal ones.
-constexpr int64_t few_indices = 256;
+/// The host looks through so many indices sooner than a device would find the first bad one.
+constexpr int64_t most_reported = 4096;
+
+/// Up to so many indices are compared in pairs to find equal ones.
+constexpr int64_t most_paired = 256;
 
 bool is_checked(const Call& call, Term extent) {
   return call.attributes->flag(AttributeKey::check_indices, true) || extent == 0;
@@ -71,7 +74,7 @@ Operand checked(Builder& builder, const Operand& given, Term extent, const Finis
   }
   const Operand result = builder.temporary(DType::i32, indices.shape());
   const Term count = element_count(indices.shape());
-  const bool are_few = count <= few_indices;
+  const bool are_few = count <= most_reported;
   const Operand reported =
       are_few ? indices : first_suspect(builder, builder.reshaped(indices, {count}), extent);
   const std::vector<Expression> words = words_of(reported);
@@ -97,7 +100,7 @@ Operand checked(Builder& builder, const Operand& given, Term extent, const Finis
 Operand last_of_equals(Builder& builder, const Operand& indices, Term extent) {
   const Term count = indices.shape()[0];
   const Expression positions = Expression::counter({count}, {1});
-  if (count <= few_indices) {
+  if (count <= most_paired) {
     const Expression is_equal(Op::equal, {indices.expanded(1), indices});
     const Operand last =
         reduce(builder, Op::max, DType::i32, builder.store(is_equal * positions), AxisSet::only(1));

@@ -104,6 +104,7 @@ class Sorter {
     Node node{.kind = kind, .own = {from.values}};
     if (kind.has_positions) node.own.push_back(from.positions);
     node.after.store(to.values, node.after.result(to.values.dtype()));
+    // Last, where simplify() looks for it.
     node.after.store(to.positions, node.after.position(to.positions.dtype()));
     builder_.add(std::move(node));
   }

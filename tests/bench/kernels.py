@@ -2,6 +2,7 @@
 
 import math
 
+import cpu_arrays
 import everyday
 import libraries
 import numpy
@@ -162,4 +163,4 @@ GPU_PARTS = {
     "attention": attention,
     "everyday": everyday.measure,
 }
-CPU_PARTS = {"cpu": on_cpu, "types": block_types}
+CPU_PARTS = {"cpu": on_cpu, "arrays": cpu_arrays.measure, "types": block_types}

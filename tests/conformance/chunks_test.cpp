@@ -58,6 +58,19 @@ TEST_CASE("chunk borders do not show in a ranking of wide or narrow dtypes", "[k
   }
 }
 
+TEST_CASE("a sort whose positions are not wanted gives the same values") {
+  FOR_EACH_DEVICE();
+  for (const DType dtype : {DType::f32, DType::f16, DType::f64, DType::i8, DType::u32}) {
+    if (!rig.device.supports(dtype)) continue;
+    const Array x = rig.random_array(dtype, {2, 1100});
+    check_call(rig, {"topk", {x}, {{"k", 1100}, {"largest", dtype == DType::f16}}});
+  }
+  std::vector<float> zeros(99);
+  for (size_t i = 0; i < zeros.size(); i += 3) zeros[i] = -0.0F;
+  const auto sorted = gpud::apply("sort", {rig.session.upload({99}, zeros)}).to_vector<float>();
+  for (size_t i = 0; i < zeros.size(); ++i) REQUIRE(std::signbit(sorted[i]) == (i % 3 == 0));
+}
+
 // The minimal profile's bindings hold only a few of these runs at once.
 TEST_CASE("chunk borders do not show in a ranking of many runs", "[long]") {
   FOR_EACH_DEVICE();
@@ -73,6 +86,7 @@ TEST_CASE("chunk borders do not show in a ranking of the CPU's long chunks", "[l
   const Array x = crowded_values(rig, {length});
   for (const int64_t k : {int64_t{40}, int64_t{70001}, length})
     check_call(rig, {"argtopk", {x}, {{"k", k}}});
+  check_call(rig, {"topk", {rig.random_array(DType::f32, {length})}, {{"k", length}}});
 }
 
 TEST_CASE("chunk borders do not show in a cumulative sum", "[kernels]") {

@@ -134,6 +134,20 @@ TEST_CASE("an index out of range is that client's error, and nothing is written"
   CHECK_NOTHROW(neighbour.session.sync());
 }
 
+TEST_CASE("the first bad index is named, however many there are") {
+  FOR_EACH_DEVICE();
+  const Array table = rig.random_array(DType::f32, {7, 5});
+  for (const int64_t count : {4096, 4097}) {
+    Array indices = random_indices(rig, {count}, 7, DType::i64);
+    indices.values[count - 9] = -70;
+    indices.values.back() = 80;
+    for (const Call& call : row_calls(rig, table, indices)) {
+      CHECK_ERROR(download(gpud::apply(call.op, place_inputs(rig, call), call.attributes)),
+                  "invalid", "index -70 is");
+    }
+  }
+}
+
 TEST_CASE("a failed scatter spoils its own view, until that is overwritten") {
   FOR_EACH_DEVICE();
   const Tensor memory = rig.session.upload({8}, std::vector<float>{1, 2, 3, 4, 5, 6, 7, 8});
