@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "cutouts.hpp"
 #include "nodes.hpp"
-#include "windows.hpp"
 
 namespace gpud::ggml {
 namespace {
@@ -11,7 +11,7 @@ namespace {
 /// Whether it can be made of its source without knowing how that lies in memory.
 bool is_plain_view(const ggml_tensor* view) {
   const std::string_view op = op_of(view);
-  return op == "RESHAPE" || op == "PERMUTE" || op == "TRANSPOSE" || Window::of(view);
+  return op == "RESHAPE" || op == "PERMUTE" || op == "TRANSPOSE" || Cutout::of(view);
 }
 
 /// ggml always clamps in place, which nobody can tell if the source has no other use.

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include "windows.hpp"
+#include "cutouts.hpp"
 
 namespace gpud::ggml {
 namespace {
@@ -179,7 +179,7 @@ Tensor Tensors::view_of_transient(const ggml_tensor* view) {
   }
   if (columns_.get(view->src[0])) return source;
   const Shape shape = shape_of(view);
-  const auto [grid, start] = Window::of(view).value_or(Window{shape, Shape(axis_count)});
+  const auto [grid, start] = Cutout::of(view).value_or(Cutout{shape, Shape(axis_count)});
   if (grid != shape_of(view->src[0])) source = reshaped(source, grid);
   for (size_t axis = 0; axis < axis_count; ++axis) {
     if (shape[axis] < grid[axis])

@@ -61,11 +61,13 @@ struct GridPlanner {
     variant.total_dtype = reduce.dtype;
     variant.reduction = reduce.op;
     variant.keeps_negative_zero = reduce.keeps_negative_zero;
-    if (task.shape().back() > int64_t{32} * variant.group_size)
-      variant.group_size = largest_group_size(target);
+    // Fusion may have given a long row any layout, and it is still too much for one thread.
+    const bool is_long = task.shape().back() > int64_t{32} * variant.group_size;
+    if (is_long) variant.group_size = largest_group_size(target);
     // Neighbouring threads should read neighbouring elements: along the axis, or across outputs.
     const auto worthwhile = static_cast<int64_t>(std::bit_floor<uint64_t>(task.shape().back() / 8));
-    return in_lanes(shares_rows(task) ? std::clamp<int64_t>(worthwhile, 1, variant.group_size) : 1);
+    return in_lanes(
+        is_long || shares_rows(task) ? std::clamp<int64_t>(worthwhile, 1, variant.group_size) : 1);
   }
 
   Grid operator()(const Scan& /*scan*/) const { return plan_scan(task, variant); }

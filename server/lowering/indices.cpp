@@ -127,13 +127,13 @@ Operand indices_for_gather(Builder& builder, const Call& call, Term extent) {
       .broadcast(given.shape());
 }
 
-Operand indices_for_sums(Builder& builder, const Call& call, Term extent) {
+Operand indices_with_repeats(Builder& builder, const Call& call, Term extent) {
   return is_checked(call, extent) ? checked(builder, call.tensor(1), extent, std::identity())
                                   : call.tensor(1);
 }
 
 Operand indices_for_scatter(Builder& builder, const Call& call, Term extent) {
-  Operand indices = indices_for_sums(builder, call, extent);
+  Operand indices = indices_with_repeats(builder, call, extent);
   if (!is_checked(call, extent) || indices.shape()[0] <= 1 || extent == 0) return indices;
   const Expression positions = Expression::counter(indices.shape(), {1});
   const Expression is_last(Op::equal, {last_of_equals(builder, indices, extent), positions});

@@ -12,7 +12,7 @@ namespace gpud::core::server {
 Operand indices_for_gather(Builder& builder, const Call& call, Term extent);
 
 /// The same for a vector, but bad indices are out of range.
-Operand indices_for_sums(Builder& builder, const Call& call, Term extent);
+Operand indices_with_repeats(Builder& builder, const Call& call, Term extent);
 
 /// Likewise, and so are all but the last of equal ones.
 Operand indices_for_scatter(Builder& builder, const Call& call, Term extent);

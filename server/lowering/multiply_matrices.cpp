@@ -143,7 +143,7 @@ Node matmul_node(Operand c, Operand a, Operand b, const Candidate& kernel, const
 }
 
 /// About what the default kernel's groups compute.
-Candidate default_tiles(const Extents& c) {
+Candidate estimated_tiles(const Extents& c) {
   const int64_t side = min(c[c.size() - 2], c.back()) > 64 ? 128 : 32;
   return {.tile_rows = side, .tile_columns = side, .least_columns = side};
 }
@@ -154,15 +154,15 @@ Term part_of_k(const Factors& factors, const Candidate& kernel, const Limits& li
   const Extents& c = factors.c.shape();
   const Term depth = factors.a.shape().back();
   const bool is_ours = kernel.tile_rows > 0 || kernel.is_portable || limits.folds_epilogues;
-  // Without matrix units, a short part already outlasts the launch that adds it to the others.
-  const int64_t least = kernel.uses_matrix_units ? least_part_of_k : least_part_of_k / 8;
-  if (!is_ours || depth < 2 * least || c.size() + 2 > max_rank ||
-      element_count(c.without_last(2)) > 1) {
-    return depth;
-  }
-  const Candidate tiles = kernel.tile_rows > 0 ? kernel : default_tiles(c);
+  if (!is_ours || c.size() + 2 > max_rank || element_count(c.without_last(2)) > 1) return depth;
+  const Candidate tiles = kernel.tile_rows > 0 ? kernel : estimated_tiles(c);
   const Term groups =
       divide_up(c[c.size() - 2], tiles.tile_rows) * divide_up(c.back(), tiles.least_columns);
+  // A part must outlast the launch that adds it to the others.
+  const int64_t least = !kernel.uses_matrix_units    ? least_part_of_k / 8
+                        : 4 * groups <= limits.cores ? least_part_of_k / 4
+                                                     : least_part_of_k;
+  if (depth < 2 * least) return depth;
   const Term units = divide_up(depth, unit);
   const int64_t sharing =
       std::clamp<int64_t>(groups_in_core(tiles), 1, kernel.uses_matrix_units ? 2 : 8);

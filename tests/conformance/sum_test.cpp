@@ -61,6 +61,16 @@ TEST_CASE("long sums count every element once", "[long]") {
   }
 }
 
+// lavapipe ends a thread's loops after 65,535 rounds in all.
+TEST_CASE("a long sum counts every element of a transposed formula that it takes in") {
+  FOR_EACH_DEVICE();
+  const Tensor x = rig.session.upload({40000, 3}, std::vector<float>(120000, 1));
+  const Tensor powers = rig.session.upload({3, 1}, std::vector<float>(3, 1));
+  const Tensor totals =
+      gpud::apply("sum", {gpud::apply("pow", {x.matrix_transpose(), powers})}, {{"axis", 1}});
+  CHECK(totals.to_vector<float>() == std::vector<float>(3, 40000));
+}
+
 TEST_CASE("f16 sums accumulate in f32") {
   FOR_EACH_DEVICE();
   const Tensor ones = rig.upload({DType::f16, {}, {1}}).broadcast_to({60000});

@@ -61,9 +61,10 @@ def test_a_convolution_in_3d(device):
 
 @pytest.mark.parametrize("sides", [1, 2, 3])
 def test_transposed_convolutions(dev, sides):
-    for _ in range(12):
+    for trial in range(18):
         stride, dilation, size = RNG.integers(1, 4, (3, sides))
-        padding, extra = RNG.integers(0, 2, sides), RNG.integers(0, stride)
+        stride = stride if trial % 3 else np.ones_like(stride)
+        padding, extra = RNG.integers(0, 2, sides), RNG.integers(0, np.maximum(stride, dilation))
         groups = RNG.integers(1, 3)
         x, weight, bias = values(2, 4, *[3] * sides), values(4, 3, *size), values(3 * groups)
         whole = np.zeros((2, len(bias), *(2 * stride + (size - 1) * dilation + 1 + extra)))
@@ -236,7 +237,33 @@ def test_a_program_takes_its_seed(dev):
     assert out.tolist() == gpud.rand(5, seed=9, device=dev).tolist()
 
 
+def test_einsum_promotes_before_it_sums(dev):
+    small, ones = dev.asarray(np.full(4, 100, "i1")), dev.ones(4)
+    assert gpud.einsum("i,j->j", small, ones).tolist() == [400] * 4
+    assert gpud.einsum("i,i,i->", small, small, ones).item() == 40000
+
+
+def test_long_windows_overlap_in_a_few_launches(dev):
+    x = dev.ones((2, 100_000))
+    dev.sync()
+    before = dev.counter("launches")
+    assert gpud.overlap_add(x, 1).tolist() == [1, *[2] * 99_999, 1]
+    assert dev.counter("launches") - before < 9
+    assert gpud.overlap_add(x[:1, :4], 2**30).tolist() == [1] * 4
+
+
+def test_an_adaptive_pool_takes_seconds_of_sound(dev):
+    x = values(1, 480_000)
+    edges = [(i * 480_000 // 4999, -(-(i + 1) * 480_000 // 4999)) for i in range(4999)]
+    expected = np.array([[x[0, start:end].max() for start, end in edges]])
+    check(gpud.adaptive_max_pool1d(dev.asarray(x), 4999), expected)
+
+
 REFUSED = {
+    "needs an ellipsis": lambda x: gpud.einsum("...i->i", x),
+    "cannot draw": lambda x: gpud.randint(2**31 - 2, 2**31 + 5, 9, seed=1, device=x.device),
+    "cannot pad by -1": lambda x: gpud.conv2d(x, x, padding=-1, padding_mode="reflect"),
+    "does not fit": lambda x: gpud.max_pool1d(x[0, ..., :0], 2, 3, ceil_mode=True),
     "do not make 4 groups": lambda x: gpud.group_norm(x, 4),
     r"input 2 needs shape \[6\]": lambda x: gpud.batch_norm(x, x[0, 0, 0], x[0, :, 0, 0]),
     "too much for an axis of 5": lambda x: gpud.pad(x, (5, 0), "reflect"),

@@ -60,16 +60,29 @@ Value convolved_in_3d(const Arguments& given) {
 }
 
 /// Adds up windows that start `stride` apart. They lie along `axis`, and their taps along the next,
-/// and those two become one of at least `length`. Taps that land side by side are added at once.
+/// and those two become one of at least `length`. It adds a window at a time, or the taps that land
+/// side by side, whichever takes fewer ops.
 Value overlapped(const Value& windows, size_t axis, int64_t stride, int64_t dilation,
                  int64_t length) {
   const int64_t count = windows.extent(axis);
   const int64_t taps = windows.extent(axis + 1);
+  if (count == 1) stride = std::min(stride, length);
   const int64_t strides =
       std::max(count + (taps - 1) * dilation / stride, divide_up(length, stride));
   const Value sums =
       windows.zeros(windows.dtype(), windows.shape().with(axis, strides).with(axis + 1, stride));
+  Dims shape = sums.shape().with(axis, strides * stride);
+  shape.erase(axis + 1);
+  Value line = sums.reshaped(shape);
   const int64_t at_once = dilation == 1 ? stride : 1;
+  if (count < taps / at_once) {
+    for (int64_t window = 0; window < count; ++window) {
+      line.sliced(axis, window * stride, window * stride + (taps - 1) * dilation + 1, dilation)
+          .add_in_place(
+              windows.sliced(axis, window, window + 1).squeezed(static_cast<int64_t>(axis)));
+    }
+    return line;
+  }
   for (int64_t tap = 0; tap < taps; tap += at_once) {
     const Value terms = windows.sliced(axis + 1, tap, tap + at_once);
     const int64_t first = tap * dilation / stride;
@@ -78,9 +91,7 @@ Value overlapped(const Value& windows, size_t axis, int64_t stride, int64_t dila
         .sliced(axis + 1, phase, phase + terms.extent(axis + 1))
         .add_in_place(terms);
   }
-  Dims shape = sums.shape().with(axis, strides * stride);
-  shape.erase(axis + 1);
-  return sums.reshaped(shape);
+  return line;
 }
 
 Value overlapped_sums(const Arguments& given) {
@@ -91,6 +102,35 @@ Value overlapped_sums(const Arguments& given) {
   const int64_t stride = per_axis(given.attributes, AttributeKey::stride, 1, Dims{1}, 1)[0];
   const int64_t length = (x.extent(axis) - 1) * stride + x.extent(axis + 1);
   return apply(Op::copy, {overlapped(x, axis, stride, 1, length).sliced(axis, 0, length)});
+}
+
+/// A transposed convolution whose strides are 1 is a plain one, with the weights turned about.
+Value convolved_backwards(const Arguments& given, Value x, int64_t groups, const Dims& dilation,
+                          const Dims& padding, const Dims& extra) {
+  const size_t sides = dilation.size();
+  Dims shape = given[1].shape();
+  Value weight = given[1];
+  for (size_t side = 0; side < sides; ++side) {
+    const int64_t border = (shape[2 + side] - 1) * dilation[side] - padding[side];
+    x = padded_along(x, 2 + side, std::max<int64_t>(border, 0),
+                     std::max<int64_t>(border + extra[side], 0));
+    x = x.sliced(2 + side, std::max<int64_t>(-border, 0),
+                 x.extent(2 + side) + std::min<int64_t>(border + extra[side], 0));
+    weight = weight.reversed(2 + side);
+  }
+  const int64_t channels = shape[0] / groups;
+  Dims by_group = shape.with(0, channels);
+  by_group.insert(0, groups);
+  std::vector inputs = given.inputs;
+  inputs[0] = x;
+  inputs[1] = weight.reshaped(by_group).with_axis_moved(2, 1).reshaped(
+      shape.with(0, groups * shape[1]).with(1, channels));
+  const Attributes attributes{
+      {{AttributeKey::dilation, dilation},
+       {AttributeKey::groups, {groups}},
+       {AttributeKey::fast, {given.attributes.flag(AttributeKey::fast) ? 1 : 0}}}};
+  return sides == 3 ? convolved_in_3d({inputs, attributes})
+                    : apply(sides == 1 ? Op::conv1d : Op::conv2d, inputs, attributes.items);
 }
 
 // A product gives each pixel's whole window, and those are added up one side at a time.
@@ -124,6 +164,12 @@ Value transposed_convolution(const Arguments& given) {
     by_tap.push_back(image[2 + side]);
   }
 
+  const auto as_given = [&](const Value& y) {
+    return given[0].rank() == sides + 1 ? y.squeezed(0) : y;
+  };
+  if (stride == Dims::filled(sides, 1))
+    return as_given(convolved_backwards(given, x, groups, dilation, padding, extra));
+
   const DType dtype = float_dtype_of(x, given[1]);
   const int64_t channels = image[1] / groups;
   const Value filters =
@@ -145,8 +191,7 @@ Value transposed_convolution(const Arguments& given) {
       fail(ErrorKind::invalid, "the bias needs shape ", Dims{shape[1]}, ", not ", given[2].shape());
     y = y + given[2].as(y.dtype()).as_column(sides);
   }
-  y = apply(Op::astype, {y}, {dtype_attribute(dtype)});
-  return given[0].rank() == sides + 1 ? y.squeezed(0) : y;
+  return as_given(apply(Op::astype, {y}, {dtype_attribute(dtype)}));
 }
 
 // Each frequency's two waves, times the window, are the filters of a convolution.

@@ -14,19 +14,19 @@ namespace {
 constexpr size_t most_factors = 32;
 constexpr std::string_view ellipsis = "...";
 
+bool has(const std::string& labels, char label) {
+  return labels.find(label) != std::string::npos;
+}
+
 /// A tensor, with a letter for each axis. The axes of an ellipsis have digits, which count from the
 /// last.
 struct Factor {
   Value value;
   std::string labels;
 
-  bool has(char label) const { return labels.find(label) != std::string::npos; }
+  bool has(char label) const { return client::has(labels, label); }
   int64_t extent(char label) const { return value.extent(labels.find(label)); }
 };
-
-bool has(const std::string& labels, char label) {
-  return labels.find(label) != std::string::npos;
-}
 
 std::string labels_of(std::string_view term, size_t unnamed) {
   std::string labels(term);
@@ -122,14 +122,18 @@ class Equation {
         count != given.inputs.size())
       fail(ErrorKind::invalid, "'", given.formula, "' has ", count, " terms for ",
            given.inputs.size(), " inputs");
+    DType dtype = given[0].dtype();
+    for (const Value& input : given.inputs) dtype = promote(dtype, input.dtype());
     for (const Value& input : given.inputs) {
       const std::string_view term = terms.substr(0, terms.find(','));
       terms.remove_prefix(std::min(term.size() + 1, terms.size()));
-      add_factor(input, term);
+      add_factor(input.as(dtype), term);
     }
     broadcast_factors();
     result_ =
         arrow != std::string::npos ? labels_of(text.substr(arrow + 2), unnamed_) : implied_result();
+    if (unnamed_ > 0 && !has(result_, '0'))
+      fail(ErrorKind::invalid, "the result needs an ellipsis, since an input's has axes");
     for (const char label : result_) {
       if (uses_.count(label) == 0 || result_.find(label) != result_.rfind(label))
         fail(ErrorKind::invalid, "the result's '", label, "' must come once, and be in an input");

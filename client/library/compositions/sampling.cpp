@@ -12,11 +12,11 @@ namespace {
 Value pooled_along(const Value& x, size_t axis, int64_t to, Op fold) {
   const int64_t from = x.extent(axis);
   if (from == 0) fail(ErrorKind::invalid, "cannot pool an axis of 0");
-  if (from > max_counted_extent / (to + 1))
-    fail(ErrorKind::invalid, "cannot pool ", from, " pixels into ", to);
+  require_countable(from);
+  const DType wide = from > max_counted_extent / (to + 1) ? DType::i64 : DType::i32;
   const auto edges = [&](int64_t shift) {
-    return apply(Op::floor_divide,
-                 {x.counting(to).expanded(1) * x.number(from) + x.number(shift), x.number(to)});
+    const Value scaled = x.counting(to).as(wide).expanded(1) * x.number(from) + x.number(shift);
+    return apply(Op::floor_divide, {scaled, x.number(to)}).as(DType::i32);
   };
   const Value starts = edges(0);
   const Value ends = edges(from + to - 1);

@@ -90,6 +90,8 @@ def _convolution(op: str) -> _Convolution:
             )
             widths = []
             for width, step, spacing, length, taps in sides:
+                if width < 0 or step < 1:
+                    raise InvalidError(f"{op}: cannot pad by {width} for a stride of {step}")
                 lacking = max((taps - 1) * spacing - (length - 1) % step, 0) if same else 2 * width
                 widths += [lacking // 2, lacking - lacking // 2]
             x, same, padding = pad(x, widths, padding_mode), False, 0

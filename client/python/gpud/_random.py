@@ -3,6 +3,8 @@
 The seed is from 0 to 2³² - 1. It may be a tensor of no dimensions, or an argument of a program.
 """
 
+import operator
+
 from ._calls import apply_on, device_of
 from ._device import Device
 from ._dtypes import DType, DTypeLike
@@ -46,6 +48,7 @@ def randint(
     low: int, high: int, shape: Integers, /, *, seed: Operand, device: Device | None = None
 ) -> Tensor:
     """int32, from `low` up to `high`, which are at most 2²⁴ apart. Chances differ by under 0.4%."""
-    if not 0 < high - low <= 2**24:
+    low, high = operator.index(low), operator.index(high)
+    if not (0 < high - low <= 2**24 and low >= -(2**31) and high <= 2**31):
         raise InvalidError(f"randint: cannot draw from {low} up to {high}")
     return (random_bits(shape, seed=seed, device=device) % (high - low)).astype(DType.int32) + low

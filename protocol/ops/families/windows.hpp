@@ -52,7 +52,7 @@ struct Windows {
       after.push_back(border - border / 2);
       // With `ceil_mode` the last window may stick out, if it starts before the border does.
       const int64_t slack = attributes.flag(AttributeKey::ceil_mode) ? stride[i] - 1 : 0;
-      if (size[i] == 0 || reach > length + border + slack) {
+      if (size[i] == 0 || length + border == 0 || reach > length + border + slack) {
         fail(ErrorKind::invalid, "a window of ", size, " with dilation ", dilation,
              " does not fit shape ", x, " with padding ", padding);
       }

@@ -49,7 +49,7 @@ void add_in_sorted_runs(Builder& builder, const Operand& totals, size_t axis,
 void lower_index_add(Builder& builder, const Call& call, size_t axis) {
   const Operand x = call.tensor(0);
   const Operand terms = call.tensor(2);
-  const Operand indices = indices_for_sums(builder, call, x.shape()[axis]);
+  const Operand indices = indices_with_repeats(builder, call, x.shape()[axis]);
   const bool is_narrow = call.accumulator() != x.dtype();
   const Operand totals = is_narrow ? builder.temporary(call.accumulator(), x.shape()) : call.output;
   if (!x.coincides_with(totals)) builder.assign(totals, x);
@@ -77,7 +77,7 @@ void lower_index_copy(Builder& builder, const Call& call) {
   const bool is_in_order = builder.limits().picks_in_order &&
                            element_count(source.shape()) <= source.shape()[axis] * short_slice;
   const Operand indices =
-      (is_in_order ? indices_for_sums : indices_for_scatter)(builder, call, x.shape()[axis]);
+      (is_in_order ? indices_with_repeats : indices_for_scatter)(builder, call, x.shape()[axis]);
   if (!x.coincides_with(call.output)) builder.assign(call.output, x);
   scatter(builder, call.output, axis, indices, source, {.is_in_order = is_in_order});
 }

@@ -31,7 +31,7 @@ Expression counted_along(const ImageWindows& windows, size_t side, Term length, 
   const Term least = has_padding ? Term() : windows.before[side];
   const Term end = windows.before[side] + length + (has_padding ? windows.after[side] : Term());
   const Term count = windows.count[side];
-  const Expression size(Literal::integer(windows.size[side]), DType::i32);
+  Expression size(Literal::integer(windows.size[side]), DType::i32);
   if (least == 0 && (count - 1) * windows.stride[side] + windows.size[side] <= end) return size;
   require_countable(end);
   const Expression start = side == 0 ? Expression::counter({count, 1}, {windows.stride[side], 0})

@@ -8,9 +8,9 @@ namespace gpud::ggml {
 
 /// A VIEW that can be made of its source's values: those reshaped to `grid`, and then sliced from
 /// `start` on. The axes are in gpud's order.
-struct Window {
+struct Cutout {
   /// Nothing if the view depends on how its source lies in memory.
-  static std::optional<Window> of(const ggml_tensor* view);
+  static std::optional<Cutout> of(const ggml_tensor* view);
 
   Shape grid, start;
 };
