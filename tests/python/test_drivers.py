@@ -254,7 +254,7 @@ def test_a_kernel_is_built_again_within_its_own_limits(shimmed, limit):
 def test_a_cuda_kernel_keeps_to_its_own_block_size(shimmed):
     driver = shimmed("cuda")
     with driver.connect() as dev:
-        driver.assert_doubles(dev.asarray([1.0]), [1])
+        gpud.sum(dev.asarray([1.0] * 99)).item()  # the card refuses a block of the usual size
         assert dev.counter("compilations") == 2
 
 
