@@ -46,6 +46,7 @@ SUCCEEDS(cuGraphCreate)
 SUCCEEDS(cuGraphAddKernelNode)
 SUCCEEDS(cuGraphInstantiateWithFlags)
 SUCCEEDS(cuGraphExecKernelNodeSetParams)
+SUCCEEDS(cuGraphUpload)
 SUCCEEDS(cuGraphLaunch)
 SUCCEEDS(cublasLtCreate)
 
