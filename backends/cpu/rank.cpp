@@ -57,22 +57,25 @@ class Ranker {
     const Run row = places[Rank::value_slot].run(input_.dtype);
     int64_t first = chunk * rank_.keep;
     int64_t count = std::min(rank_.keep, task_.shape().back() - first);
-    std::vector parts{inputs_of(chunk)};
+    const Interval whole = inputs_of(chunk);
+    std::span<const Interval> parts(&whole, 1);
+    std::vector<Interval> of_runs;
     if (rank_.merges()) {
       const int64_t done = part % parts_per_chunk_ * merged_at_once;
       if (done >= count) return;  // the last chunk is short
       first += done;
       count = std::min(merged_at_once, count - done);
-      parts = selection_.parts_for(row, parts[0], rank_.run,
-                                   {rank_.skipped + done, rank_.skipped + done + count});
+      of_runs = selection_.parts_for(row, whole, rank_.run,
+                                     {rank_.skipped + done, rank_.skipped + done + count});
+      parts = of_runs;
     }
-    const bool keeps_all = rank_.merges() || rank_.keep >= parts[0].end - parts[0].begin;
+    const bool keeps_all = rank_.merges() || rank_.keep >= whole.end - whole.begin;
     if (keeps_all && !gives_positions_ && selection_.sort_values(row, parts))
       return give_values(places, first, count);
     if (keeps_all) {
       selection_.select_all(row, parts);
     } else {
-      selection_.select(row, parts[0], rank_.keep);
+      selection_.select(row, whole, rank_.keep);
     }
     for (int64_t done = 0; done < count; done += block_length) {
       const int64_t length = std::min(block_length, count - done);

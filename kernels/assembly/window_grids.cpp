@@ -22,7 +22,7 @@ int64_t plan_tiles(const Window& window, const Dims& shape, const Target& target
            target, variant);
   const Tile& tile = variant.tile;
   if (is_tuned) {
-    variant.window.has_whole_packs = shape[Window::channel_axis] % 8 == 0;
+    variant.window.has_whole_packs = shape[Window::channel_axis] % Window::packed_channels == 0;
     variant.groups_per_core = std::max(threads_per_core / 4 / tile.threads, 1);
   }
   return groups * divide_up<int64_t>(outputs, is_tuned ? tile.columns : tile.rows) *

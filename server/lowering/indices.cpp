@@ -42,10 +42,6 @@ Expression resolved(const std::vector<Expression>& words, Term extent) {
   return where(is_too_wide, low.like_integer(-1), index);
 }
 
-Expression clipped(const Expression& indices, Term extent) {
-  return {Op::clip, {indices, indices.like(false), indices.like_integer(extent - 1)}};
-}
-
 /// The first bad one of a vector, or else the last.
 Operand first_suspect(Builder& builder, const Operand& indices, Term extent) {
   const Term count = indices.shape()[0];
@@ -117,6 +113,10 @@ Operand last_of_equals(Builder& builder, const Operand& indices, Term extent) {
 }
 
 }  // namespace
+
+Expression clipped(const Expression& indices, Term extent) {
+  return {Op::clip, {indices, indices.like(false), indices.like_integer(extent - 1)}};
+}
 
 Operand indices_for_gather(Builder& builder, const Call& call, Term extent) {
   const Operand given = call.tensor(1);

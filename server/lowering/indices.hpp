@@ -7,6 +7,9 @@
 
 namespace gpud::core::server {
 
+/// Each index, moved to the nearest place of an axis of `extent`.
+Expression clipped(const Expression& indices, Term extent);
+
 /// The call's second input, for an axis of `extent`, with each in range. A gather must write every
 /// element, or its output would show what the memory held before.
 Operand indices_for_gather(Builder& builder, const Call& call, Term extent);

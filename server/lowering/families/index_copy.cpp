@@ -39,10 +39,8 @@ void add_in_sorted_runs(Builder& builder, const Operand& totals, size_t axis,
   const Operand targets = builder.store(index);
   builder.assign(targets.part(0, 0, count - 1),
                  where(is_same(1, 0), index.like_integer(-1), sorted.part(0, 0, count - 1)));
-  const Expression clipped(
-      Op::clip, {index, index.like(false), index.like_integer(totals.shape()[axis] - 1)});
   const Operand earlier = builder.temporary(sums.dtype(), sums.shape());
-  take_into(builder, earlier, totals, axis, builder.store(clipped));
+  take_into(builder, earlier, totals, axis, builder.store(clipped(index, totals.shape()[axis])));
   scatter(builder, totals, axis, targets, builder.store(Expression(earlier) + sums));
 }
 
