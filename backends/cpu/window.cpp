@@ -135,7 +135,7 @@ class Folder {
     for (int64_t channel = 0; channel < task_.shape()[Window::channel_axis]; ++channel) {
       copy_planes(at_channel(places, 1, channel), down_.first + row * down_.stride,
                   across_.first + column * across_.stride);
-      if (window_.has_weights()) copy_weights(at_channel(places, 2, channel));
+      if (Window::has_weights(window_.fold)) copy_weights(at_channel(places, 2, channel));
       (window_.fold == Window::Fold::maximum ? raise_to_runs : add_runs)(
           planes_.data(), taps_, {sums_.data(), (rows - 1) * across_.room + columns, channel > 0});
     }

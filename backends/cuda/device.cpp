@@ -140,28 +140,11 @@ class CudaDevice final : public KernelDevice {
     check(cuStreamSynchronize(stream_.get()), "waiting for the device");
   }
 
-  double time(const std::function<void()>& queue) override {
-    context_.enter();
-    const Event start = make_event(CU_EVENT_DEFAULT);
-    const Event end = make_event(CU_EVENT_DEFAULT);
-    check(cuEventRecord(start.get(), stream_.get()), "timing");
-    queue();
-    check(cuEventRecord(end.get(), stream_.get()), "timing");
-    finish();
-    return seconds_between(start, end);
+  std::vector<double> time_each(std::span<const BoundTask> tasks) override {
+    return intervals_of(tasks, tasks.size());
   }
 
-  std::vector<double> time_each(std::span<const BoundTask> tasks) override {
-    context_.enter();
-    std::vector<Event> ticks;
-    while (ticks.size() <= tasks.size()) ticks.push_back(make_event(CU_EVENT_DEFAULT));
-    Recording recording(as_owner(), tasks, ticks);
-    recording.run();
-    finish();
-    std::vector<double> seconds(tasks.size());
-    for (size_t i = 0; i < tasks.size(); ++i) seconds[i] = seconds_between(ticks[i], ticks[i + 1]);
-    return seconds;
-  }
+  double time_all(std::span<const BoundTask> tasks) override { return intervals_of(tasks, 1)[0]; }
 
   std::string kernel_name(const Task& task) override {
     return cublas_.may_take(task) ? "cuBLASLt" : KernelDevice::kernel_name(task);
@@ -178,6 +161,18 @@ class CudaDevice final : public KernelDevice {
 
  private:
   Recording::Owner as_owner() { return {*this, context_, cublas_, stream_.get()}; }
+
+  std::vector<double> intervals_of(std::span<const BoundTask> tasks, size_t count) {
+    context_.enter();
+    std::vector<Event> ticks;
+    while (ticks.size() <= count) ticks.push_back(make_event(CU_EVENT_DEFAULT));
+    Recording recording(as_owner(), tasks, ticks);
+    recording.run();
+    finish();
+    std::vector<double> seconds(count);
+    for (size_t i = 0; i < count; ++i) seconds[i] = seconds_between(ticks[i], ticks[i + 1]);
+    return seconds;
+  }
 
   Build inspect(const SourceFile& file, const kernels::Variant* variant) override {
     return compiler_.inspect(file, variant);

@@ -5,21 +5,20 @@ namespace gpud::core::cuda {
 Recording::Recording(const Owner& owner, std::span<const BoundTask> tasks,
                      std::span<const Event> ticks)
     : owner_(owner) {
-  const auto tick = [&] {
-    if (ticks.empty()) return;
+  const auto tick = [&](const Event& event) {
     builder_.begin_stage();
-    builder_.add_event(ticks[nodes_.size()].get());
+    builder_.add_event(event.get());
     builder_.begin_stage();
   };
   for (const BoundTask& bound : tasks) {
-    tick();
+    if (nodes_.size() + 1 < ticks.size()) tick(ticks[nodes_.size()]);
     if (bound.waits) builder_.begin_stage();
     nodes_.push_back(add(bound));
   }
-  tick();
+  if (!ticks.empty()) tick(ticks.back());
   executable_ = builder_.instantiate();
-  check(cuGraphUpload(executable_.get(), owner_.stream),
-        "uploading a graph");  // or its first run would
+  // Or its first run would.
+  check(cuGraphUpload(executable_.get(), owner_.stream), "uploading a graph");
 }
 
 bool Recording::rebind(size_t index, const BoundTask& task) {

@@ -18,8 +18,8 @@ class Recording final : public Sequence {
     CUstream stream;
   };
 
-  /// `ticks` is empty, or has an event to come before each task and one to come after all. Then no
-  /// tasks run side by side.
+  /// The last of any `ticks` comes after all tasks. The others come before one task each, which
+  /// then runs beside no earlier one.
   Recording(const Owner& owner, std::span<const BoundTask> tasks,
             std::span<const Event> ticks = {});
   ~Recording() override { owner_.context.enter(); }

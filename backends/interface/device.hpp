@@ -4,6 +4,7 @@
 #include <chrono>
 #include <functional>
 #include <memory>
+#include <numeric>
 #include <optional>
 #include <span>
 
@@ -185,13 +186,19 @@ class Device {
     drain();
   }
 
-  /// Waits for the tasks that `queue` runs, and gives the seconds that they took by the device's
-  /// own clock, or else by the host's.
-  virtual double time(const std::function<void()>& queue);
+  /// Waits for the tasks that `queue` runs, and gives the seconds that they took by the host's
+  /// clock.
+  double time_on_host(const std::function<void()>& queue);
 
   /// Runs prepared tasks back to back, as a recording would, waits, and gives each one's seconds by
-  /// the same clock.
+  /// the device's own clock, or else by the host's.
   virtual std::vector<double> time_each(std::span<const BoundTask> tasks);
+
+  /// Likewise for all of them, so that the cost of reading the clock may count only once.
+  virtual double time_all(std::span<const BoundTask> tasks) {
+    const std::vector<double> seconds = time_each(tasks);
+    return std::accumulate(seconds.begin(), seconds.end(), 0.0);
+  }
 
   /// What runs the task, for a profile: such as "cuBLASLt", "rows" or "matmul wgmma
   /// 128x256x64/256".
@@ -219,7 +226,7 @@ class Device {
   DeviceCounts counts_;
 };
 
-inline double Device::time(const std::function<void()>& queue) {
+inline double Device::time_on_host(const std::function<void()>& queue) {
   finish();
   const auto start = std::chrono::steady_clock::now();
   queue();
@@ -230,7 +237,7 @@ inline double Device::time(const std::function<void()>& queue) {
 inline std::vector<double> Device::time_each(std::span<const BoundTask> tasks) {
   std::vector<double> seconds;
   for (const BoundTask& bound : tasks)
-    seconds.push_back(time([&] { run(bound.task, bound.memory); }));
+    seconds.push_back(time_on_host([&] { run(bound.task, bound.memory); }));
   return seconds;
 }
 

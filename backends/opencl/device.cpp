@@ -34,12 +34,11 @@ Grid grid_of(const kernels::Launch& launch) {
   return {{launch.groups[0] * group_size, launch.groups[1]}, {group_size, 1}};
 }
 
-/// From the start of one profiled launch to the end of another.
-double seconds_between(const cl::Event& first, const cl::Event& last) {
+double seconds_of(const cl::Event& launch) {
   cl_ulong start = 0;
   cl_ulong end = 0;
-  check(first.getProfilingInfo(CL_PROFILING_COMMAND_START, &start), "timing");
-  check(last.getProfilingInfo(CL_PROFILING_COMMAND_END, &end), "timing");
+  check(launch.getProfilingInfo(CL_PROFILING_COMMAND_START, &start), "timing");
+  check(launch.getProfilingInfo(CL_PROFILING_COMMAND_END, &end), "timing");
   return static_cast<double>(end - start) / 1e9;
 }
 
@@ -114,16 +113,11 @@ class OpenClDevice final : public KernelDevice {
     unwritten_.clear();
   }
 
-  double time(const std::function<void()>& queue) override {
-    const std::vector<cl::Event> launches = profile(queue);
-    return launches.empty() ? 0 : seconds_between(launches.front(), launches.back());
-  }
-
   std::vector<double> time_each(std::span<const BoundTask> tasks) override {
     const std::unique_ptr<Sequence> sequence = make_sequence(tasks);
     std::vector<double> seconds;
     for (const cl::Event& launch : profile([&] { sequence->run(); }))
-      seconds.push_back(seconds_between(launch, launch));
+      seconds.push_back(seconds_of(launch));
     return seconds;
   }
 

@@ -89,10 +89,10 @@ void CommandList::execute(const CommandList& reusable) {
   vkCmdExecuteCommands(commands_, 1, &reusable.commands_);
 }
 
-void CommandList::write_timestamp(VkQueryPool pool, uint32_t index) {
+void CommandList::write_timestamp(const Timestamps& ticks, uint32_t index) {
   begin_command();
-  vkCmdResetQueryPool(commands_, pool, index, 1);
-  vkCmdWriteTimestamp(commands_, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, pool, index);
+  if (index == 0) vkCmdResetQueryPool(commands_, ticks.get(), 0, ticks.count());
+  vkCmdWriteTimestamp(commands_, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, ticks.get(), index);
 }
 
 const VkCommandBuffer& CommandList::end() {

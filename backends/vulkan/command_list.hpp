@@ -6,6 +6,7 @@
 
 #include "backends/vulkan/buffer.hpp"
 #include "backends/vulkan/pipeline.hpp"
+#include "backends/vulkan/timestamps.hpp"
 
 namespace gpud::core::vulkan {
 
@@ -37,8 +38,8 @@ class CommandList {
                 Next next = Next::waits);
   void execute(const CommandList& reusable);
 
-  /// Of the moment when the commands before it have ended.
-  void write_timestamp(VkQueryPool pool, uint32_t index);
+  /// Of the moment when the commands before it have ended. The first clears the others.
+  void write_timestamp(const Timestamps& ticks, uint32_t index);
 
   /// Ends a list that is not empty.
   const VkCommandBuffer& end();

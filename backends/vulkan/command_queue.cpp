@@ -87,10 +87,6 @@ void CommandQueue::execute(std::shared_ptr<const CommandList> reusable) {
   commands.execute(*recording_.executed.emplace_back(std::move(reusable)));
 }
 
-void CommandQueue::write_timestamp(VkQueryPool pool, uint32_t index) {
-  with_room().write_timestamp(pool, index);
-}
-
 void CommandQueue::pace() {
   if (!recording_.commands.is_empty()) {
     or_lose_state([&] {

@@ -19,8 +19,6 @@ class CommandQueue {
   /// Holds on to the list until it has run.
   void execute(std::shared_ptr<const CommandList> reusable);
 
-  void write_timestamp(VkQueryPool pool, uint32_t index);
-
   /// Submits what is recorded, and waits for the submission before it.
   void pace();
   void finish();

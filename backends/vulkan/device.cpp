@@ -2,7 +2,6 @@
 
 #include "backends/vulkan/inspection.hpp"
 #include "backends/vulkan/recording.hpp"
-#include "backends/vulkan/timestamps.hpp"
 
 namespace gpud::core::vulkan {
 namespace {
@@ -40,27 +39,23 @@ class VulkanDevice final : public KernelDevice {
   void pace() override { queue_.pace(); }
   void drain() override { queue_.finish(); }
 
-  double time(const std::function<void()>& queue) override {
-    if (device_.timestamp_bits() == 0) return Device::time(queue);
-    if (!start_and_end_) start_and_end_.emplace(device_, 2);
-    const Timestamps& ticks = *start_and_end_;
-    finish();
-    queue_.write_timestamp(ticks.get(), 0);
-    queue();
-    queue_.write_timestamp(ticks.get(), 1);
-    finish();
-    return ticks.intervals()[0];
-  }
-
   std::vector<double> time_each(std::span<const BoundTask> tasks) override {
     if (device_.timestamp_bits() == 0 || tasks.empty()) return Device::time_each(tasks);
-    const Timestamps ticks(device_, static_cast<uint32_t>(tasks.size() + 1));
-    Recording(as_owner(), tasks, ticks.get()).run();
+    return intervals_of(tasks, tasks.size());
+  }
+
+  double time_all(std::span<const BoundTask> tasks) override {
+    return device_.timestamp_bits() == 0 ? Device::time_all(tasks) : intervals_of(tasks, 1)[0];
+  }
+
+ private:
+  std::vector<double> intervals_of(std::span<const BoundTask> tasks, size_t count) {
+    const Timestamps ticks(device_, static_cast<uint32_t>(count + 1));
+    Recording(as_owner(), tasks, &ticks).run();
     finish();
     return ticks.intervals();
   }
 
- private:
   Recording::Owner as_owner() { return {*this, device_, queue_}; }
 
   std::unique_ptr<Kernel> compile(const std::string& source,
@@ -106,7 +101,6 @@ class VulkanDevice final : public KernelDevice {
 
   LogicalDevice device_;
   CommandQueue queue_;
-  std::optional<Timestamps> start_and_end_;
 };
 
 }  // namespace

@@ -39,7 +39,7 @@ ByteRange window_around(ByteRange binding, uint64_t buffer_size, const Limits& l
 
 }  // namespace
 
-Recording::Recording(const Owner& owner, std::span<const BoundTask> tasks, VkQueryPool ticks)
+Recording::Recording(const Owner& owner, std::span<const BoundTask> tasks, const Timestamps* ticks)
     : owner_(owner) {
   std::vector<std::vector<BufferRange>> operands;
   for (const BoundTask& task : tasks) {
@@ -54,18 +54,19 @@ Recording::Recording(const Owner& owner, std::span<const BoundTask> tasks, VkQue
   const auto count = static_cast<uint32_t>(tasks.size());
   resources_ = std::make_shared<Resources>(owner.device, parameters_.size(), count);
   CommandList& list = resources_->list;
-  const bool is_timed = ticks != VK_NULL_HANDLE;
+  const uint32_t timed_starts = ticks != nullptr ? ticks->count() - 1 : 0;
   // The validation layers take a write anywhere in a window for a write to all of it.
-  const bool is_serial = is_timed || owner.device.physical().instance->validates();
-  if (is_timed) list.write_timestamp(ticks, 0);
+  const bool is_serial = owner.device.physical().instance->validates();
   for (uint32_t i = 0; i < count; ++i) {
+    if (i < timed_starts) list.write_timestamp(*ticks, i);
     const auto& [shader, groups, windows, parameters] = commands_[i];
-    const bool next_waits = is_serial || i + 1 == count || tasks[i + 1].waits;
+    const bool next_waits =
+        is_serial || i + 1 < timed_starts || i + 1 == count || tasks[i + 1].waits;
     list.dispatch(shader->pipeline(),
                   {resources_->parameters.get(), parameters.begin, parameters.size()}, operands[i],
                   groups, next_waits ? CommandList::Next::waits : CommandList::Next::runs_beside);
-    if (is_timed) list.write_timestamp(ticks, i + 1);
   }
+  if (ticks != nullptr) list.write_timestamp(*ticks, timed_starts);
   list.end();
   unsent_ = {0, parameters_.size()};
 }

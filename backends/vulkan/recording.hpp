@@ -16,10 +16,10 @@ class Recording final : public Sequence {
     CommandQueue& queue;
   };
 
-  /// `ticks`, if given, gets a timestamp before each task and one after all. Then no tasks run side
-  /// by side.
+  /// The last of any `ticks` is read after all tasks. The others are read before one task each,
+  /// which then runs beside no earlier one.
   Recording(const Owner& owner, std::span<const BoundTask> tasks,
-            VkQueryPool ticks = VK_NULL_HANDLE);
+            const Timestamps* ticks = nullptr);
 
   bool rebind(size_t index, const BoundTask& task) override;
   void run() override;

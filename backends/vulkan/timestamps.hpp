@@ -17,6 +17,7 @@ class Timestamps {
               vkDestroyQueryPool, "timing") {}
 
   VkQueryPool get() const { return pool_.get(); }
+  uint32_t count() const { return count_; }
 
   /// The seconds from each reading to the next, once all are written.
   std::vector<double> intervals() const {

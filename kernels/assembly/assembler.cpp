@@ -26,10 +26,7 @@ class Assembler : SourceWriter {
     switch (variant.skeleton) {
       case Skeleton::map:
       case Skeleton::pick:
-        define("PICKS ", variant.skeleton == Skeleton::pick);
-        define("KEEPS_TO_LINES ", variant.keeps_to_lines);
-        define_map(*this);
-        line(embedded::map);
+        add_map();
         break;
       case Skeleton::realign:
         line(embedded::realign);
@@ -120,7 +117,7 @@ class Assembler : SourceWriter {
     if (std::ranges::any_of(variant.parts, is_factor))
       return variant.skeleton == Skeleton::block_product ? "READ_ONLY" : "PLAIN";
     const bool has_two_factors =
-        variant.skeleton == Skeleton::block_matmul || variant.window.fold >= Window::Fold::products;
+        variant.skeleton == Skeleton::block_matmul || Window::has_weights(variant.window.fold);
     if (has_two_factors && (slot == 1 || slot == 2)) return "READ_ONLY";
     const bool is_passed_on = variant.skeleton == Skeleton::attention
                                   ? slot == 0 && !variant.after.empty()
@@ -184,13 +181,43 @@ class Assembler : SourceWriter {
     }
   }
 
+  void add_map() {
+    define("PICKS ", variant.skeleton == Skeleton::pick);
+    define_map(*this);
+    if (variant.packed_slots == 0) {
+      define("KEEPS_TO_LINES ", variant.keeps_to_lines);
+      line(embedded::elements, embedded::map);
+      return;
+    }
+    std::string inputs;
+    std::string outputs;
+    uint32_t narrow_slots = 0;
+    for (size_t slot = 0; slot < variant.dtypes.size(); ++slot) {
+      if ((variant.packed_slots >> slot & 1U) == 0) continue;
+      const int64_t bits = width(variant.dtypes[slot]);
+      (has_step(variant.after, Step::Kind::store, slot) ? outputs : inputs) +=
+          text(" EACH(", slot, ", ", bits, ")");
+      if (bits == 16) narrow_slots |= 1U << slot;
+    }
+    define("PACKED_INPUTS(EACH)", inputs);
+    define("PACKED_OUTPUTS(EACH)", outputs);
+    define("NARROW_SLOTS ", narrow_slots);
+    define("REPEATED_SLOTS ", variant.repeated_slots);
+    line(embedded::elements, embedded::packed_map);
+  }
+
   void add_after(DType result) { define_after(*this, "APPLY_AFTER", variant.after, result); }
+
+  void add_results(DType dtype) {
+    define_map(*this, dtype);
+    define("RESULT_TYPE ", value_type(dtype));
+    line(embedded::results);
+  }
 
   /// For a kernel that stores its result, and then applies any `after` to what it stored.
   void add_stored_result() {
     define("HAS_AFTER ", !variant.after.empty());
     define("STORED_RESULT ", element_of(0, output(), output(), "PLACE_OF(0)"));
-    add_after(output());
   }
 
   void add_reduce() {
@@ -231,6 +258,7 @@ class Assembler : SourceWriter {
   void add_matmul() {
     const DType accumulator = accumulator_of(output());
     add_stored_result();
+    add_results(output());
     define("T ", value_type(accumulator));
     for (size_t slot = 0; slot < Matmul::own_operands; ++slot)
       define("LOAD_", slot, "(index) ",
@@ -270,14 +298,18 @@ class Assembler : SourceWriter {
 
   void add_window() {
     const WindowShape& window = variant.window;
-    add_after(DType::f32);
+    if (variant.skeleton == Skeleton::window) {
+      add_after(DType::f32);
+    } else {
+      add_results(DType::f32);
+    }
     for (const size_t side : {0, 1}) {
       define("TAPS_", "YX"[side], " ", window.size.at(side));
       define("STRIDE_", "YX"[side], " ", window.stride.at(side));
       define("DILATION_", "YX"[side], " ", window.dilation.at(side));
     }
     const bool is_maximum = window.fold == Window::Fold::maximum;
-    const bool has_weights = window.fold >= Window::Fold::products;
+    const bool has_weights = Window::has_weights(window.fold);
     for (size_t slot = 1; slot <= (has_weights ? 2 : 1); ++slot)
       define("LOAD_", slot, "(index) ",
              element_of(slot, variant.dtypes[slot], DType::f32, "index"));
@@ -292,6 +324,7 @@ class Assembler : SourceWriter {
       define("QUAD quad_float");
       line(embedded::register_tiles, embedded::convolution);
     } else {
+      define("PACKED_CHANNELS ", window.packed_channels);
       define("HAS_WHOLE_PACKS ", window.has_whole_packs);
       add_on_slabs(embedded::half_convolution);
     }
@@ -299,6 +332,7 @@ class Assembler : SourceWriter {
 
   void add_attention() {
     add_stored_result();
+    add_after(output());
     add_heads(*this);
     if (variant.tile.engine == Engine::portable) {
       line(embedded::attention);

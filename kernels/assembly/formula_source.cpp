@@ -22,10 +22,10 @@ bool has_bits(const Step& step) {
 /// Step n's value is called vn.
 class FormulaWriter {
  public:
-  /// With a result's dtype, it is for a single element. Otherwise inputs are arrays of items.
+  /// Unless it `is_single`, its inputs are arrays of items.
   FormulaWriter(SourceWriter& writer, const Formula& formula,
-                std::optional<DType> result_dtype = {})
-      : writer_(writer), formula_(formula), result_dtype_(result_dtype) {}
+                std::optional<DType> result_dtype = {}, bool is_single = false)
+      : writer_(writer), formula_(formula), result_dtype_(result_dtype), is_single_(is_single) {}
 
   /// The inputs that `roots` depend on, as statements that load them.
   std::string fetches(Steps roots) {
@@ -34,13 +34,13 @@ class FormulaWriter {
     for (size_t n = 0; n < formula_.size(); ++n) {
       const Step& step = formula_[n];
       if (!needed[n] || !is_input(step)) continue;
-      const std::string index = text(result_dtype_ ? "PLACE_OF(" : "INDEX_OF(", slot_of(n), ")");
+      const std::string index = text(is_single_ ? "PLACE_OF(" : "INDEX_OF(", slot_of(n), ")");
       const std::string bits =
           step.kind == Kind::count ? text("CAST(uint, ", index, ")")
-          : is_packed(step) && !result_dtype_
+          : is_packed(step) && !is_single_
               ? text("LOAD_FROM_PACK(", slot_of(n), ")")
               : text("LOAD", width(step.dtype), "(", slot_of(n), ", ", index, ")");
-      all += text(result_dtype_ ? bits_type(n) : "", bits_of(n), " = ", bits, "; ");
+      all += text(is_single_ ? bits_type(n) : "", bits_of(n), " = ", bits, "; ");
     }
     return all;
   }
@@ -73,15 +73,11 @@ class FormulaWriter {
       const size_t from = step.arguments[0];
       const std::string start =
           is_packed(step)
-              ? "STORE_IN_PACK("
+              ? text("STORE_IN_PACK(", int{step.slot}, ", ")
               : text(writer_.variant.keeps_greatest ? "RAISE" : "STORE", width(step.dtype), "(",
                      int{step.slot}, ", PLACE_OF(", int{step.slot}, "), ");
       if (is_of_row_[from]) all += text("if (IS_NEW_PLACE(", int{step.slot}, ")) ");
-      all +=
-          text(start,
-               has_bits(formula_[from]) ? bits_of(from)
-                                        : text("encode_", step.dtype, "(v", unrounded(from), ")"),
-               "); ");
+      all += text(start, has_bits(formula_[from]) ? bits_of(from) : encoded(from), "); ");
     }
     return all;
   }
@@ -117,12 +113,13 @@ class FormulaWriter {
   }
 
   /// Encoding a 16-bit float rounds it, so a store needs no conversion of an f32 before that.
-  size_t unrounded(size_t n) const {
+  std::string encoded(size_t n) const {
     const Step& step = formula_[n];
     const bool only_rounds = step.kind == Kind::apply && step.op == Op::astype && !kept_[n] &&
                              !is_of_row_[n] && accumulator_of(step.dtype) == DType::f32 &&
                              formula_[step.arguments[0]].dtype == DType::f32;
-    return only_rounds ? step.arguments[0] : n;
+    if (only_rounds) return text("encode_", step.dtype, "(v", int{step.arguments[0]}, ")");
+    return text(step.dtype == DType::f16 ? "encode_exact_" : "encode_", step.dtype, "(v", n, ")");
   }
 
   int slot_of(size_t n) const { return formula_[n].slot; }
@@ -131,7 +128,7 @@ class FormulaWriter {
   }
 
   std::string bits_of(size_t n) const {
-    if (is_input(formula_[n])) return text("input", n, result_dtype_ ? "" : "[item]");
+    if (is_input(formula_[n])) return text("input", n, is_single_ ? "" : "[item]");
     const bool is_wide = width(formula_[n].dtype) == 64;
     if (formula_[n].kind == Kind::position)
       return is_wide ? "MAKE_BITS64(POSITION, 0u)" : "POSITION";
@@ -218,6 +215,7 @@ class FormulaWriter {
   SourceWriter& writer_;
   const Formula& formula_;
   std::optional<DType> result_dtype_;
+  bool is_single_;
   Steps held_, kept_;  // inputs and computed values that are in registers from an earlier pass
   Steps is_done_;      // by an earlier pass
   Steps is_of_row_;    // the folds so far, and what follows from them alone
@@ -225,8 +223,8 @@ class FormulaWriter {
 
 }  // namespace
 
-void define_map(SourceWriter& writer) {
-  FormulaWriter formula(writer, writer.variant.after);
+void define_map(SourceWriter& writer, std::optional<DType> result_dtype) {
+  FormulaWriter formula(writer, writer.variant.after, result_dtype);
   formula.define_passes(formula.store_steps(), true);
   writer.define("STORE_RESULTS ", formula.stores());
   std::string outputs;
@@ -245,7 +243,7 @@ void define_before(SourceWriter& writer, DType dtype) {
 
 void define_after(SourceWriter& writer, std::string_view name, const Formula& after,
                   DType result_dtype) {
-  FormulaWriter formula(writer, after, result_dtype);
+  FormulaWriter formula(writer, after, result_dtype, true);
   const Steps roots = formula.store_steps();
   writer.define(name, "(result) { ", formula.fetches(roots), formula.evaluation(roots),
                 formula.stores(), "}");

@@ -13,8 +13,9 @@ namespace gpud::core::kernels {
 ///   STORE_RESULTS          stores them, to PLACE_OF(slot)
 ///   OUTPUTS(EACH)          calls EACH with each slot that is stored to
 /// FOLDS works out the folds, of type Total, by the skeleton's FOLD. What that has fetched is not
-/// fetched again. A value of the whole row is stored only where IS_NEW_PLACE(slot).
-void define_map(SourceWriter& writer);
+/// fetched again. A value of the whole row is stored only where IS_NEW_PLACE(slot). With a
+/// result's dtype it serves other kinds too, and EVALUATE takes the `result` that is in scope.
+void define_map(SourceWriter& writer, std::optional<DType> result_dtype = {});
 
 /// As define_map(), for `before`. In place of the stores, VALUE is its last value as `dtype`. Each
 /// fold fetches all that it needs, and so does FETCH_INPUTS.
@@ -26,7 +27,7 @@ void define_after(SourceWriter& writer, std::string_view name, const Formula& af
                   DType result_dtype);
 
 // The variant's packed slots go through the skeleton's LOAD_FROM_PACK(slot) and
-// STORE_IN_PACK(bits).
+// STORE_IN_PACK(slot, bits).
 
 /// Whether the formula needs that dtype's arithmetic, rather than only moving its bits.
 bool computes_with(const Formula& formula, DType dtype);

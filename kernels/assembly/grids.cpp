@@ -7,6 +7,7 @@
 #include "base/bytes.hpp"
 #include "kernels/assembly/attention_grids.hpp"
 #include "kernels/assembly/chunk_grids.hpp"
+#include "kernels/assembly/map_grids.hpp"
 #include "kernels/assembly/tiles.hpp"
 #include "kernels/assembly/vector_grids.hpp"
 #include "kernels/assembly/window_grids.hpp"
@@ -31,9 +32,6 @@ bool is_aligned(const View& view, const MatmulProblem::Matrix& matrix, size_t ro
   return has_aligned_rows(view, matrix.layout.transposed ? row_axis : column_axis);
 }
 
-/// Fewer would not load and store whole runs of memory together.
-constexpr int64_t least_threads_in_line = 32;
-
 struct GridPlanner {
   const Task& task;
   const Target& target;
@@ -41,18 +39,10 @@ struct GridPlanner {
 
   Grid operator()(const Map& /*map*/) const {
     if (has_folds(task.after)) return plan_rows();
-    if (copies_long_16_bit_rows()) return plan_realign();
-    variant.skeleton = Skeleton::map;
-    return in_items(task.shape());
+    return plan_map(task, target, variant);
   }
 
-  Grid operator()(const Pick& pick) const {
-    variant.skeleton = Skeleton::pick;
-    variant.keeps_greatest = pick.keeps_greatest;
-    Grid grid = in_items(task.shape().without_last(1));
-    grid.own_parameters[1] = pick.first;
-    return grid;
-  }
+  Grid operator()(const Pick& /*pick*/) const { return plan_pick(task, target, variant); }
 
   Grid operator()(const Reduce& reduce) const {
     variant.skeleton = Skeleton::reduce;
@@ -88,6 +78,7 @@ struct GridPlanner {
     }
     const Tile& tile = variant.tile;
     variant.group_size = tile.threads;
+    if (!task.after.empty()) variant.items = items_at_once(task.after, target);
     return {problem.batch * divide_up<int64_t>(problem.m, tile.rows) *
                 divide_up<int64_t>(problem.n, tile.columns),
             {problem.accumulate ? 1 : 0}};
@@ -134,51 +125,9 @@ struct GridPlanner {
 
   Grid operator()(const Window& /*window*/) const { return plan_window(task, target, variant); }
 
-  /// Whether the device runs so many threads at once. Such a launch is over soonest if its code is
-  /// short.
-  bool is_brief(int64_t threads) const {
-    return !target.is_software && threads <= int64_t{variant.group_size} * target.cores;
-  }
-
-  Grid in_items(const Dims& shape) const {
-    const int64_t count = element_count(shape);
-    // Enough loads in flight to keep the memory busy; a long formula hides them by itself.
-    const int wanted = target.is_software ? 2 : size_of(task.operands[0].dtype) < 4 ? 8 : 4;
-    if (is_brief(count)) {
-      variant.group_size = std::min(variant.group_size, 64);  // small groups start sooner
-    } else {
-      variant.items = std::clamp(most_copies(task.after, target), 1, wanted);
-    }
-    if (shape.size() > 1 && variant.items > 1 && shape.back() >= 2 * least_threads_in_line)
-      return in_lines(count / shape.back(), shape.back());
-    return {divide_up(count, int64_t{variant.group_size} * variant.items), {count}};
-  }
-
-  Grid in_lines(int64_t lines, int64_t length) const {
-    variant.keeps_to_lines = true;
-    while (length < variant.items * least_threads_in_line) variant.items /= 2;
-    const int64_t threads = divide_up<int64_t>(length, variant.items);
-    return {divide_up<int64_t>(lines * threads, variant.group_size), {lines, 0, threads}};
-  }
-
   Grid in_lanes(int64_t lanes) const {
     const int64_t lines = element_count(task.shape().without_last(1));
     return {divide_up(lines, variant.group_size / lanes), {lines, lanes}};
-  }
-
-  bool copies_long_16_bit_rows() const {
-    const auto has_rows = [](const View& view) {
-      return size_of(view.dtype) == 2 && view.strides.back() == 1;
-    };
-    return only_stores(task.after, Step::Kind::load) && task.operands.size() == 2 &&
-           task.shape().back() >= 256 && std::ranges::all_of(task.operands, has_rows);
-  }
-
-  Grid plan_realign() const {
-    variant.skeleton = Skeleton::realign;
-    const int64_t lines = element_count(task.shape().without_last(1));
-    const int64_t packs = divide_up<int64_t>(task.shape().back() + 7, 8);
-    return {divide_up(lines * packs, int64_t{variant.group_size}), {lines, packs}};
   }
 
   Grid plan_rows() const {
@@ -186,7 +135,7 @@ struct GridPlanner {
     variant.skeleton = Skeleton::rows;
     constexpr int few_items = 4;
     const bool takes_few = length <= int64_t{few_items} * variant.group_size &&
-                           is_brief(element_count(task.shape()) / few_items);
+                           is_brief(element_count(task.shape()) / few_items, target);
     variant.items = takes_few ? few_items : usual_row_items(target);
     if (length > int64_t{2} * variant.items * variant.group_size)
       variant.group_size = largest_group_size(target);
@@ -227,6 +176,15 @@ Grid plan_grid(const Task& task, const Target& target, Variant& variant) {
 int most_copies(const Formula& formula, const Target& target) {
   const size_t most = target.is_software ? max_code_size : 2 * max_code_size;
   return static_cast<int>(most / (code_size(formula) + 1));
+}
+
+int items_at_once(const Formula& formula, const Target& target) {
+  const int most = std::clamp(most_copies(formula, target), 1, target.is_software ? 2 : 8);
+  return static_cast<int>(std::bit_floor<unsigned>(most));
+}
+
+bool is_brief(int64_t threads, const Target& target) {
+  return !target.is_software && threads <= int64_t{default_group_size(target)} * target.cores;
 }
 
 void use_tile(const Tile& tile, const Target& target, Variant& variant) {

@@ -25,6 +25,13 @@ constexpr int threads_per_core = 1024;
 /// How often a kernel may repeat a formula's code. A GPU needs several even of an activation.
 int most_copies(const Formula& formula, const Target& target);
 
+/// The results that a thread finishes together: a power of two.
+int items_at_once(const Formula& formula, const Target& target);
+
+/// Whether the device runs so many threads at once. Such a launch is over soonest if its code is
+/// short.
+bool is_brief(int64_t threads, const Target& target);
+
 /// Of our kernels without tiles. The largest is for long rows and staged vectors.
 int default_group_size(const Target& target);
 int largest_group_size(const Target& target);

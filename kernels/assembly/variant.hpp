@@ -102,7 +102,8 @@ struct HeadLayout {
 struct WindowShape {
   Window::Fold fold{};
   std::array<int, 2> size{}, stride{}, dilation{};
-  bool has_whole_packs = false;  // its channels are a multiple of eight
+  int packed_channels = 0;
+  bool has_whole_packs = false;  // its channels are a multiple of those
 
   int taps() const { return size[0] * size[1]; }
 
@@ -164,8 +165,9 @@ struct Variant {
   int staged_items = 0;        // its elements that a thread works out at once
   bool rounds_vector = false;  // it is staged as 8-bit blocks
 
-  /// A bit for each operand that a staged vector loads, or Decode stores, 16 bytes at a time.
+  /// A bit for each operand that a map, a pick, a staged vector or Decode moves 16 bytes at a time.
   uint32_t packed_slots = 0;
+  uint32_t repeated_slots = 0;  // of such a map or pick: those with one element for a line
 
   bool reads_codebooks() const { return std::ranges::any_of(dtypes, has_codebook); }
   size_t binding_count() const { return dtypes.size() + (reads_codebooks() ? 1 : 0); }

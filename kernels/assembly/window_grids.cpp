@@ -22,7 +22,8 @@ int64_t plan_tiles(const Window& window, const Dims& shape, const Target& target
            target, variant);
   const Tile& tile = variant.tile;
   if (is_tuned) {
-    variant.window.has_whole_packs = shape[Window::channel_axis] % Window::packed_channels == 0;
+    variant.window.packed_channels = static_cast<int>(window.packed_channels);
+    variant.window.has_whole_packs = shape[Window::channel_axis] % window.packed_channels == 0;
     variant.groups_per_core = std::max(threads_per_core / 4 / tile.threads, 1);
   }
   return groups * divide_up<int64_t>(outputs, is_tuned ? tile.columns : tile.rows) *
@@ -58,6 +59,7 @@ Grid plan_window(const Task& task, const Target& target, Variant& variant) {
             {0, image[Window::channel_axis + 1], image.back(), window.sides[0].first,
              window.sides[1].first}};
   if (window.fold == Window::Fold::tiled_products) {
+    variant.items = items_at_once(task.after, target);
     grid.groups = plan_tiles(window, shape, target, variant);
     return grid;
   }

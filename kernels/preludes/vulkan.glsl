@@ -72,8 +72,18 @@ MULTIPLY_ADD(i64vec4, int64_t, quad * factor + sum)
 #define BITS_OF_INT64(x) unpackUint2x32(uint64_t(x))
 #define INT64_OF_BITS(x) int64_t(packUint2x32(x))
 
-// packHalf2x16 may round either way, so encoding stays with the portable code.
 #define NATIVE_DECODE_F16(bits) unpackHalf2x16(bits).x
+#define encode_exact_f16(value) packHalf2x16(vec2(value, 0.0))
+
+// packHalf2x16 may round either way. This counts the value in units of its f16's last place.
+uint nearest_f16(uint bits) {
+  const uint least_normal = 0x38800000u, past_greatest = 0x47800000u;
+  uint magnitude = min(bits & 0x7fffffffu, past_greatest);
+  uint exponent = max(magnitude & 0x7f800000u, least_normal);
+  uint units = uint(roundEven(uintBitsToFloat(magnitude) * uintBitsToFloat((264u << 23) - exponent)));
+  return (exponent - least_normal >> 13) + units | bits >> 16 & 0x8000u | (bits << 1 > 0xff000000u ? 0x200u : 0u);
+}
+#define NATIVE_ENCODE_F16(value) nearest_f16(floatBitsToUint(value))
 
 float decode_f16_of_pair(uint pair, int high) {
   return high == 0 ? unpackHalf2x16(pair).x : unpackHalf2x16(pair).y;

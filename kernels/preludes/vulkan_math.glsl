@@ -120,20 +120,17 @@ float c_tanh(float x) {
   return copysign(abs(x) > 9.1 ? 1.0 : grown / (grown + 2.0), x);
 }
 
-// A Taylor series, then formula 7.1.26 of Abramowitz and Stegun.
+// A Taylor series, then formula 7.1.26 of Abramowitz and Stegun. GLSL's exp is exact enough for a tail.
 float erf(float x) {
-  if (isnan(x)) return x;
-  if (abs(x) < 1.0) {
-    float series = 0.0;
-    UNROLL for (int n = 10; n >= 0; --n) {
-      series = 1.0 / float(2 * n + 1) - series * x * x * (1.0 / float(n + 1));
-    }
-    return 1.12837917 * x * series;
+  float square = min(x * x, 80.0);
+  float series = 0.0;
+  UNROLL for (int n = 10; n >= 0; --n) {
+    const float[] factorials = float[](1., 1., 2., 6., 24., 120., 720., 5040., 40320., 362880., 3628800.);
+    series = fma(series, -square, 1.12837917 / (factorials[n] * float(2 * n + 1)));
   }
-  float far = min(abs(x), 10.0);
-  float t = 1.0 / (1.0 + 0.3275911 * far);
-  float tail = t * (0.254829592 + t * (-0.284496736 + t * (1.421413741 + t * (-1.453152027 + t * 1.061405429))));
-  return sign(x) * (1.0 - tail * c_exp(-far * far));
+  float t = 1.0 / fma(0.3275911, min(abs(x), 10.0), 1.0);
+  float tail = t * fma(t, fma(t, fma(t, fma(t, 1.061405429, -1.453152027), 1.421413741), -0.284496736), 0.254829592);
+  return isnan(x) ? x : abs(x) < 1.0 ? x * series : copysign(fma(-tail, exp(-square), 1.0), x);
 }
 
 float c_pow(float a, float b) {

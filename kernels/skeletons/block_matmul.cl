@@ -100,19 +100,23 @@ KERNEL(SLAB_ARRAY SHARED(uint, overflows, 1))
   if (reach > BITS_OF_FLOAT(32000.0f)) overflows[0] = 1u;
   MULTIPLY_SLAB
 
-  BEGIN_RESULTS
-    int row = first_row + tile_row;
-    int vector = first_vector + tile_column;
-    if (row < EXTENT(ROW_AXIS) && vector < EXTENT(VECTOR_AXIS)) {
-      // No real model has weights past the range of f16, so those take their time.
-      if (overflows[0] != 0u) {
-        sum = 0.0f;
-        for (int i = 0; i < BLOCK_COUNT * BLOCK_LENGTH; ++i) {
-          DECODE_ONE(START_OF_ROW(row), i)
-          sum += value * decode_f16(LOAD16(2, START_OF_VECTOR(vector) + k));
+  BEGIN_STRIPS
+    for (int number = 0; number < SUMS_IN_STRIP; ++number) {
+      LOCATE_SUM(number)
+      int row = first_row + tile_row;
+      int vector = first_vector + tile_column;
+      float sum = STRIP_SUM;
+      if (row < EXTENT(ROW_AXIS) && vector < EXTENT(VECTOR_AXIS)) {
+        // No real model has weights past the range of f16, so those take their time.
+        if (overflows[0] != 0u) {
+          sum = 0.0f;
+          for (int i = 0; i < BLOCK_COUNT * BLOCK_LENGTH; ++i) {
+            DECODE_ONE(START_OF_ROW(row), i)
+            sum += value * decode_f16(LOAD16(2, START_OF_VECTOR(vector) + k));
+          }
         }
+        APPLY_AFTER(sum)
       }
-      APPLY_AFTER(sum)
     }
-  END_RESULTS
+  END_STRIPS
 END_KERNEL

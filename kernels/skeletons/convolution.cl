@@ -7,6 +7,10 @@
        ? LOAD_1(starts[e] + CHANNEL_AT(k) * STRIDE(1, CHANNEL) + PIXEL_OFFSET(DOWN_AT(k), ALONG_AT(k))) \
        : 0.0f)
 
+#define LOCATE_RESULT(i) int sum_row = i, own = first_output + ROW_OF_SUM(i);
+#define IS_IN_OUTPUT (own < EXTENT(OUTPUT))
+#define RESULT results[j][sum_row]
+
 KERNEL(TILE_ARRAYS)
   LOCATE_TILE(ROWS, COLUMNS)
   PLAN_FETCH(A, true)
@@ -32,9 +36,6 @@ KERNEL(TILE_ARRAYS)
   for (int j = 0; j < 4 * OWN_B_QUADS; ++j) {
     int pixel = first_pixel + COLUMN_OF_SUM(j / 4, j % 4);
     LOCATE_PIXEL(pixel)
-    for (int i = 0; i < 4 * OWN_A_QUADS && pixel < PIXEL_COUNT && !is_spare; ++i) {
-      int own = first_output + ROW_OF_SUM(i);
-      if (own < EXTENT(OUTPUT)) APPLY_AFTER(results[j][i])
-    }
+    FINISH_RESULTS(pixel < PIXEL_COUNT && !is_spare ? 4 * OWN_A_QUADS : 0)
   }
 END_KERNEL

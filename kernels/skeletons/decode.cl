@@ -4,7 +4,7 @@
 #define THREAD_COUNT PARAMETER(0)
 #define RUN (4 * WORDS)
 #define PLACE_OF(slot) (at[slot] + (first + e) * STRIDE(slot, RANK - 1))
-#define STORE_IN_PACK(bits) words[e / WORDS] |= (bits) << e % WORDS * 16
+#define STORE_IN_PACK(slot, bits) words[e / WORDS] |= (bits) << e % WORDS * 16
 
 // A long formula is not repeated for each value.
 #if ITEMS > 1

@@ -4,21 +4,36 @@
 #define PACKS (DEPTH / 8)
 #define OWN_PIXELS (ROWS * PACKS / GROUP_SIZE)
 #define OWN_OUTPUTS (COLUMNS * PACKS / GROUP_SIZE)
+#define PACKS_IN_RUN (PACKED_CHANNELS / 8)
 
-// The halves are joined only in STASH, or the thread would wait for its loads here.
+#if PACKS_IN_RUN > 1
+#define DECLARE_PIXELS quad_uint pixels[OWN_PIXELS];
+#define FETCH_PIXEL(own, index, channels)               \
+  pixels[own] = MAKE_QUAD(quad_uint, 0u, 0u, 0u, 0u);   \
+  if (channels > 0) pixels[own] = LOAD128(1, (index) >> 3);
+#define PIXEL_PACK(own) pixels[own]
+#else
+// The halves are joined only in STASH, or the thread would wait for its loads in FETCH.
+#define DECLARE_PIXELS uint halves[OWN_PIXELS][8];
+#define FETCH_PIXEL(own, index, channels)                                                                  \
+  UNROLL for (int e = 0; e < 8; ++e) {                                                                     \
+    halves[own][e] = 0u;                                                                                   \
+    if ((HAS_WHOLE_PACKS != 0 ? 0 : e) < channels) halves[own][e] = LOAD16(1, index + e * STRIDE(1, CHANNEL)); \
+  }
+#define PAIR(own, word) (halves[own][2 * word] | halves[own][2 * word + 1] << 16)
+#define PIXEL_PACK(own) MAKE_QUAD(quad_uint, PAIR(own, 0), PAIR(own, 1), PAIR(own, 2), PAIR(own, 3))
+#endif
+
 #define FETCH(first_pack)                                                                            \
   {                                                                                                  \
     int pack = (first_pack) + LOCAL_ID % PACKS;                                                      \
-    int channel = 8 * CHANNEL_AT(pack);                                                              \
-    int offset = channel * STRIDE(1, CHANNEL) + PIXEL_OFFSET(DOWN_AT(pack), ALONG_AT(pack));         \
+    int run = pack / PACKS_IN_RUN;                                                                   \
+    int channel = PACKED_CHANNELS * CHANNEL_AT(run) + pack % PACKS_IN_RUN * 8;                       \
+    int offset = channel * STRIDE(1, CHANNEL) + PIXEL_OFFSET(DOWN_AT(run), ALONG_AT(run));           \
     UNROLL for (int own = 0; own < OWN_PIXELS; ++own) {                                              \
-      bool is_inside = IS_INSIDE(tops[own] + DOWN_AT(pack), lefts[own] + ALONG_AT(pack));            \
+      bool is_inside = IS_INSIDE(tops[own] + DOWN_AT(run), lefts[own] + ALONG_AT(run));              \
       int channels = is_inside ? EXTENT(CHANNEL) - channel : 0;                                      \
-      UNROLL for (int e = 0; e < 8; ++e) {                                                           \
-        halves[own][e] = 0u;                                                                         \
-        if ((HAS_WHOLE_PACKS != 0 ? 0 : e) < channels)                                               \
-          halves[own][e] = LOAD16(1, starts[own] + offset + e * STRIDE(1, CHANNEL));                 \
-      }                                                                                              \
+      FETCH_PIXEL(own, starts[own] + offset, channels)                                               \
     }                                                                                                \
     UNROLL for (int own = 0; own < OWN_OUTPUTS; ++own) {                                             \
       int line = min(first_output + LINE_OF(own, PACKS), EXTENT(OUTPUT) - 1);                        \
@@ -27,16 +42,18 @@
     }                                                                                                \
   }
 
-#define PAIR(own, word) (halves[own][2 * word] | halves[own][2 * word + 1] << 16)
 #define STASH                                                                                        \
   UNROLL for (int own = 0; own < OWN_PIXELS; ++own) {                                                \
-    slab[LINE_OF(own, PACKS) * PITCH + LOCAL_ID % PACKS] =                                           \
-        MAKE_QUAD(quad_uint, PAIR(own, 0), PAIR(own, 1), PAIR(own, 2), PAIR(own, 3));                \
+    slab[LINE_OF(own, PACKS) * PITCH + LOCAL_ID % PACKS] = PIXEL_PACK(own);                          \
   }                                                                                                  \
   UNROLL for (int own = 0; own < OWN_OUTPUTS; ++own) {                                               \
     slab[(ROWS + LINE_OF(own, PACKS)) * PITCH + LOCAL_ID % PACKS] = weights[own];                    \
   }                                                                                                  \
   BARRIER();
+
+#define LOCATE_RESULT(number) LOCATE_SUM(number) int own = first_output + tile_column;
+#define IS_IN_OUTPUT (pixel < PIXEL_COUNT && own < EXTENT(OUTPUT))
+#define RESULT STRIP_SUM
 
 KERNEL(SLAB_ARRAY)
   LOCATE_TILE(COLUMNS, ROWS)
@@ -48,7 +65,7 @@ KERNEL(SLAB_ARRAY)
   int pack_count = (EXTENT(CHANNEL) + 7) / 8 * TAPS;
 
   DECLARE_SUMS
-  uint halves[OWN_PIXELS][8];
+  DECLARE_PIXELS
   quad_uint weights[OWN_OUTPUTS];
   FETCH(0)
   for (int next = PACKS; next < pack_count + PACKS; next += PACKS) {
@@ -59,8 +76,7 @@ KERNEL(SLAB_ARRAY)
 
   int pixel = first_pixel + LOCAL_ID % ROWS;
   LOCATE_PIXEL(pixel)
-  BEGIN_RESULTS
-    int own = first_output + tile_column;
-    if (pixel < PIXEL_COUNT && own < EXTENT(OUTPUT)) APPLY_AFTER(sum)
-  END_RESULTS
+  BEGIN_STRIPS
+    FINISH_RESULTS(SUMS_IN_STRIP)
+  END_STRIPS
 END_KERNEL

@@ -1,14 +1,10 @@
 // Element-wise work. A thread fetches the inputs of all its items before it stores any, since a
 // compiler may not move a load past a store, and one load in flight leaves the memory idle.
-//
-// In a gather or a scatter, which PICKS, operand 1 chooses the one element of the last axis, if any.
 
-#define AXES (RANK - PICKS)
 #define INDEX_OF(slot) at[slot]
 #define PLACE_OF(slot) places##slot[item]
 #define DECLARE_PLACES(slot) int places##slot[ITEMS];
 #define NOTE_PLACE(slot) PLACE_OF(slot) = at[slot];
-#define EACH_SLOT UNROLL for (int slot = 0; slot < OPERAND_COUNT; ++slot)
 
 #if KEEPS_TO_LINES
 // A thread's items are in one line, so it divides by the extents only once.
@@ -16,6 +12,7 @@
 #define THREADS_IN_LINE PARAMETER(2)
 #define IN_LINE (first_in_line + item * THREADS_IN_LINE)
 #define IS_IN_TASK (line < LINE_COUNT && IN_LINE < EXTENT(AXES - 1))
+#define MAY_FETCH IS_IN_TASK
 #define LOCATE_ITEM      \
   int at[OPERAND_COUNT]; \
   EACH_SLOT at[slot] = starts[slot] + IN_LINE * STRIDE(slot, AXES - 1);
@@ -23,17 +20,20 @@
 #define ELEMENT_COUNT PARAMETER(0)
 #define ELEMENT ((GROUP_ID * ITEMS + item) * GROUP_SIZE + LOCAL_ID)
 #define IS_IN_TASK (ELEMENT < ELEMENT_COUNT)
-#define LOCATE_ITEM LOCATE(ELEMENT, AXES)
+// Spare items repeat the last. With no branch before them, a brief launch's loads start sooner.
+#define MAY_FETCH true
+#define LOCATE_ITEM LOCATE(min(ELEMENT, ELEMENT_COUNT - 1), AXES)
 #endif
 
 #if PICKS
-#define FIRST_INDEX PARAMETER(1)
-#define EXISTS (wanted[item] >= FIRST_INDEX && wanted[item] - FIRST_INDEX < EXTENT(AXES))
+#define EXISTS IS_ON_LAST_AXIS(wanted[item])
+#define IS_FETCHED EXISTS
 #define LOCATE_ELEMENT \
   LOCATE_ITEM          \
   EACH_SLOT at[slot] += (wanted[item] - FIRST_INDEX) * STRIDE(slot, AXES);
 #else
 #define EXISTS IS_IN_TASK
+#define IS_FETCHED MAY_FETCH
 #define LOCATE_ELEMENT LOCATE_ITEM
 #endif
 
@@ -59,7 +59,7 @@ KERNEL(NO_SHARED_ARRAYS)
   DECLARE_INPUTS(ITEMS)
   OUTPUTS(DECLARE_PLACES)
   UNROLL for (int item = 0; item < ITEMS; ++item) {
-    if (EXISTS) {
+    if (IS_FETCHED) {
       LOCATE_ELEMENT
       OUTPUTS(NOTE_PLACE)
       FETCH_INPUTS

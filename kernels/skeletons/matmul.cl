@@ -40,12 +40,11 @@ KERNEL(TILE_ARRAYS)
 #if HAS_AFTER
   // Applied to `sums`, which only an unrolled loop can index, `after` would be compiled 64 times
   // over. So each thread loads what it has just stored.
-  for (int i = 0; i < 4 * OWN_A_QUADS && !is_spare; ++i) {
-    for (int j = 0; j < 4 * OWN_B_QUADS; ++j) {
-      int row = first_row + thread_row + i * DOWN;
-      int column = first_column + thread_column + j * ACROSS;
-      if (row < EXTENT(M) && column < EXTENT(N)) APPLY_AFTER(STORED_RESULT)
-    }
-  }
+#define LOCATE_RESULT(number)                                          \
+  int row = first_row + thread_row + number / (4 * OWN_B_QUADS) * DOWN; \
+  int column = first_column + thread_column + number % (4 * OWN_B_QUADS) * ACROSS;
+#define IS_IN_OUTPUT (row < EXTENT(M) && column < EXTENT(N))
+#define RESULT STORED_RESULT
+  FINISH_RESULTS(is_spare ? 0 : 16 * OWN_A_QUADS * OWN_B_QUADS)
 #endif
 END_KERNEL

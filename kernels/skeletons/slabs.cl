@@ -36,17 +36,21 @@
   }                                                                                                  \
   BARRIER();
 
-// Between these two, a thread has the `sum` of each `tile_row` and `tile_column` that falls to it.
-#define BEGIN_RESULTS                                                                                \
+// Between these two, a thread has SUMS_IN_STRIP results.
+#define BEGIN_STRIPS                                                                                 \
   for (int strip = 0; strip < ALONG; ++strip) {                                                      \
     UNROLL for (int j = 0; j < ALONG; ++j) {                                                         \
       UNROLL for (int i = 0; i < DOWN; ++i) {                                                        \
         if (j == strip) STORE_SUMS(sums[i][j], part * FRAGMENT_N * STRIP_PITCH + (part_row + i * FRAGMENT_M) / 4) \
       }                                                                                              \
     }                                                                                                \
-    BARRIER();                                                                                       \
-    for (int line = LOCAL_ID / ROWS; line < ACROSS * FRAGMENT_N; line += GROUP_SIZE / ROWS) {        \
-      int tile_row = LOCAL_ID % ROWS;                                                                \
-      int tile_column = line / FRAGMENT_N * PART_COLUMNS + strip * FRAGMENT_N + line % FRAGMENT_N;   \
-      float sum = FLOAT_OF_BITS(SHARED_WORD(slab[line * STRIP_PITCH + tile_row / 4], tile_row % 4));
-#define END_RESULTS } BARRIER(); }
+    BARRIER();
+#define END_STRIPS BARRIER(); }
+#define SUMS_IN_STRIP (ACROSS * FRAGMENT_N * ROWS / GROUP_SIZE)
+
+// Declares the `tile_row` and `tile_column` of one, whose value is STRIP_SUM.
+#define LOCATE_SUM(number)                                     \
+  int line = LOCAL_ID / ROWS + (number) * (GROUP_SIZE / ROWS); \
+  int tile_row = LOCAL_ID % ROWS;                              \
+  int tile_column = line / FRAGMENT_N * PART_COLUMNS + strip * FRAGMENT_N + line % FRAGMENT_N;
+#define STRIP_SUM FLOAT_OF_BITS(SHARED_WORD(slab[line * STRIP_PITCH + tile_row / 4], tile_row % 4))

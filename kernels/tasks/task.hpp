@@ -195,9 +195,7 @@ struct Window {
   static constexpr size_t group_axis = 1, output_axis = 2, row_axis = 3, column_axis = 4,
                           channel_axis = 5, summed_axes = 3;
 
-  /// A tuned kernel's weights are in packs of so many channels, along their own last axis. The
-  /// packs of one window follow each other, row by row, and channels past the last are zero.
-  static constexpr int64_t packed_channels = 8;
+  static constexpr int64_t short_run = 8, long_run = 32;
 
   struct Side {
     int64_t first;  // where the first window starts; negative in the padding
@@ -216,7 +214,12 @@ struct Window {
   std::array<Side, 2> sides;
   KernelNumber kernel = 0;  // for tiled products
 
-  bool has_weights() const { return fold >= Fold::products; }
+  /// A tuned kernel's weights are in runs of so many channels, along their own last axis. The runs
+  /// of one window follow each other, row by row, and channels past the last are zero. With long
+  /// runs the channels are a multiple of that, and in the images they are aligned rows.
+  int64_t packed_channels = short_run;
+
+  static bool has_weights(Fold fold) { return fold >= Fold::products; }
 };
 
 struct Task {

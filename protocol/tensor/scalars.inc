@@ -41,6 +41,11 @@ FUNCTION uint encode_f16(float value) {
 #endif
 }
 
+// For a value that needs no rounding.
+#ifndef encode_exact_f16
+#define encode_exact_f16 encode_f16
+#endif
+
 FUNCTION float decode_bf16(uint bits) {
   return FLOAT_OF_BITS(bits << 16);
 }

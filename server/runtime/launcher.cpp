@@ -83,6 +83,15 @@ std::optional<Progress> Launcher::run_recorded(Leg& leg, Turn& turn) {
   const bool has_long_launches = leg.seconds > Turn::quick_seconds * static_cast<double>(leg.count);
   if (leg.count == 1 || (has_long_launches && turn.is_shared())) return std::nullopt;
   if (!turn.has_room_for(leg.seconds)) return Progress::out_of_time;
+  const auto tasks = plan_->tasks().subspan(leg.first, leg.count);
+  const auto is_prepared = [&](const BoundTask& bound) { return device_.is_prepared(bound.task); };
+  if (is_timing && !watcher_.is_profiling()) {
+    if (!std::ranges::all_of(tasks, is_prepared)) return std::nullopt;
+    turn.admit(leg.seconds);
+    launches += leg.count;
+    device_seconds += device_.time_all(tasks);
+    return Progress::done;
+  }
   Sequence* sequence = recordings_.find(*plan_, leg);
   if (sequence == nullptr && recordings_.is_worth_making(*plan_, leg)) {
     if (!turn.has_room_for(HUGE_VAL)) return Progress::out_of_time;
@@ -94,14 +103,11 @@ std::optional<Progress> Launcher::run_recorded(Leg& leg, Turn& turn) {
   turn.admit(leg.seconds);
   launches += leg.count;
   if (watcher_.is_profiling()) {
-    const auto tasks = plan_->tasks().subspan(leg.first, leg.count);
     for (size_t i = 0; const double seconds : device_.time_each(tasks)) {
       watcher_.on_timed(leg.first + i, tasks[i], seconds, true);
       device_seconds += is_timing ? seconds : 0;
       ++i;
     }
-  } else if (is_timing) {
-    device_seconds += device_.time([&] { sequence->run(); });
   } else {
     sequence->run();
   }
@@ -125,7 +131,7 @@ Progress Launcher::launch(const BoundTask& bound, double seconds, Turn& turn) {
   } else {
     // A first launch loads its kernel, which only the host's clock sees.
     const double taken =
-        is_prepared ? device_.time_each({&bound, 1})[0] : device_.Device::time(run);
+        is_prepared ? device_.time_each({&bound, 1})[0] : device_.time_on_host(run);
     if (is_timing) (is_prepared ? device_seconds : compile_seconds) += taken;
     if (watcher_.is_profiling())
       watcher_.on_timed(is_zeroing_ ? std::nullopt : std::optional(next_), bound, taken, false);

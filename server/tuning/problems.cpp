@@ -76,6 +76,8 @@ std::vector<Problem> Problems::odd_convolutions() {
   std::vector<Problem> problems;
   for (const int64_t outputs : {19, 50, 139})
     problems.push_back({{random({3, 21, 17, 13}), random({outputs, 21, 3, 2})}, attributes});
+  // Its images are copied with their channels last.
+  problems.push_back({{random({2, 96, 11, 13}), random({139, 96, 3, 5})}, attributes});
   return problems;
 }
 

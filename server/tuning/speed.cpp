@@ -45,7 +45,7 @@ class TimedOp {
   double seconds_for(int64_t ops) {
     double fastest = HUGE_VAL;
     for (int run = 0; run < 3 && fastest >= long_enough_seconds; ++run) {
-      fastest = std::min(fastest, runner_.device.Device::time([&] {
+      fastest = std::min(fastest, runner_.device.time_on_host([&] {
         for (int64_t op = 0; op < ops; ++op) runner_.run(job_.value());
       }));
     }

@@ -232,6 +232,10 @@ TEST_CASE("timing runs each task once, and gives each a time and a name") {
   CHECK(std::ranges::min(seconds) > 0);
   CHECK(device.kernel_name(bound[0].task) != device.kernel_name(bound[1].task));
   CHECK(have_same_values(arena, expected));
+
+  for (const BoundTask& again : bound) expected.run(again.task);
+  CHECK(device.time_all(bound) > 0);
+  CHECK(have_same_values(arena, expected));
 }
 
 }  // namespace

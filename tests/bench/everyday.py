@@ -73,23 +73,21 @@ def in_pytorch(layer):
 
 
 def in_gpud(device, layer):
-    """Likewise, with the last profile."""
     inputs = list(inputs_of(layer, device.asarray, gpud.tile))
-    device.sync()
-    profiles = []
-    for _ in range(2 + ROUNDS):  # the launches are recorded when they come again
-        with device.profile() as profile:
-            result = layer.function(GPUD, *inputs)
-        profiles.append(profile)
-    seconds = statistics.median(profile.seconds for profile in profiles[2:])
-    return seconds, sample_of(result).numpy().astype(float), profiles[-1]
+    device.timing = True
+    totals = []
+    for _ in range(2 + ROUNDS):  # the first compiles
+        result = layer.function(GPUD, *inputs)
+        totals.append(device.counter("device_nanoseconds") / 1e9)
+    device.timing = False
+    return statistics.median(numpy.diff(totals[1:])), sample_of(result).numpy().astype(float)
 
 
 def measure(device):
     seed = int(os.environ.get("GPUD_BENCH_SEED", "1"))
     least, ratios = target_for(device.info.id, 0.4, 0.25, 0.2), []
     for layer in everyday_layers.draw(seed):
-        (theirs, expected), (ours, actual, _) = in_pytorch(layer), in_gpud(device, layer)
+        (theirs, expected), (ours, actual) = in_pytorch(layer), in_gpud(device, layer)
         error = numpy.linalg.norm(actual - expected) / numpy.linalg.norm(expected)
         assert error < TOLERANCES[layer.dtype], f"{layer.name} is off by {error}"
         ratios.append(theirs / ours)

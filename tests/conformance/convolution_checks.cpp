@@ -22,6 +22,10 @@ void check_convolutions(Rig& rig, DType dtype) {
   // So few tiles leave cores idle, unless the channels are split.
   check_call(rig, convolve({1, 192, 17}, {9, 192, 3}, {{"padding", 1}}));
 
+  // Each pixel has so many uses that matrix units get a copy with the channels last.
+  check_call(rig, convolve({2, 64, 5, 6}, {130, 64, 3, 3}, {{"padding", 1}}));
+  check_call(rig, convolve({1, 32, 3, 2}, {120, 32, 3, 3}, {{"padding", 2}}), rig.any_layout());
+
   // The channels that fill the last pack must not meet what follows the image.
   Call spoiled = convolve({2, 3, 4, 4}, {8, 3, 3, 3}, {{"padding", 1}});
   spoiled.inputs[0].values[48] = INFINITY;

@@ -36,6 +36,43 @@ TEST_CASE("every f16 value survives a trip through f32", "[kernels]") {
   CHECK_MATCHES(download(astype(floats, DType::f16)), reference::cast(values, DType::f16));
 }
 
+TEST_CASE("f32 rounds to the nearest f16, and from halfway to the even one", "[kernels]") {
+  FOR_EACH_DEVICE();
+  Array values{DType::f32, {}, {}};
+  for (int exponent = -25; exponent <= 5; ++exponent) {
+    for (const int halves : {1, 3, 2047, 2049, 2051, 4093, 4095}) {
+      const float tie = std::ldexp(static_cast<float>(halves), exponent);
+      for (const float near : {std::nextafter(tie, 0.0F), tie, std::nextafter(tie, INFINITY)})
+        values.values.insert(values.values.end(), {near, -near});
+    }
+  }
+  values.shape = {std::ssize(values.values)};
+  CHECK(difference_with_signs(download(astype(rig.upload(values), DType::f16)),
+                              reference::cast(values, DType::f16)) == "none");
+}
+
+TEST_CASE("large maps and picks move aligned rows in packs", "[kernels]") {
+  FOR_EACH_DEVICE();
+  constexpr int64_t columns = 104;
+  const int64_t rows = needs_gpu() ? 1400 : 160;
+  for (const auto& [own, other] : {std::pair{DType::f16, DType::f16}, {DType::f32, DType::f16}}) {
+    const Array x = rig.random_array(own, {rows, columns});
+    for (const Shape& shape : {x.shape, {columns}, {rows, 1}}) {
+      const Call call{"add", {x, rig.random_array(other, shape)}};
+      check_over_input(rig, call, 0);
+    }
+    const Tensor turned = rig.place(x, Layout::transposed).tensor();
+    CHECK_MATCHES(download(apply("add", {turned, rig.upload(x)})), reference::add(x, x, own));
+
+    Array indices{DType::i32, {rows}, {}};
+    while (std::ssize(indices.values) < rows)
+      indices.values.push_back(static_cast<Real>(rig.between(0, 49)));
+    const Array table = rig.random_array(own, {50, columns});
+    check_call(rig, {"take", {table, indices}, {{"axis", 0}}});
+    check_call(rig, {"index_copy", {table, indices, x}, {{"axis", 0}}});
+  }
+}
+
 TEST_CASE("add rounds and wraps as each dtype does") {
   FOR_EACH_DEVICE();
   for (const DType dtype : rig.sampled_dtypes(false)) {

@@ -103,7 +103,7 @@ void Connection::poll_when_due(const std::function<bool()>& is_done) {
     const Clock::time_point now = Clock::now();
     const auto nap = std::chrono::floor<Milliseconds>(due - polling_margin - now);
     if (nap > 0ms) wait_for(stream_.socket(), !has_room, now + nap);
-    poll_briefly(has_news);
+    if (!has_news() && !try_yielding()) return;
   }
 }
 

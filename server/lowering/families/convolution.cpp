@@ -42,6 +42,19 @@ struct ImageConvolution {
            element_count(windows.count) == images.shape()[2] * images.shape()[3];
   }
 
+  bool has_channels_last() const {
+    return images.dtype() == dtype() && has_aligned_rows(images.view, 1);
+  }
+
+  /// Matrix units then get eight channels in a load, which pays for a copy of the images if each
+  /// element is used often.
+  bool gains_by_channels_last() const {
+    constexpr int64_t least_uses = 1024;
+    const Term uses = outputs() * element_count(windows.size) / element_count(windows.stride);
+    return groups == 1 && channels() % Window::long_run == 0 &&
+           (uses >= least_uses || has_channels_last());
+  }
+
   /// Nothing if a copy of the windows is the better way.
   std::optional<Window> choose_task(const Builder& builder) const {
     const Limits& limits = builder.limits();
@@ -52,8 +65,11 @@ struct ImageConvolution {
     const Term pixels = element_count(windows.count);
     if (is_plain_product() && !limits.folds_epilogues && pixels % 8 == 0) return std::nullopt;
     if (dtype() == DType::f16 && !limits.portable_dtypes.contains(dtype())) {
+      const KernelNumber kernel = builder.kernel_for({Workload::Kind::convolution, dtype()}).number;
       return Window{.fold = Window::Fold::tiled_products,
-                    .kernel = builder.kernel_for({Workload::Kind::convolution, dtype()}).number};
+                    .kernel = kernel,
+                    .packed_channels = kernel != 0 && gains_by_channels_last() ? Window::long_run
+                                                                               : Window::short_run};
     }
     // Only a matmul brings these to matrix units.
     if (dtype() == DType::bf16 && has_matrix_units(builder, dtype())) return std::nullopt;
@@ -64,26 +80,32 @@ struct ImageConvolution {
   /// Few tiles are given parts of the channels, as if those were groups.
   int64_t parts_for(const Window& kind, const Limits& limits) const {
     if (kind.fold != Window::Fold::tiled_products || groups > 1 ||
-        channels() % Window::packed_channels != 0) {
+        channels() % kind.packed_channels != 0) {
       return 1;
     }
     const Term pixels = output.shape()[0] * element_count(windows.count);
-    const int64_t unit = Window::packed_channels * element_count(windows.size).pinned();
+    const int64_t unit = kind.packed_channels * element_count(windows.size).pinned();
     const Term groups_for_all = divide_up(pixels, 128) * divide_up(outputs(), 128);
-    const Term packs = channels() / Window::packed_channels;
+    const Term packs = channels() / kind.packed_channels;
     return equal_parts(packs, parts_to_fill(limits, groups_for_all, 2, packs,
                                             divide_up(least_part_of_depth, unit)));
   }
 
   /// `weights` are [groups, outputs, channels, height, width].
   Operand weights_for(Builder& builder, const Window& kind, const Operand& weights) const {
-    if (kind.kernel != 0) return in_packs(builder, weights);
+    if (kind.kernel != 0) return in_runs(builder, weights, kind.packed_channels);
     const bool suits = weight.dtype() == dtype() && is_contiguous(weight.view);
     return suits ? weights : builder.store(Expression(weights).to(dtype()));
   }
 
-  Operand in_packs(Builder& builder, const Operand& weights) const {
-    constexpr int64_t width = Window::packed_channels;
+  Operand images_for(Builder& builder, const Window& kind) const {
+    const bool lies_well = kind.packed_channels == Window::short_run || has_channels_last();
+    if (lies_well) return images.dtype() == dtype() ? images : builder.copy_of(images, dtype());
+    const Operand copy = builder.store(Expression(images.with_axis_last(1)).to(dtype()));
+    return copy.with_axis_last(1).with_axis_last(1);
+  }
+
+  Operand in_runs(Builder& builder, const Operand& weights, int64_t width) const {
     const Extents& shape = weights.shape();
     const Term whole = shape[2] / width;
     const Term rest = shape[2] % width;
@@ -103,8 +125,7 @@ struct ImageConvolution {
 
   void fold_in_place(Builder& builder, const Window& kind) const {
     const int64_t parts = parts_for(kind, builder.limits());
-    const Operand x = images.dtype() == dtype() ? images : builder.copy_of(images, dtype());
-    const Operand grouped = x.split(1, groups * parts, channels() / parts);
+    const Operand grouped = images_for(builder, kind).split(1, groups * parts, channels() / parts);
     const Operand weights = weights_for(
         builder, kind,
         parts == 1 ? weight.split(0, groups, outputs())

@@ -1,48 +1,10 @@
 #include "server/lowering/indices.hpp"
 #include "server/lowering/lowerings.hpp"
 #include "server/lowering/picks.hpp"
-#include "server/lowering/sorting.hpp"
+#include "server/lowering/sorted_runs.hpp"
 
 namespace gpud::core::server {
 namespace {
-
-/// Threads that added to one place would do so in an order that timing decides. So the terms are
-/// sorted by index, and each run of equal ones is summed in rounds that reach twice as far.
-void add_in_sorted_runs(Builder& builder, const Operand& totals, size_t axis,
-                        const Operand& indices, const Operand& terms) {
-  const int64_t count = indices.shape()[0].pinned();
-  const auto [sorted, positions] = first_in_order(builder, indices, count, Order::ascending);
-  const Operand words = positions.in_parts(DType::i32, 0);
-  const Operand taken = builder.temporary(terms.dtype(), terms.shape());
-  take_into(builder, taken, terms, axis, words.with(remove_axis(words.part(0, 0, 1).view, 0)));
-  const auto is_same = [&sorted = sorted, count](int64_t apart, size_t more_axes) {
-    const auto from = [&](int64_t first) {
-      Operand run = sorted.part(0, first, count - apart);
-      while (run.rank() <= more_axes) run = run.expanded(1);
-      return run;
-    };
-    return Expression(Op::equal, {from(0), from(apart)});
-  };
-
-  Operand sums = builder.copy_of(taken, totals.dtype());
-  for (int64_t apart = 1; apart < count; apart *= 2) {
-    const Expression own = sums.part(axis, apart, count - apart);
-    const Operand next = builder.temporary(sums.dtype(), sums.shape());
-    builder.assign(next.part(axis, 0, apart), sums.part(axis, 0, apart));
-    builder.assign(next.part(axis, apart, count - apart),
-                   where(is_same(apart, sums.rank() - 1 - axis),
-                         own + sums.part(axis, 0, count - apart), own));
-    sums = next;
-  }
-
-  const Expression index = sorted;
-  const Operand targets = builder.store(index);
-  builder.assign(targets.part(0, 0, count - 1),
-                 where(is_same(1, 0), index.like_integer(-1), sorted.part(0, 0, count - 1)));
-  const Operand earlier = builder.temporary(sums.dtype(), sums.shape());
-  take_into(builder, earlier, totals, axis, builder.store(clipped(index, totals.shape()[axis])));
-  scatter(builder, totals, axis, targets, builder.store(Expression(earlier) + sums));
-}
 
 void lower_index_add(Builder& builder, const Call& call, size_t axis) {
   const Operand x = call.tensor(0);
