@@ -59,8 +59,31 @@ struct Lines {
   int64_t pitch;
 };
 
+/// In pieces of a fixed length, the last of which overlaps the one before. A loop for any length
+/// would spend most of a short line on its end.
+template <int64_t piece, int64_t stride>
+[[gnu::always_inline]] inline void copy_in_pieces(Lines from, float* __restrict to, int64_t pitch,
+                                                  int64_t lines, int64_t count) {
+  for (; lines > 0; --lines, to += pitch, from.first += from.pitch * int64_t{sizeof(float)}) {
+    for (int64_t next = 0; next < count; next += piece) {
+      const int64_t first = std::min(next, count - piece);
+      const std::byte* source = from.first + first * stride * sizeof(float);
+      if constexpr (stride == 1) {
+        std::memcpy(to + first, source, piece * sizeof(float));
+      } else {
+        for (int64_t i = 0; i < piece; ++i)
+          to[first + i] = load_unaligned<float>(source + i * stride * sizeof(float));
+      }
+    }
+  }
+}
+
 VECTORISED void copy_lines(Lines from, int64_t stride, float* __restrict to, int64_t pitch,
                            int64_t lines, int64_t count) {
+  if (stride == 1 && count >= 8) return copy_in_pieces<8, 1>(from, to, pitch, lines, count);
+  if (stride == 1 && count >= 4) return copy_in_pieces<4, 1>(from, to, pitch, lines, count);
+  if (stride == 2 && count >= 4 && count < 16)
+    return copy_in_pieces<4, 2>(from, to, pitch, lines, count);
   for (int64_t line = 0; line < lines; ++line) {
     const std::byte* first = from.first + line * from.pitch * int64_t{sizeof(float)};
     for_loads<float>(stride, count, [=](int64_t i, int64_t at) {
@@ -107,7 +130,8 @@ class Folder {
         border_(window_.fold == Window::Fold::maximum ? -INFINITY : 0),
         after_(launch, block_length),
         planes_(plane_start(down.stride, 0) + sums_in_registers + across.room),
-        sums_(down.patch * across.room + sums_in_registers) {
+        sums_(down.patch * across.room + sums_in_registers),
+        weights_(down.taps * across.taps) {
     for (int64_t y = 0; y < down.taps * down.dilation; y += down.dilation) {
       for (int64_t x = 0; x < across.taps * across.dilation; x += across.dilation) {
         taps_.push_back({plane_start(y % down.stride, x % across.stride) +
@@ -122,27 +146,41 @@ class Folder {
     }
   }
 
-  void fold_patch(int64_t number) {
-    const int64_t column = number % across_.patches * across_.patch;
-    const int64_t row = number / across_.patches % down_.patches * down_.patch;
-    const int64_t output = number / across_.patches / down_.patches;
+  /// The same patch of `count` outputs that follow each other along `axis`.
+  void fold_patches(int64_t patch, int64_t first_output, int64_t count, size_t axis) {
+    const int64_t column = patch % across_.patches * across_.patch;
+    const int64_t row = patch / across_.patches * down_.patch;
     const int64_t rows = std::min(down_.patch, down_.pixels - row);
     const int64_t columns = std::min(across_.patch, across_.pixels - column);
     if (rows <= 0 || columns <= 0) return;
-    const Places places =
-        places_at(task_, memory_, (output * down_.pixels + row) * across_.pixels + column,
+    plan_copies(down_.first + row * down_.stride, across_.first + column * across_.stride);
+    Places places =
+        places_at(task_, memory_, (first_output * down_.pixels + row) * across_.pixels + column,
                   Window::column_axis + 1);
-    for (int64_t channel = 0; channel < task_.shape()[Window::channel_axis]; ++channel) {
-      copy_planes(at_channel(places, 1, channel), down_.first + row * down_.stride,
-                  across_.first + column * across_.stride);
-      if (Window::has_weights(window_.fold)) copy_weights(at_channel(places, 2, channel));
-      (window_.fold == Window::Fold::maximum ? raise_to_runs : add_runs)(
-          planes_.data(), taps_, {sums_.data(), (rows - 1) * across_.room + columns, channel > 0});
+    for (; count > 0; --count, move_along(places, axis, 1)) {
+      for (int64_t channel = 0; channel < task_.shape()[Window::channel_axis]; ++channel) {
+        copy_planes(at_channel(places, 1, channel));
+        if (Window::has_weights(window_.fold)) copy_weights(at_channel(places, 2, channel));
+        (window_.fold == Window::Fold::maximum ? raise_to_runs : add_runs)(
+            planes_.data(), taps_,
+            {sums_.data(), (rows - 1) * across_.room + columns, channel > 0});
+      }
+      finish(places, rows, columns);
     }
-    finish(places, rows, columns);
   }
 
  private:
+  /// The part of one plane that lies within the image.
+  struct Copy {
+    int64_t from, to;
+    int64_t lines, count;
+  };
+
+  void move_along(Places& places, size_t axis, int64_t steps) const {
+    for (size_t slot = 0; const View& view : task_.operands)
+      places[slot++].first += steps * view.strides[axis];
+  }
+
   int64_t plane_start(int64_t row_phase, int64_t column_phase) const {
     return (row_phase * across_.stride + column_phase) * down_.room * across_.room;
   }
@@ -170,39 +208,49 @@ class Folder {
     }
   }
 
-  void copy_planes(const Place& image, int64_t top, int64_t left) {
-    if (padded_for_ != std::pair(top, left)) std::ranges::fill(planes_, border_);
-    padded_for_ = {top, left};
+  void plan_copies(int64_t top, int64_t left) {
+    if (corner_ == std::pair(top, left)) return;
+    corner_ = {top, left};
+    std::ranges::fill(planes_, border_);
+    copies_.clear();
     for (int64_t y = top; y < top + down_.stride; ++y) {
       const auto [first_row, end_row] = down_.inside(y);
       for (int64_t x = left; x < left + across_.stride; ++x) {
         const auto [first, end] = across_.inside(x);
         if (first_row == end_row || first == end) continue;
-        const int64_t start = (y + first_row * down_.stride) * down_.step +
-                              (x + first * across_.stride) * across_.step;
-        copy_runs({image.memory, image.first + start, across_.stride * across_.step},
-                  down_.stride * down_.step, end_row - first_row, end - first,
-                  &planes_[plane_start(y - top, x - left) + first_row * across_.room + first]);
+        copies_.push_back({(y + first_row * down_.stride) * down_.step +
+                               (x + first * across_.stride) * across_.step,
+                           plane_start(y - top, x - left) + first_row * across_.room + first,
+                           end_row - first_row, end - first});
       }
     }
   }
 
+  void copy_planes(const Place& image) {
+    for (const auto& [from, to, lines, count] : copies_) {
+      copy_runs({image.memory, image.first + from, across_.stride * across_.step},
+                down_.stride * down_.step, lines, count, &planes_[to]);
+    }
+  }
+
   void copy_weights(const Place& weights) {
-    weights_.resize(taps_.size());
     copy_runs({weights.memory, weights.first, 1}, 0, 1, std::ssize(taps_), weights_.data());
     for (size_t tap = 0; tap < taps_.size(); ++tap) taps_[tap].weight = weights_[tap];
   }
 
-  void finish(Places places, int64_t rows, int64_t columns) {
-    const int64_t at_once = rows_follow_ ? block_length / columns : 1;
+  /// Leaves the places as they were.
+  void finish(Places& places, int64_t rows, int64_t columns) {
+    const int64_t at_once = !rows_follow_                    ? 1
+                            : rows * columns <= block_length ? rows
+                                                             : block_length / columns;
     for (int64_t first = 0; first < rows; first += at_once) {
       const int64_t count = std::min(at_once, rows - first);
       copy_lines({reinterpret_cast<std::byte*>(&sums_[first * across_.room]), across_.room}, 1,
                  values_.floats, columns, count, columns);
       after_.evaluate(places, count * columns, DType::f32, &values_);
-      for (size_t slot = 0; slot < task_.operands.size(); ++slot)
-        places.at(slot).first += count * task_.operands[slot].strides[Window::row_axis];
+      move_along(places, Window::row_axis, count);
     }
+    move_along(places, Window::row_axis, -rows);
   }
 
   const Task& task_;
@@ -213,7 +261,9 @@ class Folder {
   bool rows_follow_ = true;  // so that one block of `after` may take several
   Evaluator after_;
   std::vector<float> planes_, sums_, weights_;
-  std::optional<std::pair<int64_t, int64_t>> padded_for_;  // the corner of the planes' last patch
+  std::optional<std::pair<int64_t, int64_t>>
+      corner_;  // of the patch that the planes are padded for
+  std::vector<Copy> copies_;
   std::vector<Tap> taps_;
   Block values_;
 };
@@ -224,17 +274,21 @@ void run_window(const Launch& launch) {
   const Task& task = launch.task;
   const Cut across(task, 1, block_length);
   const Cut down(task, 0, std::max<int64_t>(patch_pixels / across.room, 1));
-  const int64_t outputs = element_count(task.shape().without_last(Window::summed_axes + 2));
-  const int64_t depth = task.shape()[Window::channel_axis] * down.taps * across.taps;
+  const Dims& shape = task.shape();
+  const int64_t depth = shape[Window::channel_axis] * down.taps * across.taps;
   const int64_t cost = down.patch * across.patch * (depth + launch.after.cost);
-  const int64_t patches = outputs * down.patches * across.patches;
-  const int64_t at_once = divide_up(ThreadPool::item_cost, cost);
-  launch.threads.share(divide_up(patches, at_once), at_once * cost, [&](Items& items) {
+  const size_t axis = shape[Window::output_axis] > 1 ? Window::output_axis : Window::group_axis;
+  const int64_t at_once = std::min(divide_up(ThreadPool::item_cost, cost), shape[axis]);
+  const int64_t runs = divide_up(shape[axis], at_once);
+  const int64_t lines = element_count(shape.without_last(shape.size() - axis));
+  const int64_t patches = down.patches * across.patches;
+  launch.threads.share(lines * runs * patches, at_once * cost, [&](Items& items) {
     Folder folder(launch, down, across);
     while (const auto item = items.next()) {
-      for (int64_t patch = *item * at_once; patch < std::min((*item + 1) * at_once, patches);
-           ++patch)
-        folder.fold_patch(patch);
+      const int64_t run = *item / patches;
+      const int64_t first = run % runs * at_once;
+      folder.fold_patches(*item % patches, run / runs * shape[axis] + first,
+                          std::min(at_once, shape[axis] - first), axis);
     }
   });
 }

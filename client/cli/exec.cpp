@@ -140,6 +140,9 @@ int exec(const Common& common, const ExecOptions& options) {
                                                {"GPUD_DEVICE", devices}};
   const std::string names = ggml_names(common, devices);
   if (variable("LLAMA_ARG_DEVICE").empty()) variables["LLAMA_ARG_DEVICE"] = names;
+  // llama.cpp's encoders of images and sound would take this machine's own GPU.
+  if (variable("MTMD_BACKEND_DEVICE").empty())
+    variables["MTMD_BACKEND_DEVICE"] = names.substr(0, names.find(','));
   if (!common.joined_addresses().empty()) variables["GPUD_SERVER"] = common.joined_addresses();
   const std::string& log = variables["GPUD_OFFLOAD_LOG"] = make_log();
   for (const auto& [name, value] : variables) setenv(name.c_str(), value.c_str(), 1);

@@ -53,7 +53,12 @@ struct GridPlanner {
     variant.keeps_negative_zero = reduce.keeps_negative_zero;
     // Fusion may have given a long row any layout, and it is still too much for one thread.
     const bool is_long = task.shape().back() > int64_t{32} * variant.group_size;
-    if (is_long) variant.group_size = largest_group_size(target);
+    if (is_long) {
+      const bool are_few = element_count(task.shape().without_last(1)) <= target.cores;
+      variant.group_size =
+          largest_group_size(target, are_few ? threads_per_core : usual_largest_group);
+      variant.groups_per_core = threads_per_core / variant.group_size;
+    }
     // Neighbouring threads should read neighbouring elements: along the axis, or across outputs.
     const auto worthwhile = static_cast<int64_t>(std::bit_floor<uint64_t>(task.shape().back() / 8));
     return in_lanes(
@@ -210,9 +215,14 @@ int default_group_size(const Target& target) {
   return static_cast<int>(std::bit_floor(std::min<uint64_t>(target.max_group_size, 256)));
 }
 
-int largest_group_size(const Target& target) {
-  const bool has_large = target.subgroups.can_make_up(512) && target.max_group_size >= 512;
-  return has_large && !target.is_software ? 512 : default_group_size(target);
+int largest_group_size(const Target& target, int most) {
+  int threads = most;
+  const int least = default_group_size(target);
+  while (threads > least && (target.is_software || !target.subgroups.can_make_up(threads) ||
+                             std::cmp_greater(threads, target.max_group_size))) {
+    threads /= 2;
+  }
+  return threads;
 }
 
 int64_t threads_for(int64_t count, int64_t most) {

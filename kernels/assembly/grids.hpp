@@ -33,8 +33,9 @@ int items_at_once(const Formula& formula, const Target& target);
 bool is_brief(int64_t threads, const Target& target);
 
 /// Of our kernels without tiles. The largest is for long rows and staged vectors.
+constexpr int usual_largest_group = 512;
 int default_group_size(const Target& target);
-int largest_group_size(const Target& target);
+int largest_group_size(const Target& target, int most = usual_largest_group);
 
 /// The least power of two that covers `count`, but no more than `most`.
 int64_t threads_for(int64_t count, int64_t most);

@@ -24,7 +24,9 @@ int64_t plan_tiles(const Window& window, const Dims& shape, const Target& target
   if (is_tuned) {
     variant.window.packed_channels = static_cast<int>(window.packed_channels);
     variant.window.has_whole_packs = shape[Window::channel_axis] % window.packed_channels == 0;
-    variant.groups_per_core = std::max(threads_per_core / 4 / tile.threads, 1);
+    // Single halves in flight take too many registers for more.
+    const int share = window.packed_channels == Window::long_run ? 2 : 4;
+    variant.groups_per_core = std::max(threads_per_core / share / tile.threads, 1);
   }
   return groups * divide_up<int64_t>(outputs, is_tuned ? tile.columns : tile.rows) *
          divide_up<int64_t>(pixels, is_tuned ? tile.rows : tile.columns);

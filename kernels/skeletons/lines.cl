@@ -1,4 +1,4 @@
-// For kernels in which LANES neighbouring threads, a power of two up to 256, share the last axis.
+// For kernels in which LANES neighbouring threads, a power of two up to 1,024, share the last axis.
 
 #define LINE_COUNT PARAMETER(0)
 #define LANES PARAMETER(1)

@@ -42,11 +42,11 @@ Expression resolved(const std::vector<Expression>& words, Term extent) {
   return where(is_too_wide, low.like_integer(-1), index);
 }
 
-/// The first bad one of a vector, or else the last.
-Operand first_suspect(Builder& builder, const Operand& indices, Term extent) {
+/// The first bad one of a vector, or else the last. `index` is what they resolve to.
+Operand first_suspect(Builder& builder, const Operand& indices, const Expression& index,
+                      Term extent) {
   const Term count = indices.shape()[0];
   require_countable(count);
-  const Expression index = resolved(words_of(indices), extent);
   const Expression is_good = Expression(Op::greater_equal, {index, index.like(false)}) *
                              Expression(Op::less, {index, index.like_integer(extent)});
   const Expression candidates =
@@ -68,11 +68,16 @@ Operand checked(Builder& builder, const Operand& given, Term extent, const Finis
     if (indices.rank() > 1 && given.shape()[axis] == 1)
       indices.view = remove_axis(indices.view, axis);
   }
-  const Operand result = builder.temporary(DType::i32, indices.shape());
   const Term count = element_count(indices.shape());
   const bool are_few = count <= most_reported;
-  const Operand reported =
-      are_few ? indices : first_suspect(builder, builder.reshaped(indices, {count}), extent);
+  Expression index = resolved(words_of(indices), extent);
+  Operand reported = indices;
+  if (!are_few) {
+    const Operand stored = builder.store(index);
+    index = stored;
+    reported = first_suspect(builder, builder.reshaped(indices, {count}),
+                             builder.reshaped(stored, {count}), extent);
+  }
   const std::vector<Expression> words = words_of(reported);
   Extents shape = reported.shape();
   shape.insert(0, words.size());
@@ -82,11 +87,12 @@ Operand checked(Builder& builder, const Operand& given, Term extent, const Finis
   assignments.reserve(words.size());
   for (int which = 0; const Expression& word : words)
     assignments.emplace_back(room.with(remove_axis(room.part(0, which++, 1).view, 0)), word);
-  const Expression value = finish(resolved(words_of(indices), extent));
+  Operand result = builder.temporary(DType::i32, indices.shape());
+  const Expression value = finish(index);
   if (are_few) {
     assignments.emplace_back(result, value);
   } else {
-    builder.assign(result, value);
+    result = value.operand() != nullptr ? *value.operand() : builder.store(value);
   }
   builder.assign_together(assignments);
   return result.with(contiguous_view(DType::i32, given.shape()));

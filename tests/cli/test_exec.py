@@ -23,7 +23,7 @@ def test_the_program_is_told_of_the_plugin_and_the_daemon(daemon):
     _, env = seen_by_program(daemon, "--device", "cpu:0", GPUD_DEVICE="cuda:7")
     assert Path(env["GGML_BACKEND_PATH"]).samefile(PREFIX / "lib/libggml-gpud.so")
     assert (env["GPUD_SERVER"], env["GPUD_DEVICE"]) == (daemon.address, "cpu:0")
-    assert env["LLAMA_ARG_DEVICE"] == "GPUD0"
+    assert env["LLAMA_ARG_DEVICE"] == env["MTMD_BACKEND_DEVICE"] == "GPUD0"
     assert not Path(env["GPUD_OFFLOAD_LOG"]).exists()
 
 

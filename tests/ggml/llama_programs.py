@@ -1,16 +1,20 @@
 """Runs the packaged llama.cpp on tiny models."""
 
 import json
+import os
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 from offloaded import fetch, running_server
-from programs import PREFIX, run
+from programs import BACKENDS, NEEDS_GPU, PREFIX, run
 from relay import Relay
 
 PROGRAMS = PREFIX / "llama/bin"
+
+# Software drivers take long to compile a model's kernels.
+APIS = BACKENDS if NEEDS_GPU or os.environ.get("GPUD_TEST_FULL") else ["cpu"]
 
 
 def embed(model, prompt, *options, env=None, devices="GPUD0"):

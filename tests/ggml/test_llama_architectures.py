@@ -1,15 +1,10 @@
 """Each kind of model gives the right values, at one round trip and a few KB for a token."""
 
-import os
-
 import pytest
 from architectures import WRITERS
-from llama_programs import PROGRAMS, check_same, decode, embed
+from llama_programs import APIS, PROGRAMS, check_same, decode, embed
 from offloaded import counters_in, through
-from programs import BACKENDS, NEEDS_GPU, run
-
-# Software drivers take long to compile a model's kernels.
-APIS = BACKENDS if NEEDS_GPU or os.environ.get("GPUD_TEST_FULL") else ["cpu"]
+from programs import run
 
 # An architecture, then perhaps a type for its weights, and after a slash one for its cache.
 CASES = [

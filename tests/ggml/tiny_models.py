@@ -1,5 +1,6 @@
 """A few narrow layers of random weights. The programs' own CPU gives the right values."""
 
+import re
 import struct
 import wave
 
@@ -19,7 +20,7 @@ def random_weights(shapes):
     random = np.random.default_rng(14)
     for name, shape in shapes.items():
         noise = random.standard_normal(shape, np.float32)
-        if name.endswith(("norm.weight", "ln.weight", "ln_post.weight", "norm_2.weight")):
+        if re.search(r"(norm|norm_2|ln|ln[12]|ln_post)\.weight$", name):
             yield name, 1 + noise / 8
         elif name.endswith("ssm_a"):
             yield name, -np.exp(noise)

@@ -6,6 +6,7 @@ A software device cuts a vocabulary's sort into slices, so tests/unit/slices_tes
 import numpy as np
 import pytest
 from launches import launches_of
+from programs import Daemon
 
 import gpud
 import reference as ref
@@ -77,3 +78,24 @@ def test_one_plan_ranks_and_scans_many_lengths(device):
         ref.assert_same(best, ref.topk(array[:length], 5).values)
         ref.assert_same(sums[:length], array[:length].cumsum())
     assert device.counter("plans_built") == before + 1
+
+
+@pytest.mark.parametrize("op", ["topk", "sort", "argmax", "index_copy"])
+def test_the_cpu_needs_at_most_twice_its_input_as_scratch(tmp_path, op):
+    length = 2**22
+    daemon = Daemon(tmp_path, "--backends=cpu")
+    try:
+        with gpud.connect(daemon.address, "cpu:0") as device:
+            x = device.asarray(RNG.standard_normal(length, np.float32))
+            places = device.asarray(RNG.permutation(length))
+            work = {
+                "topk": lambda: gpud.apply("topk", x, k=40),
+                "sort": lambda: gpud.sort(x),
+                "argmax": lambda: gpud.argmax(x),
+                "index_copy": lambda: gpud.index_copy(x, 0, places, x),
+            }
+            before = device.counter("memory")
+            result = work[op]()
+            assert device.counter("memory") - before - result.nbytes <= 2 * x.nbytes
+    finally:
+        daemon.stop()

@@ -100,6 +100,10 @@ class Tensor:
     def size(self) -> int:
         return math.prod(self._handle.shape())
 
+    @property
+    def nbytes(self) -> int:
+        return self.size * self.dtype.itemsize
+
     def __repr__(self) -> str:
         """It reads nothing, since debuggers and logs call it unasked."""
         return f"<gpud.Tensor {self.dtype}{list(self.shape)} on {self._device.info.id}>"
