@@ -261,8 +261,7 @@ class Folder {
   bool rows_follow_ = true;  // so that one block of `after` may take several
   Evaluator after_;
   std::vector<float> planes_, sums_, weights_;
-  std::optional<std::pair<int64_t, int64_t>>
-      corner_;  // of the patch that the planes are padded for
+  std::optional<std::pair<int64_t, int64_t>> corner_;  // of the planes' last patch
   std::vector<Copy> copies_;
   std::vector<Tap> taps_;
   Block values_;

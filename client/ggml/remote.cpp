@@ -115,6 +115,7 @@ void Remote::detach(ggml_backend_buffer* buffer) {
   if (!buffers_.has(buffer)) return;
   const Tensor& memory = buffers_.at(buffer).bytes;
   forget_copies();
+  casts_.clear();
   weights_.forget(&memory);
   runner_.forget(memory);
   buffers_.remove(buffer);
@@ -136,6 +137,7 @@ void Remote::fill(const ggml_tensor* tensor, uint8_t value, size_t offset, size_
 void Remote::set(const ggml_tensor* tensor, const void* data, size_t offset, size_t size) {
   do_or_exit([&] {
     const Tensor bytes = buffers_.bytes_of(tensor, offset, size);
+    if (pool_.size() > 1) casts_.note_write(tensor, data, size);
     if (is_weight(tensor, size)) {
       forget_copies();
       weights_.write(buffers_.at(buffer_of(tensor)).bytes, bytes, data);
@@ -152,6 +154,7 @@ void Remote::set(const ggml_tensor* tensor, const void* data, size_t offset, siz
 
 void Remote::get(const ggml_tensor* tensor, void* data, size_t offset, size_t size) {
   do_or_exit([&] {
+    if (casts_.read(tensor, data, size)) return;
     weights_.flush();
     if (is_for_graphs(tensor) || !columns_.read(tensor, data, offset, size))
       mirror_.read(tensor, data, offset, size);
@@ -180,6 +183,7 @@ bool Remote::copy(const ggml_tensor* from, const ggml_tensor* to) {
   if (!buffers_.has(buffer_of(from)) || !buffers_.has(buffer_of(to))) return false;
   do_or_exit([&] {
     begin_writing();
+    casts_.clear();
     const size_t size = api().span(from);
     apply_into(buffers_.bytes_of(to, 0, size), "copy", {buffers_.bytes_of(from, 0, size)});
   });
@@ -189,6 +193,7 @@ bool Remote::copy(const ggml_tensor* from, const ggml_tensor* to) {
 template <class Run>
 void Remote::compute_with(const std::vector<GraphNode>& nodes, const Run& run) {
   do_or_exit([&] { begin_writing(); });
+  if (pool_.size() > 1) casts_.note_graph(nodes);
   is_computing_ = true;
   covering_reader_ = std::nullopt;
   const bool wants_result = mirror_.expects_result_of(nodes);
@@ -204,6 +209,7 @@ void Remote::compute_with(const std::vector<GraphNode>& nodes, const Run& run) {
     run(fetch_result);
   } catch (...) {
     mirror_.clear();
+    casts_.clear();
     throw;
   }
 }
@@ -263,6 +269,7 @@ void Remote::begin_writing() {
 }
 
 void Remote::fill_bytes(const Tensor& bytes, uint8_t value) {
+  casts_.clear();
   begin_writing();
   apply_into(bytes, "astype", {session_.scalar(value)}, {{"dtype", DType::u8}});
 }

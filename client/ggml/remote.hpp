@@ -5,6 +5,7 @@
 
 #include "columns.hpp"
 #include "dry_runs.hpp"
+#include "input_casts.hpp"
 #include "inputs.hpp"
 #include "mirror.hpp"
 #include "report.hpp"
@@ -101,6 +102,7 @@ class Remote {
   WeightQueue weights_;
   Inputs inputs_;
   std::unordered_map<ggml_backend*, std::list<Read>> reads_;
+  InputCasts casts_;
   Mirror mirror_;
   Columns columns_;
   bool is_computing_ = false;

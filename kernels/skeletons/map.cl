@@ -20,8 +20,13 @@
 #define ELEMENT_COUNT PARAMETER(0)
 #define ELEMENT ((GROUP_ID * ITEMS + item) * GROUP_SIZE + LOCAL_ID)
 #define IS_IN_TASK (ELEMENT < ELEMENT_COUNT)
-// Spare items repeat the last. With no branch before them, a brief launch's loads start sooner.
+// Spare items repeat the last, since Vulkan fetches the buffers' addresses only past a branch, which delays
+// a brief launch. In place, they may load an undefined value, which is unused. C would not allow that.
+#ifdef VULKAN
 #define MAY_FETCH true
+#else
+#define MAY_FETCH IS_IN_TASK
+#endif
 #define LOCATE_ITEM LOCATE(min(ELEMENT, ELEMENT_COUNT - 1), AXES)
 #endif
 

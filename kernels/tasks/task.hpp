@@ -195,8 +195,6 @@ struct Window {
   static constexpr size_t group_axis = 1, output_axis = 2, row_axis = 3, column_axis = 4,
                           channel_axis = 5, summed_axes = 3;
 
-  static constexpr int64_t short_run = 8, long_run = 32;
-
   struct Side {
     int64_t first;  // where the first window starts; negative in the padding
     int64_t stride, dilation;
@@ -218,6 +216,7 @@ struct Window {
   /// of one window follow each other, row by row, and channels past the last are zero. With long
   /// runs the channels are a multiple of that, and in the images they are aligned rows.
   int64_t packed_channels = short_run;
+  static constexpr int64_t short_run = 8, long_run = 32;
 
   static bool has_weights(Fold fold) { return fold >= Fold::products; }
 };

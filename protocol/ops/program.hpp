@@ -34,9 +34,16 @@ inline void require_argument_count(size_t wanted, size_t given) {
 
 struct ArgumentStatement {};
 
+/// One of a view's sizes, which an integer scalar gives.
+struct OpenSize {
+  uint32_t place;  // among the change's values
+  StatementId scalar;
+};
+
 struct ViewStatement {
   StatementId source;
   ViewChange change;
+  std::vector<OpenSize> open_sizes;
 };
 
 struct ApplyStatement {
@@ -47,5 +54,25 @@ struct ApplyStatement {
 };
 
 using Statement = std::variant<ArgumentStatement, TensorRef, ViewStatement, ApplyStatement>;
+
+/// Calls `visit` with each earlier statement's position that it holds.
+template <class SomeStatement, class Visit>
+void for_each_reference(SomeStatement& statement, const Visit& visit) {
+  if (auto* view = std::get_if<ViewStatement>(&statement)) {
+    visit(view->source);
+    for (auto& size : view->open_sizes) visit(size.scalar);
+  } else if (auto* apply = std::get_if<ApplyStatement>(&statement)) {
+    for (auto& input : apply->inputs) visit(input);
+    if (apply->output) visit(*apply->output);
+  }
+}
+
+/// Puts statements before a program's own. They refer only to each other.
+inline void prepend(std::vector<Statement>& program, const std::vector<Statement>& first) {
+  for (Statement& statement : program)
+    for_each_reference(statement,
+                       [&](StatementId& id) { id += static_cast<StatementId>(first.size()); });
+  program.insert(program.begin(), first.begin(), first.end());
+}
 
 }  // namespace gpud::core

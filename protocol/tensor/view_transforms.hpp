@@ -80,7 +80,7 @@ BasicView<Int> narrow(BasicView<Int> view, size_t axis, AnyInt<Int> first, AnyIn
 
 /// `start:stop:step` along one axis, with Python's rules for negative and excessive bounds.
 template <class Int>
-BasicView<Int> slice(const BasicView<Int>& view, int64_t axis, int64_t start, int64_t stop,
+BasicView<Int> slice(const BasicView<Int>& view, int64_t axis, AnyInt<Int> start, AnyInt<Int> stop,
                      int64_t step) {
   if (step == 0) fail(ErrorKind::invalid, "a slice's step cannot be 0");
   const size_t index = resolve_axis(axis, view.rank());
@@ -135,10 +135,10 @@ BasicView<Int> transposed(BasicView<Int> view) {
 
 /// `shape` with its -1, if any, worked out from the view's element count.
 template <class Int>
-BasicDims<Int> resolve_reshape(const BasicView<Int>& view, const Dims& shape) {
+BasicDims<Int> resolve_reshape(const BasicView<Int>& view, const BasicDims<Int>& shape) {
   const Int count = element_count(view.shape);
   BasicDims<Int> resolved(shape);
-  if (const auto* open = std::find(shape.begin(), shape.end(), -1); open != shape.end()) {
+  if (const auto* open = std::find(shape.begin(), shape.end(), Int(-1)); open != shape.end()) {
     Int& extent = resolved[static_cast<size_t>(open - shape.begin())];
     extent = 1;
     const Int known = element_count(resolved);
@@ -182,23 +182,31 @@ struct ViewChange {
 
   Kind kind;
   Dims values;
+
+  /// Whether that value is an extent or a bound. The others are axes and steps.
+  bool is_size(size_t place) const {
+    if (kind == Kind::slice) return place < values.size() && (place == 1 || place == 2);
+    return place < values.size() && (kind == Kind::reshape || kind == Kind::broadcast);
+  }
 };
 
 /// Nothing for a reshape that needs a copy first. Throws for a change that does not suit the view.
+/// `sizes` has the change's values, and stands in for those that are sizes.
 template <class Int>
-std::optional<BasicView<Int>> change_view(const BasicView<Int>& view, const ViewChange& change) {
+std::optional<BasicView<Int>> change_view(const BasicView<Int>& view, const ViewChange& change,
+                                          const BasicDims<Int>& sizes) {
   const Dims& values = change.values;
   switch (change.kind) {
     case ViewChange::Kind::reshape:
-      return reshape(view, resolve_reshape(view, values));
+      return reshape(view, resolve_reshape(view, sizes));
     case ViewChange::Kind::permute:
       return permute(view, values);
     case ViewChange::Kind::broadcast:
-      byte_count(view.dtype, values);
-      return broadcast_to(view, BasicDims<Int>(values));
+      byte_count(view.dtype, sizes);
+      return broadcast_to(view, sizes);
     case ViewChange::Kind::slice:
       if (values.size() != 4) break;
-      return slice(view, values[0], values[1], values[2], values[3]);
+      return slice(view, values[0], sizes[1], sizes[2], values[3]);
     case ViewChange::Kind::expand_dims:
       if (values.size() != 1) break;
       Dims::require_rank(view.rank() + 1);
@@ -213,6 +221,10 @@ std::optional<BasicView<Int>> change_view(const BasicView<Int>& view, const View
       return remove_axis(view, axis);
   }
   fail(ErrorKind::invalid, "unknown view ", static_cast<int>(change.kind), " with ", values);
+}
+
+inline std::optional<View> change_view(const View& view, const ViewChange& change) {
+  return change_view(view, change, change.values);
 }
 
 }  // namespace gpud::core

@@ -68,7 +68,10 @@ void visit_fields(T& of, Visit& visit) {
   } else if constexpr (is_same_v<T, Weight>) {
     visit(of.buffer, of.offset, of.size, of.hash.low, of.hash.high);
   } else if constexpr (is_same_v<T, ViewStatement>) {
-    visit(of.source, of.change.kind, of.change.values);
+    visit(of.source, of.change.kind, of.change.values,
+          limited(of.open_sizes, max_rank, "open sizes for one view"));
+  } else if constexpr (is_same_v<T, OpenSize>) {
+    visit(of.place, of.scalar);
   } else {
     static_assert(is_same_v<T, ArgumentStatement>, "a command needs its fields listed here");
     (void)of;

@@ -224,7 +224,8 @@ struct Welcome {
 #    0 argument
 #        The replay's next argument.
 #    1 fixed: tensor
-#    2 view: source statement, ViewKind, [value]
+#    2 view: source statement, ViewKind, [value], [place, scalar statement]
+#        The value at each such place is replaced by that integer. It must be an extent or a bound.
 #    3 apply: op, [input statement], [output statement], [attribute]
 #        There is at most one output. With none, the result is a new tensor of the op's shape.
 

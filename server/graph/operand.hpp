@@ -64,12 +64,13 @@ struct Operand {
     return in_parts(unit_of(dtype()) == 2 ? DType::f16 : DType::u8, axis);
   }
 
-  Operand with_axis_last(size_t axis) const {
-    Operand result = with(remove_axis(view, axis));
-    result.view.shape.push_back(view.shape[axis]);
-    result.view.strides.push_back(view.strides[axis]);
+  Operand with_axis_moved(size_t from, size_t to) const {
+    Operand result = with(remove_axis(view, from)).expanded(to, view.shape[from]);
+    result.view.strides[to] = view.strides[from];
     return result;
   }
+
+  Operand with_axis_last(size_t axis) const { return with_axis_moved(axis, rank() - 1); }
 };
 
 }  // namespace gpud::core::server

@@ -73,10 +73,10 @@ Operand checked(Builder& builder, const Operand& given, Term extent, const Finis
   Expression index = resolved(words_of(indices), extent);
   Operand reported = indices;
   if (!are_few) {
-    const Operand stored = builder.store(index);
-    index = stored;
+    const Operand all = builder.store(index);
+    index = all;
     reported = first_suspect(builder, builder.reshaped(indices, {count}),
-                             builder.reshaped(stored, {count}), extent);
+                             builder.reshaped(all, {count}), extent);
   }
   const std::vector<Expression> words = words_of(reported);
   Extents shape = reported.shape();
@@ -87,13 +87,13 @@ Operand checked(Builder& builder, const Operand& given, Term extent, const Finis
   assignments.reserve(words.size());
   for (int which = 0; const Expression& word : words)
     assignments.emplace_back(room.with(remove_axis(room.part(0, which++, 1).view, 0)), word);
-  Operand result = builder.temporary(DType::i32, indices.shape());
   const Expression value = finish(index);
-  if (are_few) {
-    assignments.emplace_back(result, value);
-  } else {
-    result = value.operand() != nullptr ? *value.operand() : builder.store(value);
-  }
+  // Few are finished in the launch that reports them, and many may be stored already.
+  const Operand* stored = are_few ? nullptr : value.operand();
+  const Operand result =
+      stored != nullptr ? *stored : builder.temporary(DType::i32, indices.shape());
+  if (are_few) assignments.emplace_back(result, value);
+  if (!are_few && stored == nullptr) builder.assign(result, value);
   builder.assign_together(assignments);
   return result.with(contiguous_view(DType::i32, given.shape()));
 }

@@ -27,7 +27,8 @@ class RunningSums {
   }
 
   /// A term `continues` the run of the one before it, or else starts one, as the first does. The
-  /// result has a spare slice before the sums.
+  /// result has a slice of old bytes before the sums. That is the first block's carry, which its
+  /// first term does not take.
   Operand of(const Operand& terms, const Operand& continues) const {
     const int64_t blocks = terms.shape()[0].pinned() / block;
     const auto member = [&](const Operand& list, int64_t i) {
@@ -70,19 +71,13 @@ class RunningSums {
   Extents shape_;
 };
 
-Operand with_axis_first(Operand x, size_t axis) {
-  Operand result = x.with(remove_axis(x.view, axis)).expanded(0, x.shape()[axis]);
-  result.view.strides[0] = x.view.strides[axis];
-  return result;
-}
-
 }  // namespace
 
 void add_in_sorted_runs(Builder& builder, const Operand& totals, size_t axis,
                         const Operand& indices, const Operand& terms) {
   const int64_t count = indices.shape()[0].pinned();
-  const Operand target = with_axis_first(totals, axis);
-  const Operand given = with_axis_first(terms, axis);
+  const Operand target = totals.with_axis_moved(axis, 0);
+  const Operand given = terms.with_axis_moved(axis, 0);
   const auto [sorted, positions] = first_in_order(builder, indices, count, Order::ascending);
   const Operand words = positions.in_parts(DType::i32, 0);
   const Operand taken = builder.temporary(given.dtype(), given.shape());

@@ -6,17 +6,12 @@ namespace gpud::core::server {
 namespace {
 
 void require_earlier(const Statement& statement, size_t position) {
-  const auto require = [&](StatementId id) {
+  for_each_reference(statement, [&](StatementId id) {
     if (id >= position) {
       fail(ErrorKind::invalid, "statement ", position, " names statement ", id,
            ", which is not an earlier one");
     }
-  };
-  if (const auto* view = std::get_if<ViewStatement>(&statement)) require(view->source);
-  if (const auto* apply = std::get_if<ApplyStatement>(&statement)) {
-    std::ranges::for_each(apply->inputs, require);
-    if (apply->output) require(*apply->output);
-  }
+  });
 }
 
 /// A tensor in a session's buffer that a statement is, or else is somewhere within.
@@ -26,11 +21,12 @@ struct Whereabouts {
 };
 
 /// Nothing for a reshape that makes a copy.
-std::optional<Whereabouts> viewed(Whereabouts source, const ViewChange& change) {
+std::optional<Whereabouts> viewed(Whereabouts source, const ViewStatement& viewing) {
+  if (!viewing.open_sizes.empty()) source.is_exact = false;
   if (!source.is_exact) return source;
   try {
     check_view(source.tensor.view, size_limit);
-    const std::optional<View> view = change_view(source.tensor.view, change);
+    const std::optional<View> view = change_view(source.tensor.view, viewing.change);
     if (!view) return std::nullopt;
     source.tensor.view = *view;
   } catch (const Error&) {
@@ -85,7 +81,7 @@ std::vector<TensorRef> Programs::outputs_of(const Replay& replay) const {
     std::optional<Whereabouts> place;
     if (given != nullptr && !given->scalar) place = {*given};
     if (const auto* view = std::get_if<ViewStatement>(&statement); view != nullptr) {
-      if (const auto& source = places[view->source]) place = viewed(*source, view->change);
+      if (const auto& source = places[view->source]) place = viewed(*source, *view);
     }
     if (const auto* apply = std::get_if<ApplyStatement>(&statement);
         apply != nullptr && apply->output) {

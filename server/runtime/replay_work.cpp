@@ -10,11 +10,24 @@ Operand require_tensor(const Argument& value) {
   return value.tensor();
 }
 
-Operand view_in(Graph& graph, const Operand& source, const ViewChange& change) {
+Extents sizes_of(const ViewStatement& viewing, const std::vector<Argument>& values) {
+  Extents sizes(viewing.change.values);
+  for (const auto [place, statement] : viewing.open_sizes) {
+    const std::optional<Literal>& scalar = values[statement].scalar;
+    if (!viewing.change.is_size(place) || !scalar || scalar->category != Category::integer)
+      fail(ErrorKind::invalid,
+           "only an integer scalar can be given to a view, as an extent or a bound");
+    sizes[place] = scalar->word;
+  }
+  return sizes;
+}
+
+Operand view_in(Graph& graph, const Operand& source, const ViewChange& change,
+                const Extents& sizes) {
   static const Attributes none;
-  if (const std::optional<Layout> view = change_view(source.view, change))
+  if (const std::optional<Layout> view = change_view(source.view, change, sizes))
     return source.with(*view);
-  return view_in(graph, graph.add_call(Op::copy, {source}, std::nullopt, none), change);
+  return view_in(graph, graph.add_call(Op::copy, {source}, std::nullopt, none), change, sizes);
 }
 
 Operand apply_in(Graph& graph, const ApplyStatement& apply, const std::vector<Argument>& values) {
@@ -83,7 +96,8 @@ void ReplayWork::add_calls(Graph& graph) const {
   std::vector<Argument> values;  // by statement
   values.reserve(program_.statements.size());
   const auto view = [&](const ViewStatement& viewing) -> Argument {
-    return view_in(graph, require_tensor(values[viewing.source]), viewing.change);
+    return view_in(graph, require_tensor(values[viewing.source]), viewing.change,
+                   sizes_of(viewing, values));
   };
   const auto apply = [&](const ApplyStatement& op) -> Argument {
     return apply_in(graph, op, values);

@@ -57,6 +57,32 @@ TEST_CASE("cached recordings differ by an op, an attribute, a view or the sign o
   CHECK(result("sum", 0, -1, 1) == Floats{6, 4});
 }
 
+TEST_CASE("recordings for other batches and lengths settle on one program") {
+  FOR_EACH_DEVICE();
+  const ProgramCache cache(rig.session);
+  cache.share_across_shapes();
+  const Tensor counting = gpud::apply(
+      "arange", {rig.session.scalar(0.0), rig.session.scalar(999.0), rig.session.scalar(1.0)});
+  const Tensor room = rig.session.zeros(DType::f32, {99});
+  uint64_t plans = 0;
+  // The batch and the length are equal at first, and then part ways.
+  for (const auto& [batch, length] :
+       {std::pair<int64_t, int64_t>{3, 3}, {4, 4}, {5, 7}, {6, 5}, {3, 7}}) {
+    const Tensor sums = room.slice(0, 0, batch);
+    plans = rig.session.counter("plans_built");
+    Program(cache, {}, [&, batch = batch, length = length](const std::vector<Tensor>&) {
+      const Tensor x = (counting.slice(0, 0, 2 * batch * length) + 1).reshape({batch, length, 2});
+      apply_into(sums, "sum", {x.slice(1, length - 1, length).broadcast_to({batch, length, 2})},
+                 {{"axis", Shape{1, 2}}});
+    }).replay({});
+    Floats expected;
+    for (int64_t row = 1; row <= batch; ++row)
+      expected.push_back(static_cast<float>(length * (4 * row * length - 1)));
+    CHECK(sums.to_vector<float>() == expected);
+  }
+  CHECK(rig.session.counter("plans_built") - plans <= 1);
+}
+
 TEST_CASE("a cached recording with more moved tensors than a program has arguments still runs") {
   FOR_EACH_DEVICE();
   const ProgramCache cache(rig.session);

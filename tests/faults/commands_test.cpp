@@ -71,6 +71,9 @@ TEST_CASE_METHOD(ThreeBuffers, "the daemon checks every command") {
 TEST_CASE_METHOD(ThreeBuffers, "the daemon checks programs and counters") {
   const Statement negate = ApplyStatement{Op::negative, {0}, 1, {}};
   const Statement flip = ViewStatement{0, {ViewChange::Kind::permute, {1, 0}}};
+  const auto open = [](uint32_t place, StatementId scalar) {
+    return ViewStatement{0, {ViewChange::Kind::reshape, {-1}}, {{place, scalar}}};
+  };
   const TensorRef one = TensorRef::of(1.0);
   const auto replay = [](std::vector<Statement> statements, std::vector<TensorRef> arguments = {}) {
     return std::vector<Command>{Define{1, std::move(statements)}, Replay{1, std::move(arguments)},
@@ -89,6 +92,12 @@ TEST_CASE_METHOD(ThreeBuffers, "the daemon checks programs and counters") {
       {replay({one, flip}), "a scalar cannot be"},
       {replay({floats(x), flip}), "replay (command"},
       {replay({floats(x), ViewStatement{0, {ViewChange::Kind{44}, {}}}}), "replay (command"},
+      {replay({floats(x), open(0, 1)}), "names statement 1"},
+      {replay({floats(x), open(0, 0)}), "only an integer scalar"},
+      {replay({floats(x), one, open(0, 1)}), "only an integer scalar"},
+      {replay({floats(x), TensorRef::of(int64_t{1}), open(1, 1)}), "only an integer scalar"},
+      {replay({floats(x), TensorRef::of(INT64_MAX), open(0, 1)}), "replay (command"},
+      {replay({floats(x), TensorRef::of(INT64_MIN), open(0, 1)}), "replay (command"},
       {replay({floats(x), ApplyStatement{Op{999}, {0}, {}, {}}}), "unknown op 999"},
   };
   for (const auto& entry : cases) CHECK_ERROR(peer.run(entry.first), "invalid", entry.second);

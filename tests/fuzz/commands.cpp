@@ -120,7 +120,10 @@ std::vector<std::string> seeds() {
   const Define program{
       1,
       {ArgumentStatement{}, x, ViewStatement{0, {ViewChange::Kind::permute, {1, 0}}},
-       ApplyStatement{Op::matmul, {2, 1}, 1, {}}}};
+       ApplyStatement{Op::matmul, {2, 1}, 1, {}}, TensorRef::of(int64_t{1}),
+       ViewStatement{0, {ViewChange::Kind::slice, {0, 0, 0, 1}}, {{2, 4}}},
+       ViewStatement{5, {ViewChange::Kind::reshape, {0, 2}}, {{0, 4}}},
+       ApplyStatement{Op::exp, {6}, 5, {}}}};
   const Batch stateful{{Allocate{1, 16}, Write{1, 0, 16}, Allocate{2, 16},
                         Apply{Op::exp, {x}, y, {}}, Apply{Op::add, {y, y}, x, {}}, Release{2},
                         program, Replay{1, {x}}, Replay{1, {x}}, Replay{1, {x}},

@@ -1,38 +1,35 @@
 """Runs the packaged llama.cpp on tiny models."""
 
 import json
-import os
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 from offloaded import fetch, running_server
-from programs import BACKENDS, NEEDS_GPU, PREFIX, run
+from programs import PREFIX, run
 from relay import Relay
 
 PROGRAMS = PREFIX / "llama/bin"
 
-# Software drivers take long to compile a model's kernels.
-APIS = BACKENDS if NEEDS_GPU or os.environ.get("GPUD_TEST_FULL") else ["cpu"]
 
-
-def embed(model, prompt, *options, env=None, devices="GPUD0"):
-    """The finished program, with the last layer's results for all tokens as its `values`."""
+def embed(model, prompt, *options, env=None, devices="GPUD0", logits=False):
+    """The finished program. Its `values` are the last layer's results for all tokens, or else the
+    last token's `logits`."""
+    kind = [] if logits else ["--embedding", "--pooling", "none", "--embd-normalize", -1]
     with tempfile.TemporaryDirectory() as folder:
         result = run(
             *(PROGRAMS / "llama-debug", "--model", model, "--prompt", prompt, "--threads", 1),
-            *("--ctx-size", 512, "--batch-size", 512, "--fit", "off", "--no-warmup"),
-            *("--embedding", "--pooling", "none", "--embd-normalize", -1),
+            *("--ctx-size", 512, "--batch-size", 512, "--fit", "off", "--no-warmup", *kind),
             *("--save-logits", "--logits-output-dir", folder),
             *("--device", devices if env else "none", *options),
             env=env,
         )
-        saved = Path(folder, f"llamacpp-{model.name}-embeddings.bin")
+        saved = Path(folder, f"llamacpp-{model.name}{'' if logits else '-embeddings'}.bin")
         result.values = None
         if saved.exists():
             tokens = saved.with_name(f"{saved.stem}-tokens.bin").stat().st_size // 4
-            result.values = np.fromfile(saved, "f4").reshape(tokens, -1)
+            result.values = np.fromfile(saved, "f4").reshape(1 if logits else tokens, -1)
     return result
 
 

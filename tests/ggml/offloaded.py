@@ -7,7 +7,10 @@ import subprocess
 import urllib.request
 from contextlib import contextmanager
 
-from programs import PREFIX, Daemon, eventually
+from programs import BACKENDS, NEEDS_GPU, PREFIX, Daemon, eventually
+
+# Software drivers take long to compile a model's kernels.
+APIS = BACKENDS if NEEDS_GPU or os.environ.get("GPUD_TEST_FULL") else ["cpu"]
 
 
 def through(daemon, device="cpu:0", report=""):

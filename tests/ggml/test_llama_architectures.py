@@ -2,8 +2,8 @@
 
 import pytest
 from architectures import WRITERS
-from llama_programs import APIS, PROGRAMS, check_same, decode, embed
-from offloaded import counters_in, through
+from llama_programs import PROGRAMS, check_same, decode, embed
+from offloaded import APIS, counters_in, through
 from programs import run
 
 # An architecture, then perhaps a type for its weights, and after a slash one for its cache.
@@ -42,18 +42,30 @@ def test_it_gives_the_values_of_its_cpu(case, daemon, api, batch):
     check_same(actual, embed(*arguments), tolerance, spare_tokens)
 
 
-def test_no_weight_or_op_stays_on_the_client(case, daemon):
+@pytest.mark.parametrize("api", APIS)
+def test_it_gives_the_logits_of_its_cpu(case, daemon, api):
+    model, options, tolerance = case
+    arguments = model, "A few words", *options, "--ubatch-size", 1
+    actual = embed(*arguments, env=through(daemon, f"{api}:0"), logits=True)
+    check_same(actual, embed(*arguments, logits=True), tolerance)
+
+
+@pytest.mark.parametrize("api", APIS)
+def test_no_weight_or_op_stays_on_the_client(case, daemon, api):
     model, options, _ = case
     program = PROGRAMS / "llama-debug", "--model", model, "--prompt", "Hello", "--fit", "off"
-    result = daemon.ctl("exec", "--device", "cpu:0", "--", *program, *options)
+    result = daemon.ctl(
+        "exec", "--device", f"{api}:0", "--", *program, "--ubatch-size", 1, *options
+    )
     assert result.returncode == 0, result.stderr
     remarks = [line for line in result.stderr.splitlines() if line.startswith("gpuctl: ")]
     assert remarks == []
 
 
-def test_a_token_costs_one_round_trip_and_few_bytes(case, daemon):
+@pytest.mark.parametrize("api", APIS)
+def test_a_token_costs_one_round_trip_and_few_bytes(case, daemon, api):
     model, options, _ = case
-    env = through(daemon, report="counters")
+    env = through(daemon, f"{api}:0", report="counters")
     # The first run fills the daemon's cache of weights.
     _, few, many = (counters_in(decode(model, n, *options, env=env)) for n in (1, 10, 30))
     assert many["round_trips"] - few["round_trips"] == 20

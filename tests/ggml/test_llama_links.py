@@ -3,7 +3,7 @@
 import pytest
 import tiny_models
 from llama_programs import cost_of, serving
-from offloaded import through
+from offloaded import APIS, through
 
 DEPTH = 8192
 VOCABULARY = 128_000
@@ -52,7 +52,8 @@ def test_the_device_samples_the_tokens_that_the_client_would(wordy, daemon, tmp_
 
 
 @pytest.mark.parametrize("flash", ["on", "off"])
-def test_a_slot_is_saved_in_few_round_trips_and_restored(daemon, tmp_path, flash):
+@pytest.mark.parametrize("api", APIS)
+def test_a_slot_is_saved_in_few_round_trips_and_restored(daemon, tmp_path, api, flash):
     def complete(prompt):
         request = {"prompt": prompt, "n_predict": 1, "temperature": 0, "n_probs": 5}
         answer = post("/completion", **request, grammar="root ::= [a-z]+")
@@ -61,7 +62,7 @@ def test_a_slot_is_saved_in_few_round_trips_and_restored(daemon, tmp_path, flash
 
     tiny_models.write_llama(model := tmp_path / "llama", depth=4)
     options = "--flash-attn", flash, "--slot-save-path", tmp_path
-    with serving(tmp_path, through(daemon), model, *options) as (post, relay, _):
+    with serving(tmp_path, through(daemon, f"{api}:0"), model, *options) as (post, relay, _):
         complete("A-few-words")
         round_trips, _ = cost_of(relay, lambda: post("/slots/0?action=save", filename="slot"))
         expected = complete("A-few-words!")

@@ -59,20 +59,26 @@ def test_a_model_too_large_for_either_daemon_runs_across_both(model, daemon, sta
     first, second = start(f"--max-memory={LIMIT}"), start(f"--max-memory={LIMIT}")
     arguments = model, "Hello", "--ctx-size", 256, "--batch-size", 32
     assert embed(*arguments, env=through(first)).returncode != 0
-    split = embed(*arguments, env=pooled(first, second), devices=BOTH)
+    split = embed(*arguments, env=pooled(first, second), devices=BOTH, logits=True)
     assert split.returncode == 0, split.stderr
-    np.testing.assert_array_equal(split.values, embed(*arguments, env=through(daemon)).values)
+    whole = embed(*arguments, env=through(daemon), logits=True)
+    np.testing.assert_array_equal(split.values, whole.values)
 
 
-def test_a_token_costs_one_round_trip_to_each(model, start):
+@pytest.mark.parametrize("flash", [0, 1])
+def test_a_token_costs_one_round_trip_to_each_and_no_mask_comes_back(model, start, flash):
     env = pooled(start(), start(), report="counters")
 
-    def round_trips(tokens):
-        log = decode(model, tokens, env=env, devices=BOTH.replace(",", "/"))
-        return np.array(re.findall(r"gpud: round_trips (\d+)", log), int)
+    def counts(tokens):
+        options = "--flash-attn", flash, "--n-depth", 512
+        log = decode(model, tokens, *options, env=env, devices=BOTH.replace(",", "/"))
+        names = "round_trips", "bytes_received"
+        return np.array([re.findall(rf"gpud: {name} (\d+)", log) for name in names], int)
 
-    _, few, many = map(round_trips, (1, 10, 60))  # the first fills the caches of weights
-    assert (many - few).tolist() == [50, 50]
+    _, few, many = map(counts, (1, 10, 60))  # the first fills the caches of weights
+    round_trips, received = (many - few) / 50
+    assert round_trips.tolist() == [1, 1]
+    assert received[0] < 2 * 4 * tiny_models.WIDTH
 
 
 @pytest.mark.parametrize("lost", [0, 1])

@@ -6,7 +6,8 @@ import re
 import numpy as np
 import pytest
 import tiny_models
-from llama_programs import APIS, PROGRAMS
+from llama_programs import PROGRAMS
+from offloaded import APIS
 from programs import run
 from vision_models import ENCODERS, write_image
 

@@ -4,8 +4,8 @@ import json
 
 import pytest
 import tiny_models
-from offloaded import check_restart_ends_server, counters_in, fetch, through
-from programs import BACKENDS, NEEDS_GPU, PREFIX, run
+from offloaded import APIS, check_restart_ends_server, counters_in, fetch, through
+from programs import PREFIX, run
 
 PROGRAMS = PREFIX / "ggml/bin"
 GREEDY = ("--beam-size", "1", "--best-of", "1", "--no-timestamps", "--threads", "1")
@@ -34,21 +34,23 @@ def transcribe(files, *options, env=None, model="model.bin"):
 
 
 @pytest.mark.parametrize("attention", ATTENTIONS)
-def test_it_gives_the_tokens_of_its_cpu(files, daemon, attention):
+@pytest.mark.parametrize("api", APIS)
+def test_it_gives_the_tokens_of_its_cpu(files, daemon, api, attention):
     _, expected = transcribe(files, attention)
-    log, actual = transcribe(files, attention, env=through(daemon))
+    log, actual = transcribe(files, attention, env=through(daemon, f"{api}:0"))
     assert "using GPUD0 backend" in log
     assert len(expected) > 4
     assert [token["id"] for token in actual] == [token["id"] for token in expected]
     assert [token["p"] for token in actual] == pytest.approx([t["p"] for t in expected], rel=0.02)
 
 
-def test_a_model_in_q4_1_travels_as_one_in_q5_0_does(files, daemon):
+@pytest.mark.parametrize("api", APIS)
+def test_a_model_in_q4_1_travels_as_one_in_q5_0_does(files, daemon, api):
     counters = {}
     for kind in ("q5_0", "q4_1"):
         run(PROGRAMS / "whisper-quantize", files / "model.bin", files / kind, kind, check=True)
         _, expected = transcribe(files, model=kind)
-        log, actual = transcribe(files, env=through(daemon, report="counters"), model=kind)
+        log, actual = transcribe(files, env=through(daemon, f"{api}:0", "counters"), model=kind)
         assert [token["id"] for token in actual] == [token["id"] for token in expected]
         counters[kind] = counters_in(log)
     for name in ("round_trips", "bytes_received"):
@@ -79,7 +81,7 @@ def test_a_token_sends_only_the_views_that_move(files, long_run):
 
 
 @pytest.mark.parametrize("attention", ATTENTIONS)
-@pytest.mark.parametrize("api", BACKENDS if NEEDS_GPU else ["cpu"])  # software drivers take minutes
+@pytest.mark.parametrize("api", APIS)
 def test_200_tokens_build_few_plans(files, daemon, api, attention):
     assert 1 <= count_long_run(files, daemon, f"{api}:0", attention)["plans_built"] <= 12
 

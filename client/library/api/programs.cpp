@@ -118,6 +118,10 @@ gpud_status gpud_program_cache_open(gpud_session* session, gpud_program_cache** 
   return create(cache, [&] { return ProgramCache(unwrap(session)); });
 }
 
+gpud_status gpud_program_cache_share_across_shapes(gpud_program_cache* cache) {
+  return guard([&] { cache_of(cache).share_across_shapes(); });
+}
+
 gpud_status gpud_program_cache_forget(gpud_program_cache* cache, const gpud_tensor* tensor) {
   return guard([&] {
     if (tensor) {

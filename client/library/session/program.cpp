@@ -3,14 +3,6 @@
 namespace gpud::core::client {
 namespace {
 
-void renumber(Statement& statement, StatementId shift) {
-  if (auto* view = std::get_if<ViewStatement>(&statement)) view->source += shift;
-  auto* apply = std::get_if<ApplyStatement>(&statement);
-  if (!apply) return;
-  for (StatementId& input : apply->inputs) input += shift;
-  if (apply->output) *apply->output += shift;
-}
-
 /// Makes the program begin by giving each upload that it writes its first values again.
 void restore_uploads_first(Recorded& recorded) {
   std::vector<Statement> statements;
@@ -23,10 +15,7 @@ void restore_uploads_first(Recorded& recorded) {
     statements.insert(statements.end(), {original.ref(), upload.ref(),
                                          ApplyStatement{Op::copy, {first}, first + 1, {}}});
   }
-  if (statements.empty()) return;
-  for (Statement& statement : recorded.statements)
-    renumber(statement, static_cast<StatementId>(statements.size()));
-  recorded.statements.insert(recorded.statements.begin(), statements.begin(), statements.end());
+  prepend(recorded.statements, statements);
 }
 
 }  // namespace

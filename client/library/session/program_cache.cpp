@@ -27,7 +27,7 @@ bool is_same_attribute(const Attribute& a, const Attribute& b) {
 }
 
 /// Whether the statements differ in nothing but what an argument may change.
-bool is_alike(const Statement& a, const Statement& b) {
+bool is_alike(const Statement& a, const Statement& b, bool sizes_may_differ) {
   if (a.index() != b.index()) return false;
   if (const auto* apply = std::get_if<ApplyStatement>(&a)) {
     const auto& other = std::get<ApplyStatement>(b);
@@ -39,8 +39,13 @@ bool is_alike(const Statement& a, const Statement& b) {
   }
   if (const auto* view = std::get_if<ViewStatement>(&a)) {
     const auto& other = std::get<ViewStatement>(b);
-    return view->source == other.source && view->change.kind == other.change.kind &&
-           view->change.values == other.change.values;
+    ViewChange change = view->change;
+    if (change.values.size() != other.change.values.size()) return false;
+    for (size_t place = 0; sizes_may_differ && place < change.values.size(); ++place) {
+      if (change.is_size(place)) change.values[place] = other.change.values[place];
+    }
+    return view->source == other.source && change.kind == other.change.kind &&
+           change.values == other.change.values;
   }
   const auto* capture = std::get_if<TensorRef>(&a);
   if (!capture) return true;
@@ -65,10 +70,6 @@ BufferId buffer_of(const Statement& statement) {
   return capture ? capture->buffer : 0;
 }
 
-size_t count_set(const std::vector<bool>& flags) {
-  return static_cast<size_t>(std::count(flags.begin(), flags.end(), true));
-}
-
 /// Where an allocator has moved one tensor of a buffer, it soon moves the others. If they are few,
 /// sending them each time costs less than another program and its plan.
 std::vector<bool> add_neighbours(const std::vector<Statement>& statements,
@@ -90,13 +91,21 @@ std::vector<bool> add_neighbours(const std::vector<Statement>& statements,
 
 }  // namespace
 
+size_t ProgramCache::Openings::count() const {
+  return static_cast<size_t>(std::count(is_moved.begin(), is_moved.end(), true)) +
+         sizes.argument_count();
+}
+
 Binding ProgramCache::bind(const Recorded& recorded) {
   const std::lock_guard<std::mutex> lock(mutex_);
-  const Entry& entry = entry_for(recorded);
+  const ViewSizes sizes(recorded.statements);
+  const Entry& entry = entry_for(recorded, sizes);
   Binding binding{entry.definition, {}};
+  for (const int64_t size : entry.openings.sizes.arguments_for(sizes))
+    binding.arguments.emplace_back(TensorRef::of(size));
   for (size_t i = 0; i < recorded.statements.size(); ++i) {
     const Statement& statement = recorded.statements[i];
-    if (entry.is_moved[i]) binding.arguments.emplace_back(std::get<TensorRef>(statement));
+    if (entry.openings.is_moved[i]) binding.arguments.emplace_back(std::get<TensorRef>(statement));
     if (std::holds_alternative<ArgumentStatement>(statement)) binding.arguments.emplace_back();
   }
   return binding;
@@ -109,36 +118,40 @@ void ProgramCache::forget(const std::shared_ptr<const Buffer>& buffer) {
 }
 
 // An entry's arguments only grow, so recordings that keep changing soon settle on one program.
-const ProgramCache::Entry& ProgramCache::entry_for(const Recorded& recorded) {
+const ProgramCache::Entry& ProgramCache::entry_for(const Recorded& recorded,
+                                                   const ViewSizes& sizes) {
   const std::vector<Statement>& statements = recorded.statements;
   const size_t room = max_program_arguments - recorded.parameters.size();
+  const auto are_alike = [may_differ = shares_across_shapes_.load()](const Statement& a,
+                                                                     const Statement& b) {
+    return is_alike(a, b, may_differ);
+  };
   auto nearest = entries_.end();
-  std::vector<bool> fewest(statements.size(), false);
+  Openings fewest{std::vector<bool>(statements.size(), false), sizes};
   for (auto entry = entries_.begin(); entry != entries_.end(); ++entry) {
     if (!std::equal(statements.begin(), statements.end(), entry->statements.begin(),
-                    entry->statements.end(), is_alike))
+                    entry->statements.end(), are_alike))
       continue;
-    std::vector<bool> is_moved = entry->is_moved;
+    Openings needed{entry->openings.is_moved, entry->openings.sizes.widened_for(sizes)};
     for (size_t i = 0; i < statements.size(); ++i) {
-      if (has_moved(entry->statements[i], statements[i])) is_moved[i] = true;
+      if (has_moved(entry->statements[i], statements[i])) needed.is_moved[i] = true;
     }
-    if (is_moved == entry->is_moved) {
+    const size_t count = needed.count();
+    if (count == entry->openings.count()) {
       entries_.splice(entries_.begin(), entries_, entry);
       return *entry;
     }
-    const size_t count = count_set(is_moved);
-    if (count > room || (nearest != entries_.end() && count >= count_set(fewest))) continue;
+    if (count > room || (nearest != entries_.end() && count >= fewest.count())) continue;
     nearest = entry;
-    fewest = std::move(is_moved);
+    fewest = std::move(needed);
   }
   if (nearest != entries_.end()) entries_.erase(nearest);
-  std::vector<bool> generous = add_neighbours(statements, fewest);
-  const bool fits = count_set(generous) <= room;
+  Openings generous{add_neighbours(statements, fewest.is_moved), fewest.sizes};
+  const bool fits = generous.count() <= room;
   return define(recorded, std::move(fits ? generous : fewest));
 }
 
-const ProgramCache::Entry& ProgramCache::define(const Recorded& recorded,
-                                                std::vector<bool> is_moved) {
+const ProgramCache::Entry& ProgramCache::define(const Recorded& recorded, Openings openings) {
   size_t statement_count = recorded.statements.size();
   size_t entry_count = 1;
   entries_.remove_if([&](const Entry& entry) {
@@ -149,15 +162,16 @@ const ProgramCache::Entry& ProgramCache::define(const Recorded& recorded,
   std::vector<Statement> statements = recorded.statements;
   std::set<BufferId> named;
   for (size_t i = 0; i < statements.size(); ++i) {
-    if (is_moved[i]) statements[i] = ArgumentStatement{};
+    if (openings.is_moved[i]) statements[i] = ArgumentStatement{};
     named.insert(buffer_of(statements[i]));
   }
+  openings.sizes.open(statements);
   BufferSet captured;
   for (const auto& buffer : recorded.captured) {
     if (named.count(buffer->id) > 0) captured.insert(buffer);
   }
   auto definition = std::make_shared<const Definition>(session_, statements, std::move(captured));
-  entries_.push_front({recorded.statements, std::move(is_moved), std::move(definition)});
+  entries_.push_front({recorded.statements, std::move(openings), std::move(definition)});
   return entries_.front();
 }
 

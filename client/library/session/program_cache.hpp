@@ -3,6 +3,7 @@
 #include <list>
 
 #include "client/library/session/definition.hpp"
+#include "client/library/session/view_sizes.hpp"
 
 namespace gpud::core::client {
 
@@ -15,6 +16,9 @@ class ProgramCache {
 
   const Session& session() const { return *session_; }
 
+  /// From now on, so do the extents and bounds of views.
+  void share_across_shapes() { shares_across_shapes_ = true; }
+
   /// Defines a program only if none that it has can serve the recording.
   Binding bind(const Recorded& recorded);
 
@@ -22,16 +26,25 @@ class ProgramCache {
   void forget(const std::shared_ptr<const Buffer>& buffer);
 
  private:
+  /// What a definition takes as arguments, besides the recording's own.
+  struct Openings {
+    std::vector<bool> is_moved;  // by statement: a capture
+    ViewSizes sizes;
+
+    size_t count() const;
+  };
+
   struct Entry {
     std::vector<Statement> statements;  // as recorded, with every capture
-    std::vector<bool> is_moved;  // by statement: a capture that the definition takes as an argument
+    Openings openings;
     std::shared_ptr<const Definition> definition;
   };
 
-  const Entry& entry_for(const Recorded& recorded);
-  const Entry& define(const Recorded& recorded, std::vector<bool> is_moved);
+  const Entry& entry_for(const Recorded& recorded, const ViewSizes& sizes);
+  const Entry& define(const Recorded& recorded, Openings openings);
 
   std::shared_ptr<Session> session_;
+  std::atomic<bool> shares_across_shapes_{false};
   std::mutex mutex_;
   std::list<Entry> entries_;  // the last used first
 };

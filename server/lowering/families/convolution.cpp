@@ -51,7 +51,7 @@ struct ImageConvolution {
   bool gains_by_channels_last() const {
     constexpr int64_t least_uses = 1024;
     const Term uses = outputs() * element_count(windows.size) / element_count(windows.stride);
-    return groups == 1 && channels() % Window::long_run == 0 &&
+    return groups == 1 && channels() % Window::long_run == 0 && !may_overlap_itself(images.view) &&
            (uses >= least_uses || has_channels_last());
   }
 
@@ -86,9 +86,9 @@ struct ImageConvolution {
     const Term pixels = output.shape()[0] * element_count(windows.count);
     const int64_t unit = kind.packed_channels * element_count(windows.size).pinned();
     const Term groups_for_all = divide_up(pixels, 128) * divide_up(outputs(), 128);
-    const Term packs = channels() / kind.packed_channels;
-    return equal_parts(packs, parts_to_fill(limits, groups_for_all, 2, packs,
-                                            divide_up(least_part_of_depth, unit)));
+    const Term runs = channels() / kind.packed_channels;
+    return equal_parts(
+        runs, parts_to_fill(limits, groups_for_all, 2, runs, divide_up(least_part_of_depth, unit)));
   }
 
   /// `weights` are [groups, outputs, channels, height, width].
@@ -102,16 +102,16 @@ struct ImageConvolution {
     const bool lies_well = kind.packed_channels == Window::short_run || has_channels_last();
     if (lies_well) return images.dtype() == dtype() ? images : builder.copy_of(images, dtype());
     const Operand copy = builder.store(Expression(images.with_axis_last(1)).to(dtype()));
-    return copy.with_axis_last(1).with_axis_last(1);
+    return copy.with_axis_moved(3, 1);
   }
 
   Operand in_runs(Builder& builder, const Operand& weights, int64_t width) const {
     const Extents& shape = weights.shape();
     const Term whole = shape[2] / width;
     const Term rest = shape[2] % width;
-    const Term packs = divide_up(shape[2], width);
+    const Term runs = divide_up(shape[2], width);
     const Operand packed =
-        builder.temporary(dtype(), {shape[0], shape[1], packs, shape[3], shape[4], width});
+        builder.temporary(dtype(), {shape[0], shape[1], runs, shape[3], shape[4], width});
     builder.assign(packed.part(2, 0, whole), weights.split(2, whole, width).with_axis_last(3));
     if (rest > 0) {
       const Operand last = packed.part(2, whole, 1);
@@ -119,21 +119,20 @@ struct ImageConvolution {
                      weights.part(2, whole * width, rest).with_axis_last(2).expanded(2));
       builder.zero(last.part(5, rest, width - rest));
     }
-    return builder.reshaped(packed,
-                            {shape[0], shape[1], 1, 1, packs * shape[3] * shape[4] * width});
+    return builder.reshaped(packed, {shape[0], shape[1], 1, 1, runs * shape[3] * shape[4] * width});
   }
 
   void fold_in_place(Builder& builder, const Window& kind) const {
     const int64_t parts = parts_for(kind, builder.limits());
     const Operand grouped = images_for(builder, kind).split(1, groups * parts, channels() / parts);
-    const Operand weights = weights_for(
-        builder, kind,
-        parts == 1 ? weight.split(0, groups, outputs())
-                   : with_first_axes_swapped(weight.split(1, parts, channels() / parts)));
+    const Operand weights =
+        weights_for(builder, kind,
+                    parts == 1 ? weight.split(0, groups, outputs())
+                               : weight.split(1, parts, channels() / parts).with_axis_moved(1, 0));
     Extents shape = output.shape();
     shape.insert(0, parts);
     const Operand sums = builder.temporary(DType::f32, shape);
-    const Operand by_part = with_first_axes_swapped(sums);
+    const Operand by_part = sums.with_axis_moved(1, 0);
     windows.fold(
         builder, kind,
         parts > 1 ? by_part : builder.reshaped(sums, output.shape()).split(1, groups, outputs()),
@@ -141,12 +140,6 @@ struct ImageConvolution {
     const Operand total =
         parts > 1 ? reduce(builder, Op::sum, DType::f32, sums, AxisSet::only(0)) : sums;
     builder.assign(output, with_bias(builder.reshaped(total, output.shape())));
-  }
-
-  static Operand with_first_axes_swapped(Operand x) {
-    std::swap(x.view.shape[0], x.view.shape[1]);
-    std::swap(x.view.strides[0], x.view.strides[1]);
-    return x;
   }
 
   void multiply_copies(Builder& builder) const {

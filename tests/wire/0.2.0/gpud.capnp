@@ -117,6 +117,28 @@ enum DType {
   q4k @13;
   q5k @14;
   q6k @15;
+  q41 @16;
+  q2k @17;
+  q3k @18;
+  tq10 @19;
+  tq20 @20;
+  iq1s @21;
+  iq1m @22;
+  iq2xxs @23;
+  iq2xs @24;
+  iq2s @25;
+  iq3xxs @26;
+  iq3s @27;
+  iq4nl @28;
+  iq4xs @29;
+  mxfp4 @30;
+  nvfp4 @31;
+  q10 @32;
+  q20 @33;
+  i16 @34;
+  u16 @35;
+  u32 @36;
+  u64 @37;
 }
 struct Error {
   kind @0 :Kind;

@@ -525,6 +525,10 @@ GPUD_API void gpud_program_cache_free(gpud_program_cache* cache);
 GPUD_API gpud_status gpud_record_end_cached(gpud_session* session, gpud_program_cache* cache,
                                             gpud_program** program);
 
+/* From now on, recordings also share a program if their views of results differ in extents or
+ * bounds, as a model's do for another batch or length. Those then travel too. */
+GPUD_API gpud_status gpud_program_cache_share_across_shapes(gpud_program_cache* cache);
+
 /* A cache keeps its programs alive, and they keep what they capture and what was reserved for them.
  * This drops those that capture the tensor's memory, or all of them if `tensor` is null. */
 GPUD_API gpud_status gpud_program_cache_forget(gpud_program_cache* cache,

@@ -19,6 +19,8 @@ class ProgramCache {
   gpud_program_cache* get() const { return handle_.get(); }
   const Session& session() const { return session_; }
 
+  void share_across_shapes() const { detail::check(gpud_program_cache_share_across_shapes(get())); }
+
   void forget(const Tensor& memory) const {
     detail::check(gpud_program_cache_forget(get(), memory.get()));
   }
