@@ -81,6 +81,16 @@ ensure_ggml() {
   fi
 }
 
+# PyPI's PyTorch needs CUDA's libraries. The extension loads only in the Python that it is built for.
+ensure_torch() {
+  local version
+  version=$(build/venv/bin/python -c 'import sys; print("%d.%d" % sys.version_info[:2])')
+  if [[ -d build/torch/lib/python$version/site-packages/torch ]]; then return; fi
+  rm -rf build/torch
+  conda_create "$PWD/build/torch" "python=$version" pytorch-cpu=2.13 numpy pytest ||
+    echo "So the PyTorch backend will not be tested." >&2
+}
+
 # The decoders of quantized blocks are compared with this package's.
 ensure_gguf() {
   if [[ -d build/python/gguf ]]; then return; fi

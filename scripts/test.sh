@@ -12,6 +12,7 @@ ensure_vulkan_tools
 ensure_venv build/venv tools
 ensure_ggml
 ensure_gguf
+ensure_torch
 
 cmake --preset test --log-level=WARNING "${python_options[@]}" "$@" >/dev/null
 cmake --build build --parallel "$(nproc)"

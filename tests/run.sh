@@ -33,11 +33,21 @@ export PYTHONPATH=$GPUD_TEST_PREFIX/python${PYTHONPATH:+:$PYTHONPATH} PYTHONDONT
 python=python3
 if /usr/bin/python3 -c 'import numpy, pytest, sklearn' 2>/dev/null; then python=/usr/bin/python3; fi
 
+# scripts/test.sh installs a PyTorch in the build. A bundle takes the machine's.
+torch_python=
+for candidate in "$python" "$GPUD_TEST_PREFIX/torch/bin/python"; do
+  if "$candidate" -c 'import gpud, importlib.util as u; exit(not u.find_spec("torch"))' 2>/dev/null; then
+    torch_python=$candidate
+  fi
+done
+[[ -n $torch_python ]] || echo "Not testing torch.compile: that needs PyTorch and the Python package."
+
 run_suite() {
   local bin=$GPUD_TEST_PREFIX/bin
   case $1 in
     cli | python | wire) "$python" -m pytest "$tests/$1" ;;
     array_api) "$GPUD_TEST_PREFIX/venv/bin/python" -m pytest "$tests/$1" ;;
+    torch) "$torch_python" -m pytest "$tests/$1" ;;
     cli-sample) "$python" -m pytest "$tests/cli" --ignore="$tests"/cli/test_{compare,tuning}.py ;;
     faults-sample) GPUD_TEST_SAMPLE=1 "$bin/gpud_faults_tests" ;;
     conformance) GPUD_TEST_BACKEND=$2 GPUD_TEST_PROFILE=$3 "$bin/gpud_conformance_tests" ;;
@@ -67,6 +77,7 @@ list_suites() {
   if [[ -n ${GPUD_TEST_SANITIZED:-} && -z ${GPUD_TEST_FULL:-} ]]; then sample=-sample; fi
   echo "cli$sample"
   if [[ -d $GPUD_TEST_PREFIX/python/gpud ]]; then echo python; fi
+  if [[ -n $torch_python && -d $tests/torch ]]; then echo torch; fi
   echo "faults$sample"
   for backend in $GPUD_TEST_BACKENDS; do
     if [[ $backend == cpu && -n $sample ]]; then
@@ -98,6 +109,6 @@ list_suites() {
 }
 
 export -f run_suite report_suite
-export python tests
+export python torch_python tests
 list_suites | xargs -L 1 -P "$(nproc)" bash -c 'report_suite "$@"' suite
 echo "All suites passed."

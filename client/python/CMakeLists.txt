@@ -9,6 +9,7 @@ nanobind_add_module(gpud_python NB_SUPPRESS_WARNINGS extension/module.cpp)
 set_target_properties(gpud_python PROPERTIES EXPORT_COMPILE_COMMANDS ON)
 target_compile_options(gpud_python PRIVATE ${our_options})
 target_link_libraries(gpud_python PRIVATE gpud::gpud)
+target_include_directories(gpud_python SYSTEM PRIVATE ${XXHASH_INCLUDE_DIRS})
 
 set(package "${PROJECT_BINARY_DIR}/python/gpud")
 set_target_properties(gpud_python PROPERTIES
@@ -21,10 +22,18 @@ if(SKBUILD)
           RENAME $<TARGET_SONAME_FILE_NAME:gpud_client>)
 else()
   # With these, PYTHONPATH=build/python imports the package as it is in the source tree.
-  file(GLOB sources CONFIGURE_DEPENDS gpud/*.py gpud/*.pyi gpud/py.typed)
-  file(MAKE_DIRECTORY "${package}")
-  foreach(source ${sources})
-    get_filename_component(name "${source}" NAME)
-    file(CREATE_LINK "${source}" "${package}/${name}" SYMBOLIC)
+  file(GLOB_RECURSE names CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/gpud"
+       gpud/*.py gpud/*.pyi gpud/py.typed)
+  foreach(name ${names})
+    get_filename_component(folder "${package}/${name}" DIRECTORY)
+    file(MAKE_DIRECTORY "${folder}")
+    file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}/gpud/${name}" "${package}/${name}" SYMBOLIC)
   endforeach()
+
+  # PyTorch finds its backends by their entry points, which pip would write here.
+  file(STRINGS "${PROJECT_SOURCE_DIR}/pyproject.toml" entry_point REGEX "^gpud = ")
+  string(REPLACE "\"" "" entry_point "${entry_point}")
+  file(WRITE "${package}.dist-info/entry_points.txt" "[torch_dynamo_backends]\n${entry_point}\n")
+  file(WRITE "${package}.dist-info/METADATA"
+       "Metadata-Version: 2.1\nName: gpud\nVersion: ${PROJECT_VERSION}\n")
 endif()

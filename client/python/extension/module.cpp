@@ -7,6 +7,9 @@
 
 #include <list>
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include "host_memory.hpp"
 #include "waiting.hpp"
 
@@ -105,6 +108,11 @@ void bind_basics(nb::module_& module) {
     convert(DType{from}, in.data(), DType{to}, out.data(), count);
   });
   module.def("view_dlpack", view_dlpack, nb::arg().noconvert());
+  module.def("digest", [](nb::handle data) {
+    const HostBytes bytes(data, HostBytes::readable);
+    const Waiting waiting;
+    return XXH3_64bits(bytes.data(), bytes.size());
+  });
 }
 
 Server open_server(const std::string& address, uint32_t timeout_ms) {
@@ -199,6 +207,12 @@ void bind_tensor(nb::module_& module) {
       .def("expand_dims", &Tensor::expand_dims, MayWait())
       .def("squeeze", &Tensor::squeeze, MayWait())
       .def("slice", &Tensor::slice, MayWait())
+      .def("write",
+           [](const Tensor& tensor, nb::handle data) {
+             const HostBytes bytes(data, HostBytes::readable);
+             const Waiting waiting;
+             tensor.write(bytes.data(), bytes.size());
+           })
       .def(
           "as_strided",
           [](const Tensor& tensor, uint64_t offset, const Shape& shape, const Shape& strides) {
@@ -297,6 +311,11 @@ Recorded end_recording(const Session& session) {
   return {detail::create(gpud_program_free, gpud_record_end, session.get())};
 }
 
+Recorded end_recording_cached(const ProgramCache& cache) {
+  return {detail::create(gpud_program_free, gpud_record_end_cached, cache.session().get(),
+                         cache.get())};
+}
+
 void drop_recording(const Session& session) {
   detail::check(gpud_record_end(session.get(), nullptr));
 }
@@ -317,6 +336,11 @@ void bind_programs(nb::module_& module) {
   module.def("check_recording", check_recording, MayWait());
   module.def("end_recording", end_recording, MayWait());
   module.def("drop_recording", drop_recording, MayWait());
+  nb::class_<ProgramCache>(module, "ProgramCache")
+      .def(nb::init<Session>())
+      .def("share_across_shapes", &ProgramCache::share_across_shapes, MayWait())
+      .def("end_recording", end_recording_cached, MayWait())
+      .def("forget", &ProgramCache::forget, MayWait());
   nb::class_<Recorded>(module, "Program")
       .def("replay", replay, MayWait())
       .def("reserve", reserve, MayWait())

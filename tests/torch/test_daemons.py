@@ -1,0 +1,136 @@
+"""Daemons that die, restart, are missing or are too small."""
+
+import contextlib
+import os
+import signal
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+import torch
+from compiling import assert_agrees, bytes_of, compiled
+from programs import Daemon
+
+import gpud.torch
+
+X = torch.linspace(-1, 1, 512)[None]
+
+
+@pytest.fixture
+def start(tmp_path):
+    """Starts a daemon. All have one state folder, as a daemon that restarts does."""
+    daemons = []
+
+    def start_one(*arguments):
+        daemons.append(Daemon(tmp_path, "--backends=cpu", *arguments))
+        return daemons[-1]
+
+    yield start_one
+    for daemon in daemons:
+        kill(daemon)
+
+
+def kill(daemon):
+    daemon.process.kill()
+    daemon.process.wait()
+
+
+def in_use(daemons, server):
+    address = gpud.torch.device({"server": server}).address
+    return next(daemon for daemon in daemons if daemon.address == address)
+
+
+def test_a_kill_between_requests_moves_to_the_other_daemon(start):
+    daemons, model = [start(), start()], torch.nn.Linear(512, 512)
+    server = ",".join(daemon.address for daemon in daemons)
+    fast = compiled(model, server=server)
+    assert_agrees(fast, model, X)
+    kill(first := in_use(daemons, server))
+    model.bias.data.add_(1)
+    assert_agrees(fast, model, X)
+    assert in_use(daemons, server) is not first
+
+
+def test_a_kill_during_a_request_repeats_it_once(start):
+    def function(calls, x):
+        calls += 1
+        return (x.T * x) @ weight
+
+    daemons, weight, calls = [start(), start()], torch.nn.Parameter(torch.eye(512)), torch.zeros(())
+    server = ",".join(daemon.address for daemon in daemons)
+    fast = compiled(function, server=server)
+    fast(calls, X)
+    first = in_use(daemons, server)
+    # Its worker stands still, so the request is in flight when the daemon dies.
+    workers = workers_of(first)
+    for worker in workers:
+        os.kill(worker, signal.SIGSTOP)
+    (killer := threading.Timer(0.3, kill, [first])).start()
+    try:
+        torch.testing.assert_close(fast(calls, X * 2), 4 * X.T * X)
+    finally:
+        killer.join()
+        for worker in workers:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(worker, signal.SIGKILL)
+    assert calls == 2
+    assert in_use(daemons, server) is not first
+
+
+def workers_of(daemon):
+    tasks = Path(f"/proc/{daemon.process.pid}/task").iterdir()
+    return [int(pid) for task in tasks for pid in (task / "children").read_text().split()]
+
+
+def test_it_waits_for_a_restart_and_takes_the_weights_from_the_cache(start):
+    daemon, model = start(), torch.nn.Linear(512, 1024)
+    fast = compiled(model, server=daemon.address)
+    assert_agrees(fast, model, X)
+    kill(daemon)
+    (restart := threading.Timer(2.5, start, [f"--listen={daemon.address}"])).start()
+    assert_agrees(fast, model, X)
+    restart.join()
+    sent = gpud.torch.device({"server": daemon.address}).counter("bytes_sent")
+    assert sent < bytes_of(model) / 100
+
+
+def test_with_no_daemon_it_gives_up(start):
+    daemon = start()
+    fast = compiled(torch.neg, server=daemon.address, reconnect_seconds=0.3)
+    fast(X)
+    kill(daemon)
+    with pytest.raises(ConnectionError, match=daemon.address):
+        fast(X)
+    began = time.monotonic()
+    with pytest.raises(ConnectionError, match=daemon.address):
+        gpud.torch.device({"server": daemon.address, "device": "cpu"})
+    assert time.monotonic() - began < 10  # it has never had this one, so it does not wait
+
+
+def test_too_little_memory_fails_only_that_call(start):
+    def function(x):
+        return model(x)
+
+    model = torch.nn.Linear(512, 512)
+    fast = compiled(function, dynamic=True, server=start("--max-memory=16").address)
+    with pytest.raises(MemoryError, match="max-memory"):
+        fast(torch.zeros(8192, 512))
+    # Each of these fits, though not beside what is kept for the others.
+    for rows in range(1000, 1006):
+        assert_agrees(fast, model, torch.randn(rows, 512))
+
+
+def test_threads_share_a_model():
+    model = torch.nn.Linear(512, 512)
+    fast = compiled(model)
+    fast(X)
+
+    def agrees(scale):
+        with torch.no_grad():
+            assert_agrees(fast, model, X * scale)
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(agrees, range(1, 5)))
+        list(pool.map(agrees, [1, 2, 3, 4] * 20))
