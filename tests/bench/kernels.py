@@ -2,6 +2,7 @@
 
 import math
 
+import compiled_models
 import cpu_arrays
 import everyday
 import libraries
@@ -162,5 +163,6 @@ GPU_PARTS = {
     "types": block_types,
     "attention": attention,
     "everyday": everyday.measure,
+    "compiled": compiled_models.measure,
 }
 CPU_PARTS = {"cpu": on_cpu, "arrays": cpu_arrays.measure, "types": block_types}

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 import torch
 from compiling import assert_agrees, bytes_of, compiled
-from programs import Daemon
+from programs import BACKENDS, Daemon
 
 import gpud.torch
 
@@ -23,8 +23,8 @@ def start(tmp_path):
     """Starts a daemon. All have one state folder, as a daemon that restarts does."""
     daemons = []
 
-    def start_one(*arguments):
-        daemons.append(Daemon(tmp_path, "--backends=cpu", *arguments))
+    def start_one(*arguments, backend="cpu"):
+        daemons.append(Daemon(tmp_path, f"--backends={backend}", *arguments))
         return daemons[-1]
 
     yield start_one
@@ -120,6 +120,21 @@ def test_too_little_memory_fails_only_that_call(start):
     # Each of these fits, though not beside what is kept for the others.
     for rows in range(1000, 1006):
         assert_agrees(fast, model, torch.randn(rows, 512))
+
+
+@pytest.mark.skipif("vulkan" not in BACKENDS, reason="cpu:0 lacks no dtype")
+def test_what_a_device_lacks_runs_here(start):
+    def function(x, rows):
+        return torch.nn.functional.embedding(rows, x.T).sin(), rows * 2, x.double().exp()
+
+    fast = compiled(
+        function,
+        server=start("--test-minimal-devices", backend="vulkan").address,
+        device="vulkan:0",
+    )
+    with pytest.warns(gpud.torch.LocalOpsWarning, match="exp.*float64.*mul.*i64") as told:
+        assert_agrees(fast, function, X, torch.tensor([3, 500]))
+    assert not any("embedding" in str(each.message) for each in told)
 
 
 def test_threads_share_a_model():

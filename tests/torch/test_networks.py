@@ -2,6 +2,7 @@
 
 import sys
 
+import compile_model
 import pytest
 import torch
 from compiling import assert_agrees, compiled, counting
@@ -13,13 +14,13 @@ import gpud.torch
 
 def python_calls_in(function, *inputs):
     """Of gpud's own functions."""
-    files = []
-    sys.setprofile(lambda frame, event, _: event == "call" and files.append(frame.f_code))
+    called = []
+    sys.setprofile(lambda frame, event, _: event == "call" and called.append(frame.f_code))
     try:
         function(*inputs)
     finally:
         sys.setprofile(None)
-    return sum(code.co_filename.startswith(gpud.__path__[0]) for code in files)
+    return sum(code.co_filename.startswith(gpud.__path__[0]) for code in called)
 
 
 @pytest.mark.parametrize("network", [ResNet, Bert, Vit, WhisperEncoder])
@@ -53,16 +54,17 @@ def test_sixteen_bits_and_channels_last(network, dtype):
 def test_new_shapes_settle_on_one_program(network):
     model = network().eval()
     fast = compiled(model, dynamic=True)
-    for shape in ((2, 33), (3, 41), (4, 50), (5, 35)):
+    # PyTorch itself may compile again for one of the first shapes.
+    for shape in ((2, 33), (3, 41), (4, 50), (5, 35), (6, 37), (2, 60)):
         assert_agrees(fast, model, *network.inputs(*shape))
     with torch.compiler.set_stance("fail_on_recompile"):
-        for shape in ((6, 37), (2, 60), (3, 41)):
+        for shape in ((7, 44), (8, 62), (3, 41)):
             inputs = network.inputs(*shape)
             with counting() as counts:
                 assert_agrees(fast, model, *inputs)
             assert counts["round_trips"] == 1
             assert counts["bytes_sent"] < sum(each.nbytes for each in inputs) + 3000
-        assert python_calls_in(fast, *network.inputs(2, 33)) < 30
+        assert python_calls_in(fast, *network.inputs(7, 44)) < 30
 
 
 @pytest.mark.parametrize("norm_first", [False, True])
@@ -104,7 +106,5 @@ def test_importing_gpud_leaves_pytorch_out():
 
 
 def test_the_example(capsys):
-    import compile_model
-
     compile_model.main()
     assert "1 round trip" in capsys.readouterr().out

@@ -72,6 +72,7 @@ def test_integers():
             | {name: op(x) for name, op in unary.items()}
             | {"shifts": (x << 2, x >> y.abs()), "pow": (x**2, x ** y.abs(), x**0.5)}
             | {"trunc": torch.div(x, y, rounding_mode="trunc"), "alpha": x.sub(y, alpha=3)}
+            | {"alpha with a number": (x.add(2, alpha=3), torch.rsub(x, 2, alpha=3))}
         )
 
     check(function, torch.arange(-7, 8)[:, None], torch.tensor([-4, -1, 2, 5], dtype=torch.int32))
@@ -101,6 +102,7 @@ def test_reductions():
     along = functions("prod argmax argmin max min cumsum cumprod any all softmax log_softmax")
 
     def function(x, ties):
+        edges = x[0, 0].sort().values
         return (
             {name: (op(x, (0, 2)), op(x, -1, keepdim=True)) for name, op in ops.items()}
             | {name: (op(x, 1), op(x[0, 0, 0], 0)) for name, op in along.items()}
@@ -108,6 +110,7 @@ def test_reductions():
             | {"all axes": (x.sum(), x.max(), x.argmin(), x.var(correction=0), torch.var_mean(x))}
             | {"ranks": (x.topk(2), x.topk(2, 1, largest=False), x.argsort(0))}
             | {"ties": (ties.max(0), ties.argmin(), ties.sort(stable=True, descending=True))}
+            | {"corrected": x.var(1, correction=2.5), "buckets": torch.bucketize(x, edges)}
             | {"empty": (x[:0].sum(0), x[:0].mean(0)), "cdist": torch.cdist(x, x, 1)}
         )
 
@@ -120,6 +123,7 @@ def test_shapes():
         z[1:, ::2] = 5
         z[0, -1] = y[1, 0]
         z[2].mul_(2)
+        z.diagonal(-1, 2, 0).add_(1)
         results = {
             "assigned": z,
             "views": (y.transpose(0, 2).reshape(-1), y[-1, 1:-1, None, ::2], y[:1].squeeze()),

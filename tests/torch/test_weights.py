@@ -1,11 +1,13 @@
 """Weights travel once, and again whenever they change."""
 
+import copy
 import gc
 
 import numpy
 import pytest
 import torch
 from compiling import assert_agrees, bytes_of, compiled, counting
+from programs import Daemon
 
 import gpud.torch
 
@@ -26,9 +28,9 @@ def settled(model, **options):
     return fast
 
 
-def test_a_second_start_sends_under_a_hundredth(daemon):
+def test_a_second_start_sends_under_a_hundredth():
     model, sent = network(), []
-    torch.nn.init.normal_(model[0].weight, std=0.1)  # other tests have the same seed
+    torch.nn.init.normal_(model[0].weight, std=0.1)  # the other half may be cached by another test
     for name in ("cpu:0", "cpu"):  # each name has a session of its own
         with counting(device=name) as counts:
             assert_agrees(compiled(model, device=name), model, X)
@@ -77,6 +79,16 @@ def test_memory_that_numpy_shares_is_watched_too(origin):
     assert_agrees(fast, model, X)
 
 
+def test_weights_are_hashed_only_where_they_must_be(monkeypatch):
+    model = torch.nn.Linear(256, 1 << 14)
+    model.weight.detach().numpy()
+    with pytest.warns(UserWarning, match="deepcopy"):
+        settled(model)
+    fast = settled(copy.deepcopy(model))
+    monkeypatch.delattr(gpud._native, "digest")
+    assert_agrees(fast, model, X)
+
+
 def test_a_change_is_seen_by_every_graph_and_session():
     model = network()
     versions = [settled(model), settled(model, device="cpu")]
@@ -112,8 +124,6 @@ def test_state_that_is_replaced_at_each_call_costs_no_more_round_trips():
 
 
 def test_a_deleted_model_gives_its_memory_back(tmp_path):
-    from programs import Daemon
-
     daemon = Daemon(tmp_path, "--backends=cpu", "--max-memory=64")
     try:
         device, kept = gpud.torch.device({"server": daemon.address}), network()

@@ -56,6 +56,10 @@ def _compile_backward(_module: GraphModule, _examples: Sequence[Any]) -> Any:
     return make_boxed_func(refuse)
 
 
+def nothing_saved() -> torch.Tensor:
+    return torch.empty(0)
+
+
 def _partition_saving_nothing(
     joint: GraphModule, inputs: Any, *, num_fwd_outputs: int, **options: Any
 ) -> tuple[GraphModule, Callable[..., Any]]:
@@ -67,7 +71,7 @@ def _partition_saving_nothing(
     with graph.inserting_before(output):
         for place in range(num_fwd_outputs, len(results)):
             if isinstance(results[place].meta.get("val"), torch.Tensor):
-                results[place] = graph.call_function(torch.empty, (0,))
+                results[place] = graph.call_function(nothing_saved)
     output.args = (results,)
     graph.eliminate_dead_code()
     return forward, backward

@@ -17,8 +17,8 @@ from ._translating import Declined, objection_to
 _Values = dict[Node, Any]
 _Step = Callable[[_Values], None]
 
-# These compute nothing, so there is nothing to tell.
-_BOOKKEEPING = ("aten._assert", "aten.sym_", "aten._local_scalar_dense")
+# These compute nothing, so there is nothing to tell. The last is the backend's own.
+_BOOKKEEPING = ("aten._assert", "aten.sym_", "aten._local_scalar_dense", "nothing_saved")
 _reported: set[str] = set()
 
 
@@ -71,7 +71,7 @@ class CompiledGraph:
         self._unreported = {
             f"{_nodes.name_of(node)} ({reason})"
             for node, reason in self._objections.items()
-            if node.meta and not _nodes.name_of(node).startswith(_BOOKKEEPING)
+            if not _nodes.name_of(node).startswith(_BOOKKEEPING)
         }
 
     def _report(self) -> None:

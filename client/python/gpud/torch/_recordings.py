@@ -133,7 +133,7 @@ class Recordings:
         if stamp is None or stamp != self._stamp:
             self._stamp = None
             self._weights = tuple(held.update(tensors, self._weights))
-            # Only a second look tells that they have settled, and are not state.
+            # One that was just sent counts as state until a later call finds it unchanged.
             if all(w.stamp is not None and not w.was_just_sent for w in self._weights):
                 self._stamp = stamp
 

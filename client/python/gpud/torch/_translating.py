@@ -64,9 +64,10 @@ def require_dtypes(device: Device, stage: Stage) -> None:
     """Every device can hold int64 and index with it, so there each op decides."""
     ops = [node for node in stage.nodes if name_of(node) in TRANSLATIONS]
     for theirs, ours in DTYPES.items():
-        if ours not in device.info.dtypes and ours is not DType.int64:
-            if nodes := [op for op in ops if any(x.dtype == theirs for x in _tensors_around(op))]:
-                raise Declined(nodes, f"{device.info.id} has no {ours}")
+        if ours in device.info.dtypes or ours is DType.int64:
+            continue
+        if nodes := [op for op in ops if any(x.dtype == theirs for x in _tensors_around(op))]:
+            raise Declined(nodes, f"{device.info.id} has no {ours}")
 
 
 def translate(device: Device, stage: Stage, given: dict[Node, Any]) -> list[Any]:

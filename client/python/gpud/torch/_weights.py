@@ -1,5 +1,6 @@
-"""The copies that one session has of the program's weights."""
+"""The copies that one session has of models' weights."""
 
+import warnings
 import weakref
 from collections.abc import Sequence
 from typing import Any
@@ -14,6 +15,12 @@ from ._changes import stamp_of
 from ._host import DTYPES, bytes_to_read
 
 _Key = tuple[Any, ...]
+
+_SLOW_TO_HASH = 16 << 20  # bytes, which take over a millisecond
+_HASHING_ADVICE = (
+    "gpud hashes this model's weights at every call, since a file or NumPy shares their memory; "
+    "compile copy.deepcopy(model) to save that time"
+)
 
 
 class Weight:
@@ -33,6 +40,7 @@ class Weights:
         self._device = device
         self._by_key: dict[_Key, Weight] = {}
         self._freed: list[object] = []  # the collector adds to this, at any time
+        self._has_advised = False
 
     def update(self, tensors: Sequence[torch.Tensor], last_used: Sequence[Weight]) -> list[Weight]:
         """Sends those that are new or have changed."""
@@ -54,6 +62,11 @@ class Weights:
         self._send([(weight, data) for weight, data, _, _ in changed])
         for weight, _, stamp, digest in changed:
             weight.stamp, weight.digest, weight.was_just_sent = stamp, digest, True
+        if not self._has_advised:
+            hashed = (x for x, weight in zip(tensors, weights, strict=True) if weight.stamp is None)
+            if sum(x.nbytes for x in hashed) >= _SLOW_TO_HASH:
+                self._has_advised = True
+                warnings.warn(_HASHING_ADVICE, stacklevel=1)
         return weights
 
     def take_orphans(self) -> set[Weight]:

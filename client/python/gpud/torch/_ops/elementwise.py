@@ -61,7 +61,7 @@ def _add_scaled(op: str, call: Call, a: Value, b: Value, alpha: Number = 1) -> T
     if alpha == 1:
         return call(op, *call.promoted(a, b))
     a, b, scale = call.promoted(a, b, alpha)
-    return call(op, *call.promoted(a, b * scale, alpha)[:2])
+    return call(op, a, b * scale)
 
 
 translates("add.Tensor add.Scalar")(partial(_add_scaled, "add"))
