@@ -14,6 +14,11 @@ install(FILES "${CMAKE_CURRENT_BINARY_DIR}/gpudConfigVersion.cmake" DESTINATION 
   COMPONENT libgpud-dev)
 install(FILES "${CMAKE_CURRENT_BINARY_DIR}/gpud.pc" DESTINATION lib/pkgconfig COMPONENT libgpud-dev)
 install(TARGETS gpud_ggml LIBRARY DESTINATION lib COMPONENT libgpud)
+if(TARGET gpud_onnx)
+  install(TARGETS gpud_onnx LIBRARY DESTINATION lib COMPONENT libgpud)
+  install(FILES "${PROJECT_BINARY_DIR}/lib/gpud-site/sitecustomize.py"
+    "${PROJECT_BINARY_DIR}/lib/gpud-site/gpud_onnx.py" DESTINATION lib/gpud-site COMPONENT libgpud)
+endif()
 set(components libgpud libgpud-dev)
 
 # install_generated(PROGRAM CALL): calls a function of Generate.cmake, which runs the program.

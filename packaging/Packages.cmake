@@ -34,7 +34,7 @@ describe_package(gpuctl utils "The command-line client, and the manual.")
 set(CPACK_DEBIAN_GPUCTL_PACKAGE_DEPENDS "libgpud (>= ${PROJECT_VERSION})")
 set(CPACK_DEBIAN_GPUCTL_PACKAGE_SUGGESTS avahi-utils)
 
-describe_package(libgpud libs "The client library, and the plugin for ggml.")
+describe_package(libgpud libs "The client library, and its plugins for ggml and ONNX Runtime.")
 set(CPACK_DEBIAN_LIBGPUD_PACKAGE_CONTROL_EXTRA "${debian}/triggers")
 
 describe_package(libgpud-dev libdevel "The client library's C and C++ headers.")

@@ -81,6 +81,13 @@ ensure_ggml() {
   fi
 }
 
+# The provider needs two of ONNX Runtime's headers, which are the same for every processor.
+ensure_onnx_headers() {
+  if [[ -n ${GPUD_ONNX_HEADERS:-} || -d build/onnxruntime/include ]]; then return; fi
+  CONDA_SUBDIR=linux-64 conda_create "$PWD/build/onnxruntime" --no-deps 'onnxruntime-cpp=1.24.2=*cpu' ||
+    echo "So the provider for ONNX Runtime will not be built." >&2
+}
+
 # PyPI's PyTorch needs CUDA's libraries. The extension loads only in the Python that it is built for.
 ensure_torch() {
   local version

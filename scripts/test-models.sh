@@ -12,6 +12,7 @@ ensure_packages "${client_packages[@]}" "${daemon_packages[@]}" "${driver_packag
   "${python_packages[@]}" espeak-ng
 ensure_venv build/venv tools
 ensure_venv build/venv-models models
+ensure_onnx_headers
 ensure_ggml
 ensure_gguf
 

@@ -10,6 +10,7 @@ ensure_packages "${client_packages[@]}" "${daemon_packages[@]}" "${driver_packag
   "${test_packages[@]}" "${python_packages[@]}"
 ensure_vulkan_tools
 ensure_venv build/venv tools
+ensure_onnx_headers
 ensure_ggml
 ensure_gguf
 ensure_torch

@@ -1,4 +1,4 @@
-// gpuctl exec: becomes a program with the ggml plugin, so that its signals and its status need no
+// gpuctl exec: becomes a program with the plugins, so that its signals and its status need no
 // passing on. A process left beside it says afterwards what was not offloaded.
 
 #include <sys/wait.h>
@@ -31,13 +31,15 @@ std::string variable(const char* name) {
   return value != nullptr ? value : "";
 }
 
+std::filesystem::path library_folder() {
+  return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib";
+}
+
 /// The one that was installed with gpuctl, unless the user has built one for their own ggml.
 std::filesystem::path find_plugin() {
   const std::filesystem::path name = "libggml-gpud.so";
   std::filesystem::path path = variable("GGML_BACKEND_PATH");
-  if (path.filename() != name)
-    path =
-        std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib" / name;
+  if (path.filename() != name) path = library_folder() / name;
   if (std::filesystem::exists(path)) return std::filesystem::absolute(path);
   throw gpud::Error(GPUD_ERROR_UNAVAILABLE, "there is no ggml plugin at " + path.string() +
                                                 "; give its path in GGML_BACKEND_PATH");
@@ -103,7 +105,9 @@ std::string what_stayed(const std::set<std::string>& lines) {
 /// Empty if all was offloaded.
 std::string remark_on(const std::string& program, const std::set<std::string>& lines) {
   if (!lines.contains("loaded"))
-    return program + " did not load the ggml plugin, which a static build of ggml cannot do";
+    return program +
+           " did not load the ggml plugin, which a static build of ggml cannot do, and made no "
+           "ONNX Runtime session in Python";
   if (!lines.contains("offloaded")) return program + " computed nothing through gpud";
   const std::string stayed = what_stayed(lines);
   return stayed.empty() ? "" : "stayed on the client: " + stayed;
@@ -143,6 +147,10 @@ int exec(const Common& common, const ExecOptions& options) {
   // llama.cpp's encoders of images and sound would take this machine's own GPU.
   if (variable("MTMD_BACKEND_DEVICE").empty())
     variables["MTMD_BACKEND_DEVICE"] = names.substr(0, names.find(','));
+  if (const auto site = library_folder() / "gpud-site"; std::filesystem::exists(site)) {
+    const std::string own = variable("PYTHONPATH");
+    variables["PYTHONPATH"] = site.string() + (own.empty() ? "" : ':' + own);
+  }
   if (!common.joined_addresses().empty()) variables["GPUD_SERVER"] = common.joined_addresses();
   const std::string& log = variables["GPUD_OFFLOAD_LOG"] = make_log();
   for (const auto& [name, value] : variables) setenv(name.c_str(), value.c_str(), 1);

@@ -15,6 +15,17 @@ set(package "${PROJECT_BINARY_DIR}/python/gpud")
 set_target_properties(gpud_python PROPERTIES
   OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY "${package}" INSTALL_RPATH "$ORIGIN")
 
+if(TARGET gpud_onnx)
+  add_dependencies(gpud_python gpud_onnx)
+  if(SKBUILD)
+    install(TARGETS gpud_onnx LIBRARY DESTINATION gpud)
+  else()
+    file(MAKE_DIRECTORY "${package}")
+    file(CREATE_LINK "${PROJECT_BINARY_DIR}/lib/libonnxruntime_providers_gpud.so"
+         "${package}/libonnxruntime_providers_gpud.so" SYMBOLIC)
+  endif()
+endif()
+
 if(SKBUILD)
   install(TARGETS gpud_python gpud_ggml LIBRARY DESTINATION gpud)
   # A wheel cannot hold links, so the library goes in under the name that the loader asks for.

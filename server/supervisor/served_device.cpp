@@ -16,7 +16,8 @@ constexpr Seconds longest_delay_after_crash = 5s;
 constexpr Seconds longest_delay_after_refusal = 300s;
 constexpr Seconds stable_lifetime = 60s;
 
-constexpr Seconds time_to_exit = 2 * linger_time + 1s;
+/// A driver that other programs keep busy takes several seconds to let a process go.
+constexpr Seconds time_to_exit = 2 * linger_time + 6s;
 
 constexpr size_t max_offered_clients = 8;  // a channel holds only a few messages
 

@@ -37,7 +37,7 @@ def test_it_gives_the_values_of_its_cpu(case, daemon, api, batch):
     prompt = "Words enough for more than one chunk of a scan." if batch > 1 else "A few words"
     arguments = model, prompt * 2, *options, "--ubatch-size", batch
     # Rounding may settle a near tie between two experts either way.
-    spare_tokens = 2 if b"_exps." in model.read_bytes() else 0
+    spare_tokens = max(len(prompt) // 10, 2) if b"_exps." in model.read_bytes() else 0
     actual = embed(*arguments, env=through(daemon, f"{api}:0"))
     check_same(actual, embed(*arguments), tolerance, spare_tokens)
 

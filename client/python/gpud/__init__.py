@@ -7,6 +7,7 @@ import math as _math
 import typing as _typing
 
 from . import _native
+from . import onnx as onnx
 from ._calls import *
 from ._connecting import *
 from ._convolutions import *

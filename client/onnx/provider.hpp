@@ -1,0 +1,35 @@
+#pragma once
+
+#include <map>
+
+#include "ort.hpp"
+#include "remote.hpp"
+
+namespace gpud::onnx {
+
+constexpr const char* provider_name = "GpudExecutionProvider";
+
+/// The provider of one InferenceSession. ONNX Runtime calls it through its base's functions.
+class Provider : public OrtEp {
+ public:
+  Provider(const OrtSessionOptions* options, const OrtLogger* logger);
+
+ private:
+  void claim_nodes(const OrtGraph* graph, OrtEpGraphSupportInfo* claims);
+  void compile(const OrtGraph** graphs, const OrtNode** fused, size_t count,
+               OrtNodeComputeInfo** parts);
+  void tell_what_stayed();
+
+  const OrtLogger* logger_;
+  std::shared_ptr<Remote> remote_;
+
+  /// How many nodes of an op were declined for a reason, at the last offer.
+  std::map<std::pair<std::string, std::string>, size_t> declined_;
+  bool has_parts_ = false;
+  std::once_flag has_told_;
+};
+
+/// Adds a line to the log of `gpuctl exec`, if the program runs under that.
+void log_for_exec(const std::string& line);
+
+}  // namespace gpud::onnx

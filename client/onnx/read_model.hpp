@@ -1,0 +1,19 @@
+#pragma once
+
+#include "model.hpp"
+#include "ort.hpp"
+
+namespace gpud::onnx {
+
+/// Enough to tell which nodes can be translated: it has only the small constants.
+Model read_outline(const std::vector<const OrtNode*>& nodes);
+
+/// Of the graph that `fused` stands for, with that node's inputs and outputs.
+Model read_model(const OrtGraph* graph, const OrtNode* fused);
+
+std::vector<const OrtNode*> nodes_of(const OrtGraph* graph);
+
+/// Whether it is a branch or a body.
+bool belongs_to_a_node(const OrtGraph* graph);
+
+}  // namespace gpud::onnx

@@ -1,0 +1,119 @@
+#include "stage.hpp"
+
+namespace gpud::onnx {
+namespace {
+
+struct EndOfRehearsal {};
+
+Value stored_in(const Tensor& room, const Value& value) {
+  apply_into(room, "copy", {value.tensor()});
+  return {value.session(), room};
+}
+
+}  // namespace
+
+std::vector<size_t> last_uses_in(const Model& model) {
+  std::vector<size_t> last_uses(model.values.size());
+  const std::vector<Node>& nodes = model.main.nodes;
+  for (size_t at = 0; at < nodes.size(); ++at)
+    nodes[at].for_each_input([&](ValueId id) { last_uses[id] = at; });
+  for (const ValueId id : model.main.outputs) last_uses[id] = nodes.size();
+  return last_uses;
+}
+
+Stage::Stage(const Start& start) {
+  try {
+    record(start);
+  } catch (const Error& error) {
+    if (error.status() != GPUD_ERROR_OUT_OF_MEMORY) throw;
+    translate(start, [](const Value& value) {
+      return stored_in(value.session().zeros(value.dtype(), value.shape()), value);
+    });
+  }
+  replay();
+}
+
+// What outlasts a recording needs its tensor beforehand, so a rehearsal finds the shapes.
+void Stage::record(const Start& start) {
+  const Session& session = start.programs.session();
+  std::vector<std::pair<DType, Shape>> forms;
+  try {
+    const Program rehearsal(start.programs, {}, [&](const auto&) {
+      translate(start, [&](const Value& value) {
+        forms.emplace_back(value.dtype(), value.shape());
+        return value;
+      });
+      throw EndOfRehearsal();  // NOLINT(hicpp-exception-baseclass)
+    });
+  } catch (const EndOfRehearsal&) {  // NOLINT(bugprone-empty-catch)
+  }
+  std::vector<Tensor> rooms;
+  rooms.reserve(forms.size());
+  for (const auto& [dtype, shape] : forms) rooms.push_back(session.zeros(dtype, shape));
+  program_.emplace(start.programs, std::vector<Tensor>{}, [&](const auto&) {
+    size_t next = 0;
+    translate(start, [&](const Value& value) { return stored_in(rooms.at(next++), value); });
+  });
+}
+
+void Stage::replay() const {
+  if (program_) program_->replay({});
+}
+
+void Stage::translate(const Start& start, const Store& store) {
+  const auto stored = [&](const Value& value) {
+    return value.is_fixed() ? Value(value.session(), *value.known()) : store(value);
+  };
+  const std::vector<Node>& nodes = start.model.main.nodes;
+  Walk walk(start.model, start.programs.session(), start.values, start.seeds);
+  question_.reset();
+  answers_ = start.answers;
+  try {
+    for (end_ = start.node; end_ < nodes.size(); ++end_, answers_.clear()) {
+      walk.translate(nodes[end_], answers_);
+      nodes[end_].for_each_input([&](ValueId id) {
+        if (start.last_uses[id] == end_ && !start.model.values[id].constant) walk.forget(id);
+      });
+    }
+  } catch (const Question& question) {
+    question_ = {question.number, stored(question.value)};
+  }
+  consulted_ = walk.consulted();
+  values_ = start.values;
+  small_integers_.clear();
+  for (size_t at = start.node; at < end_; ++at) {
+    for (const ValueId id : nodes[at].outputs) {
+      if (id == no_value || start.last_uses[id] < end_) continue;
+      const Value& value = values_[id].emplace(stored(walk.value(id)));
+      if (!value.is_fixed() && !is_float(value.dtype()) && value.count() <= most_known)
+        small_integers_.push_back(id);
+    }
+  }
+}
+
+std::vector<Known> Stage::read_findings() const {
+  Values wanted{question_.value().value};
+  for (const ValueId id : small_integers_) wanted.push_back(values_[id].value());
+  std::vector<Known> findings;
+  findings.reserve(wanted.size());
+  std::vector<Ticket> tickets;
+  for (const Value& value : wanted) {
+    const size_t size = static_cast<size_t>(value.count()) * size_of(value.dtype());
+    findings.push_back({value.dtype(), value.shape(), std::vector<char>(size)});
+    tickets.push_back(value.tensor().read_begin(findings.back().bytes.data(), size));
+  }
+  for (const Ticket& ticket : tickets) ticket.wait();
+  return findings;
+}
+
+void Stage::go_on(const std::vector<Known>& findings, Start& start) const {
+  start.node = end_;
+  start.answers = answers_;
+  start.answers.emplace(question_.value().number, findings[0]);
+  for (size_t i = 0; i < small_integers_.size(); ++i) {
+    std::optional<Value>& value = start.values[small_integers_[i]];
+    value = Value(value.value().session(), value->tensor(), findings[1 + i], 0);
+  }
+}
+
+}  // namespace gpud::onnx
