@@ -21,7 +21,7 @@ rm -rf "$bundle"
 mkdir -p "$bundle/tests"
 touch "$bundle/.gpud-bundle"
 cp -a "$build/bin" "$build/lib" "$bundle"
-cp -r "$root"/tests/{run.sh,pytest.ini,cli,python,models} "$bundle/tests"
+cp -r "$root"/tests/{run.sh,pytest.ini,cli,python,models,onnx,torch} "$bundle/tests"
 mkdir "$bundle"/{examples,python,tests/support,tests/bench,tests/ggml}
 cp "$root"/tests/support/*.py "$bundle/tests/support"
 cp "$root"/tests/bench/*.py "$bundle/tests/bench"
@@ -39,14 +39,14 @@ if [[ -n ${GPUD_BUNDLE_PYTHON:-} || ! -d $build/python/gpud ]]; then
     -Dnanobind_DIR="$("$venv/bin/python" -m nanobind --cmake_dir)" >/dev/null
   cmake --build "$python_build" --parallel "$(nproc)" --target gpud_python
 fi
-cp -rL "$python_build/python/gpud" "$bundle/python"
+cp -rL "$python_build"/python/gpud{,.dist-info} "$bundle/python"
 if [[ -d $build/python/gguf ]]; then cp -rL "$build/python/gguf" "$bundle/python"; fi
 "$python" -m pip install --quiet --no-compile --target "$bundle/python" \
   --requirement "$root/scripts/requirements/pytest.txt"
 find "$bundle" -name __pycache__ -prune -exec rm -r {} +
 
 host_supplies='^(ld-linux.*|lib(c|m|dl|rt|pthread|stdc\+\+|gcc_s|cuda|cublas.*|nvrtc|gpud))\.so'
-find "$build/bin" "$build/lib" -type f -exec ldd {} + |
+find "$build/bin" "$build/lib" -type f ! -name '*.py' -exec ldd {} + |
   awk '$2 == "=>" && $3 ~ /^\// {print $1, $3}' | sort -u | grep -Ev "$host_supplies" |
   while read -r name path; do
     cp -L "$path" "$bundle/lib/$name"
@@ -59,7 +59,7 @@ for name in libOpenCL.so.1 libvulkan.so.1 libclblast.so.1; do
   if [[ -e $system/$name ]]; then cp -L "$system/$name" "$bundle/lib"; fi
 done
 
-find "$bundle/bin" "$bundle/lib" "$bundle"/python/gpud/*.so -type f | while read -r file; do
+find "$bundle/bin" "$bundle/lib" "$bundle"/python/gpud/*.so -type f ! -name '*.py' | while read -r file; do
   strip --strip-unneeded "$file"
   libraries=$(realpath --relative-to="$(dirname "$file")" "$bundle/lib")
   patchelf --set-rpath "\$ORIGIN/$libraries:/usr/local/cuda/lib64" "$file"

@@ -82,9 +82,11 @@ ensure_ggml() {
 }
 
 # The provider needs two of ONNX Runtime's headers, which are the same for every processor.
+# The libraries are for a test of the example.
 ensure_onnx_headers() {
   if [[ -n ${GPUD_ONNX_HEADERS:-} || -d build/onnxruntime/include ]]; then return; fi
-  CONDA_SUBDIR=linux-64 conda_create "$PWD/build/onnxruntime" --no-deps 'onnxruntime-cpp=1.24.2=*cpu' ||
+  CONDA_SUBDIR=linux-64 conda_create "$PWD/build/onnxruntime" --no-deps \
+    'onnxruntime-cpp=1.24.2=*cpu' libstdcxx libgcc ||
     echo "So the provider for ONNX Runtime will not be built." >&2
 }
 

@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # Usage: scripts/test-models.sh [PYTEST OPTION...]
 # Installs what is missing, builds, and runs published weights on every backend: the Python examples
-# against transformers, and llama.cpp and whisper.cpp against their own CPU. PyTorch and the models
-# are several GB of downloads.
+# against transformers, and ONNX Runtime, PyTorch, llama.cpp and whisper.cpp against their own CPU.
+# PyTorch and the models are several GB of downloads.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -17,7 +17,7 @@ ensure_ggml
 ensure_gguf
 
 cmake --preset default --log-level=WARNING "${python_options[@]}" >/dev/null
-cmake --build build --parallel "$(nproc)" --target gpud gpud_python gpud_ggml
+cmake --build build --parallel "$(nproc)" --target gpud gpuctl gpud_python gpud_ggml
 
 if [[ -e /dev/nvidiactl && -e build/lib/gpud/cuda.so ]]; then cuda=cuda; fi
 export GPUD_TEST_BACKENDS=${GPUD_TEST_BACKENDS:-opencl vulkan cpu ${cuda:-}}

@@ -33,14 +33,16 @@ export PYTHONPATH=$GPUD_TEST_PREFIX/python${PYTHONPATH:+:$PYTHONPATH} PYTHONDONT
 python=python3
 if /usr/bin/python3 -c 'import numpy, pytest, sklearn' 2>/dev/null; then python=/usr/bin/python3; fi
 
-# scripts/test.sh installs a PyTorch in the build. A bundle takes the machine's.
-torch_python=
-for candidate in "$python" "$GPUD_TEST_PREFIX/torch/bin/python"; do
-  if "$candidate" -c 'import gpud, importlib.util as u; exit(not u.find_spec("torch"))' 2>/dev/null; then
-    torch_python=$candidate
-  fi
-done
-[[ -n $torch_python ]] || echo "Not testing torch.compile: that needs PyTorch and the Python package."
+# python_with MODULE FOLDER: scripts/test.sh installs frameworks in the build. A bundle takes the machine's.
+python_with() {
+  local candidate check="import gpud, importlib.util as u; exit(not u.find_spec('$1'))"
+  for candidate in "$GPUD_TEST_PREFIX/$2/bin/python" "$python"; do
+    if "$candidate" -c "$check" 2>/dev/null; then echo "$candidate" && return; fi
+  done
+  echo "Not testing with $1: it or the Python package is missing." >&2
+}
+torch_python=$(python_with torch torch)
+onnx_python=$(python_with onnxruntime venv)
 
 run_suite() {
   local bin=$GPUD_TEST_PREFIX/bin
@@ -48,6 +50,9 @@ run_suite() {
     cli | python | wire) "$python" -m pytest "$tests/$1" ;;
     array_api) "$GPUD_TEST_PREFIX/venv/bin/python" -m pytest "$tests/$1" ;;
     torch) "$torch_python" -m pytest "$tests/$1" ;;
+    onnx) "$onnx_python" -m pytest "$tests/$1" ;;
+    subgroups) LP_NATIVE_VECTOR_WIDTH=$(($2 * 32)) run_suite sample vulkan actual -# \
+      '[#quantized_test][kernels],[#attention_test][kernels],[#fast_test][kernels]' ;;
     cli-sample) "$python" -m pytest "$tests/cli" --ignore="$tests"/cli/test_{compare,tuning}.py ;;
     faults-sample) GPUD_TEST_SAMPLE=1 "$bin/gpud_faults_tests" ;;
     conformance) GPUD_TEST_BACKEND=$2 GPUD_TEST_PROFILE=$3 "$bin/gpud_conformance_tests" ;;
@@ -77,7 +82,8 @@ list_suites() {
   if [[ -n ${GPUD_TEST_SANITIZED:-} && -z ${GPUD_TEST_FULL:-} ]]; then sample=-sample; fi
   echo "cli$sample"
   if [[ -d $GPUD_TEST_PREFIX/python/gpud ]]; then echo python; fi
-  if [[ -n $torch_python && -d $tests/torch ]]; then echo torch; fi
+  if [[ -n $torch_python ]]; then echo torch; fi
+  if [[ -n $onnx_python && -e $GPUD_TEST_PREFIX/lib/libonnxruntime_providers_gpud.so ]]; then echo onnx; fi
   echo "faults$sample"
   for backend in $GPUD_TEST_BACKENDS; do
     if [[ $backend == cpu && -n $sample ]]; then
@@ -89,6 +95,7 @@ list_suites() {
       printf "conformance $backend %s\n" actual minimal pi
     elif [[ $backend == vulkan ]]; then
       printf 'sample vulkan %s\n' actual 'minimal [kernels]'
+      if [[ -z $sample ]]; then printf 'subgroups %s\n' 4 16; fi # lavapipe's own have 8 lanes
     else
       echo "sample $backend actual [kernels]"
     fi
@@ -109,6 +116,6 @@ list_suites() {
 }
 
 export -f run_suite report_suite
-export python torch_python tests
+export python torch_python onnx_python tests
 list_suites | xargs -L 1 -P "$(nproc)" bash -c 'report_suite "$@"' suite
 echo "All suites passed."

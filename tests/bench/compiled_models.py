@@ -5,7 +5,6 @@ call, with its transfers and its Python, is given beside it.
 """
 
 import copy
-import sys
 from functools import partial
 
 from measuring import Contender, Row, race, target_for
@@ -30,13 +29,7 @@ def resnet(batch, side=224):
 
 def bert(batch, length):
     import torch
-
-    # transformers looks for a package named kernels, and would take this folder's module for it.
-    ours, sys.modules["kernels"] = sys.modules.get("kernels"), None
-    try:
-        from transformers import BertConfig, BertModel
-    finally:
-        sys.modules["kernels"] = ours
+    from transformers import BertConfig, BertModel
 
     config = BertConfig(return_dict=False)
     return BertModel(config), torch.randint(config.vocab_size, (batch, length))

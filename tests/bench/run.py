@@ -8,19 +8,18 @@ import sys
 import tempfile
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "support"))
-sys.path.insert(0, str(Path(__file__).parents[1] / "ggml"))
+sys.path[:0] = (str(Path(__file__).parents[1] / name) for name in ("support", "ggml", "onnx"))
 import plot
 import sharing
+import single_ops
 import whole_models
 import wire
 from measuring import tuned_devices
 from programs import Daemon
 
 import gpud
-import kernels
 
-MODULES = kernels, wire, whole_models
+MODULES = single_ops, wire, whole_models
 PARTS = sorted({"sharing", *(part for one in MODULES for part in (*one.GPU_PARTS, *one.CPU_PARTS))})
 
 
@@ -33,7 +32,7 @@ def list_nvidia_opencl(folder):
 
 def measure(address, info, parts):
     is_cpu = info.kind == "cpu"
-    for name, part in (kernels.CPU_PARTS if is_cpu else kernels.GPU_PARTS).items():
+    for name, part in (single_ops.CPU_PARTS if is_cpu else single_ops.GPU_PARTS).items():
         if name in parts:
             with gpud.connect(address, info.id) as device:
                 yield from part(device)

@@ -1,6 +1,7 @@
 """Fixtures for the suites that use the Python package."""
 
 import pytest
+from killing import kill
 from programs import BACKENDS, Daemon
 from relay import Relay
 
@@ -21,6 +22,20 @@ def own_daemon(tmp_path, device_id):
     started = Daemon(tmp_path, f"--backends={device_id.split(':')[0]}")
     yield started
     started.stop()
+
+
+@pytest.fixture
+def start(tmp_path):
+    """Starts a daemon. All have one state folder, as a daemon that restarts does."""
+    daemons = []
+
+    def start_one(*arguments, backend="cpu"):
+        daemons.append(Daemon(tmp_path, f"--backends={backend}", *arguments))
+        return daemons[-1]
+
+    yield start_one
+    for daemon in daemons:
+        kill(daemon)
 
 
 @pytest.fixture

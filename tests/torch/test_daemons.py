@@ -1,40 +1,18 @@
 """Daemons that die, restart, are missing or are too small."""
 
-import contextlib
-import os
-import signal
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 import torch
 from compiling import assert_agrees, bytes_of, compiled
-from programs import BACKENDS, Daemon
+from killing import dying_in_a_request, kill
+from programs import BACKENDS
 
 import gpud.torch
 
 X = torch.linspace(-1, 1, 512)[None]
-
-
-@pytest.fixture
-def start(tmp_path):
-    """Starts a daemon. All have one state folder, as a daemon that restarts does."""
-    daemons = []
-
-    def start_one(*arguments, backend="cpu"):
-        daemons.append(Daemon(tmp_path, f"--backends={backend}", *arguments))
-        return daemons[-1]
-
-    yield start_one
-    for daemon in daemons:
-        kill(daemon)
-
-
-def kill(daemon):
-    daemon.process.kill()
-    daemon.process.wait()
 
 
 def in_use(daemons, server):
@@ -63,25 +41,10 @@ def test_a_kill_during_a_request_repeats_it_once(start):
     fast = compiled(function, server=server)
     fast(calls, X)
     first = in_use(daemons, server)
-    # Its worker stands still, so the request is in flight when the daemon dies.
-    workers = workers_of(first)
-    for worker in workers:
-        os.kill(worker, signal.SIGSTOP)
-    (killer := threading.Timer(0.3, kill, [first])).start()
-    try:
+    with dying_in_a_request(first):
         torch.testing.assert_close(fast(calls, X * 2), 4 * X.T * X)
-    finally:
-        killer.join()
-        for worker in workers:
-            with contextlib.suppress(ProcessLookupError):
-                os.kill(worker, signal.SIGKILL)
     assert calls == 2
     assert in_use(daemons, server) is not first
-
-
-def workers_of(daemon):
-    tasks = Path(f"/proc/{daemon.process.pid}/task").iterdir()
-    return [int(pid) for task in tasks for pid in (task / "children").read_text().split()]
 
 
 def test_it_waits_for_a_restart_and_takes_the_weights_from_the_cache(start):

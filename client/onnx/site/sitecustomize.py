@@ -26,8 +26,7 @@ def _offload_sessions(onnxruntime: ModuleType) -> None:
         """The program's own providers would take the place of ours."""
         options = sess_options or onnxruntime.SessionOptions()
         _load(_find("gpud_onnx", [_HERE])).add_provider(options)
-        start(self, path_or_bytes, options, **others)
-        self.disable_fallback()
+        start(self, path_or_bytes, options, **{**others, "enable_fallback": False})
 
     onnxruntime.InferenceSession.__init__ = start_offloaded
 

@@ -34,9 +34,8 @@ def session(
     options = options or onnxruntime.SessionOptions()
     chosen = {"server": server, "device": None if device == "auto" else device}
     add_provider(options, **{name: value for name, value in chosen.items() if value})
-    made = onnxruntime.InferenceSession(model, options)
-    made.disable_fallback()
-    return made
+    # With fallback, any error of ours would move the whole model to this machine.
+    return onnxruntime.InferenceSession(model, options, enable_fallback=False)
 
 
 def add_provider(options: Any, **settings: object) -> None:

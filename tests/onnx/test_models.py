@@ -1,0 +1,93 @@
+"""Whole models: their results, and what a run costs."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import small_models
+from sessions import assert_agrees, quiet_options, relay_to, whole_session
+from small_models import Graph, frame, sentences
+
+import gpud
+
+
+def test_an_encoder(daemon, device_id):
+    model = small_models.encoder()
+    assert_agrees(whole_session(model, daemon.address, device_id), model, sentences(2, 9))
+
+
+def test_a_detector(daemon, device_id):
+    model = small_models.detector(64, 4, 5)
+    session = whole_session(model, daemon.address, device_id)
+    for seed in range(3):
+        assert_agrees(session, model, frame(64, seed))
+
+
+def test_new_shapes_cost_no_round_trip_and_soon_no_program(daemon):
+    model = small_models.encoder()
+    with relay_to(daemon) as relay:
+        session = whole_session(model, relay.get("address"))
+        relay.take_round_trips()
+        sent = []
+        for batch, length in [(2, 9), (3, 12), *((n % 3 + 2, n) for n in range(13, 30))]:
+            feeds, before = sentences(batch, length), relay.get("bytes_passed")["up"]
+            assert_agrees(session, model, feeds)
+            assert relay.take_round_trips() == 1
+            sent.append(relay.get("bytes_passed")["up"] - before - 2 * feeds["mask"].nbytes)
+    assert max(sent[2:]) < sent[0] / 4
+
+
+def test_a_frame_costs_two_round_trips(daemon):
+    with relay_to(daemon) as relay:
+        session = whole_session(small_models.detector(64, 4, 5), relay.get("address"))
+        for seed in range(3):
+            relay.take_round_trips()
+            session.run(None, frame(64, seed))
+            assert relay.take_round_trips() == 2
+
+
+def test_a_second_start_sends_no_weights(daemon):
+    model, sent = small_models.dense(777), []
+    for _ in range(2):
+        with relay_to(daemon) as relay:
+            session = whole_session(model, relay.get("address"))
+            assert_agrees(session, model, {"x": np.ones((1, 777), "f4")})
+            sent.append(relay.get("bytes_passed")["up"])
+    assert sent[1] < len(model) / 100 < sent[0]
+
+
+def test_what_stays_here_is_told_once(daemon, capfd):
+    g = Graph()
+    square = g.Tanh(g.input("x", "f4", 2, 3, 3))
+    model = g.model(g.Exp(g.Det(square)))
+    options = quiet_options()
+    options.log_severity_level = 2
+    session = gpud.onnx.session(model, options, daemon.address, "cpu:0")
+    for seed in range(3):
+        assert_agrees(session, model, {"x": np.random.default_rng(seed).random((2, 3, 3), "f4")})
+    assert capfd.readouterr().err.count("run on this machine: 1 Det (gpud lacks that op)") == 1
+
+
+def test_an_attribute_that_is_not_read_declines_the_node(daemon):
+    g = Graph()
+    x, region = g.input("x", "f4", 1, 1, 4, 4), np.array([0, 0, 0.2, 0.2, 1, 1, 0.8, 0.8], "f4")
+    mode = {"coordinate_transformation_mode": "tf_crop_and_resize"}
+    with pytest.raises(Exception, match="fallback to CPU EP has been explicitly disabled"):
+        whole_session(g.model(g.Resize(x, region, "", [1, 1, 3, 3], **mode)), daemon.address)
+
+
+def test_a_wrong_input_fails_only_its_run(daemon):
+    model = small_models.encoder()
+    session, feeds = whole_session(model, daemon.address), sentences(2, 9)
+    with pytest.raises(Exception, match="gpud: .*out of range"):
+        session.run(None, feeds | {"tokens": feeds["tokens"] + 100})
+    with pytest.raises(Exception, match="gpud: Add.*broadcast"):
+        session.run(None, feeds | {"mask": feeds["mask"][:, :4]})
+    assert_agrees(session, model, feeds)
+
+
+def test_threads_share_a_session(daemon):
+    model = small_models.encoder()
+    session = whole_session(model, daemon.address)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda n: assert_agrees(session, model, sentences(2, 4 + n % 5)), range(30)))
