@@ -14,9 +14,10 @@ else
   ensure_vulkan_tools
   preset=default folder=build programs=(gpud gpuctl)
 fi
+ensure_onnx_headers
 
 cmake --preset "$preset" --log-level=WARNING >/dev/null
-cmake --build "$folder" --parallel "$(nproc)" --target "${programs[@]}" gpud_ggml
+cmake --build "$folder" --parallel "$(nproc)" --target "${programs[@]}" gpud_plugins
 rm -rf build/packages
 cpack --config "$folder/CPackConfig.cmake" -B build/packages >/dev/null
 rm -r build/packages/_CPack_Packages

@@ -32,9 +32,12 @@ bool has_random_ops(const Graph& graph) {
   });
 }
 
-bool are_same(const std::vector<Known>& a, const std::vector<Known>& b) {
-  return std::equal(a.begin(), a.end(), b.begin(), b.end(),
-                    [](const Known& one, const Known& other) { return one.bytes == other.bytes; });
+/// Whether all that is `assumed` is among the `facts`.
+bool follows_from(const Findings& assumed, const Findings& facts) {
+  return std::equal(assumed.begin(), assumed.end(), facts.begin(), facts.end(),
+                    [](const auto& one, const auto& fact) {
+                      return !one || (fact && one->bytes == fact->bytes);
+                    });
 }
 
 void read_outputs(const Model& model, const Stage& last, const Runner::Allocate& allocate) {
@@ -67,10 +70,23 @@ struct Route {
     return true;
   }
 
+  void cut(size_t count) {
+    while (stages.size() > count) stages.pop_back();
+  }
+
+  /// Keeps the later stages if what they assumed holds, and says whether it does.
+  bool follow(size_t at, Findings found) {
+    if (at < findings.size() && follows_from(findings[at], found)) return true;
+    cut(at + 1);
+    findings.resize(at);
+    findings.push_back(std::move(found));
+    return false;
+  }
+
   Values inputs;
   InputSet consulted = 0;
   std::vector<Stage> stages;
-  std::vector<std::vector<Known>> findings;  // of each stage, that led to the next
+  std::vector<Findings> findings;  // of each stage, that led to the next
 };
 
 class Runner::Loaded final : public Connection::Holding {
@@ -110,26 +126,37 @@ class Runner::Loaded final : public Connection::Holding {
       tensor.write(inputs[i].data, inputs[i].size);
       route.inputs[i] = {programs_.session(), tensor, known_of(inputs[i]), bit_of(i)};
     }
-    size_t at = 0;
-    for (;; ++at) {
-      if (at < route.stages.size() && route.stages[at].can_replay()) {
-        route.stages[at].replay();
-      } else {
-        add_stage(route, at);
-      }
-      if (route.stages[at].is_last()) break;
-      std::vector<Known> findings = route.stages[at].read_findings();
-      if (at < route.findings.size() && are_same(findings, route.findings[at])) continue;
-      cut(route, at + 1);
-      route.findings.resize(at);
-      route.findings.push_back(std::move(findings));
-    }
-    read_outputs(model_, route.stages[at], allocate);
+    for (std::optional<size_t> next = 0; next;) next = run_from(route, *next);
+    read_outputs(model_, route.stages.back(), allocate);
   }
 
  private:
-  static void cut(Route& route, size_t stages) {
-    while (route.stages.size() > stages) route.stages.pop_back();
+  /// Runs stages for as long as their findings can be guessed, and reads all those at one round
+  /// trip. It gives the stage to go on with, or nothing after the last.
+  std::optional<size_t> run_from(Route& route, size_t first) {
+    std::vector<Reading> readings;
+    size_t guesses = 0;
+    std::exception_ptr failure;  // which a wrong guess may have caused
+    try {
+      for (size_t at = first;; ++at, ++guesses) {
+        const Stage& stage = start_stage(route, at);
+        if (stage.is_last()) break;
+        readings.push_back(stage.begin_reading());
+        std::optional<Findings> guess = stage.guess(habits_);
+        if (!guess) break;
+        route.follow(at, std::move(*guess));
+      }
+    } catch (const Error&) {
+      failure = std::current_exception();
+    }
+    for (size_t i = 0; i < readings.size(); ++i) {
+      for (const Ticket& ticket : readings[i].tickets) ticket.wait();
+      route.stages[first + i].learn(readings[i].findings, habits_);
+      if (!route.follow(first + i, std::move(readings[i].findings)) || i == guesses)
+        return first + i + 1;
+    }
+    if (failure) std::rethrow_exception(failure);
+    return std::nullopt;
   }
 
   Route& route_for(const std::vector<HostTensor>& inputs) {
@@ -147,14 +174,19 @@ class Runner::Loaded final : public Connection::Holding {
     return routes_.emplace_front(std::move(route));
   }
 
-  void add_stage(Route& route, size_t at) const {
-    cut(route, at);
+  const Stage& start_stage(Route& route, size_t at) const {
+    if (at < route.stages.size() && route.stages[at].can_replay()) {
+      route.stages[at].replay();
+      return route.stages[at];
+    }
+    route.cut(at);
     Stage::Start start{model_, last_uses_, programs_,
                        at > 0 ? route.stages.back().values() : constants_, seeds_};
     if (at > 0) route.stages.back().go_on(route.findings[at - 1], start);
     for (size_t i = 0; i < route.inputs.size(); ++i)
       start.values[model_.main.inputs[i]] = route.inputs[i];
     route.consulted |= route.stages.emplace_back(start).consulted();
+    return route.stages.back();
   }
 
   const Model& model_;
@@ -162,6 +194,7 @@ class Runner::Loaded final : public Connection::Holding {
   std::vector<size_t> last_uses_;
   Bindings constants_;
   std::optional<Value> seeds_;
+  Habits habits_;
   std::list<Route> routes_;  // the last used first
 };
 

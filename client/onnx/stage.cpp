@@ -91,25 +91,55 @@ void Stage::translate(const Start& start, const Store& store) {
   }
 }
 
-std::vector<Known> Stage::read_findings() const {
-  Values wanted{question_.value().value};
-  for (const ValueId id : small_integers_) wanted.push_back(values_[id].value());
-  std::vector<Known> findings;
-  findings.reserve(wanted.size());
-  std::vector<Ticket> tickets;
-  for (const Value& value : wanted) {
-    const size_t size = static_cast<size_t>(value.count()) * size_of(value.dtype());
-    findings.push_back({value.dtype(), value.shape(), std::vector<char>(size)});
-    tickets.push_back(value.tensor().read_begin(findings.back().bytes.data(), size));
+Values Stage::wanted() const {
+  Values values{question_.value().value};
+  for (const ValueId id : small_integers_) values.push_back(values_[id].value());
+  return values;
+}
+
+Reading Stage::begin_reading() const {
+  const Values values = wanted();
+  Reading reading{Findings(values.size())};
+  for (size_t i = 0; i < values.size(); ++i) {
+    const size_t size = static_cast<size_t>(values[i].count()) * size_of(values[i].dtype());
+    Known& room = reading.findings[i].emplace(
+        Known{values[i].dtype(), values[i].shape(), std::vector<char>(size)});
+    reading.tickets.push_back(values[i].tensor().read_begin(room.bytes.data(), size));
   }
-  for (const Ticket& ticket : tickets) ticket.wait();
+  return reading;
+}
+
+std::optional<Findings> Stage::guess(const Habits& habits) const {
+  const Values values = wanted();
+  Findings findings(values.size());
+  for (size_t i = 0; i < values.size(); ++i) {
+    const auto found = habits.find({end_, question_.value().number, i});
+    if (found == habits.end()) continue;
+    const auto& [element, is_steady] = found->second;
+    if (is_steady && element.dtype == values[i].dtype())
+      findings[i] = element.broadcast(values[i].shape());
+  }
+  if (!findings[0]) return std::nullopt;
   return findings;
 }
 
-void Stage::go_on(const std::vector<Known>& findings, Start& start) const {
+void Stage::learn(const Findings& findings, Habits& habits) const {
+  for (size_t i = 0; i < findings.size(); ++i) {
+    const auto& [dtype, shape, bytes] = findings[i].value();
+    if (bytes.empty()) continue;
+    const auto second = bytes.begin() + static_cast<ptrdiff_t>(size_of(dtype));
+    const Known first{dtype, {}, {bytes.begin(), second}};
+    Habit& habit =
+        habits.try_emplace({end_, question_.value().number, i}, Habit{first, true}).first->second;
+    habit = {first,
+             std::equal(second, bytes.end(), bytes.begin()) && first.bytes == habit.element.bytes};
+  }
+}
+
+void Stage::go_on(const Findings& findings, Start& start) const {
   start.node = end_;
   start.answers = answers_;
-  start.answers.emplace(question_.value().number, findings[0]);
+  start.answers.emplace(question_.value().number, findings[0].value());
   for (size_t i = 0; i < small_integers_.size(); ++i) {
     std::optional<Value>& value = start.values[small_integers_[i]];
     value = Value(value.value().session(), value->tensor(), findings[1 + i], 0);

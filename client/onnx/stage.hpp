@@ -2,6 +2,8 @@
 
 #include <gpud/program.hpp>
 
+#include <array>
+
 #include "walk.hpp"
 
 namespace gpud::onnx {
@@ -9,6 +11,26 @@ namespace gpud::onnx {
 /// For each value, the position of the last main node that reads it. That of an output is past them
 /// all.
 std::vector<size_t> last_uses_in(const Model& model);
+
+/// The answer to a stage's question, and then any small integers that it leaves, which later nodes
+/// may well ask for. A guess lacks some of those.
+using Findings = std::vector<std::optional<Known>>;
+
+/// Findings on their way from the device.
+struct Reading {
+  Findings findings;
+  std::vector<Ticket> tickets;
+};
+
+/// The value that all of a finding's elements had when it was last read. Checks of a range give the
+/// same at every run, whatever the length of the input.
+struct Habit {
+  Known element;
+  bool is_steady;  // it did not change at that reading
+};
+
+/// By the node that asks, the number of its question, and the place among the findings.
+using Habits = std::map<std::array<size_t, 3>, Habit>;
 
 /// The nodes that can run before the client has to know what the device computed, as one program.
 class Stage {
@@ -40,17 +62,20 @@ class Stage {
   /// Those that are left for later nodes.
   const Bindings& values() const { return values_; }
 
-  /// The answer to its question, and then any small integers that it leaves, which later nodes may
-  /// well ask for. It takes one round trip.
-  std::vector<Known> read_findings() const;
+  Reading begin_reading() const;
+
+  /// Nothing unless its question has a steady habit.
+  std::optional<Findings> guess(const Habits& habits) const;
+  void learn(const Findings& findings, Habits& habits) const;
 
   /// Makes `start`, which has this stage's values, that of the next stage.
-  void go_on(const std::vector<Known>& findings, Start& start) const;
+  void go_on(const Findings& findings, Start& start) const;
 
  private:
   /// Puts a value in a tensor that outlasts the stage's recording.
   using Store = std::function<Value(const Value&)>;
 
+  Values wanted() const;
   void record(const Start& start);
   void translate(const Start& start, const Store& store);
 

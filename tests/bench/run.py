@@ -8,7 +8,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-sys.path[:0] = (str(Path(__file__).parents[1] / name) for name in ("support", "ggml", "onnx"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "support"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "ggml"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "onnx"))
 import plot
 import sharing
 import single_ops

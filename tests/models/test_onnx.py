@@ -27,13 +27,14 @@ def exported(name, folder):
     return str(path), {key: value.numpy() for key, value in inputs.items()}
 
 
-def run_counted(path, feeds, daemon, device_id):
-    """The first result of a second run, and the round trips that it took."""
+def run_counted(path, runs, daemon, device_id):
+    """The first result of the last run, and the round trips that it took."""
     with relay_to(daemon) as relay:
         session = whole_session(path, relay.get("address"), device_id)
-        session.run(None, feeds)
-        relay.take_round_trips()
-        return session.run(None, feeds)[0], relay.take_round_trips()
+        for feeds in runs:
+            relay.take_round_trips()
+            results = session.run(None, feeds)
+        return results[0], relay.take_round_trips()
 
 
 @pytest.fixture(scope="module", params=MODELS)
@@ -44,7 +45,7 @@ def published(request, tmp_path_factory):
 
 def test_it_runs_whole_at_one_round_trip(published, daemon, device_id):
     name, path, feeds, expected = published
-    actual, round_trips = run_counted(path, feeds, daemon, device_id)
+    actual, round_trips = run_counted(path, [feeds], daemon, device_id)
     assert round_trips == 1
     assert_close(name, device_id, actual, expected, TOLERANCES[name])
 
@@ -56,10 +57,13 @@ def voice():
 
 
 def test_a_voice_runs_whole_at_three_round_trips(voice, daemon, device_id):
-    phonemes = np.random.default_rng(0).integers(14, 40, (1, 50))
-    scales = np.array([0, 1, 0], "f4")  # of the noise, the length, and the lengths' noise
-    feeds = {"input": phonemes, "input_lengths": np.array([50]), "scales": scales}
-    actual, round_trips = run_counted(voice, feeds, daemon, device_id)
+    def sentence(length):
+        phonemes = np.random.default_rng(length).integers(14, 40, (1, length))
+        scales = np.array([0, 1, 0], "f4")  # of the noise, the length, and the lengths' noise
+        return {"input": phonemes, "input_lengths": np.array([length]), "scales": scales}
+
+    feeds = sentence(90)
+    actual, round_trips = run_counted(voice, [sentence(20), sentence(31), feeds], daemon, device_id)
     assert round_trips <= 3
     expected = onnxruntime.InferenceSession(voice).run(None, feeds)[0]
     assert_close("piper", device_id, actual, expected, 1e-3)

@@ -62,7 +62,7 @@ def test_with_no_daemon_nothing_runs_here_instead(start):
 
 def test_too_little_memory_fails_only_that_run(start):
     session = whole_session(MODEL, start("--max-memory=16").address)
-    with pytest.raises(Exception, match="gpud: .*max-memory"):
+    with pytest.raises(Exception, match=r"gpud: .*max-memory"):
         session.run(None, rows(8192))
     # Each of these fits, though not beside what is kept for the others.
     for count in range(1000, 1006):

@@ -46,6 +46,24 @@ def test_a_frame_costs_two_round_trips(daemon):
             assert relay.take_round_trips() == 2
 
 
+def test_masks_that_stay_full_are_guessed_and_checked(daemon):
+    g = Graph()
+    x = g.input("x", "f4", "length")
+    for _ in range(3):
+        x = g.Sub(g.GatherND(x, g.Transpose(g.NonZero(g.Greater(x, 0.0)))), 1.0)
+    model = g.model(x)
+    with relay_to(daemon) as relay:
+        session = whole_session(model, relay.get("address"))
+        trips = []
+        for repeats, x in enumerate(
+            ([5, 6], [5, 7], [5, 1.5], [5, 6], [6, 7], [8, 9], [0], [9, 1])
+        ):
+            relay.take_round_trips()
+            assert_agrees(session, model, {"x": np.array(x * (70 + repeats), "f4")})
+            trips.append(relay.take_round_trips())
+    assert (trips[0], trips[1], trips[5]) == (4, 2, 2)
+
+
 def test_a_second_start_sends_no_weights(daemon):
     model, sent = small_models.dense(777), []
     for _ in range(2):
@@ -79,9 +97,9 @@ def test_an_attribute_that_is_not_read_declines_the_node(daemon):
 def test_a_wrong_input_fails_only_its_run(daemon):
     model = small_models.encoder()
     session, feeds = whole_session(model, daemon.address), sentences(2, 9)
-    with pytest.raises(Exception, match="gpud: .*out of range"):
+    with pytest.raises(Exception, match=r"gpud: .*out of range"):
         session.run(None, feeds | {"tokens": feeds["tokens"] + 100})
-    with pytest.raises(Exception, match="gpud: Add.*broadcast"):
+    with pytest.raises(Exception, match=r"gpud: Add.*broadcast"):
         session.run(None, feeds | {"mask": feeds["mask"][:, :4]})
     assert_agrees(session, model, feeds)
 
