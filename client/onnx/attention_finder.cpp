@@ -34,7 +34,8 @@ std::optional<AttentionFinder::Scores> AttentionFinder::scores_after(const Call&
   Scores scores = *earlier;
   const size_t rank = scores.shape.size();
   if (op == "Softmax") {
-    scores.are_weights = resolve_axis(call.integer("axis", -1), rank) == rank - 1;
+    const int64_t axis = call.integer("axis", call.version() >= 13 ? -1 : 1);
+    scores.are_weights = resolve_axis(axis, rank) == rank - 1;
     return scores.are_weights ? std::optional(scores) : std::nullopt;
   }
   if ((op != "Add" && op != "Mul" && op != "Div") || scores.mask) return std::nullopt;

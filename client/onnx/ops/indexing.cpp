@@ -78,21 +78,20 @@ Value scatter_elements(const Call& call) {
   return scattered(call, call[0].flattened(), positions_of(indices, call[0].shape()));
 }
 
-/// Of a vector's elements that are not zero. Their number costs a round trip, unless the vector is
-/// known.
+/// Of a vector's elements that are not zero. That costs a round trip, unless the vector is known.
+/// What is asked must not depend on whether it is: a short one is known once the answer has come.
 Value nonzero_places(const Call& call, const Value& vector) {
-  if (vector.known() != nullptr) {
+  const Value is_set = vector != 0;
+  if (vector.count() <= most_known) {
     Shape places;
-    const std::vector<double> values = call.contents(vector).values<double>();
+    const Shape values = call.contents(is_set).values<int64_t>();
     for (size_t i = 0; i < values.size(); ++i) {
       if (values[i] != 0) places.push_back(static_cast<int64_t>(i));
     }
     return vector.list(places);
   }
-  const Value is_set = vector != 0;
   const Value ranks = compute("cumulative_sum", {is_set.as(DType::i32)}, {{"dtype", DType::i32}});
-  const int64_t count =
-      vector.count() > 0 ? call.contents(ranks.at(0, vector.count() - 1)).values<int64_t>()[0] : 0;
+  const int64_t count = call.contents(ranks.at(0, vector.count() - 1)).values<int64_t>()[0];
   const Value places = vector.counting(vector.count());
   return compute(
       "index_copy",

@@ -33,9 +33,10 @@ std::vector<Side> sides_for(const Call& call) {
     const int64_t from = x.extent(axes[i]);
     const auto number = static_cast<float>(given[i]);
     const double length = has_sizes ? given[i] : number * static_cast<float>(from);
-    if (!(given[i] > 0) || from == 0 ||
-        (length > longest_side && length != static_cast<double>(from)))
-      refuse("a side is empty, or too long");
+    const bool suits = from == 0 ? length == 0 : given[i] > 0;
+    if (!suits || (length > longest_side && length != static_cast<double>(from)))
+      refuse("a side of " + std::to_string(from) + " cannot get that size or scale");
+    if (from == 0) continue;
     sides.push_back({static_cast<int64_t>(resolve_axis(axes[i], x.rank())), from,
                      static_cast<int64_t>(length),
                      has_sizes ? number / static_cast<float>(from) : number});
@@ -63,9 +64,9 @@ float origin_of(const std::string& mode, const Side& side, int64_t pixel) {
   if (mode == "tf_half_pixel_for_nn") return (at + 0.5F) / side.scale;
   if (side.to == 1 && (mode == "align_corners" || mode == "pytorch_half_pixel")) return 0;
   if (mode == "align_corners") return at * (from - 1) / (to - 1);
-  const float shift =
-      mode == "half_pixel_symmetric" ? from / 2 * (1 - to / (side.scale * from)) : 0;
-  return shift + (at + 0.5F) / side.scale - 0.5F;
+  if (mode != "half_pixel_symmetric") return (at + 0.5F) / side.scale - 0.5F;
+  const float shift = from / 2 * (1 - to / (side.scale * from));
+  return static_cast<float>(shift + (at + 0.5) / side.scale - 0.5);  // it takes f64 for this one
 }
 
 Shape nearest_pixels(const Call& call, const Side& side) {
@@ -121,7 +122,8 @@ Value blended(const Call& call, const Value& x, const Side& side) {
 }
 
 /// With one of gpud's ops, where that means the same.
-std::optional<Value> resized_at_once(const Call& call, const std::vector<Side>& sides) {
+std::optional<Value> resized_at_once(const Call& call, const std::vector<Side>& sides,
+                                     const Shape& shape) {
   const Value& x = call[0];
   const std::string mode = call.text("mode", "nearest");
   const std::string coordinates = coordinates_of(call);
@@ -142,9 +144,7 @@ std::optional<Value> resized_at_once(const Call& call, const std::vector<Side>& 
   if (x.rank() < 2 || (mode != "nearest" && !is_plain) ||
       !std::all_of(sides.begin(), sides.end(), suits))
     return std::nullopt;
-  Shape size = x.shape();
-  for (const Side& side : sides) size[side.axis] = side.to;
-  const Attribute target("size", Shape(size.end() - 2, size.end()));
+  const Attribute target("size", Shape(shape.end() - 2, shape.end()));
   if (mode == "nearest") return compute("upsample_nearest2d", {x}, {target});
   return compute("upsample_bilinear2d", {x}, {target, {"align_corners", aligns_corners}});
 }
@@ -152,7 +152,10 @@ std::optional<Value> resized_at_once(const Call& call, const std::vector<Side>& 
 Value resize(const Call& call) {
   const std::vector<Side> sides = sides_for(call);
   if (sides.empty()) return call[0];
-  if (std::optional<Value> result = resized_at_once(call, sides)) return *result;
+  Shape shape = call[0].shape();
+  for (const Side& side : sides) shape[side.axis] = side.to;
+  if (count_of(shape) == 0) return call[0].like(0).broadcast(shape);
+  if (std::optional<Value> result = resized_at_once(call, sides, shape)) return *result;
   const bool is_nearest = call.text("mode", "nearest") == "nearest";
   Value x = is_nearest ? call[0] : call[0].widened();
   for (const Side& side : sides) {
