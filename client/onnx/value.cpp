@@ -176,8 +176,8 @@ Value Value::part(int64_t axis, int64_t first, int64_t count, int64_t step) cons
   const size_t index = resolve_axis(axis, rank());
   if (count == 0) first = 0;
   if (count <= 1) step = step > 0 || count == 0 ? std::clamp<int64_t>(step, 1, INT32_MAX) : -1;
-  const int64_t last = first + (count - 1) * step;
-  if (count < 0 ||
+  const int64_t last = first + (std::clamp<int64_t>(count, 0, shape_[index]) - 1) * step;
+  if (count < 0 || count > shape_[index] ||
       (count > 0 && (std::min(first, last) < 0 || std::max(first, last) >= shape_[index]))) {
     refuse("axis " + std::to_string(axis) + " of shape " + text_of(shape_) + " has no " +
            std::to_string(count) + " elements from " + std::to_string(first));
@@ -201,6 +201,17 @@ Value Value::padded_to(size_t rank) const {
   Shape shape = shape_;
   shape.resize(std::max(rank, shape.size()), 1);
   return reshaped(shape);
+}
+
+void require_shape(const char* name, const Value& x, const Shape& shape) {
+  if (x.shape() != shape)
+    refuse(std::string("its ") + name + " must have shape " + text_of(shape) + ", not " +
+           text_of(x.shape()));
+}
+
+Value required_up_to(const Value& x, int64_t most) {
+  const Value indices = where(x < 0, x.like(static_cast<double>(most + 1)), x);
+  return take(x.counting(most + 1), indices, 0).as(x.dtype());
 }
 
 Value compute(const std::string& op, const Values& inputs,
@@ -258,9 +269,6 @@ Value take(const Value& x, const Value& indices, int64_t axis) {
 Value pad(Value x, const Shape& before, const Shape& after, const Value& value) {
   for (size_t index = 0; index < before.size(); ++index) {
     const auto axis = static_cast<int64_t>(x.rank() - before.size() + index);
-    const int64_t first = std::max<int64_t>(-before[index], 0);
-    if (before[index] < 0 || after[index] < 0)
-      x = x.part(axis, first, x.extent(axis) - first + std::min<int64_t>(after[index], 0));
     const auto border = [&](int64_t width) {
       Shape shape = x.shape();
       shape[axis] = width;
@@ -269,7 +277,10 @@ Value pad(Value x, const Shape& before, const Shape& after, const Value& value) 
     Values parts{x};
     if (before[index] > 0) parts.insert(parts.begin(), border(before[index]));
     if (after[index] > 0) parts.push_back(border(after[index]));
+    const int64_t length = before[index] + x.extent(axis) + after[index];
     x = concat(parts, axis);
+    if (before[index] < 0 || after[index] < 0)
+      x = x.part(axis, std::max<int64_t>(-before[index], 0), length);
   }
   return x;
 }

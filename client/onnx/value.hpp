@@ -87,6 +87,12 @@ class Value {
 
 using Values = std::vector<Value>;
 
+/// For an input that would otherwise be broadcast, or read in part. `name` is for the error.
+void require_shape(const char* name, const Value& x, const Shape& shape);
+
+/// The same integers. The run fails, as for a bad index, unless they are from 0 to `most`.
+Value required_up_to(const Value& x, int64_t most);
+
 /// Any of gpud's ops.
 Value compute(const std::string& op, const Values& inputs,
               const std::vector<Attribute>& attributes = {});

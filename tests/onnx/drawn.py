@@ -38,6 +38,9 @@ class Draw:
     def one_of(self, *choices):
         return choices[self.between(0, len(choices) - 1)]
 
+    def word_of(self, text):
+        return self.one_of(*text.split())
+
     def flag(self):
         return self.between(0, 1)
 
@@ -80,7 +83,7 @@ class Draw:
         way = self.one_of("constant", "constant", "input", "input", "client", "device")
         name = self._declare(values, may_be_constant=way in ("constant", "client"))
         if way == "client":  # ONNX Runtime cannot fold what depends on a dynamic shape
-            model = self._declare(np.zeros(values.shape, "f4"), may_be_constant=False)
+            model = self.input(np.zeros(values.shape, "f4"))
             return self.node("Expand", name, self.node("Shape", model))
         if way == "device":
             copies = self.node(
@@ -91,6 +94,9 @@ class Draw:
 
     def constant(self, values, dtype="i8"):
         return self._declare(np.asarray(values, dtype), may_be_constant=True)
+
+    def input(self, values):
+        return self._declare(np.asarray(values), may_be_constant=False)
 
     def _declare(self, values, may_be_constant):
         name = self.name()
@@ -116,7 +122,7 @@ class Draw:
         outer, self.nodes = self.nodes, []
         names = [self.name() for _ in inputs]
         outputs = [self.node("Identity", name) for name in body(*names)]
-        declared = [_declaration(name, *form) for name, form in zip(names, inputs)]
+        declared = [_declaration(name, *form) for name, form in zip(names, inputs, strict=True)]
         inner, self.nodes = self.nodes, outer
         return helper.make_graph(inner, self.name(), declared, _untyped(outputs))
 
@@ -130,10 +136,14 @@ def _untyped(names):
     return [helper.make_empty_tensor_value_info(name) for name in names]
 
 
-def _model_and_feeds(family, seed, is_for_gpud):
+def _draws(family, seed, is_for_gpud):
     draws = [Draw(seed, run, is_for_gpud) for run in range(RUNS)]
     for draw in draws:
         family(draw)
+    return draws
+
+
+def model_and_feeds(draws):
     first = draws[0]
     constants, inputs = [], []
     for name, (values, may_be_constant) in first.tensors.items():
@@ -144,7 +154,7 @@ def _model_and_feeds(family, seed, is_for_gpud):
     graph = helper.make_graph(first.nodes, "drawn", inputs, _untyped(first.outputs), constants)
     opsets = [helper.make_opsetid("", first.opset)]
     feeds = [{given.name: draw.tensors[given.name][0] for given in inputs} for draw in draws]
-    return helper.make_model(graph, opset_imports=opsets, ir_version=10), feeds, first.tolerance
+    return helper.make_model(graph, opset_imports=opsets, ir_version=10), feeds
 
 
 def _expected(model, feeds):
@@ -173,17 +183,20 @@ def _assert_close(got, wanted, tolerance):
 
 def compare(family, seed, server):
     """Gives the number of runs that ONNX Runtime had an answer for."""
-    model, feeds, tolerance = _model_and_feeds(family, seed, is_for_gpud=True)
-    expected = _expected(*_model_and_feeds(family, seed, is_for_gpud=False)[:2])
-    answered = [(feed, wanted) for feed, wanted in zip(feeds, expected) if wanted is not None]
+    draws = _draws(family, seed, is_for_gpud=True)
+    model, feeds = model_and_feeds(draws)
+    expected = _expected(*model_and_feeds(_draws(family, seed, is_for_gpud=False)))
+    answered = [
+        (feed, wanted) for feed, wanted in zip(feeds, expected, strict=True) if wanted is not None
+    ]
     feed = feeds[0]
     if not feed:  # ONNX Runtime would work it all out while loading
         return 0
     try:
         session = whole_session(model.SerializeToString(), server) if answered else None
         for feed, wanted in answered:
-            for pair in zip(session.run(None, feed), wanted):
-                _assert_close(*pair, tolerance)
+            for pair in zip(session.run(None, feed), wanted, strict=True):
+                _assert_close(*pair, draws[0].tolerance)
     except Exception as error:
         shapes = {name: values.shape for name, values in feed.items()}
         text = f"{error}\nseed {seed}, inputs of {shapes}\n{onnx.printer.to_text(model)}"

@@ -26,8 +26,9 @@ def _with_list(d, op, x, name, values, since, **attributes):
 
 
 def arithmetic(d):
-    op = d.one_of(*"Add Sub Mul Div Mod Min Max Less Equal GreaterOrEqual Where Clip".split())
+    op = d.word_of("Add Sub Mul Div Mod Mean Min Max Less Equal GreaterOrEqual Where Clip")
     dtype = d.one_of("f4", "f2", "f8", "i8", "i8", "i4", "u1", "i1", "i2", "u4", "u8")
+    dtype = d.one_of("f4", "f2") if op == "Mean" else dtype
     most = 50 if dtype[0] == "f" else d.one_of(9, 2**62)
     if op in ("Min", "Max", "Clip") and dtype[1] == "8":
         most = min(most, 2**30)  # ONNX Runtime compares some of these by 32 bits
@@ -54,11 +55,9 @@ def power(d):
 
 
 def activation(d):
-    op = d.one_of(
-        *"""Abs Ceil Celu Elu Erf Exp Floor Gelu HardSigmoid HardSwish IsInf IsNaN LeakyRelu Log Mish
-        Neg Reciprocal Relu Round Selu Shrink Sigmoid Sign Softplus Softsign Sqrt Tanh
-        ThresholdedRelu""".split()
-    )
+    op = d.word_of("""Abs Ceil Celu Elu Erf Exp Floor Gelu HardSigmoid HardSwish IsInf IsNaN
+        LeakyRelu Log Mish Neg Reciprocal Relu Round Selu Shrink Sigmoid Sign Softplus Softsign
+        Sqrt Tanh ThresholdedRelu""")
     values = [0, -0.0, 0.5, -0.5, 1, 1.5, 2.5, -2.5, 0.3, -7, 30, -30, 200, -200]
     values += [np.inf, -np.inf, np.nan] * op.startswith("Is")
     has_alpha = op in ("Celu", "Elu", "HardSigmoid", "LeakyRelu", "Selu", "ThresholdedRelu")
@@ -129,7 +128,8 @@ def padded(d):
     mode = d.one_of("constant", "edge", "reflect", *["wrap"] * (d.opset >= 19))
     shape, dtype = d.shape(d.between(1, 4), 5, 6), d.one_of("f4", "f8", "i4", "i8", "u1")
     axes = d.axes(len(shape)) if d.opset >= 18 and d.flag() else None
-    widths = d.tensor([2 * len(axes or shape)], "i8", -1 if mode != "wrap" else 0, 2)
+    least = {"constant": -2, "wrap": 0}.get(mode, -1)
+    widths = d.tensor([2 * len(axes or shape)], "i8", least, 2)
     value = d.tensor([], dtype) if d.flag() else None
     x = d.tensor(shape, dtype, -99, 99)
     d.result("Pad", x, widths, value, axes and d.given(axes), mode=mode)
@@ -137,7 +137,7 @@ def padded(d):
 
 def reshaped(d):
     d.opset = d.one_of(11, 13, 18)
-    op = d.one_of(*"Squeeze Unsqueeze Flatten Reshape Transpose Expand Tile Concat Split".split())
+    op = d.word_of("Squeeze Unsqueeze Flatten Reshape Transpose Expand Tile Concat Split")
     shape = _shape(d)
     rank, axis, axes = len(shape), d.axis(len(shape)), d.axes(len(shape))
     if op == "Squeeze":
@@ -216,7 +216,7 @@ def selected(d):
 
 
 def created(d):
-    op = d.one_of(*"Range OneHot Trilu EyeLike ConstantOfShape Shape ReverseSequence".split())
+    op = d.word_of("Range OneHot Trilu EyeLike ConstantOfShape Shape ReverseSequence")
     shape = d.shape(2)
     if op == "Range":
         dtype, base = d.one_of(("f4", 0), ("i4", 0), ("i2", 0), ("i8", 0), ("i8", 2**40))
@@ -238,6 +238,36 @@ def created(d):
         time = d.flag()
         lengths = d.tensor([shape[1 - time]], "i8", 1, shape[time])
         d.result(op, d.tensor([*shape, 2]), lengths, time_axis=time, batch_axis=1 - time)
+
+
+def shape_arithmetic(d):
+    """Numbers that the client, the device or both have worked out decide shapes, several times."""
+    x = d.tensor(d.shape(2))
+    lists = [d.node("Shape", x), d.tensor([2], "i8", -9, 9), d.tensor([2], "i8", -9, 9)]
+    for _ in range(d.between(1, 6)):
+        op = d.word_of("Add Sub Mul Max Div Mod Where Sqrt ReduceProd Gather NonZero")
+        a, b = d.one_of(*lists), d.one_of(*lists)
+        if op in ("Div", "Mod"):
+            made = d.node(op, a, d.given(d.varying.choice([-3, 2, 5], 2)))
+        elif op == "Where":
+            made = d.node(op, d.node("Less", a, b), a, d.one_of(*lists))
+        elif op == "Sqrt":
+            root = d.node(op, d.node("Cast", d.node("Abs", a), to=1))
+            made = d.node("Cast", d.node(d.one_of("Ceil", "Round"), root), to=7)
+        elif op == "ReduceProd":
+            made = d.node("Add", d.node(op, d.node("Mod", a, d.constant(7))), b)
+        elif op == "Gather":
+            made = d.node(op, a, d.tensor([2], "i8", -2, 1))
+        elif op == "NonZero":
+            made = d.node("Shape", d.node(op, d.node("Greater", a, b)))
+        else:
+            made = d.node(op, a, b)
+        lists.append(made)
+        small = d.node("Mod", made, d.constant(4))
+        if d.flag():
+            x = d.result("Pad", x, d.node("Concat", small, small, axis=0), d.tensor([]))
+    d.result("Slice", x, d.one_of(*lists), lists[-1])
+    d.result("Neg", lists[-1])
 
 
 def _branches(d, condition, x):
@@ -313,6 +343,7 @@ FAMILIES = [
     scattered,
     selected,
     created,
+    shape_arithmetic,
     branch,
     loop,
     scan,

@@ -24,7 +24,7 @@ def _windows(d, sides, takes_dilations=True):
 def _images(d, channels, windows, least_batch=1):
     sizes = windows["kernel_shape"]
     dilations = windows.get("dilations", [1] * len(sizes))
-    sides = [(size - 1) * step + d.extent() for size, step in zip(sizes, dilations)]
+    sides = [(size - 1) * step + d.extent() for size, step in zip(sizes, dilations, strict=True)]
     return [d.extent(least_batch, 2), channels, *sides]
 
 
@@ -48,7 +48,7 @@ def transposed_convolution(d):
     if d.between(0, 3) == 0:
         lengths = d.several(sides, 3, 5)
         windows.pop("pads", None)
-        steps = zip(lengths, windows["strides"], windows["kernel_shape"])
+        steps = zip(lengths, windows["strides"], windows["kernel_shape"], strict=True)
         windows["output_shape"] = [(n - 1) * s + k + d.between(-2, s - 1) for n, s, k in steps]
     x = d.tensor([d.extent(1, 2), groups * ins, *lengths])
     weight = d.tensor([groups * ins, outs, *windows["kernel_shape"]])
@@ -86,6 +86,8 @@ def resize(d):
         attributes["nearest_mode"] = d.one_of(*roundings)
     if mode == "cubic":
         attributes.update(exclude_outside=d.flag(), cubic_coeff_a=d.one_of(-0.75, -0.5))
+    if mode != "nearest" and d.opset >= 18:
+        attributes["antialias"] = d.flag()
     dtype = d.one_of("f4", "u1", "i4") if mode == "nearest" else "f4"
     shape = [d.extent(d.one_of(0, 1, 1), 2), 2, *d.shape(2, 4, 9)]
     x = d.tensor(shape, dtype, -9, 9)
@@ -100,6 +102,8 @@ def resize(d):
         d.result("Resize", x, nothing, d.given(scales[first:], "f4"), **attributes)
         return
     sizes = [*shape[:2], *d.varying.integers(1, 13, 2)][first:]
+    if has_axes and not attributes.get("antialias"):  # with which it skips a side whose size stays
+        attributes["keep_aspect_ratio_policy"] = d.one_of("stretch", "not_larger", "not_smaller")
     declared = d.node("Reshape", d.given(sizes), d.constant([len(sizes)]))  # ONNX checks its length
     d.result("Resize", x, nothing, nothing, declared, **attributes)
 
@@ -183,6 +187,24 @@ def spelled_out_attention(d):
         scores = d.node(op, *([other, scores] if op != "Div" and d.flag() else [scores, other]))
     weights = d.node("Softmax", scores, axis=d.one_of(None, None, -1, -1, -2, len(heads) + 1))
     d.result("MatMul", weights, d.tensor([*d.one_of(heads, heads, []), keys, value_width], dtype))
+
+
+def attention(d):
+    d.opset = 23
+    batch, queries, keys = d.extent(1, 2), *d.shape(2, 2)
+    shared_heads, group, width = d.between(1, 2), d.between(1, 2), d.one_of(2, 4)
+    heads, past = shared_heads * group, d.flag() * d.extent()
+    attributes = {"is_causal": d.flag(), "scale": d.one_of(None, 0.3)}
+    is_flat = d.flag()
+    if is_flat:
+        attributes.update(q_num_heads=heads, kv_num_heads=shared_heads)
+    forms = (heads, queries), (shared_heads, keys), (shared_heads, keys)
+    shapes = ([batch, n, h * width] if is_flat else [batch, h, n, width] for h, n in forms)
+    inputs = [d.tensor(shape, "f4", -1, 1) for shape in shapes]
+    mask = d.one_of(None, [], [batch, 1], [batch, heads])
+    inputs.append(None if mask is None else d.tensor([*mask, queries, past + keys]))
+    inputs += [d.tensor([batch, shared_heads, past, width]) for _ in range(2 * (past > 0))]
+    d.result("Attention", *inputs, outputs=3 if past else 1, **attributes)
 
 
 def recurrent(d):
@@ -300,6 +322,23 @@ def quantized_convolution(d):
     d.result("QLinearConv", *inputs, group=groups, **windows)
 
 
+def product_between_quantizers(d):
+    def levels(shape, own=(), axis=None):
+        dtype = d.one_of("u1", "i1")
+        inputs = _bytes(d, shape, dtype), _scales(d, own), _bytes(d, own, dtype)
+        return d.node("DequantizeLinear", *inputs, axis=axis)
+
+    if d.flag():
+        windows = _windows(d, 2)
+        weight = levels([4, 3, *windows["kernel_shape"]], d.one_of([], [4]), 0)
+        sums = d.node("Conv", levels(_images(d, 3, windows)), weight, **windows)
+    else:
+        sums = d.node("MatMul", levels([d.extent(), 7]), levels([7, 4], d.one_of([], [4]), 1))
+    sums = d.node("Relu", sums) if d.flag() else sums
+    d.tolerance = 1
+    d.result("QuantizeLinear", sums, d.given(0.5, "f4"), _bytes(d, [], d.one_of("u1", "i1")))
+
+
 FAMILIES = [
     convolution,
     transposed_convolution,
@@ -309,7 +348,9 @@ FAMILIES = [
     normalization,
     product,
     spelled_out_attention,
+    attention,
     recurrent,
+    product_between_quantizers,
     suppression,
     quantize_and_back,
     dynamic_quantization,

@@ -48,7 +48,9 @@ Value convolve_transposed(const Call& call) {
   }
   const Value sums = pad(compute(op, {images, call[1]}, attributes), windows.before, windows.after,
                          images.like(0));
-  return call.has(2) ? sums + call[2].padded_to(1 + sides) : sums;
+  if (!call.has(2)) return sums;
+  require_shape("bias", call[2], {sums.extent(1)});
+  return sums + call[2].padded_to(1 + sides);
 }
 
 }  // namespace
@@ -66,6 +68,8 @@ Windows::Windows(const Call& call, const Value& images, Shape sizes) : size(std:
              return item >= least && item <= INT32_MAX;
            });
   };
+  if (size != call.integers("kernel_shape", size))
+    refuse("its kernel_shape is not its weight's, " + text_of(size));
   if (!suits(size, sides, 1) || !suits(stride, sides, 1) || !suits(dilation, sides, 1) ||
       !suits(widths, 2 * sides, 0))
     refuse("its windows do not suit shape " + text_of(images.shape()));

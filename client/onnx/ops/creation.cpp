@@ -23,10 +23,20 @@ Value filled(const Call& call) {
   return value.reshaped({}).broadcast(call.integers(size_t{0}));
 }
 
+/// Large integers are subtracted before they are rounded.
+double span_of(const Call& call) {
+  if (is_float(call[0].dtype())) return call.real(1) - call.real(size_t{0});
+  const int64_t start = call.integer(size_t{0});
+  const int64_t limit = call.integer(1);
+  int64_t span = 0;
+  if (__builtin_sub_overflow(limit, start, &span)) refuse("its ends are too far apart");
+  return static_cast<double>(span);
+}
+
 Value range(const Call& call) {
   const double step = call.real(2);
-  const double length = std::ceil((call.real(1) - call.real(size_t{0})) / step);
-  if (step == 0 || !(length < 0x1p62)) refuse("its step is 0, or it is too long");
+  const double length = std::ceil(span_of(call) / step);
+  if (step == 0 || !(length <= INT32_MAX)) refuse("its step is 0, or it is too long");
   const auto count = static_cast<int64_t>(std::max(length, 0.0));
   const auto scalar = [&](size_t input) {
     return call.constant(call.contents(call[input])).reshaped({});
@@ -43,6 +53,8 @@ Value identity_like(const Call& call) {
 
 Value one_hot(const Call& call) {
   const int64_t depth = call.integer(1);
+  if (depth <= 0) refuse("its depth is " + std::to_string(depth));
+  require_shape("values", call[2], {2});
   const Value given = call[0].as(DType::i64);
   const Value indices = where(given < 0, given + static_cast<double>(depth), given);
   const size_t axis = resolve_axis(call.integer("axis", -1), given.rank() + 1);

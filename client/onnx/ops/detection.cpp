@@ -97,6 +97,7 @@ Value suppress(const Call& call) {
   const auto most_kept =
       static_cast<size_t>(std::max<int64_t>(call.has(2) ? call.integer(2) : 0, 0));
   const auto most_overlap = static_cast<float>(call.has(3) ? call.real(3) : 0);
+  if (!(most_overlap >= 0 && most_overlap <= 1)) refuse("its iou_threshold must be from 0 to 1");
   std::vector<Candidate> candidates =
       most_kept > 0 ? all_candidates(call) : std::vector<Candidate>();
   std::stable_sort(candidates.begin(), candidates.end(),

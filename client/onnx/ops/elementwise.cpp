@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "ops/objections.hpp"
 #include "translation.hpp"
 
 namespace gpud::onnx {
@@ -43,9 +44,19 @@ Value power(const Call& call) {
   const Value& exponent = call[1];
   if (exponent.is_fixed() && exponent.rank() == 0 && exponent.known()->values<double>()[0] == 2)
     return base * base;
-  if (!is_float(base.dtype()) && !is_float(exponent.dtype()))
-    return compute("pow", {base, exponent.as(base.dtype())});
+  if (!is_float(base.dtype())) return compute("pow", {base, exponent.as(base.dtype())});
   return compute("pow", {base.widened(), exponent.widened()});
+}
+
+const char* has_float_exponent_of_integers(const Model& model, const Node& node) {
+  return is_float(model.values[node.inputs.at(1)].dtype.value()) ? takes_integers(model, node)
+                                                                 : nullptr;
+}
+
+Value average(const Call& call) {
+  Value total = call[0].widened();
+  for (const Value& input : call.inputs(1)) total = total + input.widened();
+  return total / static_cast<double>(call.node().inputs.size());
 }
 
 Value clipped(const Call& call) {
@@ -118,35 +129,32 @@ Translations activations() {
        [](const Call& call) {
          return call[0] * compute("sigmoid", {call[0].widened() * call.real("alpha", 1)});
        }},
-      {"Shrink", "lambd bias", shrunk}};
+      {"Shrink", "lambd bias", shrunk, takes_integers}};
 }
 
 }  // namespace
 
 Translations elementwise_ops() {
   const auto first = [](const Call& call) { return call[0]; };
-  Translations all{
-      {"Identity", "", first},
-      // The attributes but `to` are for floats of 8 bits.
-      {"Cast", "to saturate round_mode", first},
-      {"CastLike", "saturate round_mode", first},
-      {"Dropout", "ratio seed", undropped, drops_anything},
-      {"Div", "", quotient},
-      {"Mod", "fmod", modulus},
-      {"Pow", "", power},
-      {"Clip", "min max", clipped},
-      {"IsInf", "detect_positive detect_negative", is_infinite},
-      {"Sum", "", folded_by("add")},
-      {"Min", "", folded_by("minimum")},
-      {"Max", "", folded_by("maximum")},
-      {"Mean", "",
-       [](const Call& call) {
-         return folded_by("add")(call) / static_cast<double>(call.node().inputs.size());
-       }},
-      {"BitShift", "direction=LEFT|RIGHT", [](const Call& call) {
-         return same_as(call.text("direction", "") == "LEFT" ? "bitwise_left_shift"
-                                                             : "bitwise_right_shift")(call);
-       }}};
+  Translations all{{"Identity", "", first},
+                   // The attributes but `to` are for floats of 8 bits.
+                   {"Cast", "to saturate round_mode", first},
+                   {"CastLike", "saturate round_mode", first},
+                   {"Dropout", "ratio seed", undropped, drops_anything},
+                   {"Div", "", quotient},
+                   {"Mod", "fmod", modulus},
+                   {"Pow", "", power, has_float_exponent_of_integers},
+                   {"Clip", "min max", clipped},
+                   {"IsInf", "detect_positive detect_negative", is_infinite},
+                   {"Sum", "", folded_by("add")},
+                   {"Min", "", folded_by("minimum")},
+                   {"Max", "", folded_by("maximum")},
+                   {"Mean", "", average},
+                   {"BitShift", "direction=LEFT|RIGHT", [](const Call& call) {
+                      return same_as(call.text("direction", "") == "LEFT"
+                                         ? "bitwise_left_shift"
+                                         : "bitwise_right_shift")(call);
+                    }}};
   for (const auto& [theirs, ours] : std::initializer_list<std::pair<const char*, const char*>>{
            {"Abs", "abs"},
            {"Acos", "acos"},

@@ -26,7 +26,9 @@ Value indices_along(const Value& x, size_t axis, size_t rank) {
 /// Data as rows, and the row that each tuple of indices names.
 std::pair<Value, Value> rows_named(const Value& data, const Value& tuples, size_t batch_axes) {
   const size_t depth = batch_axes + static_cast<size_t>(tuples.extent(-1));
-  if (depth == 0 || depth > data.rank() || batch_axes >= tuples.rank())
+  if (depth == batch_axes || depth > data.rank() || batch_axes >= tuples.rank() ||
+      !std::equal(data.shape().begin(), data.shape().begin() + static_cast<ptrdiff_t>(batch_axes),
+                  tuples.shape().begin()))
     refuse("indices of " + text_of(tuples.shape()) + " do not suit data of " +
            text_of(data.shape()));
   Values indices;
@@ -57,6 +59,7 @@ Value gather_elements(const Call& call) {
 
 Value scattered(const Call& call, const Value& rows, const Value& positions) {
   Shape shape = rows.shape();
+  if (shape[0] == 0 && positions.count() > 0) refuse("it has indices into an empty axis");
   shape[0] = positions.count();
   const char* op = call.text("reduction", "none") == "add" ? "index_add" : "index_copy";
   return compute(op, {rows, positions.flattened(), call[2].reshaped(shape)})
@@ -65,12 +68,16 @@ Value scattered(const Call& call, const Value& rows, const Value& positions) {
 
 Value scatter_tuples(const Call& call) {
   const auto [rows, positions] = rows_named(call[0], call[1], 0);
+  Shape shape = positions.shape();
+  shape.insert(shape.end(), rows.shape().begin() + 1, rows.shape().end());
+  require_shape("updates", call[2], shape);
   return scattered(call, rows, positions);
 }
 
 Value scatter_elements(const Call& call) {
   const Value& given = call[1];
   if (given.rank() != call[0].rank()) refuse("its indices and its data differ in rank");
+  require_shape("updates", call[2], given.shape());
   const size_t own = resolve_axis(call.integer("axis", 0), given.rank());
   Values indices;
   for (size_t axis = 0; axis < given.rank(); ++axis)
@@ -124,7 +131,10 @@ Value compress(const Call& call) {
 Value reverse_sequences(const Call& call) {
   const Value& x = call[0];
   const size_t time = resolve_axis(call.integer("time_axis", 0), 2);
-  const Value lengths = call[1].expanded(static_cast<int64_t>(time)).padded_to(x.rank());
+  const auto time_axis = static_cast<int64_t>(time);
+  require_shape("lengths", call[1], {x.extent(1 - time_axis)});
+  const Value lengths =
+      required_up_to(call[1], x.extent(time_axis)).expanded(time_axis).padded_to(x.rank());
   const Value steps = indices_along(x, time, x.rank()).as(DType::i64);
   return compute("take_along_axis", {x, where(steps < lengths, lengths - 1 - steps, steps)},
                  {{"axis", time}});

@@ -58,7 +58,10 @@ Value squeeze(const Call& call) {
 Value unsqueeze(const Call& call) {
   const Shape axes = call.integers("axes", 1);
   Shape shape = call[0].shape();
-  for (const int64_t axis : sorted_axes(axes, shape.size() + axes.size()))
+  const Shape sorted = sorted_axes(axes, shape.size() + axes.size());
+  if (std::adjacent_find(sorted.begin(), sorted.end()) != sorted.end())
+    refuse("axes " + text_of(axes) + " name an axis twice");
+  for (const int64_t axis : sorted)
     shape.insert(shape.begin() + static_cast<ptrdiff_t>(resolve_axis(axis, shape.size() + 1)), 1);
   return call[0].reshaped(shape);
 }
@@ -110,6 +113,7 @@ Values split(const Call& call) {
     lengths.assign(static_cast<size_t>(count), (extent + count - 1) / count);
     lengths.back() = extent - (count - 1) * lengths[0];
   }
+  require_lengths({lengths.size(), call.node().outputs.size()});
   Values parts;
   int64_t first = 0;
   for (const int64_t length : lengths) {
@@ -168,6 +172,7 @@ Value padded(const Call& call) {
     const int64_t first = std::max<int64_t>(-before[axis], 0);
     x = x.part(axis, first, x.extent(axis) - first + std::min<int64_t>(after[axis], 0));
     if (before[axis] <= 0 && after[axis] <= 0) continue;
+    if (x.extent(axis) == 0) refuse("it has nothing to fill the padding of an empty axis with");
     x = take(x,
              sources_for(mode, x, x.extent(axis), before[axis] + first,
                          std::max<int64_t>(after[axis], 0)),

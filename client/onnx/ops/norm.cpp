@@ -58,6 +58,7 @@ Value unit_length(const Call& call) {
 
 Value local_response(const Call& call) {
   const int64_t size = call.integer("size", 1);
+  if (size <= 0 || size > INT16_MAX) refuse("its size is " + std::to_string(size));
   const Value x = call[0].widened().with_axis_moved(1, -1);
   const Value squares = pad(x * x, {(size - 1) / 2}, {size / 2}, x.like(0));
   Value total = squares.part(-1, 0, x.extent(-1));

@@ -1,3 +1,4 @@
+#include "ops/objections.hpp"
 #include "translation.hpp"
 
 namespace gpud::onnx {
@@ -6,7 +7,9 @@ namespace {
 Value general_product(const Call& call) {
   const auto factor = [&](size_t input, const char* attribute) {
     if (call[input].rank() != 2) refuse("its factors must be matrices");
-    return call.integer(attribute, 0) != 0 ? call[input].turned() : call[input];
+    // In 16 bits, a product could overflow before it is scaled down.
+    const Value x = call.real("alpha", 1) == 1 ? call[input] : call[input].widened();
+    return call.integer(attribute, 0) != 0 ? x.turned() : x;
   };
   const auto scaled = [&](const Value& x, const char* attribute) {
     const double scale = call.real(attribute, 1);
@@ -28,7 +31,7 @@ Value einsum(const Call& call) {
 
 Translations product_ops() {
   return {{"MatMul", "", [](const Call& call) { return compute("matmul", call.inputs()); }},
-          {"Gemm", "alpha beta transA transB", general_product},
+          {"Gemm", "alpha beta transA transB", general_product, takes_integers},
           {"Einsum", "equation", einsum}};
 }
 

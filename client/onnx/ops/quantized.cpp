@@ -10,7 +10,14 @@ Value spread_over(const Call& call, const Value& x, const Value& numbers) {
   const int64_t block = call.integer("block_size", 0);
   if (numbers.count() == 1 && block == 0) return numbers.reshaped({});
   const int64_t axis = call.integer("axis", 1);
-  if (block == 0) return numbers.padded_to(x.rank() - resolve_axis(axis, x.rank()));
+  const size_t own = resolve_axis(axis, x.rank());
+  if (block <= 0) {
+    require_shape("scale and zero point", numbers, {x.extent(axis)});
+    return numbers.padded_to(x.rank() - own);
+  }
+  Shape blocks = x.shape();
+  blocks[own] = blocks[own] / block + (blocks[own] % block != 0 ? 1 : 0);
+  require_shape("scale and zero point", numbers, blocks);
   const Value places = x.counting(x.extent(axis));
   return take(numbers, compute("floor_divide", {places, places.like(static_cast<double>(block))}),
               axis);
@@ -57,9 +64,17 @@ Value numbers_at(const Call& call, size_t input, size_t later_axes) {
   return numbers.rank() == 1 ? numbers.padded_to(1 + later_axes) : numbers;
 }
 
+/// Scales and zero points may not make x larger.
+Value applied(const char* op, const Value& x, const Value& numbers) {
+  if (broadcast_of(x.shape(), numbers.shape()) != x.shape())
+    refuse("scales or zero points of " + text_of(numbers.shape()) + " do not suit shape " +
+           text_of(x.shape()));
+  return compute(op, {x, numbers});
+}
+
 Value centred(const Call& call, size_t input, size_t zero, size_t later_axes) {
   const Value x = call[input].widened();
-  return call.has(zero) ? x - numbers_at(call, zero, later_axes).widened() : x;
+  return call.has(zero) ? applied("subtract", x, numbers_at(call, zero, later_axes).widened()) : x;
 }
 
 /// Floats reach a device's fastest kernels, and are exact up to 2^24. So the first factor, which is
@@ -100,7 +115,8 @@ Value requantized(const Call& call, const Value& sums, const Value& first_scale,
                   const Value& second_scale) {
   const Value factor =
       first_scale.widened() * second_scale.widened() / numbers_at(call, 6, 1).widened();
-  return saturated(compute("round", {sums * factor}) + numbers_at(call, 7, 1).widened(),
+  return saturated(applied("add", compute("round", {applied("multiply", sums, factor)}),
+                           numbers_at(call, 7, 1).widened()),
                    call.output_dtype());
 }
 

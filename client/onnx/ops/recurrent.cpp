@@ -18,8 +18,10 @@ class Cell {
         width_(recurrence_.extent(0)),
         activations_(usual_activations) {
     const NodeAttribute* given = call.node().find("activations");
-    for (size_t i = 0; given != nullptr && i < activations_.size(); ++i)
-      activations_[i] = given->texts.at(static_cast<size_t>(direction) * activations_.size() + i);
+    if (given == nullptr) return;
+    const size_t first = static_cast<size_t>(direction) * activations_.size();
+    if (given->texts.size() < first + activations_.size()) refuse("it has too few activations");
+    for (size_t i = 0; i < activations_.size(); ++i) activations_[i] = given->texts[first + i];
   }
 
   int64_t width() const { return width_; }
@@ -103,32 +105,55 @@ Values run_steps(const Call& call, const Cell& cell, Step step, const Value& x, 
   const Value inputs = cell.from_inputs(x);
   const int64_t steps = x.extent(0);
   const Value zero = x.like(0);
-  const auto lasts_past = [&](int64_t time) {
-    return call[lengths_input].expanded(1) > static_cast<double>(time);
-  };
+  std::optional<Value> lengths;
+  if (call.has(lengths_input)) lengths = required_up_to(call[lengths_input], steps).expanded(1);
+  const auto lasts_past = [&](int64_t time) { return lengths.value() > static_cast<double>(time); };
   Values outputs;
   for (int64_t done = 0; done < steps; ++done) {
     const int64_t time = goes_back ? steps - 1 - done : done;
     Values next = step(cell, inputs.at(0, time), states);
-    outputs.push_back(call.has(lengths_input) ? where(lasts_past(time), next[0], zero) : next[0]);
-    for (size_t i = 0; i < next.size() && call.has(lengths_input); ++i)
+    outputs.push_back(lengths ? where(lasts_past(time), next[0], zero) : next[0]);
+    for (size_t i = 0; i < next.size() && lengths; ++i)
       next[i] = where(lasts_past(time), next[i], states[i]);
     states = next;
   }
   if (goes_back) std::reverse(outputs.begin(), outputs.end());
   Values results{steps > 0 ? stack(outputs, 0) : zero.broadcast({0, x.extent(1), cell.width()})};
   for (const Value& state : states)
-    results.push_back(call.has(lengths_input) ? where(lasts_past(0), state, zero) : state);
+    results.push_back(lengths ? where(lasts_past(0), state, zero) : state);
   return results;
 }
 
-auto layer_of(Step step, size_t state_count, const std::vector<std::string>& activations) {
+void check_shapes(const Call& call, const Value& x, int64_t ways, int64_t gates) {
+  if (x.rank() != 3) refuse("its input must have three dimensions");
+  const int64_t batch = x.extent(1);
+  const int64_t width = call.integer("hidden_size", call[2].extent(-1));
+  const int64_t rows = count_of({gates, width});
+  const Shape state =
+      call.integer("layout", 0) != 0 ? Shape{batch, ways, width} : Shape{ways, batch, width};
+  const std::pair<const char*, Shape> inputs[]{{"W", {ways, rows, x.extent(2)}},
+                                               {"R", {ways, rows, width}},
+                                               {"B", {ways, count_of({2, rows})}},
+                                               {"sequence_lens", {batch}},
+                                               {"initial_h", state},
+                                               {"initial_c", state},
+                                               {"P", {ways, count_of({3, width})}}};
+  size_t input = 0;
+  for (const auto& [name, shape] : inputs) {
+    if (call.has(++input)) require_shape(name, call[input], shape);
+  }
+}
+
+auto layer_of(Step step, int64_t gates, size_t state_count,
+              const std::vector<std::string>& activations) {
   return [=](const Call& call) {
     const int64_t batch_axis = call.integer("layout", 0) != 0 ? 0 : 1;
     const Value x = call[0].widened().with_axis_moved(batch_axis, 1);
     const std::string direction = call.text("direction", "forward");
+    const int64_t ways = direction == "bidirectional" ? 2 : 1;
+    check_shapes(call, x, ways, gates);
     std::vector<Values> by_output(1 + state_count);
-    for (int64_t way = 0; way < (direction == "bidirectional" ? 2 : 1); ++way) {
+    for (int64_t way = 0; way < ways; ++way) {
       const Cell cell(call, way, activations);
       Values states;
       for (size_t input = first_state_input; states.size() < state_count; ++input) {
@@ -153,10 +178,11 @@ auto layer_of(Step step, size_t state_count, const std::vector<std::string>& act
   "activations=Sigmoid|Tanh|Relu clip direction=forward|reverse|bidirectional hidden_size layout"
 
 Translations recurrent_ops() {
-  return {{"RNN", GPUD_SHARED, layer_of(plain_step, 1, {"Tanh"})},
-          {"GRU", GPUD_SHARED " linear_before_reset", layer_of(gated_step, 1, {"Sigmoid", "Tanh"})},
-          {"LSTM", GPUD_SHARED " input_forget=0",
-           layer_of(long_memory_step, 2, {"Sigmoid", "Tanh", "Tanh"})}};
+  return {
+      {"RNN", GPUD_SHARED, layer_of(plain_step, 1, 1, {"Tanh"})},
+      {"GRU", GPUD_SHARED " linear_before_reset", layer_of(gated_step, 3, 1, {"Sigmoid", "Tanh"})},
+      {"LSTM", GPUD_SHARED " input_forget=0",
+       layer_of(long_memory_step, 4, 2, {"Sigmoid", "Tanh", "Tanh"})}};
 }
 
 }  // namespace gpud::onnx

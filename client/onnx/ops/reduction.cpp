@@ -1,6 +1,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "ops/objections.hpp"
 #include "translation.hpp"
 
 namespace gpud::onnx {
@@ -16,15 +17,17 @@ Value without_axes(const Call& call, const Value& x, const Shape& axes) {
   return x.reshaped(shape);
 }
 
-Translation reduction(const char* op, Fold fold) {
-  return {op, "axes keepdims noop_with_empty_axes", [fold](const Call& call) {
+Translation reduction(const char* op, Fold fold, Objection objection = nullptr) {
+  return {op, "axes keepdims noop_with_empty_axes",
+          [fold](const Call& call) {
             Shape axes = call.integers("axes", 1);
             if (axes.empty() && call.integer("noop_with_empty_axes", 0) == 0) {
               axes.resize(call[0].rank());
               std::iota(axes.begin(), axes.end(), 0);
             }
             return without_axes(call, fold(call[0], axes), axes);
-          }};
+          },
+          objection};
 }
 
 Value total_of(const Value& x, const Shape& axes) {
@@ -135,12 +138,15 @@ Translations reduction_ops() {
       reduction("ReduceMin", [](auto& x, auto& axes) { return extreme_of(x, axes, false); }),
       reduction("ReduceL1",
                 [](auto& x, auto& axes) { return total_of(compute("abs", {x}), axes); }),
-      reduction("ReduceL2",
-                [](auto& x, auto& axes) { return compute("sqrt", {squares_of(x, axes)}); }),
+      reduction(
+          "ReduceL2", [](auto& x, auto& axes) { return compute("sqrt", {squares_of(x, axes)}); },
+          takes_integers),
       reduction("ReduceSumSquare", squares_of),
-      reduction("ReduceLogSum",
-                [](auto& x, auto& axes) { return compute("log", {total_of(for_sums(x), axes)}); }),
-      reduction("ReduceLogSumExp", log_of_exponentials),
+      reduction(
+          "ReduceLogSum",
+          [](auto& x, auto& axes) { return compute("log", {total_of(for_sums(x), axes)}); },
+          takes_integers),
+      reduction("ReduceLogSumExp", log_of_exponentials, takes_integers),
       {"ArgMax", "axis keepdims select_last_index", position_by("argmax")},
       {"ArgMin", "axis keepdims select_last_index", position_by("argmin")},
       {"CumSum", "exclusive reverse", running("cumulative_sum")},
