@@ -65,6 +65,7 @@ struct Declaration {
   std::optional<DType> dtype;  // nothing unless it is a tensor of one of gpud's
   Shape shape;                 // with -1 for unknown extents; empty if the rank is unknown too
   std::shared_ptr<const Known> constant;
+  bool is_weight = false;  // even in an outline, which copies only small constants
 };
 
 struct Model {

@@ -1,5 +1,7 @@
 #include "partition.hpp"
 
+#include <set>
+
 namespace gpud::onnx {
 
 // A node's level is the most times that a path to it has changed sides. Taken nodes have the even
@@ -21,6 +23,24 @@ std::vector<std::vector<size_t>> partition(const Model& model, const std::vector
   }
   groups.erase(std::remove(groups.begin(), groups.end(), std::vector<size_t>()), groups.end());
   return groups;
+}
+
+std::optional<size_t> find_starved(const Model& model,
+                                   const std::vector<std::vector<size_t>>& groups) {
+  for (const std::vector<size_t>& group : groups) {
+    std::set<ValueId> at_hand;
+    for (const size_t at : group) {
+      const Node& node = model.main.nodes[at];
+      at_hand.insert(node.inputs.begin(), node.inputs.end());
+      at_hand.insert(node.outputs.begin(), node.outputs.end());
+    }
+    for (const size_t at : group) {
+      for (const ValueId id : model.main.nodes[at].outer_inputs) {
+        if (!model.values[id].is_weight && at_hand.count(id) == 0) return at;
+      }
+    }
+  }
+  return std::nullopt;
 }
 
 }  // namespace gpud::onnx

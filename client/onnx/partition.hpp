@@ -8,4 +8,9 @@ namespace gpud::onnx {
 /// it, and there are as few as that allows, since each costs a round trip.
 std::vector<std::vector<size_t>> partition(const Model& model, const std::vector<bool>& is_taken);
 
+/// A node whose graphs read a value that its group neither computes nor takes as a plain input.
+/// ONNX Runtime would not pass that value to the group.
+std::optional<size_t> find_starved(const Model& model,
+                                   const std::vector<std::vector<size_t>>& groups);
+
 }  // namespace gpud::onnx

@@ -118,9 +118,15 @@ void Provider::claim_nodes(const OrtGraph* graph, OrtEpGraphSupportInfo* claims)
     is_taken.push_back(is_free && reason.empty());
     if (!reason.empty()) ++declined_[{node.op, reason}];
   }
+  std::vector<std::vector<size_t>> groups = partition(outline, is_taken);
+  while (const std::optional<size_t> at = find_starved(outline, groups)) {
+    is_taken[*at] = false;
+    ++declined_[{outline.main.nodes[*at].op, "only its graphs read one of its inputs"}];
+    groups = partition(outline, is_taken);
+  }
   const bool drops_weights = true;  // the Runner has its own copy
   const OrtNodeFusionOptions options{api_version, drops_weights};
-  for (const std::vector<size_t>& group : partition(outline, is_taken)) {
+  for (const std::vector<size_t>& group : groups) {
     std::vector<const OrtNode*> members;
     members.reserve(group.size());
     for (const size_t at : group) members.push_back(nodes[at]);

@@ -128,6 +128,7 @@ class Reader {
   }
 
   void read_constant(const OrtValueInfo* info, Declaration& value) const {
+    value.is_weight = true;
     const auto* stored = ask<const OrtValue*>(ort->ValueInfo_GetInitializerValue, info);
     const std::optional<HostTensor> tensor = host_tensor_of(stored);
     if (tensor && (copies_weights_ || count_of(tensor->shape) <= most_known))

@@ -1,5 +1,7 @@
 #include "remote.hpp"
 
+#include <gpud/operations.hpp>
+
 #include <thread>
 
 namespace gpud::onnx {
@@ -13,12 +15,24 @@ bool is_loss(const Error& error) {
          status == GPUD_ERROR_UNAVAILABLE;
 }
 
+/// With no f64 where that has only arithmetic, since many of ONNX's ops need more.
+DeviceInfo usable_part_of(const Session& session) {
+  DeviceInfo device = session.device();
+  try {
+    gpud::apply("exp", {session.zeros(DType::f64, {0})});
+  } catch (const Error& error) {
+    if (error.status() != GPUD_ERROR_UNSUPPORTED) throw;
+    device.dtypes &= ~(uint64_t{1} << static_cast<unsigned>(DType::f64));
+  }
+  return device;
+}
+
 }  // namespace
 
 Remote::Remote(Options options)
     : options_(std::move(options)),
       connection_(connect()),
-      device_(connection_->session.device()) {}
+      device_(usable_part_of(connection_->session)) {}
 
 // The list that `gpuctl exec` may have been given is for llama.cpp, which splits a model.
 std::unique_ptr<Connection> Remote::connect() const {

@@ -38,7 +38,7 @@ std::string objection_to(const Model& model, const std::vector<ValueId>& values,
                          const DeviceInfo& device) {
   for (const ValueId id : values) {
     if (id == no_value) continue;
-    const auto& [name, dtype, shape, constant] = model.values[id];
+    const auto& [name, dtype, shape, constant, is_weight] = model.values[id];
     if (!dtype) return "it takes or gives what is no tensor of gpud's dtypes";
     if (!device.supports(*dtype)) return device.id + " lacks " + name_of(*dtype);
     if (shape.size() > GPUD_MAX_RANK) return "it has a tensor of too many dimensions";

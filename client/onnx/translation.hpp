@@ -34,7 +34,8 @@ class Call {
   Shape integers(const char* attribute, const Shape& usual = {}) const;
 
   // These give what a value holds. The run's program then depends on that, and where the device
-  // computes it, that costs a round trip.
+  // computes it, that costs a round trip. Which a node calls must not depend on Value::known(),
+  // since answers go by their order.
   Known contents(const Value& value) const;
   Shape integers(size_t input) const { return contents((*this)[input]).values<int64_t>(); }
   std::vector<double> reals(size_t input) const {

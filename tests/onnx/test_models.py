@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import small_models
+from onnx import ValueInfoProto, helper
 from sessions import assert_agrees, quiet_options, relay_to, whole_session
 from small_models import Graph, frame, sentences
 
@@ -84,6 +85,31 @@ def test_what_stays_here_is_told_once(daemon, capfd):
     for seed in range(3):
         assert_agrees(session, model, {"x": np.random.default_rng(seed).random((2, 3, 3), "f4")})
     assert capfd.readouterr().err.count("run on this machine: 1 Det (gpud lacks that op)") == 1
+
+
+@pytest.mark.parametrize("reader", ["", "Det", "Tanh"])
+def test_a_branch_reads_a_value_from_outside(daemon, reader):
+    g = Graph()
+    x = g.input("x", "f4", 2, 3, 3)
+    outer = getattr(g, reader)(x) if reader else x
+    branches = {
+        name: helper.make_graph(
+            [helper.make_node(op, [outer], [op])], op, [], [ValueInfoProto(name=op)]
+        )
+        for name, op in (("then_branch", "Exp"), ("else_branch", "Neg"))
+    }
+    model = g.model(g.Sin(g.If(g.Not(g.input("flag", "?")), **branches)))
+    session = gpud.onnx.session(model, quiet_options(), daemon.address, "cpu:0")
+    for seed in range(3):
+        x = np.random.default_rng(seed).random((2, 3, 3), "f4")
+        assert_agrees(session, model, {"x": x, "flag": np.array(seed == 1)})
+
+
+def test_f64_runs_here_where_the_device_has_only_its_arithmetic(daemon, device_id):
+    g = Graph()
+    model = g.model(g.Softmax(g.input("x", "f8", 5)))
+    session = gpud.onnx.session(model, quiet_options(), daemon.address, device_id)
+    assert_agrees(session, model, {"x": np.arange(5.0)})
 
 
 def test_an_attribute_that_is_not_read_declines_the_node(daemon):

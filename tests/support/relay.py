@@ -1,6 +1,7 @@
 """Stands between one client and a daemon on loopback, to count round trips or to stall them."""
 
 import contextlib
+import queue
 import socket
 import struct
 import threading
@@ -9,6 +10,25 @@ from collections import Counter
 
 PREFACE_SIZE = 32
 FRAME_HEADER = struct.Struct("<IIQQ")  # as in protocol/wire/gpud.capnp
+
+
+class _Line:
+    """One way of a slow link. A piece leaves after the one before it, and they travel together."""
+
+    def __init__(self, target):
+        self._pieces, self._free_at = queue.SimpleQueue(), 0
+        threading.Thread(target=self._deliver, args=(target,), daemon=True).start()
+
+    def send(self, data, duration, delay):
+        self._free_at = max(self._free_at, time.monotonic()) + duration
+        self._pieces.put((self._free_at + delay, data))
+
+    def _deliver(self, target):
+        with contextlib.suppress(OSError):
+            while True:
+                arrival, data = self._pieces.get()
+                time.sleep(max(arrival - time.monotonic(), 0))
+                target.sendall(data)
 
 
 class Relay:
@@ -25,6 +45,7 @@ class Relay:
         self._flowing.set()
         self._answers_seen = set()
         self._delay, self._seconds_per_byte = 0, 0
+        self._lines = {}  # by their target
         self.bytes_uploaded = 0  # of tensors
         self.bytes_passed = Counter()  # of all kinds, "up" and "down"
         self.other_bytes = Counter()  # all that went up but tensors, by round trip
@@ -50,14 +71,16 @@ class Relay:
         return len(seen)
 
     def slow_down(self, bits_per_second, round_trip):
-        """Each piece waits for the one before it, so a burst is slower than on such a link."""
         self._delay, self._seconds_per_byte = round_trip / 2, 8 / bits_per_second
 
     def _send(self, target, data):
         self._flowing.wait()
-        if self._delay:
-            time.sleep(self._delay + len(data) * self._seconds_per_byte)
-        target.sendall(data)
+        if not self._delay:
+            target.sendall(data)
+            return
+        if target not in self._lines:
+            self._lines[target] = _Line(target)
+        self._lines[target].send(data, len(data) * self._seconds_per_byte, self._delay)
 
     @contextlib.contextmanager
     def stalled(self):

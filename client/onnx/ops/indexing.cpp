@@ -89,17 +89,14 @@ Value scatter_elements(const Call& call) {
 /// What is asked must not depend on whether it is: a short one is known once the answer has come.
 Value nonzero_places(const Call& call, const Value& vector) {
   const Value is_set = vector != 0;
-  if (vector.count() <= most_known) {
-    Shape places;
-    const Shape values = call.contents(is_set).values<int64_t>();
-    for (size_t i = 0; i < values.size(); ++i) {
-      if (values[i] != 0) places.push_back(static_cast<int64_t>(i));
-    }
-    return vector.list(places);
-  }
+  if (vector.count() == 0) return vector.list({});
   const Value ranks = compute("cumulative_sum", {is_set.as(DType::i32)}, {{"dtype", DType::i32}});
-  const int64_t count = call.contents(ranks.at(0, vector.count() - 1)).values<int64_t>()[0];
   const Value places = vector.counting(vector.count());
+  // "All" is -1 at every length, so that it can be guessed.
+  const Value total = ranks.at(0, vector.count() - 1);
+  const Value answer = where(total == static_cast<double>(vector.count()), total.like(-1), total);
+  const int64_t count = call.contents(answer).values<int64_t>()[0];
+  if (count < 0) return places;
   return compute(
       "index_copy",
       {places.like(0).broadcast({count}), where(is_set, ranks - 1, ranks.like(-1)), places},
