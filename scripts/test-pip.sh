@@ -8,6 +8,8 @@ root=$PWD
 # shellcheck source=scripts/packages.sh
 source scripts/packages.sh
 ensure_packages "${client_packages[@]}" "${daemon_packages[@]}" "${python_packages[@]}" git
+ensure_onnx_headers
+export GPUD_ONNX_HEADERS=${GPUD_ONNX_HEADERS:-$root/build/onnxruntime/include}
 cmake --preset default --log-level=WARNING >/dev/null
 cmake --build build --parallel "$(nproc)" --target gpud gpuctl
 
@@ -27,6 +29,7 @@ package = Path(gpud.__file__).resolve().parent
 assert package.is_relative_to(Path("venv").resolve()), package
 assert (package / "py.typed").exists()
 assert ctypes.CDLL(f"{package}/libggml-gpud.so").ggml_backend_init
+assert ctypes.CDLL(f"{package}/libonnxruntime_providers_gpud.so").CreateEpFactories
 assert f"{package}/libgpud.so" in Path("/proc/self/maps").read_text(), "it uses another libgpud"
 with gpud.connect("local", "cpu:0") as device:
     x = device.asarray([[1.0, 2.0], [3.0, 4.0]])

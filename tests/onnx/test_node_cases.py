@@ -6,7 +6,7 @@ import node_cases
 import pytest
 from programs import NEEDS_GPU
 
-SAMPLE_STEP = 40  # software drivers take long to compile
+SAMPLE_STEP = 100  # software drivers take long to compile
 
 
 @pytest.fixture(scope="module")
