@@ -39,7 +39,7 @@ OrtEpFactory* make_factory() {
   factory->CreateEp = [](OrtEpFactory*, const OrtHardwareDevice* const*,
                          const OrtKeyValuePairs* const*, size_t, const OrtSessionOptions* options,
                          const OrtLogger* logger, OrtEp** provider) noexcept {
-    return guard([&] { *provider = new Provider(options, logger); });
+    return guard([&] { *provider = std::make_unique<Provider>(options, logger).release(); });
   };
   factory->ReleaseEp = [](OrtEpFactory*, OrtEp* provider) noexcept {
     delete static_cast<Provider*>(provider);

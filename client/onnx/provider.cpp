@@ -58,6 +58,7 @@ struct Part : OrtNodeComputeInfo {
 
   void compute(OrtKernelContext* context) {
     std::vector<HostTensor> inputs;
+    inputs.reserve(runner.input_count());
     for (size_t i = 0; i < runner.input_count(); ++i)
       inputs.push_back(
           host_tensor_of(ask<const OrtValue*>(ort->KernelContext_GetInput, context, i)).value());

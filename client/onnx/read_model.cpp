@@ -161,9 +161,11 @@ std::vector<const OrtNode*> nodes_of(const OrtGraph* graph) {
   return list_of<OrtNode>(ort->Graph_GetNumNodes, ort->Graph_GetNodes, graph);
 }
 
-// Release 1.23 names no parent. A Scan's body may then pass for a model, which only costs speed.
+// Older releases may name no parent. Mistaking a body for a model, or the reverse, only costs
+// speed.
 bool belongs_to_a_node(const OrtGraph* graph) {
   if (ask<const OrtNode*>(ort->Graph_GetParentNode, graph) != nullptr) return true;
+  if (ort_release >= 26) return false;
   for (const OrtNode* node : nodes_of(graph)) {
     for (const OrtValueInfo* input : inputs_of(node)) {
       if (input != nullptr && ask<bool>(ort->ValueInfo_IsFromOuterScope, input)) return true;

@@ -71,7 +71,13 @@ struct Route {
   }
 
   void cut(size_t count) {
-    while (stages.size() > count) stages.pop_back();
+    for (; stages.size() > count; stages.pop_back())
+      retired.insert(retired.end(), stages.back().rooms().begin(), stages.back().rooms().end());
+  }
+
+  /// Programs that could not be shared would keep those tensors on the device.
+  void forget_retired(const ProgramCache& programs) {
+    for (const Tensor& tensor : std::exchange(retired, {})) programs.forget(tensor);
   }
 
   /// Keeps the later stages if what they assumed holds, and says whether it does.
@@ -87,6 +93,7 @@ struct Route {
   InputSet consulted = 0;
   std::vector<Stage> stages;
   std::vector<Findings> findings;  // of each stage, that led to the next
+  std::vector<Tensor> retired;     // until the stages in their place have had the chance to share
 };
 
 class Runner::Loaded final : public Connection::Holding {
@@ -127,6 +134,7 @@ class Runner::Loaded final : public Connection::Holding {
       route.inputs[i] = {programs_.session(), tensor, known_of(inputs[i]), bit_of(i)};
     }
     for (std::optional<size_t> next = 0; next;) next = run_from(route, *next);
+    route.forget_retired(programs_);
     read_outputs(model_, route.stages.back(), allocate);
   }
 
@@ -166,7 +174,13 @@ class Runner::Loaded final : public Connection::Holding {
       routes_.splice(routes_.begin(), routes_, found);
       return *found;
     }
-    if (routes_.size() == most_routes) routes_.pop_back();
+    if (routes_.size() == most_routes) {
+      Route& oldest = routes_.back();
+      oldest.cut(0);
+      for (const Value& input : oldest.inputs) oldest.retired.push_back(input.tensor());
+      oldest.forget_retired(programs_);
+      routes_.pop_back();
+    }
     const Session& session = programs_.session();
     Route route;
     for (const HostTensor& input : inputs)

@@ -47,12 +47,11 @@ void Stage::record(const Start& start) {
     });
   } catch (const EndOfRehearsal&) {  // NOLINT(bugprone-empty-catch)
   }
-  std::vector<Tensor> rooms;
-  rooms.reserve(forms.size());
-  for (const auto& [dtype, shape] : forms) rooms.push_back(session.zeros(dtype, shape));
+  rooms_.reserve(forms.size());
+  for (const auto& [dtype, shape] : forms) rooms_.push_back(session.zeros(dtype, shape));
   program_.emplace(start.programs, std::vector<Tensor>{}, [&](const auto&) {
     size_t next = 0;
-    translate(start, [&](const Value& value) { return stored_in(rooms.at(next++), value); });
+    translate(start, [&](const Value& value) { return stored_in(rooms_.at(next++), value); });
   });
 }
 
@@ -76,7 +75,7 @@ void Stage::translate(const Start& start, const Store& store) {
       });
     }
   } catch (const Question& question) {
-    question_ = {question.number, stored(question.value)};
+    question_ = {question.number, stored(question.value), question.is_guessable};
   }
   consulted_ = walk.consulted();
   values_ = start.values;
@@ -110,11 +109,12 @@ Reading Stage::begin_reading() const {
 }
 
 std::optional<Findings> Stage::guess(const Habits& habits) const {
+  if (!question_.value().is_guessable) return std::nullopt;
   const Values values = wanted();
   Findings findings(values.size());
   for (size_t i = 0; i < values.size(); ++i) {
     const auto found = habits.find({end_, question_.value().number, i});
-    if (found == habits.end()) continue;
+    if (found == habits.end() || (i > 0 && values[i].dtype() != DType::boolean)) continue;
     const auto& [element, is_steady] = found->second;
     if (is_steady && element.dtype == values[i].dtype())
       findings[i] = element.broadcast(values[i].shape());

@@ -59,12 +59,15 @@ class Stage {
   /// Whether the model's outputs are among the values.
   bool is_last() const { return !question_; }
 
+  /// The tensors that its program writes.
+  const std::vector<Tensor>& rooms() const { return rooms_; }
+
   /// Those that are left for later nodes.
   const Bindings& values() const { return values_; }
 
   Reading begin_reading() const;
 
-  /// Nothing unless its question has a steady habit.
+  /// Nothing unless its question is guessable, and has a steady habit.
   std::optional<Findings> guess(const Habits& habits) const;
   void learn(const Findings& findings, Habits& habits) const;
 
@@ -80,6 +83,7 @@ class Stage {
   void translate(const Start& start, const Store& store);
 
   std::optional<Program> program_;
+  std::vector<Tensor> rooms_;
   Bindings values_;
   InputSet consulted_ = 0;
   size_t end_ = 0;

@@ -92,7 +92,11 @@ Shape Call::integers(const char* attribute, const Shape& usual) const {
 }
 
 Known Call::contents(const Value& value) const {
-  return walk_.contents(value);
+  return walk_.contents(value, false);
+}
+
+Known Call::guessable_contents(const Value& value) const {
+  return walk_.contents(value, true);
 }
 
 int64_t Call::integer(size_t input) const {

@@ -44,6 +44,10 @@ class Call {
   int64_t integer(size_t input) const;
   double real(size_t input) const;
 
+  /// A run may go on with the last run's answer, and check it later. That must not be able to cause
+  /// much more work than the right answer.
+  Known guessable_contents(const Value& value) const;
+
   /// A list that older opsets have as an attribute, and later ones as an input.
   Shape integers(const char* attribute, size_t input) const {
     return has(input) ? integers(input) : integers(attribute);

@@ -7,7 +7,8 @@ namespace gpud::onnx {
 void Walk::translate(const Node& node, const Answers& answers) {
   answers_ = &answers;
   questions_ = 0;
-  next_seed_ = static_cast<uint32_t>(&node - model_.main.nodes.data()) << 16U;
+  node_number_ = static_cast<uint32_t>(&node - model_.main.nodes.data());
+  draws_ = 0;
   translate(node);
 }
 
@@ -34,19 +35,21 @@ const Value& Walk::value(ValueId id) const {
   return *value;
 }
 
-Known Walk::contents(const Value& value) {
+Known Walk::contents(const Value& value, bool is_guessable) {
   const size_t number = questions_++;
   if (const auto answer = answers_->find(number); answer != answers_->end()) return answer->second;
   if (value.count() == 0) return {value.dtype(), value.shape(), {}};
-  if (value.known() == nullptr) throw Question{number, value};  // NOLINT(hicpp-exception-baseclass)
+  if (value.known() == nullptr)
+    throw Question{number, value, is_guessable};  // NOLINT(hicpp-exception-baseclass)
   consulted_ |= value.sources();
   return *value.known();
 }
 
 Value Walk::seed(std::optional<double> given) {
-  constexpr uint32_t spread =
-      0x9e3779b9;  // so that neighbouring seeds do not give each other's runs
-  const auto own = given ? static_cast<uint32_t>(std::hash<double>()(*given)) : next_seed_++;
+  // This keeps neighbouring seeds from giving each other's runs.
+  constexpr uint32_t spread = 0x9e3779b9;
+  const uint32_t own =
+      (given ? static_cast<uint32_t>(std::hash<double>()(*given)) : node_number_ << 16U) + draws_++;
   return seeds_.value().at(0, given ? 0 : 1) + static_cast<double>(own * spread);
 }
 

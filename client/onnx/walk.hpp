@@ -16,6 +16,7 @@ using Answers = std::map<size_t, Known>;
 struct Question {
   size_t number;
   Value value;
+  bool is_guessable;
 };
 
 /// Translates a model's nodes, one after another, for given shapes.
@@ -38,7 +39,7 @@ class Walk {
   const Value& value(ValueId id) const;
 
   // As in Call.
-  Known contents(const Value& value);
+  Known contents(const Value& value, bool is_guessable);
   Value seed(std::optional<double> given);
   Values run(const Graph& graph, const Values& inputs);
 
@@ -54,7 +55,8 @@ class Walk {
   InputSet consulted_ = 0;
   const Answers* answers_ = nullptr;
   size_t questions_ = 0;
-  uint32_t next_seed_ = 0;
+  uint32_t node_number_ = 0;
+  uint32_t draws_ = 0;  // of that node, in all its rounds
 };
 
 }  // namespace gpud::onnx

@@ -35,10 +35,10 @@ std::optional<Packing> packing_of(const Task& task, size_t axis) {
     const View& view = task.operands[slot];
     const int64_t size = size_of(view.dtype);
     const bool is_output = has_step(task.after, Step::Kind::store, slot);
-    if (!is_output && view.strides[axis] == 0) {
+    const bool is_repeated = !is_output && view.strides[axis] == 0;
+    if (!is_repeated && slot == 1 && std::holds_alternative<Pick>(task.kind)) return std::nullopt;
+    if (is_repeated) {
       packing.repeated_slots |= 1U << slot;
-    } else if (std::holds_alternative<Pick>(task.kind) && slot == 1) {
-      return std::nullopt;
     } else if ((size == 2 || size == 4) && has_aligned_rows(view, axis)) {
       packing.packed_slots |= 1U << slot;
       packing.items = std::max(packing.items, row_alignment / size);

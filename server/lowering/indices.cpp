@@ -87,7 +87,7 @@ Operand checked(Builder& builder, const Operand& given, Term extent, const Finis
   assignments.reserve(words.size());
   for (int which = 0; const Expression& word : words)
     assignments.emplace_back(room.with(remove_axis(room.part(0, which++, 1).view, 0)), word);
-  const Expression value = finish(index);
+  const auto& value = finish(index);
   // Few are finished in the launch that reports them, and many may be stored already.
   const Operand* stored = are_few ? nullptr : value.operand();
   const Operand result =

@@ -52,6 +52,7 @@ class RunningSums {
     }
     Operand sums = room(1 + blocks * block);
     std::vector<std::pair<Operand, Expression>> assignments;
+    assignments.reserve(block);
     for (int64_t i = 0; i < block; ++i)
       assignments.emplace_back(member(sums, 1 + i), sum.emplace(added(sum, i)));
     builder_.assign_together(assignments);

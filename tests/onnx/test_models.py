@@ -5,7 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import small_models
-from onnx import ValueInfoProto, helper
+from onnx import TensorProto, ValueInfoProto, helper
+from programs import eventually
 from sessions import assert_agrees, quiet_options, relay_to, whole_session
 from small_models import Graph, frame, sentences
 
@@ -103,6 +104,40 @@ def test_a_branch_reads_a_value_from_outside(daemon, reader):
     for seed in range(3):
         x = np.random.default_rng(seed).random((2, 3, 3), "f4")
         assert_agrees(session, model, {"x": x, "flag": np.array(seed == 1)})
+
+
+def looped(g, x, rounds, op, **attributes):
+    """The results of all the rounds."""
+    kinds = {"round": TensorProto.INT64, "goes_on": TensorProto.BOOL}
+    inputs = [helper.make_tensor_value_info(name, kind, []) for name, kind in kinds.items()]
+    nodes = [
+        helper.make_node("Identity", ["goes_on"], ["again"]),
+        helper.make_node(op, [x], ["result"], **attributes),
+    ]
+    outputs = [ValueInfoProto(name=name) for name in ("again", "result")]
+    return g.Loop(rounds, "", body=helper.make_graph(nodes, "body", inputs, outputs))
+
+
+def test_each_round_draws_its_own_numbers(daemon):
+    g = Graph()
+    model = g.model(looped(g, g.Neg(g.input("x", "f4", 4)), 3, "RandomNormalLike", seed=1.0))
+    (draws,) = whole_session(model, daemon.address).run(None, {"x": np.zeros(4, "f4")})
+    assert len(np.unique(draws)) == 12
+
+
+@pytest.mark.parametrize("device_id", ["cpu:0"])
+def test_old_shapes_leave_the_device(own_daemon):
+    g = Graph()
+    best = g.TopK(g.input("x", "f4", 512, 512), g.Shape(g.input("k", "f4", "k")), unused=["at"])
+    session = whole_session(g.model(best), own_daemon.address)
+    for k in range(1, 41):
+        session.run(None, {"x": np.ones((512, 512), "f4"), "k": np.ones(k, "f4")})
+
+    def holds_eight_inputs():
+        sessions = own_daemon.json("status")["sessions"]
+        return sessions and 8 << 20 <= sessions[0]["memory_bytes"] < 12 << 20
+
+    eventually(holds_eight_inputs, seconds=10)
 
 
 def test_f64_runs_here_where_the_device_has_only_its_arithmetic(daemon, device_id):

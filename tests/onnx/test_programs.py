@@ -13,6 +13,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 UNMODIFIED = """
 import numpy, onnxruntime
 session = onnxruntime.InferenceSession("model.onnx", providers=["CPUExecutionProvider"])
+session.set_providers(["CPUExecutionProvider"])
 print(session.get_providers()[0], session.run(None, {"x": numpy.ones((2, 8), "f4")})[0].shape)
 """
 

@@ -46,8 +46,8 @@ Value convolve_transposed(const Call& call) {
     windows.before[side] = -windows.before[side];
     windows.after[side] = extra[side] - windows.after[side];
   }
-  const Value sums = pad(compute(op, {images, call[1]}, attributes), windows.before, windows.after,
-                         images.like(0));
+  Value sums = pad(compute(op, {images, call[1]}, attributes), windows.before, windows.after,
+                   images.like(0));
   if (!call.has(2)) return sums;
   require_shape("bias", call[2], {sums.extent(1)});
   return sums + call[2].padded_to(1 + sides);

@@ -91,11 +91,11 @@ Value nonzero_places(const Call& call, const Value& vector) {
   const Value is_set = vector != 0;
   if (vector.count() == 0) return vector.list({});
   const Value ranks = compute("cumulative_sum", {is_set.as(DType::i32)}, {{"dtype", DType::i32}});
-  const Value places = vector.counting(vector.count());
+  Value places = vector.counting(vector.count());
   // "All" is -1 at every length, so that it can be guessed.
   const Value total = ranks.at(0, vector.count() - 1);
   const Value answer = where(total == static_cast<double>(vector.count()), total.like(-1), total);
-  const int64_t count = call.contents(answer).values<int64_t>()[0];
+  const int64_t count = call.guessable_contents(answer).values<int64_t>()[0];
   if (count < 0) return places;
   return compute(
       "index_copy",

@@ -15,8 +15,7 @@ Value general_product(const Call& call) {
     const double scale = call.real(attribute, 1);
     return scale == 1 ? x : x.widened() * scale;
   };
-  const Value product =
-      scaled(compute("matmul", {factor(0, "transA"), factor(1, "transB")}), "alpha");
+  Value product = scaled(compute("matmul", {factor(0, "transA"), factor(1, "transB")}), "alpha");
   if (!call.has(2) || call.real("beta", 1) == 0) return product;
   return product + scaled(call[2], "beta").broadcast(product.shape());
 }

@@ -13,6 +13,7 @@ from typing import Any
 
 def _offload_sessions(onnxruntime: ModuleType) -> None:
     start = onnxruntime.InferenceSession.__init__
+    gpud_onnx = _load(_find("gpud_onnx", [_HERE]))
 
     @functools.wraps(start)
     def start_offloaded(
@@ -25,10 +26,14 @@ def _offload_sessions(onnxruntime: ModuleType) -> None:
     ) -> None:
         """The program's own providers would take the place of ours."""
         options = sess_options or onnxruntime.SessionOptions()
-        _load(_find("gpud_onnx", [_HERE])).add_provider(options)
+        if options.optimized_model_filepath:  # a provider's parts cannot be saved
+            start(self, path_or_bytes, options, providers, provider_options, **others)
+            return
+        gpud_onnx.add_provider(options)
         start(self, path_or_bytes, options, **{**others, "enable_fallback": False})
 
     onnxruntime.InferenceSession.__init__ = start_offloaded
+    onnxruntime.InferenceSession.set_providers = lambda *_, **__: None
 
 
 class _Finder:
