@@ -77,10 +77,15 @@ const Arithmetic<T>& tests_of() {
   return table;
 }
 
+/// Of the first input that is not a condition.
+size_t first_operand(const std::string& op) {
+  return op == "where" ? 1 : 0;
+}
+
 /// The inputs have one shape.
 template <class T>
 std::optional<Known> apply_as(const std::string& op, const std::vector<Known>& inputs) {
-  std::vector<T> results = inputs[inputs.size() / 3].values<T>();
+  std::vector<T> results = inputs[first_operand(op)].values<T>();
   const std::vector<T> seconds = inputs.back().values<T>();
   const Known& model = inputs.back();
   if (op == "where") {
@@ -166,7 +171,7 @@ std::optional<Known> apply_on_host(const std::string& op, const std::vector<cons
   std::optional<Shape> shape = Shape{};
   for (const Known* input : inputs) shape = shape ? broadcast_of(*shape, input->shape) : shape;
   if (!shape || count_of(*shape) > most_known || dtype == DType::u64 ||
-      inputs[inputs.size() / 3]->dtype != dtype)
+      inputs[first_operand(op)]->dtype != dtype)
     return std::nullopt;
   std::vector<Known> spread;
   spread.reserve(inputs.size());

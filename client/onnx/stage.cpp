@@ -124,6 +124,7 @@ std::optional<Findings> Stage::guess(const Habits& habits) const {
 }
 
 void Stage::learn(const Findings& findings, Habits& habits) const {
+  if (!question_.value().is_guessable) return;
   for (size_t i = 0; i < findings.size(); ++i) {
     const auto& [dtype, shape, bytes] = findings[i].value();
     if (bytes.empty()) continue;

@@ -19,6 +19,19 @@ bool is_taken_as_it_is(DType given, DType dtype) {
   return given == dtype || (dtype == DType::f32 && accumulator_of(given) == DType::f32);
 }
 
+bool is_widened(DType given, DType dtype) {
+  return given != dtype && is_taken_as_it_is(given, dtype);
+}
+
+/// A small matrix is in the cache for all vectors but the first. To read it again is quicker than a
+/// launch for the work after a product, and far quicker than more launches to convert the factors.
+bool may_read_again(const Operand& matrices, Term vectors, DType dtype) {
+  const int64_t most = int64_t{1} << (is_widened(matrices.dtype(), dtype) ? 24 : 22);
+  const size_t last = matrices.rank() - 1;
+  return vectors <= most_sharing_vectors &&
+         (vectors - 1) * matrices.shape()[last - 1] * matrices.shape()[last] <= most;
+}
+
 /// The matrices are [batch..., rows, k], and so are the vectors, with one row.
 bool suits_vectors(const Operand& matrices, const Operand& vectors, DType dtype,
                    const Limits& limits) {
@@ -26,27 +39,32 @@ bool suits_vectors(const Operand& matrices, const Operand& vectors, DType dtype,
   const Term distinct =
       element_count(without_repeated_matrices(matrices.view).shape.without_last(2));
   const Term sharing = element_count(vectors.shape().without_last(2)) / distinct;
-  const bool is_widened = matrices.dtype() != dtype && is_taken_as_it_is(matrices.dtype(), dtype);
-  if (sharing > (is_widened || distinct > 1 ? most_sharing_vectors : 1)) return false;
+  const bool widens = is_widened(matrices.dtype(), dtype);
+  if (sharing > most_sharing_vectors ||
+      (!widens && distinct == 1 && !may_read_again(matrices, sharing, dtype))) {
+    return false;
+  }
   const bool has_library = !limits.folds_epilogues && !limits.portable_dtypes.contains(dtype) &&
                            info(dtype).category == Category::floating;
-  if (!has_library || is_widened) return true;
+  if (!has_library || widens) return true;
   const Term depth = matrices.shape()[last];
   return depth <= deep_for_library &&
          depth * matrices.shape()[last - 1] <
              (matrices.view.strides[last] == 1 ? large_for_library : large_across_k_for_library);
 }
 
-/// A few f32 rows times a small matrix of 16 bits, which is in the cache for all but the first.
-/// That is quicker than to convert either factor, in launches of their own.
-bool has_few_rows(const Factors& factors) {
-  constexpr int64_t most_read_again = int64_t{1} << 24;
+/// Whether to take each row of A as a vector. Matrix units would not fill a tile with so few.
+bool has_few_rows(const Factors& factors, const Limits& limits) {
+  constexpr int64_t least_depth = 64;  // a shorter row leaves most of its threads idle
   const auto& [c, a, b, dtype, is_fast] = factors;
   const size_t last = c.rank() - 1;
   const Term rows = c.shape()[last - 1];
-  return b.dtype() != dtype && is_taken_as_it_is(b.dtype(), dtype) && c.rank() + 1 < max_rank &&
-         min(rows, c.shape()[last]) > 1 && rows <= most_sharing_vectors &&
-         (rows - 1) * b.shape()[last - 1] * b.shape()[last] <= most_read_again;
+  const bool gains = is_widened(b.dtype(), dtype) ||
+                     (b.dtype() == dtype && limits.folds_epilogues &&
+                      element_count(c.shape().without_last(2)) == 1 &&
+                      b.shape()[last - 1] >= least_depth && b.view.strides[last - 1] == 1);
+  return gains && c.rank() + 1 < max_rank && min(rows, c.shape()[last]) > 1 &&
+         may_read_again(b, rows, dtype);
 }
 
 }  // namespace
@@ -55,7 +73,7 @@ bool multiply_by_vectors(Builder& builder, const Factors& factors) {
   const auto& [c, a, b, dtype, is_fast] = factors;
   const size_t last = c.rank() - 1;
   if (!builder.limits().has_matvec) return false;
-  if (has_few_rows(factors)) {
+  if (has_few_rows(factors, builder.limits())) {
     const Term rows = c.shape()[last - 1];
     return multiply_by_vectors(
         builder, {c.expanded(last), a.expanded(last), b.expanded(last - 1, rows), dtype});

@@ -32,14 +32,18 @@ TEST_CASE("long rows, and many rows, are normalised whole", "[long]") {
   }
 }
 
-TEST_CASE("softmax of 4,095 times minus infinity and then 0 is zeros and then 1", "[kernels]") {
+TEST_CASE("softmax of minus infinities and then 0 is zeros and then 1", "[kernels]") {
   FOR_EACH_DEVICE();
-  Array x{DType::f32, {4096}, Line(4096, -INFINITY)};
-  x.values.back() = 0;
-  Array weights{DType::f32, {4096}, Line(4096, 0)};
-  weights.values.back() = 1;
-  CHECK_MATCHES(download(run_call(rig, {"softmax", {x}, {}})), (Expected{weights, {}}));
-  CHECK_MATCHES(download(run_call(rig, {"log_softmax", {x}, {}})), (Expected{x, {}}));
+  // A GPU takes the longer rows in chunks, of which all but the last have nothing to choose.
+  for (const int64_t length : {4096, 20480, 20481}) {
+    Array x{DType::f32, {length}, Line(length, -INFINITY)};
+    check_call(rig, {"softmax", {x}, {}});
+    x.values.back() = 0;
+    Array weights{DType::f32, {length}, Line(length, 0)};
+    weights.values.back() = 1;
+    CHECK_MATCHES(download(run_call(rig, {"softmax", {x}, {}})), (Expected{weights, {}}));
+    CHECK_MATCHES(download(run_call(rig, {"log_softmax", {x}, {}})), (Expected{x, {}}));
+  }
 }
 
 TEST_CASE("softmax survives extreme scores, and is NaN with none to choose") {

@@ -122,6 +122,13 @@ def test_the_ggml_plugin_needs_nothing_that_is_missing(machine):
     assert "undefined" not in libraries
 
 
+def test_whisper_transcribes_through_the_installed_packages(machine):
+    command = "/opt/ggml/bin/whisper-cli -m /opt/whisper.bin /opt/sound.wav 2>&1"
+    output = machine.shell(f"gpuctl exec --device cpu:0 -- {command}", "user")
+    assert "using GPUD0 backend" in output
+    assert "gpuctl:" not in output  # which would say that work stayed on the client
+
+
 def test_the_library_has_a_soname_and_exports_its_header_alone(machine):
     assert "[libgpud.so.0]" in machine.shell("readelf --dynamic /usr/lib/libgpud.so")
     symbols = machine.shell("nm -Dj --defined-only --without-symbol-versions /usr/lib/libgpud.so")

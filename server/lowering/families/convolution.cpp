@@ -85,7 +85,9 @@ struct ImageConvolution {
     }
     const Term pixels = output.shape()[0] * element_count(windows.count);
     const int64_t unit = kind.packed_channels * element_count(windows.size).pinned();
-    const Term groups_for_all = divide_up(pixels, 128) * divide_up(outputs(), 128);
+    constexpr int64_t usual_tile_side = 128;
+    const Term groups_for_all =
+        divide_up(pixels, usual_tile_side) * divide_up(outputs(), usual_tile_side);
     const Term runs = channels() / kind.packed_channels;
     return equal_parts(
         runs, parts_to_fill(limits, groups_for_all, 2, runs, divide_up(least_part_of_depth, unit)));
