@@ -64,7 +64,7 @@ def test_with_no_daemon_it_gives_up(start):
     fast = compiled(torch.neg, server=daemon.address, reconnect_seconds=0.3)
     fast(X)
     kill(daemon)
-    with pytest.raises(ConnectionError, match=daemon.address):
+    with pytest.raises(RuntimeError, match=daemon.address):
         fast(X)
     began = time.monotonic()
     with pytest.raises(ConnectionError, match=daemon.address):
@@ -78,7 +78,7 @@ def test_too_little_memory_fails_only_that_call(start):
 
     model = torch.nn.Linear(512, 512)
     fast = compiled(function, dynamic=True, server=start("--max-memory=16").address)
-    with pytest.raises(MemoryError, match="max-memory"):
+    with pytest.raises(torch.OutOfMemoryError, match="max-memory"):
         fast(torch.zeros(8192, 512))
     # Each of these fits, though not beside what is kept for the others.
     for rows in range(1000, 1006):

@@ -7,6 +7,7 @@ import pytest
 import torch
 from compiling import assert_agrees, compiled, counting
 from tiny_networks import Vit
+from torch.autograd import forward_ad
 
 import gpud
 from gpud.torch import LocalOpsWarning
@@ -93,11 +94,47 @@ def test_calls_that_gpud_cannot_make_run_here(function, reason):
     assert_agrees(fast, function, torch.randn(2, 16, 16), tolerance=1e-4)
 
 
+def test_as_strided_sees_the_memory_around_a_view_that_was_written():
+    def function(x):
+        x[0] = 5
+        made = torch.slice_scatter((x + 1)[1:], x[:1], 0, 0, 1)
+        return [each.as_strided((3,), (2,), 1) * 2 for each in (x, made, made[1])]
+
+    x = torch.randn(5, 3)
+    with pytest.warns(LocalOpsWarning, match="memory"):
+        torch.testing.assert_close(compiled(function)(x.clone()[1:]), function(x[1:]))
+
+
+def resized(x):
+    return x * torch.nn.functional.interpolate(x[..., :2], 4)
+
+
+def test_derivatives_that_the_graph_takes_itself():
+    def forward(x):
+        with forward_ad.dual_level():
+            return forward_ad.unpack_dual(resized(forward_ad.make_dual(x, x))).tangent
+
+    def transformed(x):
+        return torch.func.grad(lambda y: resized(y).sum())(x)
+
+    def backward(x):
+        return torch.autograd.grad(resized(x).sum(), x)[0].detach()
+
+    x = torch.randn(1, 1, 4, 4)
+    for function in (forward, transformed):
+        assert_agrees(compiled(function), function, x)
+    if hasattr(torch._dynamo.config, "trace_autograd_ops"):
+        with torch.enable_grad(), torch._dynamo.config.patch(trace_autograd_ops=True):
+            assert_agrees(compiled(backward), backward, x.requires_grad_())
+
+
 def test_random_numbers_follow_pytorchs_seed():
     def function(x):
-        return torch.bernoulli(x.sigmoid()) + torch.randn(8)
+        noisy = torch.bernoulli(x.sigmoid()) + torch.randn(8)
+        # Only the first call finds that this must run here, and then it starts over.
+        return torch.nn.functional.max_pool1d(noisy, 2, return_indices=True)
 
-    fast, x, results = compiled(function), torch.randn(8), []
+    fast, x, results = compiled(function), torch.randn(1, 8), []
     warnings.simplefilter("ignore", LocalOpsWarning)
     for each in (fast, function):
         torch.manual_seed(1)
@@ -122,6 +159,8 @@ def test_with_gradients_on_it_runs_remotely_and_refuses_to_go_backward():
     assert counts["bytes_received"] < result.nbytes + 1000
 
 
-def test_an_unknown_option_is_refused():
+def test_a_bad_option_is_refused():
     with pytest.raises(RuntimeError, match="no option 'sever'"):
         compiled(torch.neg, sever="desk")(torch.ones(1))
+    with pytest.raises(ValueError, match="must be a number"):
+        gpud.torch.device({"reconnect_seconds": "5"})

@@ -204,6 +204,7 @@ def test_images():
             "corners": F.interpolate(x, scale_factor=2, mode="bilinear", align_corners=True),
             "antialiased": F.interpolate(x, 3, mode="bilinear", antialias=True),
             "rounded size": F.interpolate(x, scale_factor=1.3),
+            "rounded places": F.interpolate(x.repeat(1, 1, 2, 1), (46, 9)),
             "line": F.interpolate(line, 5, mode="linear"),
             "sampled": F.grid_sample(x, grid, padding_mode="border", align_corners=False),
             "patches": (F.unfold(x, 2), F.pixel_shuffle(x, 2)),
@@ -224,6 +225,6 @@ def test_images():
 def test_a_bad_index_is_an_error_and_the_next_call_works(function):
     fast, x = compiled(function), torch.randn(3, 3)
     for bad in (-1, 7):
-        with pytest.raises(ValueError, match="out of range"):
+        with pytest.raises(IndexError, match="out of range"):
             fast(x, torch.tensor([1, bad]))
     torch.testing.assert_close(fast(x, torch.tensor([1, 2])), function(x, torch.tensor([1, 2])))

@@ -10,6 +10,8 @@ import weakref
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
+import torch
+
 from .. import _errors
 from .._connecting import connect
 from .._device import Device
@@ -24,11 +26,24 @@ _LOST = (_errors.StateLostError, _errors.TimeoutError, _errors.UnavailableError)
 _PAUSE_SECONDS = 0.1
 
 
+class UnavailableError(_errors.UnavailableError, RuntimeError):
+    """Also what a program that was written for PyTorch catches."""
+
+
+class OutOfMemoryError(_errors.OutOfMemoryError, torch.OutOfMemoryError):  # type: ignore[misc]
+    """Also what a program that shrinks its batches to fit catches."""
+
+
 @dataclasses.dataclass(frozen=True)
 class Options:
     server: str | None = None
     device: str | None = None
     reconnect_seconds: float = 20.0
+
+    def __post_init__(self) -> None:
+        """A bad one would otherwise show only when a daemon is lost."""
+        if not (isinstance(self.reconnect_seconds, int | float) and self.reconnect_seconds >= 0):
+            raise _errors.InvalidError("reconnect_seconds must be a number from 0 up")
 
     @classmethod
     def of(cls, given: Mapping[str, Any] | None) -> Options:
@@ -73,11 +88,11 @@ class Connection:
             while True:
                 try:
                     return self._call_with_room(request)
-                except _LOST:
+                except _LOST as error:
                     self._holdings = None
                     deadline = deadline or time.monotonic() + patience
                     if not self._has_connected or time.monotonic() >= deadline:
-                        raise
+                        raise UnavailableError(*error.args) from None
                 time.sleep(_PAUSE_SECONDS)
 
     def _call_with_room(self, request: Callable[[Holdings], _Result]) -> _Result:
@@ -95,7 +110,7 @@ class Connection:
                 self._holdings = Holdings(self._holdings.device)
                 self._holdings.device.flush()
                 if was_empty:
-                    raise
+                    raise OutOfMemoryError(*error.args) from None
 
 
 _connections: dict[tuple[str | None, str], Connection] = {}

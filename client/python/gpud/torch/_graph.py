@@ -12,7 +12,7 @@ from torch.fx.node import map_arg
 from . import _nodes
 from ._connection import Options, connection_for
 from ._stages import Stage, stages_of
-from ._translating import Declined, objection_to
+from ._translating import Declined, objections_in
 
 _Values = dict[Node, Any]
 _Step = Callable[[_Values], None]
@@ -41,14 +41,12 @@ class CompiledGraph:
             if isinstance(_nodes.example_of(node), torch.Tensor) and _nodes.has_fixed_shape(node)
         }
         self._results = graph.output_node().args[0]
-        self._objections = {
-            node: objection
-            for node in graph.nodes
-            if node.op == "call_function" and (objection := objection_to(node)) is not None
-        }
+        self._draws = any(map(_nodes.is_random, graph.nodes))
+        self._objections = objections_in(graph)
         self._plan()
 
     def run(self, *arguments: Any) -> list[Any]:
+        random_state = torch.get_rng_state() if self._draws else None
         while True:
             values = dict(zip(self._placeholders, arguments, strict=True)) | self._constants
             try:
@@ -58,6 +56,8 @@ class CompiledGraph:
             except Declined as declined:
                 self._objections |= dict.fromkeys(declined.nodes, declined.reason)
                 self._plan()
+                if random_state is not None:  # the steps that have run will draw again
+                    torch.set_rng_state(random_state)
         if self._unreported:
             self._report()
         return list(map_arg(self._results, values.__getitem__))

@@ -4,10 +4,18 @@ import operator
 from typing import Any
 
 import torch
-from torch.fx import Node
+from torch.fx import Graph, Node
 
 _NUMBERS = (int, float, torch.SymInt, torch.SymFloat, torch.SymBool)
 _SIZE_QUERIES = ("aten.sym_size.int", "aten.sym_numel.default")
+_READS_LAYOUT = ("aten.as_strided", "aten.sym_stride", "aten.sym_storage_offset")
+_KEEPS_LAYOUT = (
+    "aten.copy.",
+    "aten.as_strided_scatter",
+    "aten.diagonal_scatter",
+    "aten.select_scatter",
+    "aten.slice_scatter",
+)
 
 
 def example_of(node: Node) -> Any:
@@ -39,6 +47,10 @@ def is_part(node: Node) -> bool:
     return node.target is operator.getitem
 
 
+def is_random(node: Node) -> bool:
+    return is_op(node) and torch.Tag.nondeterministic_seeded in node.target.tags
+
+
 def is_size_query(node: Node) -> bool:
     return name_of(node) in _SIZE_QUERIES
 
@@ -57,6 +69,22 @@ def base_of(node: Node) -> Node:
     while is_view(node):
         node = node.args[0]
     return node
+
+
+def keeps_layout(node: Node) -> bool:
+    """Whether its result is a copy of all its first input's memory, with the same offset."""
+    return name_of(node).startswith(_KEEPS_LAYOUT)
+
+
+def layout_readers(graph: Graph) -> set[Node]:
+    """Those that see how their first input lies in memory, or pass that on to one that does."""
+    readers: set[Node] = set()
+    seen: set[Node] = set()
+    for node in reversed(graph.nodes):
+        if name_of(node).startswith(_READS_LAYOUT) or (node in seen and keeps_layout(node)):
+            readers.add(node)
+            seen.add(base_of(node.args[0]))
+    return readers
 
 
 def has_fixed_shape(node: Node) -> bool:

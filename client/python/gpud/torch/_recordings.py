@@ -9,6 +9,7 @@ from torch.fx import Node
 from .. import _native
 from .._calls import apply
 from .._device import Device
+from .._errors import InvalidError, InvalidIndexError
 from .._manipulation import permute_dims
 from .._tensor import Tensor
 from ._changes import joint_stamp_of
@@ -82,7 +83,10 @@ class Recording:
         outputs = list(self._numbers)
         reads = [(place, *result.begin_read()) for place, result in self._results.items()]
         for place, host, read in reads:
-            read.wait()
+            try:
+                read.wait()
+            except InvalidError as error:  # all but the indices was checked while recording
+                raise InvalidIndexError(*error.args) from None
             outputs[place] = host
         return outputs
 

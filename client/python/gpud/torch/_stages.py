@@ -8,13 +8,10 @@ from collections import Counter
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
-import torch
 from torch.fx import Graph, Node
 
 from . import _nodes
-from ._nodes import base_of, is_part, is_view, name_of
-
-_READS_LAYOUT = ("aten.as_strided", "aten.sym_stride", "aten.sym_storage_offset")
+from ._nodes import base_of, is_part, is_view
 
 
 @dataclass(eq=False)
@@ -71,7 +68,7 @@ def _earliest_levels(
             pass
         elif not is_translated(node):
             level += level % 2
-            if torch.Tag.nondeterministic_seeded in getattr(node.target, "tags", ()):
+            if _nodes.is_random(node):
                 level = last_draw = max(level, last_draw)  # so a seed gives what it does in eager
         elif is_view(node) and (
             node.args[0] in free or levels[node.args[0]] % 2 == 0 or base_of(node) in exposed
@@ -87,9 +84,7 @@ def _exposed_bases(graph: Graph, is_translated: Callable[[Node], bool]) -> set[N
     """Those that must come back whole: results share their memory, or an op here sees it."""
     counts = Counter(map(base_of, graph.output_node().all_input_nodes))
     return {base for base, count in counts.items() if count > 1} | {
-        base_of(node.args[0])
-        for node in _calls(graph)
-        if name_of(node).startswith(_READS_LAYOUT) and not is_translated(node)
+        base_of(node.args[0]) for node in _nodes.layout_readers(graph) if not is_translated(node)
     }
 
 

@@ -6,8 +6,14 @@ import torch
 from torch.fx import GraphModule
 from torch.nn import functional
 
+from ._nodes import name_of
+
+_DIFFERENTIATES = ("grad", "make_dual", "_make_dual")
+
 
 def substitute_calls(captured: GraphModule) -> None:
+    if any(n.op == "call_function" and name_of(n) in _DIFFERENTIATES for n in captured.graph.nodes):
+        return  # the graph's own derivatives do run, and `_resize_op` has no true ones
     for node in captured.graph.nodes:
         if node.op == "call_function" and node.target is functional.interpolate:
             node.target = _interpolate
@@ -50,6 +56,7 @@ def _interpolate(
     )
     if (
         input.ndim == 4
+        and not torch._C._are_functorch_transforms_active()  # they have no rule for `_resize_op`
         and mode in ("nearest", "bilinear", "bicubic")
         and theirs.dtype == input.dtype
         and (input.is_floating_point() or mode == "nearest")

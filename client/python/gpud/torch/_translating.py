@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 import torch
-from torch.fx import Node
+from torch.fx import Graph, Node
 from torch.fx.node import map_arg
 
 from .._device import Device
@@ -29,8 +29,17 @@ class Declined(Exception):
         self.reason = reason
 
 
-def objection_to(node: Node) -> str | None:
-    """Why no device could run it."""
+def objections_in(graph: Graph) -> dict[Node, str]:
+    """The nodes that no device could run, and why."""
+    readers = _nodes.layout_readers(graph)
+    return {
+        node: objection
+        for node in graph.nodes
+        if node.op == "call_function" and (objection := _objection_to(node, node in readers))
+    }
+
+
+def _objection_to(node: Node, reads_layout: bool) -> str | None:
     if _nodes.is_part(node) or _nodes.is_arithmetic(node) or _nodes.is_size_query(node):
         return None
     if name_of(node) not in TRANSLATIONS:
@@ -44,12 +53,14 @@ def objection_to(node: Node) -> str | None:
             return "it is not for dense CPU tensors"
     if node.meta.get("unbacked_bindings"):
         return "its shape depends on values"
-    if name_of(node) == "aten.as_strided.default" and not _owns_dense_memory(node.args[0]):
+    if reads_layout and not _owns_dense_memory(node.args[0]):
         return "it depends on how its input lies in memory"
     return None
 
 
 def _owns_dense_memory(node: Node) -> bool:
+    while _nodes.keeps_layout(node):
+        node = node.args[0]
     in_order = _nodes.memory_order(node) == list(range(example_of(node).ndim))
     is_made_here = node.op == "call_function" and not _nodes.is_view(node)
     is_fixed = _nodes.has_fixed_shape(node)

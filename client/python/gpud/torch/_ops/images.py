@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from ..._dtypes import FLOATS
+import numpy
+
+from ..._dtypes import FLOATS, DType
 from ..._manipulation import moveaxis
 from ..._tensor import Tensor
-from .call import Call, require, translates
+from .call import Call, cast, require, translates
 
 _Sizes = Sequence[int]
 
@@ -89,12 +91,28 @@ for _rank in (2, 3):
     translates(f"adaptive_max_pool{_rank}d")(partial(_adaptive_pool, "adaptive_max_pool", _rank))
 
 
+def _nearest(call: Call, x: Tensor, size: _Sizes) -> Tensor:
+    """gpud's op finds pixels exactly. PyTorch does so in f32, which for some sizes gives others."""
+    sides = list(zip(x.shape[2:], size, strict=True))
+    if all(_is_exact_in_f32(old, new) for old, new in sides):
+        return call("upsample_nearest2d", x, size=size)
+    for axis, (old, new) in enumerate(sides, 2):
+        places = cast(cast(call.positions(new), DType.float32) * (old / new), DType.int32)
+        x = call("take", x, call("minimum", places, old - 1), axis=axis)
+    return x
+
+
+def _is_exact_in_f32(old: int, new: int) -> bool:
+    rounded = numpy.arange(new, dtype=numpy.float32) * numpy.float32(old / new)
+    return numpy.array_equal(rounded.astype(int), numpy.arange(new) * old // new)
+
+
 @translates("resize", "gpud")
 def resize(
     call: Call, x: Tensor, size: _Sizes, mode: str, align_corners: bool | None, antialias: bool
 ) -> Tensor:
     if mode == "nearest":
-        return call("upsample_nearest2d", x, size=size)
+        return _nearest(call, x, size)
     op = f"upsample_{mode}2d"
     return call(op, x, size=size, align_corners=bool(align_corners), antialias=antialias)
 
