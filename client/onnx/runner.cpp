@@ -133,7 +133,12 @@ class Runner::Loaded final : public Connection::Holding {
       tensor.write(inputs[i].data, inputs[i].size);
       route.inputs[i] = {programs_.session(), tensor, known_of(inputs[i]), bit_of(i)};
     }
-    for (std::optional<size_t> next = 0; next;) next = run_from(route, *next);
+    try {
+      for (std::optional<size_t> next = 0; next;) next = run_from(route, *next);
+    } catch (const Error&) {
+      route.forget_retired(programs_);
+      throw;
+    }
     route.forget_retired(programs_);
     read_outputs(model_, route.stages.back(), allocate);
   }

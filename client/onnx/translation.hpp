@@ -44,8 +44,8 @@ class Call {
   int64_t integer(size_t input) const;
   double real(size_t input) const;
 
-  /// A run may go on with the last run's answer, and check it later. That must not be able to cause
-  /// much more work than the right answer.
+  /// A run may go on with the last run's answer, and check it later. So each answer must be one
+  /// that some inputs of these shapes would give, which bounds the work of a wrong guess.
   Known guessable_contents(const Value& value) const;
 
   /// A list that older opsets have as an attribute, and later ones as an input.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/bytes.hpp"
+
 namespace gpud::core::server {
 
 Filter::Filter(const Call& resize, int64_t from, int64_t to)
@@ -13,7 +15,7 @@ Filter::Filter(const Call& resize, int64_t from, int64_t to)
       antialiases_(resize.attributes->flag(AttributeKey::antialias)) {
   if (antialiases_) stretch_ = std::max(centre_of(1) - centre_of(0), 1.0);
   reached_ = static_cast<int64_t>(std::ceil((is_cubic_ ? 4 : 2) * stretch_));
-  taps_ = std::min(reached_, from);
+  taps_ = std::min(reached_ > taps_at_once ? round_up(reached_, taps_at_once) : reached_, from);
 }
 
 int64_t Filter::start_of(int64_t pixel) const {

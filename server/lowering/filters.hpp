@@ -9,6 +9,9 @@ namespace gpud::core::server {
 /// How each pixel of a resized side is made of a run of the old ones, as in PyTorch.
 class Filter {
  public:
+  /// One pick loads up to so many old pixels. A longer run is padded to a multiple, if it can be.
+  static constexpr int64_t taps_at_once = 4;
+
   Filter(const Call& resize, int64_t from, int64_t to);
 
   /// The length of every run.

@@ -35,8 +35,9 @@ Candidate choose_kernel(const Builder& builder, const Factors& factors) {
   if (width < least_width || depth < 32 || outputs < (int64_t{1} << 21) / depth) return {};
   // Fewer results are enough where k is long enough to split.
   const int64_t parts = depth >= 8 * least_part_of_k ? 4 : depth >= 4 * least_part_of_k ? 2 : 1;
-  const bool is_large = width >= 256 && outputs >= int64_t{2048} * 2048 / parts;
-  if (is_large || (width >= 256 && outputs >= int64_t{1024} * 1024)) {
+  const bool is_wide = width > 192;  // from where small tiles are padded to 256 too
+  const bool is_large = is_wide && outputs >= int64_t{2048} * 2048 / parts;
+  if (is_large || (is_wide && outputs >= int64_t{1024} * 1024)) {
     const Candidate& kernel = builder.kernel_for({Workload::Kind::large_matmul, factors.dtype});
     if (is_large || kernel.least_columns < kernel.tile_columns) return kernel;
   }
@@ -148,7 +149,7 @@ Candidate estimated_tiles(const Extents& c) {
   return {.tile_rows = side, .tile_columns = side, .least_columns = side};
 }
 
-/// The length of k's parts, each of which starts at an aligned element. The last may be shorter.
+/// The length of k's parts. What they leave over takes a launch of its own, so that is little.
 Term part_of_k(const Factors& factors, const Candidate& kernel, const Limits& limits) {
   constexpr int64_t unit = 64;
   const Extents& c = factors.c.shape();
@@ -172,7 +173,9 @@ Term part_of_k(const Factors& factors, const Candidate& kernel, const Limits& li
       parts_to_fill(limits, groups, sharing, units, 4 * least / unit));
   if (wanted == 1) return depth;
   const int64_t equal = equal_parts(units, wanted);
-  return divide_up(units, 2 * equal > wanted ? equal : wanted) * unit;
+  const int64_t alignment =
+      kernel.alignment == Alignment::none ? 1 : row_alignment / size_of(factors.dtype);
+  return depth / (2 * equal > wanted ? equal : wanted) / alignment * alignment;
 }
 
 void multiply_with(Builder& builder, const Factors& factors, const Candidate& kernel) {

@@ -1,5 +1,7 @@
 #include "server/lowering/picks.hpp"
 
+#include "server/lowering/indices.hpp"
+
 namespace gpud::core::server {
 namespace {
 
@@ -56,6 +58,13 @@ void scatter(Builder& builder, const Operand& output, size_t axis, const Operand
   pick(builder, output.with_axis_last(axis).expanded(axis, indices.shape()[0]),
        source.expanded(source.rank(), output.shape()[axis]), spread.broadcast(source.shape()),
        {.kind = kind, .may_skip = true});
+}
+
+void add_at(Builder& builder, const Operand& totals, size_t axis, const Operand& indices,
+            const Operand& sums) {
+  const Operand earlier = builder.temporary(sums.dtype(), sums.shape());
+  take_into(builder, earlier, totals, axis, builder.store(clipped(indices, totals.shape()[axis])));
+  scatter(builder, totals, axis, indices, builder.store(Expression(earlier) + sums));
 }
 
 }  // namespace gpud::core::server

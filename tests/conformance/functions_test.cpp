@@ -1,5 +1,6 @@
 #include "reference/functions.hpp"
 
+#include <cfloat>
 #include <cmath>
 #include <set>
 
@@ -78,6 +79,22 @@ TEST_CASE("saturating functions reach their limits exactly", "[kernels]") {
   CHECK(at("tanh", {100, -100}) == std::vector<float>{1, -1});
   CHECK(at("gelu", {20.625}) == std::vector<float>{20.625});
   CHECK(at("gelu_tanh", {20.625}) == std::vector<float>{20.625});
+}
+
+TEST_CASE("a quotient is correctly rounded where the driver can do that") {
+  FOR_EACH_DEVICE();
+  const DeviceInfo device = rig.session.device();
+  const bool is_exact = device.id.starts_with("cpu") || device.id.starts_with("cuda") ||
+                        (device.id.starts_with("opencl") && device.name.starts_with("NVIDIA"));
+  const float divisor = 5.0F / 255;
+  const Tensor dividends = rig.upload(rig.random_array(DType::f32, {1000}));
+  const auto actual =
+      (dividends / rig.session.upload({1}, std::vector{divisor})).to_vector<float>();
+  float worst = 0;
+  for (size_t i = 0; const float dividend : dividends.to_vector<float>())
+    worst =
+        std::max(worst, std::abs(actual[i++] - dividend / divisor) / std::abs(dividend / divisor));
+  CHECK(worst <= (is_exact ? 0 : 3 * FLT_EPSILON));
 }
 
 TEST_CASE("where takes any condition, and promotes its choices", "[kernels]") {

@@ -128,6 +128,7 @@ TEST_CASE("resizing grows and shrinks, with any leading axes") {
   for (const auto& [shape, size] : {std::pair<Shape, Shape>{{5, 7}, {10, 14}},
                                     {{3, 5, 7}, {5, 7}},
                                     {{3, 23, 31}, {7, 10}},
+                                    {{2, 47, 61}, {9, 7}},
                                     {{3, 5, 7}, {1}},
                                     {{3, 1, 1}, {4, 3}},
                                     {{2, 1, 2, 3, 6, 49}, {13, 21}}}) {

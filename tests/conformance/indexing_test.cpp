@@ -71,7 +71,7 @@ TEST_CASE("of repeated indices, index_copy keeps the last", "[kernels]") {
 TEST_CASE("index_add sums all the terms of repeated indices, and rounds once", "[kernels]") {
   FOR_EACH_DEVICE();
   for (const DType dtype : {DType::f32, DType::f16, DType::i8}) {
-    for (const int64_t count : {0, 1, 4, 5, 1100}) {
+    for (const int64_t count : {0, 1, 5, 256, 257, 1100}) {
       const Call call{"index_add",
                       {rig.random_array(dtype, {2, 7, 3}), random_indices(rig, {count}, 6),
                        rig.random_array(dtype, {2, count, 3})},

@@ -50,7 +50,7 @@ TEST_CASE("matmul is right at the edges of its tiles", "[kernels]") {
 TEST_CASE("a product with few results is right whether or not its long k splits evenly") {
   FOR_EACH_DEVICE();
   for (const DType dtype : {DType::f32, DType::f16, DType::i8}) {
-    for (const int64_t k : {256, 257, 4096, 64 * 67, 9001}) {
+    for (const int64_t k : {256, 257, 1000, 4096, 64 * 67, 9001}) {
       check_matmul(rig, dtype, {3, k}, {k, 5}, {contiguous, transposed, padded});
       check_matmul(rig, dtype, {40, k}, {k, 33}, {transposed, contiguous, contiguous});
     }

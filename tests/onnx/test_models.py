@@ -140,6 +140,24 @@ def test_old_shapes_leave_the_device(own_daemon):
     eventually(holds_eight_inputs, seconds=10)
 
 
+@pytest.mark.parametrize("device_id", ["cpu:0"])
+def test_failed_runs_leave_nothing_on_the_device(own_daemon):
+    g = Graph()
+    values = g.input("x", "f4", 1 << 16)
+    for _ in range(2):  # the stage between these is made anew for each count
+        values = g.Softmax(g.Compress(values, g.Greater(values, np.float32(0))))
+    session = whole_session(g.model(g.Reshape(values, np.array([7]))), own_daemon.address)
+    for positive in range(60_000, 60_040):
+        with pytest.raises(Exception, match="gpud: "):
+            session.run(None, {"x": (np.arange(1 << 16) < positive).astype("f4")})
+
+    def holds_little():
+        sessions = own_daemon.json("status")["sessions"]
+        return sessions and 0 < sessions[0]["memory_bytes"] < 8 << 20
+
+    eventually(holds_little, seconds=10)
+
+
 def test_f64_runs_here_where_the_device_has_only_its_arithmetic(daemon, device_id):
     g = Graph()
     model = g.model(g.Softmax(g.input("x", "f8", 5)))

@@ -29,15 +29,8 @@ Value saturated(const Value& x, DType dtype) {
   return is_signed ? clip(x, -span / 2, span / 2 - 1) : clip(x, 0, span - 1);
 }
 
-/// A GPU's division in f32 may be off by a bit, which near a tie would give another level.
-Value quotient(const Value& a, const Value& b) {
-  const Value x = a.widened();
-  if (!x.session().device().supports(DType::f64)) return x / b.widened();
-  return (x.as(DType::f64) / b.as(DType::f64)).as(x.dtype());
-}
-
 Value quantized(const Value& x, const Value& scale, const Value& zero, DType dtype) {
-  return saturated(compute("round", {quotient(x, scale)}) + zero.widened(), dtype);
+  return saturated(compute("round", {x.widened() / scale.widened()}) + zero.widened(), dtype);
 }
 
 Value quantize(const Call& call) {
@@ -59,8 +52,8 @@ Values quantize_by_range(const Call& call) {
   };
   const Value least = extreme("min", "minimum");
   const Value range = extreme("max", "maximum") - least;
-  const Value scale = where(range == 0, x.like(1), quotient(range, x.like(255)));
-  const Value zero = compute("round", {saturated(x.like(0) - quotient(least, scale), DType::u8)});
+  const Value scale = where(range == 0, x.like(1), range / x.like(255));
+  const Value zero = compute("round", {saturated(x.like(0) - least / scale, DType::u8)});
   return {quantized(x, scale, zero, DType::u8), scale, zero};
 }
 

@@ -10,8 +10,17 @@
 namespace gpud::core::server {
 namespace {
 
-/// One pick loads up to so many old pixels.
-constexpr int64_t most_picked = 4;
+/// A pixel with no weight is not part of the result, even if it is infinite.
+template <class Value, class Weight>
+Expression weighted_sum(int64_t taps, const Value& value_of, const Weight& weight_of) {
+  std::optional<Expression> total;
+  for (int64_t tap = 0; tap < taps; ++tap) {
+    const Expression weight = weight_of(tap);
+    const Expression term = where(weight, value_of(tap).to(weight.dtype()) * weight, weight);
+    total = total ? *total + term : term;
+  }
+  return total.value();
+}
 
 /// The tables of one side.
 class Side {
@@ -47,18 +56,9 @@ class Side {
   template <class Value>
   Expression blend(const Value& value) const {
     if (!weights) return value(0);
-    std::optional<Expression> total;
-    for (int64_t tap = 0; tap < taps; ++tap) {
-      const Operand column = weights->with(remove_axis(weights->part(1, tap, 1).view, 1));
-      const Expression term = weighted(value(tap), spread(column, 1));
-      total = total ? *total + term : term;
-    }
-    return total.value();
-  }
-
-  /// A pixel with no weight is not part of the result, even if it is infinite.
-  static Expression weighted(const Expression& value, const Expression& weight) {
-    return where(weight, value.to(weight.dtype()) * weight, weight);
+    return weighted_sum(taps, value, [&](int64_t tap) {
+      return spread(weights->with(remove_axis(weights->part(1, tap, 1).view, 1)), 1);
+    });
   }
 
   size_t axis;
@@ -71,7 +71,7 @@ class Side {
 };
 
 bool can_pick(int64_t loads, const Limits& limits) {
-  return loads == 1 || (loads <= most_picked && limits.max_operands == max_task_operands);
+  return loads == 1 || (loads <= Filter::taps_at_once && limits.max_operands == max_task_operands);
 }
 
 void resize_both(Builder& builder, const Operand& output, const Operand& x, const Side& down,
@@ -100,16 +100,27 @@ void resize_side(Builder& builder, const Operand& output, const Operand& x, cons
     gather(builder, output, side.blend(pixel), side.spread(side.starts, 0));
     return;
   }
-  // The taps lie along a first axis.
-  const Operand runs = builder.temporary(x.dtype(), output.expanded(0, side.taps).shape());
-  Operand sources = lines.part(x.rank(), 0, choices).expanded(0, side.taps);
-  sources.view.strides[0] = sources.view.strides.back();
-  gather(builder, runs, sources, side.spread(side.starts, 0));
-  Operand weights = side.weights.value().turned();
-  if (side.axis + 1 < x.rank()) weights = weights.expanded(2);
-  while (weights.rank() < runs.rank()) weights = weights.expanded(1);
-  reduce_into(builder, Op::sum, output.expanded(0), builder.store(Side::weighted(runs, weights)),
-              AxisSet::only(0));
+  // Each few taps are blended by themselves, and those sums lie along a first axis.
+  const int64_t few =
+      side.taps % Filter::taps_at_once == 0 && can_pick(Filter::taps_at_once, builder.limits())
+          ? Filter::taps_at_once
+          : 1;
+  const int64_t groups = side.taps / few;
+  const Operand weights = side.weights.value().turned();
+  const Operand sums = builder.temporary(weights.dtype(), output.expanded(0, groups).shape());
+  const auto pixel = [&](int64_t tap) -> Expression {
+    Operand sources = lines.part(x.rank(), tap, choices).expanded(0, groups);
+    sources.view.strides[0] = few * sources.view.strides.back();
+    return sources;
+  };
+  const auto weight = [&](int64_t tap) {
+    Operand spread = weights.part(0, tap, groups, few);
+    for (size_t axis = side.axis; axis < x.rank(); ++axis) spread = spread.expanded(2);
+    while (spread.rank() <= sums.rank()) spread = spread.expanded(1);
+    return spread;
+  };
+  gather(builder, sums, weighted_sum(few, pixel, weight), side.spread(side.starts, 0));
+  reduce_into(builder, Op::sum, output.expanded(0), sums, AxisSet::only(0));
 }
 
 }  // namespace
@@ -123,8 +134,10 @@ void lower_resize(Builder& builder, const Call& call) {
   if (can_pick(first.taps * second.taps, builder.limits()) && pixels <= max_counted_extent)
     return resize_both(builder, call.output, x, first, second);
 
-  // The side that grows less goes first, so the image in between is no larger than both ends.
-  if (target[first.axis] * x.shape()[second.axis] > x.shape()[first.axis] * target[second.axis])
+  // Whole rows are the quicker to gather, so a height that shrinks goes first. Otherwise the side
+  // that grows less does. Either way, the image in between is no larger than both ends.
+  if (target[first.axis] > x.shape()[first.axis] &&
+      target[first.axis] * x.shape()[second.axis] > x.shape()[first.axis] * target[second.axis])
     std::swap(first, second);
   const Operand between = builder.temporary(first.weights ? call.accumulator() : x.dtype(),
                                             x.shape().with(first.axis, target[first.axis]));
