@@ -10,15 +10,17 @@ namespace gpud::core::cpu {
 namespace {
 
 template <class S>
-VECTORISED void load_loop(Run from, typename S::Value* __restrict to, int64_t count) {
-  for_loads<typename S::Bits>(from.stride, count,
-                              [=](int64_t i, int64_t at) { to[i] = S::load(from.first + at); });
+WIDELY_VECTORISED void load_loop(const std::byte* from, int64_t stride,
+                                 typename S::Value* __restrict to, int64_t count) {
+  for_loads<typename S::Bits>(stride, count,
+                              [=](int64_t i, int64_t at) { to[i] = S::load(from + at); });
 }
 
 template <class S>
-VECTORISED void store_loop(const typename S::Value* from, Run to, int64_t count) {
-  for_run<typename S::Bits>(to.stride, count,
-                            [=](int64_t i, int64_t at) { S::store(to.first + at, from[i]); });
+VECTORISED void store_loop(const typename S::Value* from, std::byte* to, int64_t stride,
+                           int64_t count) {
+  for_run<typename S::Bits>(stride, count,
+                            [=](int64_t i, int64_t at) { S::store(to + at, from[i]); });
 }
 
 template <class To, class From>
@@ -29,7 +31,8 @@ VECTORISED void convert_loop(const void* a, const void* /*b*/, const void* /*c*/
 }
 
 template <Op op, class T>
-VECTORISED void op_loop(const void* a, const void* b, const void* c, void* to, int64_t count) {
+WIDELY_VECTORISED void op_loop(const void* a, const void* b, const void* c, void* to,
+                               int64_t count) {
   for (int64_t i = 0; i < count; ++i) {
     static_cast<T*>(to)[i] = dialect::Expression<op>::of(
         static_cast<const T*>(a)[i], static_cast<const T*>(b)[i], static_cast<const T*>(c)[i]);
@@ -55,14 +58,16 @@ Loop loop_for(Op op) {
 
 }  // namespace
 
-void load(const Run& from, Block& to, int64_t count) {
-  visit_dtype(from.dtype,
-              [&]<class S>(S) { load_loop<S>(from, values_in<typename S::Value>(to), count); });
+void load(const Run& from, Block& to, int64_t count, int64_t place) {
+  visit_dtype(from.dtype, [&]<class S>(S) {
+    load_loop<S>(from.first, from.stride, values_in<typename S::Value>(to) + place, count);
+  });
 }
 
-void store(const Block& from, const Run& to, int64_t count) {
-  visit_dtype(to.dtype,
-              [&]<class S>(S) { store_loop<S>(values_in<typename S::Value>(from), to, count); });
+void store(const void* from, const Run& to, int64_t count, int64_t place) {
+  visit_dtype(to.dtype, [&]<class S>(S) {
+    store_loop<S>(static_cast<const typename S::Value*>(from) + place, to.first, to.stride, count);
+  });
 }
 
 void copy_bits(const Run& from, const Run& to, int64_t count) {
@@ -85,10 +90,10 @@ void fill(DType dtype, float value, Block& to, int64_t count) {
   });
 }
 
-VECTORISED void count_from(int64_t first, int64_t step, Block& to, int64_t count) {
+WIDELY_VECTORISED void count_from(int64_t first, int64_t step, int* to, int64_t count) {
   auto value = static_cast<uint32_t>(first);
   for (int64_t i = 0; i < count; ++i, value += static_cast<uint32_t>(step))
-    to.ints[i] = static_cast<int>(value);
+    to[i] = static_cast<int>(value);
 }
 
 Loop loop_of(Op op, DType dtype) {

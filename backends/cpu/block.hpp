@@ -37,6 +37,11 @@ auto* values_in(SomeBlock& block) {
   if constexpr (std::is_same_v<Value, uint64_t>) return block.uint64s;
 }
 
+/// Whether a dtype is its own arithmetic type.
+inline bool is_computed_in(DType dtype) {
+  return size_of(dtype) >= size_of(DType::f32);
+}
+
 /// Evenly spaced elements in memory.
 struct Run {
   DType dtype;
@@ -67,12 +72,14 @@ template <class Bits, class Body>
   }
 }
 
-void load(const Run& from, Block& to, int64_t count);
-void store(const Block& from, const Run& to, int64_t count);
+// The values start at `place` of the block.
+void load(const Run& from, Block& to, int64_t count, int64_t place = 0);
+void store(const void* from, const Run& to, int64_t count, int64_t place = 0);
+
 void copy_bits(const Run& from, const Run& to, int64_t count);
 
 void fill(DType dtype, float value, Block& to, int64_t count);
-void count_from(int64_t first, int64_t step, Block& to, int64_t count);  // as i32
+void count_from(int64_t first, int64_t step, int* to, int64_t count);
 
 /// Works on `count` values of blocks. `to` may be one of the operands.
 using Loop = void (*)(const void* a, const void* b, const void* c, void* to, int64_t count);

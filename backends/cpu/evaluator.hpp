@@ -8,6 +8,12 @@ namespace gpud::core::cpu {
 /// same ones, and ends the use of those from the call before.
 std::span<Block> scratch(size_t count);
 
+/// Runs that make up one block, each a step further along an axis of the task.
+struct Lines {
+  int64_t count = 1;
+  size_t axis = 0;
+};
+
 /// Evaluates a formula without folds, a block of elements at a time.
 class Evaluator {
  public:
@@ -26,20 +32,39 @@ class Evaluator {
 
   /// With what the task's kind computed, which has `result_dtype`. A Rank's positions are i32.
   void evaluate(const Places& places, int64_t count, DType result_dtype, const Block* result,
-                const Block* positions = nullptr);
+                const Block* positions = nullptr) {
+    evaluate(places, count, {}, result_dtype, result, positions);
+  }
+
+  /// For several lines of `length` results.
+  void evaluate(const Places& places, int64_t length, Lines lines, const float* results) {
+    evaluate(places, length, lines, DType::f32, results, nullptr);
+  }
 
   const Block& last_value() const { return values_[formula_.size() - 1]; }
 
  private:
+  void evaluate(const Places& places, int64_t length, Lines lines, DType result_dtype,
+                const void* result, const Block* positions);
+
+  bool is_one_run(const Step& step, const Places& places, int64_t length, Lines lines) const;
+
+  /// Calls body(place, count, elements before those) for as few runs as make up an operand's lines.
+  template <class Body>
+  void for_runs(const Step& step, const Places& places, int64_t length, Lines lines,
+                Body body) const;
+
   /// Where a load or a constant has its bits.
   Run source_of(const Step& step, const Places& places);
 
   /// Whether a store takes the bits of its argument as they are.
   bool copies_bits(const Step& store) const;
 
+  const Task& task_;
   const Formula& formula_;
   const Routine& routine_;
   std::span<Block> values_;
+  std::array<const void*, max_formula_steps> sources_;  // where each step's values are
   std::array<uint64_t, max_task_constants> constants_{};
 };
 

@@ -49,7 +49,10 @@ class Preparation {
             [&](const Rank&) { run_rank(launch); },
             [&](const Pick&) { run_with_long_lines(run_pick, launch, 1); },
             [&](const Matmul&) { is_thin(task) ? run_thin_matmul(launch) : run_matmul(launch); },
-            [&](const Window&) { run_window(launch); }, [&](const Decode&) { run_decode(launch); },
+            [&](const Window&) {
+              suits_lanes(task) ? run_window_in_lanes(launch) : run_window(launch);
+            },
+            [&](const Decode&) { run_decode(launch); },
             [&](const BlockProduct&) { run_block_product(launch); },
             [](const auto&) { fail(ErrorKind::internal, "the CPU's limits rule out this task"); }},
         task.kind);

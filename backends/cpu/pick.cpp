@@ -25,15 +25,10 @@ class Picker {
 
   void pick_block(Places places, int64_t length) {
     const Run indices = places[1].run(DType::i32);
-    const auto choice_at = [indices, first = pick_.first](int64_t i) {
-      return load_unaligned<int32_t>(indices.first + 4 * i * indices.stride) - first;
-    };
-    const auto exists = [count = task_.shape().back()](int64_t choice) {
-      return static_cast<uint64_t>(choice) < static_cast<uint64_t>(count);
-    };
+    const Choices choices{indices.first, indices.stride, pick_.first, task_.shape().back()};
     if (indices.stride == 0 && !pick_.keeps_greatest && !pick_.adds) {  // it stays evenly spaced
-      if (!exists(choice_at(0))) return;
-      advance(task_, places, choice_at(0));
+      if (!choices.has(choices.at(0))) return;
+      advance(task_, places, choices.at(0));
       after_.evaluate(places, length);
       return;
     }
@@ -41,18 +36,13 @@ class Picker {
       visit_dtype(task_.after[0].dtype, [&]<class S>(S) {
         const Walk from = walk_of<S>(task_.after[0], places);
         const Walk to = walk_of<S>(task_.after[1], places);
-        with_writer<S>([&](auto write) {
-          for (int64_t i = 0; i < length; ++i) {
-            if (const int64_t choice = choice_at(i); exists(choice))
-              write(to.at({i, choice}), from.at({i, choice}));
-          }
-        });
+        with_writer<S>([&](auto write) { move_chosen<size<S>>(from, to, choices, length, write); });
       });
       return;
     }
     count_ = 0;
     for (int64_t i = 0; i < length; ++i) {
-      if (exists(choice_at(i))) chosen_[count_++] = {i, choice_at(i)};
+      if (choices.has(choices.at(i))) chosen_[count_++] = {i, choices.at(i)};
     }
     evaluate_chosen(places);
   }
@@ -63,15 +53,51 @@ class Picker {
     int64_t element;   // of the last axis
   };
 
+  /// A block's indices, as elements of the last axis.
+  struct Choices {
+    const std::byte* indices;
+    int64_t stride;
+    int64_t first, count;  // of the axis
+
+    int64_t at(int64_t i) const {
+      return load_unaligned<int32_t>(indices + 4 * i * stride) - first;
+    }
+    bool has(int64_t element) const {
+      return static_cast<uint64_t>(element) < static_cast<uint64_t>(count);
+    }
+  };
+
   /// Where an operand's elements are, with steps in bytes.
   struct Walk {
     std::byte* first;
     int64_t position_step, element_step;
 
+    bool has_steps(int64_t by_position, int64_t by_element) const {
+      return position_step == by_position && element_step == by_element;
+    }
+
     std::byte* at(Choice choice) const {
       return first + choice.position * position_step + choice.element * element_step;
     }
   };
+
+  /// Dense scatters and gathers have loops with constant steps. Those are shorter, so the processor
+  /// has more of their cache misses under way at once.
+  template <int64_t bytes, class Write>
+  static void move_chosen(Walk from, Walk to, Choices choices, int64_t length, Write write) {
+    const auto move = [=](Walk source, Walk target, int64_t stride) __attribute__((always_inline)) {
+      const Choices own{choices.indices, stride, choices.first, choices.count};
+      for (int64_t i = 0; i < length; ++i) {
+        if (const int64_t element = own.at(i); own.has(element))
+          write(target.at({i, element}), source.at({i, element}));
+      }
+    };
+    if (choices.stride == 1 && from.has_steps(bytes, 0) && to.has_steps(0, bytes))
+      return move({from.first, bytes, 0}, {to.first, 0, bytes}, 1);
+    if (choices.stride == 1 && from.has_steps(0, bytes) && to.has_steps(bytes, 0))
+      return move({from.first, 0, bytes}, {to.first, bytes, 0}, 1);
+    move(from, to, choices.stride);
+  }
 
   template <class S>
   static constexpr int64_t size = sizeof(typename S::Bits);

@@ -32,6 +32,17 @@ Places along_row(const Task& task, Places places, int64_t row);
 /// Moves `count` elements along the task's last axis.
 void advance(const Task& task, Places& places, int64_t count);
 
+/// Likewise, along another.
+inline void advance(const Task& task, Places& places, int64_t count, size_t axis) {
+  for (size_t slot = 0; const View& view : task.operands)
+    places[slot++].first += count * view.strides[axis];
+}
+
+/// Whether runs of `length` elements, one for each index of `axis`, make up one longer run.
+inline bool lines_follow(const View& view, size_t axis, int64_t length, int64_t stride) {
+  return view.shape[axis] == 1 || view.strides[axis] == length * stride;
+}
+
 /// Cuts one axis into blocks, and numbers the blocks of that axis and all before it.
 class BlockGrid {
  public:

@@ -49,20 +49,39 @@ VECTORISED Key write_keys(Run from, Order order, Key* keys, int64_t count) {
   return least;
 }
 
-template <class S, class Key>
-VECTORISED bool may_pass(Run from, Order order, const std::byte* bar, int64_t count) {
-  const auto value = S::load(bar);
-  Key behind = 0;  // which a NaN on either side never is
-  if (order == Order::descending) {
-    for_run<typename S::Bits>(from.stride, count, [&](int64_t /*i*/, int64_t at) {
-      behind += Key{S::load(from.first + at) <= value};
-    });
-  } else {
-    for_run<typename S::Bits>(from.stride, count, [&](int64_t /*i*/, int64_t at) {
-      behind += Key{S::load(from.first + at) >= value};
-    });
+/// The place of the first that equals `key`. With no early exit, it vectorises.
+template <class Key>
+VECTORISED Key first_equal(const Key* keys, Key count, Key key) {
+  Key first = count;
+  for (Key i = 0; i < count; ++i) first = std::min<Key>(first, i | -Key{keys[i] != key});
+  return first;
+}
+
+/// Whether `is_behind` holds of all. It takes four parts of a dense run at once, since with one,
+/// each vector would wait for the answer before it.
+template <class S, class Key, class IsBehind>
+[[gnu::always_inline]] inline bool are_all_behind(Run from, int64_t count, IsBehind is_behind) {
+  constexpr int64_t size = sizeof(typename S::Bits);
+  constexpr int64_t rows = 4;
+  const int64_t length = from.stride == 1 ? count / rows : 0;
+  Key all = 1;
+  for (int64_t i = 0; i < length; ++i) {
+    Key column = 1;
+    for (int64_t row = 0; row < rows; ++row)
+      column &= Key{is_behind(S::load(from.first + (row * length + i) * size))};
+    all &= column;
   }
-  return behind < static_cast<Key>(count);
+  for (int64_t i = rows * length; i < count; ++i)
+    all &= Key{is_behind(S::load(from.first + i * from.stride * size))};
+  return all != 0;
+}
+
+template <class S, class Key>
+WIDELY_VECTORISED bool may_pass(Run from, Order order, const std::byte* bar, int64_t count) {
+  const auto value = S::load(bar);  // a NaN on either side is never behind
+  return order == Order::descending
+             ? !are_all_behind<S, Key>(from, count, [value](auto x) { return x <= value; })
+             : !are_all_behind<S, Key>(from, count, [value](auto x) { return x >= value; });
 }
 
 template <class S, class Key>

@@ -45,8 +45,12 @@ class Reducer {
  private:
   void add(const Places& places, int64_t count) {
     before_.evaluate(places, count);
-    widen_(&before_.last_value(), nullptr, nullptr, &converted_, count);
-    combine_(&totals_, &converted_, &converted_, &totals_, count);
+    const Block* terms = &before_.last_value();
+    if (task_.before.back().dtype != dtype_) {
+      widen_(terms, nullptr, nullptr, &converted_, count);
+      terms = &converted_;
+    }
+    combine_(&totals_, terms, terms, &totals_, count);
   }
 
   const Task& task_;

@@ -22,7 +22,11 @@ struct Routine {
   std::vector<uint8_t> constants;  // that arithmetic takes
   std::vector<uint8_t> inputs;     // the same of loads; and every count, result and position
   std::vector<Instruction> arithmetic;
+  std::vector<uint8_t> renamed;  // steps that share their argument's block
   std::vector<uint8_t> stores;
+
+  /// Whether the last instruction gives what the only store takes, so it may write that itself.
+  bool ends_in_store = false;
 
   int64_t cost = 0;  // for each element, as ThreadPool counts
 };

@@ -112,6 +112,9 @@ class Selection {
   /// Highway's sort takes longer to start than so many take without it.
   static constexpr int64_t few = 48;
 
+  /// Few of a long row's values are the best so far, so this many are passed over with one test.
+  static constexpr int64_t stretch = 6 * block_length;
+
   /// As one little-endian integer, it orders by key and then by index.
   struct alignas(2 * sizeof(Key)) Entry {
     Key index, key;
@@ -189,12 +192,18 @@ class Selection {
 
   void select_best(const Run& row, Interval chunk) {
     std::optional<Entry> best;
-    for (int64_t first = chunk.begin; first < chunk.end; first += block_length) {
-      const Interval part{first, std::min(first + block_length, chunk.end)};
-      if (best && !may_pass(row, part, *best)) continue;
-      const Key least = load_keys(row, part);
-      if (best && least >= best->key) continue;
-      best = {static_cast<Key>(first + (std::ranges::find(keys_, least) - keys_.begin())), least};
+    const auto may_improve = [&](Interval part) { return !best || may_pass(row, part, *best); };
+    for (int64_t start = chunk.begin; start < chunk.end; start += stretch) {
+      const int64_t end = std::min(start + stretch, chunk.end);
+      if (!may_improve({start, end})) continue;
+      for (int64_t first = start; first < end; first += block_length) {
+        const Interval part{first, std::min(first + block_length, end)};
+        if (!may_improve(part)) continue;
+        const Key least = load_keys(row, part);
+        if (best && least >= best->key) continue;
+        const Key place = first_equal(keys_.data(), static_cast<Key>(part.end - first), least);
+        best = {static_cast<Key>(first + place), least};
+      }
     }
     clear(1);
     entries_[0] = best.value();

@@ -33,6 +33,11 @@ void run_window(const Launch& launch);
 void run_decode(const Launch& launch);
 void run_block_product(const Launch& launch);
 
+/// Whether a Window is of many narrow images, which run_window_in_lanes() folds side by side.
+bool suits_lanes(const Task& task);
+
+void run_window_in_lanes(const Launch& launch);
+
 /// f32 and f64 go to OpenBLAS.
 void run_matmul(const Launch& launch);
 

@@ -1,7 +1,7 @@
 #pragma once
 
 // The loader picks the clone that suits the processor. Clang cannot clone templates. Only a loop
-// that arithmetic bounds gains enough by the widest vectors to be worth a third clone.
+// that works within the caches gains enough by the widest vectors to be worth a third clone.
 #if defined(__x86_64__) && !defined(__clang__)
 #define VECTORISED __attribute__((target_clones("default", "avx2")))
 #define WIDELY_VECTORISED __attribute__((target_clones("default", "avx2", "avx512f")))

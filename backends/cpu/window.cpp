@@ -3,11 +3,11 @@
 // have one pitch, so each pixel of the window is a single run of neighbours, whatever the patch's
 // width.
 
-#include <cmath>
 #include <optional>
 
 #include "backends/cpu/evaluator.hpp"
 #include "backends/cpu/vectorised.hpp"
+#include "backends/cpu/window_cut.hpp"
 
 namespace gpud::core::cpu {
 namespace {
@@ -43,18 +43,15 @@ template <class Combine>
 }
 
 WIDELY_VECTORISED void add_runs(const float* planes, std::span<const Tap> taps, Sums sums) {
-  fold_runs(planes, taps, sums, 0,
-            [](float sum, float x, float weight) { return sum + x * weight; });
+  fold_runs(planes, taps, sums, 0, add_product);
 }
 
 WIDELY_VECTORISED void raise_to_runs(const float* planes, std::span<const Tap> taps, Sums sums) {
-  fold_runs(planes, taps, sums, -INFINITY, [](float most, float x, float /*weight*/) {
-    return x > most || std::isnan(x) ? x : most;
-  });
+  fold_runs(planes, taps, sums, -INFINITY, keep_greater);
 }
 
 /// Lines of f32, whose starts are `pitch` elements apart.
-struct Lines {
+struct FloatLines {
   std::byte* first;
   int64_t pitch;
 };
@@ -62,8 +59,8 @@ struct Lines {
 /// In pieces of a fixed length, the last of which overlaps the one before. A loop for any length
 /// would spend most of a short line on its end.
 template <int64_t piece, int64_t stride>
-[[gnu::always_inline]] inline void copy_in_pieces(Lines from, float* __restrict to, int64_t pitch,
-                                                  int64_t lines, int64_t count) {
+[[gnu::always_inline]] inline void copy_in_pieces(FloatLines from, float* __restrict to,
+                                                  int64_t pitch, int64_t lines, int64_t count) {
   for (; lines > 0; --lines, to += pitch, from.first += from.pitch * int64_t{sizeof(float)}) {
     for (int64_t next = 0; next < count; next += piece) {
       const int64_t first = std::min(next, count - piece);
@@ -78,7 +75,7 @@ template <int64_t piece, int64_t stride>
   }
 }
 
-VECTORISED void copy_lines(Lines from, int64_t stride, float* __restrict to, int64_t pitch,
+VECTORISED void copy_lines(FloatLines from, int64_t stride, float* __restrict to, int64_t pitch,
                            int64_t lines, int64_t count) {
   if (stride == 1 && count >= 8) return copy_in_pieces<8, 1>(from, to, pitch, lines, count);
   if (stride == 1 && count >= 4) return copy_in_pieces<4, 1>(from, to, pitch, lines, count);
@@ -92,17 +89,9 @@ VECTORISED void copy_lines(Lines from, int64_t stride, float* __restrict to, int
   }
 }
 
-/// How one side is cut into patches.
-struct Cut : Window::Side {
-  Cut(const Task& task, size_t side, int64_t longest)
-      : Side(std::get<Window>(task.kind).sides.at(side)),
-        pixels(task.shape()[Window::row_axis + side]),
-        taps(task.shape()[Window::channel_axis + 1 + side]),
-        length(task.operands[1].shape[Window::channel_axis + 1 + side]),
-        step(task.operands[1].strides[Window::channel_axis + 1 + side]),
-        patches(divide_up(pixels, longest)),
-        patch(divide_up(pixels, patches)),
-        room(patch + (taps - 1) * dilation / stride) {}
+/// One side of the planes.
+struct PlaneCut : Cut {
+  using Cut::Cut;
 
   /// Of a plane's places from the pixel at `start` on, those that lie within the image.
   std::pair<int64_t, int64_t> inside(int64_t start) const {
@@ -112,22 +101,19 @@ struct Cut : Window::Side {
     return {before(0), before(length)};
   }
 
-  int64_t pixels, taps;
-  int64_t length, step;  // of the image
-  int64_t patches, patch;
-  int64_t room;  // in a plane
+  int64_t room = patch + (taps - 1) * dilation / stride;
 };
 
 /// One thread's share of a Window.
 class Folder {
  public:
-  Folder(const Launch& launch, const Cut& down, const Cut& across)
+  Folder(const Launch& launch, const PlaneCut& down, const PlaneCut& across)
       : task_(launch.task),
         memory_(launch.memory),
         window_(std::get<Window>(task_.kind)),
         down_(down),
         across_(across),
-        border_(window_.fold == Window::Fold::maximum ? -INFINITY : 0),
+        border_(border_of(task_)),
         after_(launch, block_length),
         planes_(plane_start(down.stride, 0) + sums_in_registers + across.room),
         sums_(down.patch * across.room + sums_in_registers),
@@ -138,11 +124,6 @@ class Folder {
                              y / down.stride * across.room + x / across.stride,
                          1});
       }
-    }
-    for (size_t slot = 0; slot < task_.operands.size(); ++slot) {
-      const Dims& strides = task_.operands[slot].strides;
-      rows_follow_ &= across.patches == 1 &&
-                      strides[Window::row_axis] == across.pixels * strides[Window::column_axis];
     }
   }
 
@@ -157,7 +138,7 @@ class Folder {
     Places places =
         places_at(task_, memory_, (first_output * down_.pixels + row) * across_.pixels + column,
                   Window::column_axis + 1);
-    for (; count > 0; --count, move_along(places, axis, 1)) {
+    for (; count > 0; --count, advance(task_, places, 1, axis)) {
       for (int64_t channel = 0; channel < task_.shape()[Window::channel_axis]; ++channel) {
         copy_planes(at_channel(places, 1, channel));
         if (Window::has_weights(window_.fold)) copy_weights(at_channel(places, 2, channel));
@@ -175,11 +156,6 @@ class Folder {
     int64_t from, to;
     int64_t lines, count;
   };
-
-  void move_along(Places& places, size_t axis, int64_t steps) const {
-    for (size_t slot = 0; const View& view : task_.operands)
-      places[slot++].first += steps * view.strides[axis];
-  }
 
   int64_t plane_start(int64_t row_phase, int64_t column_phase) const {
     return (row_phase * across_.stride + column_phase) * down_.room * across_.room;
@@ -240,25 +216,22 @@ class Folder {
 
   /// Leaves the places as they were.
   void finish(Places& places, int64_t rows, int64_t columns) {
-    const int64_t at_once = !rows_follow_                    ? 1
-                            : rows * columns <= block_length ? rows
-                                                             : block_length / columns;
+    const int64_t at_once = block_length / columns;
     for (int64_t first = 0; first < rows; first += at_once) {
       const int64_t count = std::min(at_once, rows - first);
       copy_lines({reinterpret_cast<std::byte*>(&sums_[first * across_.room]), across_.room}, 1,
                  values_.floats, columns, count, columns);
-      after_.evaluate(places, count * columns, DType::f32, &values_);
-      move_along(places, Window::row_axis, count);
+      after_.evaluate(places, columns, {count, Window::row_axis}, values_.floats);
+      advance(task_, places, count, Window::row_axis);
     }
-    move_along(places, Window::row_axis, -rows);
+    advance(task_, places, -rows, Window::row_axis);
   }
 
   const Task& task_;
   HostMemory memory_;
   const Window& window_;
-  const Cut &down_, &across_;
+  const PlaneCut &down_, &across_;
   float border_;
-  bool rows_follow_ = true;  // so that one block of `after` may take several
   Evaluator after_;
   std::vector<float> planes_, sums_, weights_;
   std::optional<std::pair<int64_t, int64_t>> corner_;  // of the planes' last patch
@@ -271,12 +244,12 @@ class Folder {
 
 void run_window(const Launch& launch) {
   const Task& task = launch.task;
-  const Cut across(task, 1, block_length);
-  const Cut down(task, 0, std::max<int64_t>(patch_pixels / across.room, 1));
+  const PlaneCut across(task, 1, block_length);
+  const PlaneCut down(task, 0, std::max<int64_t>(patch_pixels / across.room, 1));
   const Dims& shape = task.shape();
   const int64_t depth = shape[Window::channel_axis] * down.taps * across.taps;
   const int64_t cost = down.patch * across.patch * (depth + launch.after.cost);
-  const size_t axis = shape[Window::output_axis] > 1 ? Window::output_axis : Window::group_axis;
+  const size_t axis = axis_of_outputs(task);
   const int64_t at_once = std::min(divide_up(ThreadPool::item_cost, cost), shape[axis]);
   const int64_t runs = divide_up(shape[axis], at_once);
   const int64_t lines = element_count(shape.without_last(shape.size() - axis));

@@ -73,6 +73,31 @@ TEST_CASE("depthwise convolutions and pools take large images", "[kernels]") {
   check_call(rig, convolve(rig, {2, 90}, {2, 1, 70}, {{"groups", 2}, {"padding", 9}}));
 }
 
+// The CPU folds these with an image in each lane of its vectors.
+TEST_CASE("depthwise convolutions and pools take many narrow images") {
+  FOR_EACH_DEVICE();
+  for (int trial = 0; trial < (rig.device.kind == "cpu" ? 30 : 1); ++trial) {
+    const size_t sides = trial % 5 == 4 ? 1 : 2;
+    const int64_t many = rig.between(16, 35);
+    const int64_t groups = trial % 4 == 3 ? 2 : many;
+    const int64_t outputs = trial % 4 == 3 ? 2 * many : many;
+    const Shape x = joined({2, groups}, random_sides(rig, sides, 7, trial % 10 == 1 ? 50 : 12));
+    const Attribute stride{"stride", random_sides(rig, sides, 1, 3)};
+    const Call call = convolve(rig, x, joined({outputs, 1}, random_sides(rig, sides, 1, 4)),
+                               {stride,
+                                {"padding", random_sides(rig, sides, 0, 4)},
+                                {"dilation", random_sides(rig, sides, 1, 2)},
+                                {"groups", groups}});
+    check_call(rig, call, trial % 3 == 2 ? rig.any_layout() : Layout::contiguous);
+    Array image = call.inputs[0];
+    image.values[9] = NAN;
+    check_call(rig,
+               {std::string(trial % 2 == 0 ? "max" : "avg") + (sides == 1 ? "_pool1d" : "_pool2d"),
+                {image},
+                {stride, {"kernel_size", 3}, {"padding", 1}, {"ceil_mode", trial % 3 == 0}}});
+  }
+}
+
 TEST_CASE("convolutions take pointwise, whole and empty kernels") {
   FOR_EACH_DEVICE();
   check_call(rig, convolve(rig, {2, 5, 4, 3}, {7, 5, 1, 1}, {}));

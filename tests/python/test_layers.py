@@ -102,6 +102,18 @@ def test_padding_modes(dev, mode, in_numpy):
     )
 
 
+def test_work_after_a_depthwise_convolution_reaches_each_element_once(dev):
+    x, weight, bias = values(2, 21, 5, 6), values(21, 1, 3, 3), values(21)
+    totals, columns = values(2, 21, 3, 4), values(4)
+    windows = np.lib.stride_tricks.sliding_window_view(x, (3, 3), (2, 3))
+    sums = (windows * weight[:, None]).sum((4, 5)) + bias[:, None, None]
+    there = [dev.asarray(one) for one in (x, weight, bias)]
+    for factor in (bias[:, None, None], columns):
+        result = dev.asarray(totals)
+        result += gpud.conv2d(*there, groups=21) * factor
+        check(result, totals + sums * factor)
+
+
 def test_norms_of_images(device):
     x, weight, bias, mean = values(2, 6, 3, 5), values(6, 1, 1), values(6, 1, 1), values(6, 1, 1)
 
