@@ -6,6 +6,9 @@ namespace gpud::reference {
 
 /// An op with its operands on the host: what a reference takes, and what is sent to a device.
 struct Call {
+  /// The op, without the equation that follows the name of einsum.
+  std::string name() const { return op.substr(0, op.find(':')); }
+
   bool has(const std::string& name) const;
 
   /// Each gives the attribute, or `fallback` if the call lacks it.

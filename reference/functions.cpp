@@ -33,9 +33,8 @@ Real modulo(Real a, Real b) {
 }
 
 Real floor_quotient(Real a, Real b) {
-  if (a == 0 || b == 0) return a / b;
-  if (std::isfinite(a) && std::abs(a) < std::abs(b))
-    return std::signbit(a) != std::signbit(b) ? -1 : 0;
+  if (a == 0 || b == 0 || std::isinf(a) || std::isinf(b)) return a / b;
+  if (std::abs(a) < std::abs(b)) return std::signbit(a) != std::signbit(b) ? -1 : 0;
   return std::round((a - modulo(a, b)) / b);
 }
 
@@ -79,6 +78,19 @@ Real power(Real a, Real b) {
 
 Real logistic(Real a) {
   return 1 / (1 + std::exp(-a));
+}
+
+Real softplus(Real a) {
+  return a > 100 ? a : std::log1p(std::exp(a));
+}
+
+Real hard_sigmoid(Real a) {
+  return smaller(larger((a + 3) / 6, 0), 1);
+}
+
+Real log_of_sum(Real a, Real b) {
+  if (a == b) return a + std::numbers::ln2_v<Real>;
+  return larger(a, b) + softplus(-std::abs(a - b));
 }
 
 Function exact(const char* name, size_t arity, Function::OnReals meaning) {
@@ -177,6 +189,42 @@ const std::vector<Function>& all_functions() {
   return functions;
 }
 
+const std::vector<Function>& composed_functions() {
+  constexpr auto of_steps = OF(48 * std::abs(c));
+  static const std::vector<Function> functions{
+      {"square", 1, same, OF(a * a), OF_WORDS(a * a), rounding},
+      {"bitwise_invert", 1, same, nullptr, OF_WORDS(~a), nullptr, true},
+      exact("trunc", 1, OF(std::trunc(a))),
+      exact("relu6", 1, OF(smaller(larger(a, 0), 6))),
+      predicate("isinf", 1, OF(std::isinf(a))),
+      predicate("signbit", 1, OF(!std::isnan(a) && std::signbit(a))),
+      algebraic("reciprocal", 1, OF(1 / a)),
+      algebraic("hypot", 2, OF(std::hypot(a, b))),
+      algebraic("softsign", 1, OF(a / (1 + std::abs(a)))),
+      algebraic("hardsigmoid", 1, OF(hard_sigmoid(a))),
+      algebraic("hardswish", 1, OF(a * hard_sigmoid(a))),
+      transcendental("tan", OF(std::tan(a)), of_steps),
+      transcendental("asin", OF(std::asin(a)), of_steps),
+      transcendental("acos", OF(std::acos(a)), of_steps),
+      transcendental("atan", OF(std::atan(a))),
+      transcendental("sinh", OF(std::sinh(a)), of_steps),
+      transcendental("cosh", OF(std::cosh(a)), of_steps),
+      transcendental("asinh", OF(std::asinh(a)), of_steps),
+      transcendental("acosh", OF(std::acosh(a)), of_steps),
+      transcendental("atanh", OF(std::atanh(a)), of_steps),
+      transcendental("softplus", OF(softplus(a)), of_steps),
+      transcendental("logsigmoid", OF(-softplus(-a)), of_steps),
+      transcendental("mish", OF(a * std::tanh(softplus(a))), OF(48 * std::abs(a))),
+      transcendental(
+          "selu", OF(1.0507009873554804934L * (a > 0 ? a : 1.6732632423543772848L * std::expm1(a))),
+          of_steps),
+      // Its two terms may cancel.
+      {"logaddexp", 2, floating, OF(log_of_sum(a, b)), nullptr, OF(48 * (std::abs(c) + 1)), true,
+       true},
+  };
+  return functions;
+}
+
 bool Function::takes(DType dtype) const {
   if (name == std::string("nextafter") && is_float(dtype)) return bytes_of(dtype) >= 4;
   return dtype == DType::boolean ? takes_bool : on_reals != nullptr || !is_float(dtype);
@@ -196,7 +244,8 @@ Expected evaluate(const Function& function, const std::vector<Array>& inputs) {
     Real value = 0;
     Real slack = 0;
     if (!is_float(dtype) && function.on_integers) {
-      value = wrap(function.on_integers(x[0], x[1]), dtype);
+      const uint64_t word = function.on_integers(x[0], x[1]);
+      value = wrap(dtype == DType::boolean ? word & 1 : word, dtype);
     } else if (function.name == std::string("nextafter")) {
       value = neighbour(x[0], x[1], dtype);
       slack = std::abs(value) < least ? least : 0;

@@ -29,7 +29,9 @@ struct Function {
   bool takes(DType dtype) const;
 };
 
+/// The daemon's, and those that the library composes of them.
 const std::vector<Function>& all_functions();
+const std::vector<Function>& composed_functions();
 
 /// The inputs have one shape and one dtype.
 Expected evaluate(const Function& function, const std::vector<Array>& inputs);

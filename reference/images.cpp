@@ -1,15 +1,10 @@
+#include "reference/images.hpp"
+
 #include <algorithm>
 #include <cmath>
 
-#include "reference/table.hpp"
-
 namespace gpud::reference {
 namespace {
-
-/// One value stands for every spatial axis.
-Shape per_side(const Shape& values, size_t sides) {
-  return values.size() == sides ? values : Shape(sides, values.at(0));
-}
 
 /// A window that slides over the last axes of the first input.
 class Window {
@@ -116,10 +111,7 @@ Expected pool(const Call& call, size_t sides, DType dtype, Real border,
 }
 
 Expected max_pool(const Call& call, size_t sides) {
-  return pool(call, sides, call.inputs[0].dtype, -INFINITY, [](const Line& line) {
-    const bool has_nan = std::ranges::any_of(line, [](Real value) { return std::isnan(value); });
-    return Estimate{has_nan ? NAN : std::ranges::max(line)};
-  });
+  return pool(call, sides, call.inputs[0].dtype, -INFINITY, largest_of);
 }
 
 Expected average_pool(const Call& call, size_t sides) {
@@ -145,17 +137,6 @@ Expected nearest(const Call& call) {
 }
 
 using Curve = Real (*)(Real distance, bool antialiases);
-
-Real tent(Real distance, bool /*antialiases*/) {
-  return std::max(1 - distance, 0.0L);
-}
-
-Real cubic(Real d, bool antialiases) {
-  const Real a = antialiases ? -0.5L : -0.75L;
-  if (d >= 2) return 0;
-  return d < 1 ? (a + 2) * d * d * d - (a + 3) * d * d + 1
-               : a * (d * d * d - 5 * d * d + 8 * d - 4);
-}
 
 /// The share of each of `from` pixels in pixel `at` of `to`.
 Line shares_of(const Call& call, Curve curve, int64_t at, int64_t from, int64_t to) {
@@ -205,10 +186,31 @@ Expected interpolated(const Call& call, Curve curve) {
 
 }  // namespace
 
+Shape per_side(const Shape& values, size_t sides) {
+  return values.size() == sides ? values : Shape(sides, values.at(0));
+}
+
+Real tent(Real distance, bool /*antialiases*/) {
+  return std::max(1 - distance, 0.0L);
+}
+
+Real cubic(Real d, bool antialiases) {
+  const Real a = antialiases ? -0.5L : -0.75L;
+  if (d >= 2) return 0;
+  return d < 1 ? (a + 2) * d * d * d - (a + 3) * d * d + 1
+               : a * (d * d * d - 5 * d * d + 8 * d - 4);
+}
+
+Estimate largest_of(const Line& line) {
+  const bool has_nan = std::ranges::any_of(line, [](Real value) { return std::isnan(value); });
+  return {has_nan ? NAN : std::ranges::max(line)};
+}
+
 References image_references() {
   return {
       {"conv1d", convolution},
       {"conv2d", convolution},
+      {"conv3d", convolution},
       {"max_pool1d", [](const Call& call) { return max_pool(call, 1); }},
       {"max_pool2d", [](const Call& call) { return max_pool(call, 2); }},
       {"avg_pool1d", [](const Call& call) { return average_pool(call, 1); }},

@@ -5,10 +5,6 @@
 namespace gpud::reference {
 namespace {
 
-int64_t from_front(Real index, int64_t extent) {
-  return static_cast<int64_t>(index) + (index < 0 ? extent : 0);
-}
-
 Expected full(const Call& call) {
   const Array value = converted(call.inputs[0], call.dtype_or(promoted(call.inputs)));
   return tabulate(value.dtype, call.list("shape"),

@@ -67,6 +67,15 @@ Expected variance(const Call& call) {
   });
 }
 
+Expected deviation(const Call& call) {
+  const Expected squares = variance(call);
+  return tabulate(squares.array.dtype, squares.array.shape, [&](const Shape& index) {
+    const size_t at = position(squares.array.shape, index);
+    const Real root = std::sqrt(squares.array.values[at]);
+    return Estimate{root, std::sqrt(squares.array.values[at] + 2 * squares.slack[at]) - root};
+  });
+}
+
 /// `sign` is 1 for the largest element and -1 for the smallest. The first NaN beats both.
 size_t first_extreme(const Line& line, Real sign) {
   size_t best = 0;
@@ -179,6 +188,7 @@ References reduction_references() {
       {"prod", product},
       {"mean", mean},
       {"var", variance},
+      {"std", deviation},
       {"min", [](const Call& call) { return extreme(call, -1); }},
       {"max", [](const Call& call) { return extreme(call, 1); }},
       {"argmin", [](const Call& call) { return extreme_position(call, -1); }},

@@ -3,22 +3,9 @@
 #include <cmath>
 
 #include "reference/blocks.hpp"
-#include "reference/functions.hpp"
 
 namespace gpud::reference {
 namespace {
-
-Call elementwise_call(const Function& function, DType dtype, std::mt19937& random) {
-  Call call{function.name, {}, {}};
-  while (call.inputs.size() < function.arity)
-    call.inputs.push_back(random_array(dtype, {3, 37}, random));
-  // Drivers' activation functions have been known to overflow at these.
-  auto place = call.inputs[0].values.begin();
-  for (const Real value : {0.0L, 20.625L, -20.625L, 100.0L, -100.0L}) {
-    *place++ = convert_value(value, DType::f64, dtype);
-  }
-  return call;
-}
 
 /// As attention's masks do. Some drivers compile on the assumption that nothing is infinite.
 void mask(Array& scores) {
@@ -56,6 +43,18 @@ void add_long_row(std::mt19937& random, std::vector<Call>& calls) {
 }
 
 }  // namespace
+
+Call elementwise_call(const Function& function, DType dtype, std::mt19937& random) {
+  Call call{function.name, {}, {}};
+  while (call.inputs.size() < function.arity)
+    call.inputs.push_back(random_array(dtype, {3, 37}, random));
+  // Drivers' activation functions have been known to overflow at these.
+  auto place = call.inputs[0].values.begin();
+  for (const Real value : {0.0L, 20.625L, -20.625L, 100.0L, -100.0L}) {
+    *place++ = convert_value(value, DType::f64, dtype);
+  }
+  return call;
+}
 
 std::vector<Call> sample_calls(std::mt19937& random, DType dtype, int64_t batch) {
   const auto values = [&](const Shape& shape) { return random_array(dtype, shape, random); };
@@ -121,6 +120,16 @@ std::vector<Call> sample_calls(std::mt19937& random, DType dtype, int64_t batch)
       {"upsample_bilinear2d", {image}, {{"size", Shape{10, 5}}}},
       {"upsample_bicubic2d", {image}, {{"size", Shape{10, 3}}, {"antialias", true}}},
   };
+}
+
+std::set<std::string> tried_ops(DType dtype) {
+  std::mt19937 random(1);
+  std::set<std::string> ops;
+  for (const Call& call : sample_calls(random, dtype, 1)) ops.insert(call.op);
+  for (const Function& function : all_functions()) {
+    if (!has_blocks(dtype)) ops.insert(function.name);
+  }
+  return ops;
 }
 
 std::vector<Call> trial_calls(const std::string& op, DType dtype, bool quick) {

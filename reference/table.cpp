@@ -51,13 +51,16 @@ std::vector<std::vector<size_t>> line_positions(const Shape& shape, const Shape&
 
 const References& all_references() {
   static const References table = [] {
-    References all = image_references();
-    all.merge(model_references());
-    all.merge(movement_references());
-    all.merge(quantized_references());
-    all.merge(reduction_references());
-    for (const Function& function : all_functions()) {
-      all[function.name] = [&](const Call& call) { return elementwise(function, call.inputs); };
+    References all;
+    for (const auto part :
+         {image_references, model_references, movement_references, quantized_references,
+          reduction_references, arrangement_references, contraction_references, layer_references,
+          random_references, search_references}) {
+      all.merge(part());
+    }
+    for (const auto list : {all_functions, composed_functions}) {
+      for (const Function& function : list())
+        all[function.name] = [&](const Call& call) { return elementwise(function, call.inputs); };
     }
     return all;
   }();

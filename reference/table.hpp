@@ -3,6 +3,7 @@
 // What each op means, from docs/operations.md, one element at a time. The references take valid
 // calls only.
 
+#include <cmath>
 #include <map>
 
 #include "reference/call.hpp"
@@ -14,7 +15,7 @@ using References = std::map<std::string, std::function<Expected(const Call&)>>;
 const References& all_references();
 
 inline Expected result_of(const Call& call) {
-  return all_references().at(call.op)(call);
+  return all_references().at(call.name())(call);
 }
 
 // The parts of the table, each from the file of its name.
@@ -23,6 +24,13 @@ References model_references();
 References movement_references();
 References quantized_references();
 References reduction_references();
+
+// Likewise, in composed/.
+References arrangement_references();
+References contraction_references();
+References layer_references();
+References random_references();
+References search_references();
 
 /// The common type of the inputs, scalars included.
 DType promoted(const std::vector<Array>& inputs);
@@ -39,6 +47,16 @@ inline Array converted(const Array& x, DType dtype) {
 /// The array broadcasts to the index.
 inline Real element(const Array& array, const Shape& index) {
   return array.values[position(array.shape, index)];
+}
+
+/// Within a few dozen roundings of `magnitude`, as after a short formula.
+inline Estimate roughly(Real value, Real magnitude, DType dtype) {
+  return {value, 32 * working_roundoff(dtype) * std::abs(magnitude) + least_normal(dtype)};
+}
+
+/// An index that is negative counts from the end.
+inline int64_t from_front(Real index, int64_t extent) {
+  return static_cast<int64_t>(index) + (index < 0 ? extent : 0);
 }
 
 Expected tabulate(DType dtype, const Shape& shape,

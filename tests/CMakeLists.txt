@@ -35,11 +35,11 @@ endif()
 add_dependencies(gpud_test_support gpud)
 
 gpud_add_suite(conformance
-  attention_test.cpp caches_test.cpp chunks_test.cpp elementwise_test.cpp every_op_test.cpp
-  fast_test.cpp functions_test.cpp fusion_test.cpp images_test.cpp indexing_test.cpp matmul_test.cpp
-  memory_test.cpp movement_test.cpp normalising_test.cpp programs_test.cpp quantized_test.cpp
-  reductions_test.cpp scalars_test.cpp statistics_test.cpp sum_test.cpp tuning_test.cpp
-  program_cache_test.cpp
+  attention_test.cpp caches_test.cpp chunks_test.cpp composed_test.cpp elementwise_test.cpp
+  every_op_test.cpp fast_test.cpp functions_test.cpp fusion_test.cpp images_test.cpp
+  indexing_test.cpp matmul_test.cpp memory_test.cpp movement_test.cpp normalising_test.cpp
+  programs_test.cpp quantized_test.cpp reductions_test.cpp scalars_test.cpp statistics_test.cpp
+  sum_test.cpp tuning_test.cpp program_cache_test.cpp
   attention_checks.cpp checks.cpp convolution_checks.cpp fast_checks.cpp placement.cpp rig.cpp)
 target_link_libraries(gpud_conformance_tests PRIVATE gpud_reference nlohmann_json::nlohmann_json)
 gpud_add_suite(backends sequence_test.cpp shared_device.cpp)

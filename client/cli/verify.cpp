@@ -8,11 +8,15 @@
 #include <iostream>
 #include <map>
 
+#include "reference/samples.hpp"
+#include "reference/transfers.hpp"
 #include "targets.hpp"
 #include "terminal.hpp"
 
 namespace gpuctl {
 namespace {
+
+namespace reference = gpud::reference;
 
 constexpr std::array<const char*, 4> check_statuses{"passed", "wrong", "unsupported", "not_run"};
 
@@ -32,15 +36,51 @@ struct Verification {
   }
 };
 
+/// An op in one dtype.
+struct Trial {
+  std::string op;
+  gpud::DType dtype;
+  std::vector<reference::Call>
+      composed;  // which are made from here, as the daemon lacks such an op
+};
+
+std::vector<Trial> trials_for(const VerifyOptions& options) {
+  std::map<std::string, std::vector<Trial>> by_op;
+  for (const gpud::DType dtype : options.dtypes.empty() ? gpud::all_dtypes() : options.dtypes) {
+    for (const std::string& op : reference::tried_ops(dtype)) by_op[op].push_back({op, dtype, {}});
+    if (options.dtypes.empty() && std::ranges::count(reference::usual_composed_dtypes, dtype) == 0)
+      continue;
+    std::mt19937 random(1);
+    for (const reference::Call& call : reference::composed_calls(random, dtype)) {
+      std::vector<Trial>& trials = by_op[call.name()];
+      if (trials.empty() || trials.back().dtype != dtype)
+        trials.push_back({call.name(), dtype, {}});
+      trials.back().composed.push_back(call);
+    }
+  }
+  std::vector<Trial> trials;
+  for (const std::string& op : options.ops)
+    trials.insert(trials.end(), by_op[op].begin(), by_op[op].end());
+  return trials;
+}
+
+void run_trial(const gpud::Session& session, const Trial& trial) {
+  if (trial.composed.empty()) session.verify(trial.op, trial.dtype);
+  for (const reference::Call& call : trial.composed) {
+    const std::string found = difference_on(session, call);
+    if (found != "none")
+      throw gpud::Error(GPUD_ERROR_WRONG_RESULT, "in " + describe(call) + ", " + found);
+  }
+}
+
 /// A driver may crash twice on each of an op's three sets of kernels before a worker skips it.
-Check check_op(const Target& target, std::optional<gpud::Session>& session, const std::string& op,
-               gpud::DType dtype) {
+Check check_op(const Target& target, std::optional<gpud::Session>& session, const Trial& trial) {
   constexpr int most_crashes = 6;
-  Check check{op, gpud::name_of(dtype), "passed", ""};
+  Check check{trial.op, gpud::name_of(trial.dtype), "passed", ""};
   for (int crashes = 0;; ++crashes) {
     try {
       if (!session) session = target.server.connect(target.info.id);
-      session->verify(op, dtype);
+      run_trial(*session, trial);
     } catch (const gpud::Error& error) {
       const gpud_status status = error.status();
       if (status == GPUD_ERROR_TIMEOUT) throw;
@@ -56,16 +96,10 @@ Check check_op(const Target& target, std::optional<gpud::Session>& session, cons
   }
 }
 
-Verification verify_device(const Target& target, const VerifyOptions& options) {
+Verification verify_device(const Target& target, const std::vector<Trial>& trials) {
   Verification result{target, {}};
   std::optional<gpud::Session> session;
-  for (const std::string& op : options.ops) {
-    const bool decodes = op == "dequantize" || op == "quantized_matmul";
-    for (const gpud::DType dtype : options.dtypes) {
-      if (gpud::is_quantized(dtype) == decodes || op == "indexed_matmul")
-        result.checks.push_back(check_op(target, session, op, dtype));
-    }
-  }
+  for (const Trial& trial : trials) result.checks.push_back(check_op(target, session, trial));
   return result;
 }
 
@@ -142,12 +176,12 @@ Json report_of(const std::vector<Verification>& all) {
 
 bool verify(const Common& common, const VerifyOptions& options) {
   VerifyOptions chosen = options;
-  if (chosen.dtypes.empty()) chosen.dtypes = gpud::all_dtypes();
-  if (chosen.ops.empty()) chosen.ops = op_names();
+  if (chosen.ops.empty()) chosen.ops = runnable_op_names();
+  const std::vector<Trial> trials = trials_for(chosen);
 
   std::vector<std::future<Verification>> running;
   for (const Target& target : find_targets(common, options.devices)) {
-    running.push_back(std::async(std::launch::async, verify_device, target, chosen));
+    running.push_back(std::async(std::launch::async, verify_device, target, std::cref(trials)));
   }
   if (isatty(STDERR_FILENO))
     std::cerr << "A first run compiles every kernel, which can take minutes.\n";

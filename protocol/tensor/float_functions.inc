@@ -22,10 +22,11 @@ FUNCTION T FN(remainder)(T a, T b) {
 }
 
 // Agrees with remainder, which floor(a / b) would not when the quotient rounds up to an integer.
-// It has the sign of a / b, even when it is zero.
+// It has the sign of a / b, even when it is zero. With an infinity it is a / b, as the Array API
+// prefers.
 FUNCTION T FN(floor_divide)(T a, T b) {
   T rest = fmod(a, b);
-  if (b == ZERO) return a / b;
+  if (b == ZERO || isinf(a) || isinf(b)) return a / b;
   T quotient = rint((a - rest) / b) - TRUTH(FN(crosses_zero)(rest, b));
   return copysign(quotient, copysign(ONE, a) * copysign(ONE, b));
 }

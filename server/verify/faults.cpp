@@ -2,17 +2,16 @@
 
 #include <algorithm>
 
+#include "reference/samples.hpp"
 #include "server/trials/trials.hpp"
 #include "server/verify/comparison.hpp"
 
 namespace gpud::core::server {
 namespace {
 
+/// Only products have kernels beside the portable one, and they are the ops that take `fast`.
 bool has_several_kernels(Op op) {
-  const Family family = info(op).family;
-  return family == Family::matmul || family == Family::quantized_matmul ||
-         family == Family::indexed_matmul || family == Family::attention ||
-         family == Family::convolution;
+  return info(op).attributes.find(info(AttributeKey::fast).name) != std::string_view::npos;
 }
 
 /// The trial calls are small, so this is how they reach the kernel for large products.
@@ -27,11 +26,10 @@ std::vector<std::pair<Op, DType>> list_checks() {
   std::vector<std::pair<Op, DType>> checks;
   for (int64_t number = 0; number < std::ssize(dtype_table); ++number) {
     const DType dtype = dtype_from_number(number);
+    const std::set<std::string> tried = reference::tried_ops(static_cast<gpud::DType>(dtype));
     for (size_t row = 0; row < op_count(); ++row) {
       const auto op = static_cast<Op>(row);
-      const bool decodes = op == Op::dequantize || op == Op::quantized_matmul;
-      if (is_quantized(dtype) == decodes || op == Op::indexed_matmul)
-        checks.emplace_back(op, dtype);
+      if (tried.contains(std::string(info(op).name))) checks.emplace_back(op, dtype);
     }
   }
   std::ranges::stable_partition(checks, [](const auto& check) {

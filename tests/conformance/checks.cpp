@@ -18,17 +18,8 @@ std::string difference_with_signs(const Array& actual, const Expected& expected)
 std::vector<Tensor> place_inputs(Rig& rig, const Call& call, Layout layout) {
   std::vector<Tensor> tensors;
   for (const Array& input : call.inputs) {
-    if (is_quantized(input.dtype)) {
-      tensors.push_back(rig.upload(input));
-    } else if (!input.is_scalar) {
-      tensors.push_back(rig.place(input, layout).tensor());
-    } else if (input.dtype == DType::boolean) {
-      tensors.push_back(rig.session.scalar(input.values[0] != 0));
-    } else if (input.dtype == DType::i64) {
-      tensors.push_back(rig.session.scalar(static_cast<int64_t>(input.values[0])));
-    } else {
-      tensors.push_back(rig.session.scalar(input.values[0]));
-    }
+    const bool has_one_layout = input.is_scalar || is_quantized(input.dtype);
+    tensors.push_back(has_one_layout ? rig.upload(input) : rig.place(input, layout).tensor());
   }
   return tensors;
 }

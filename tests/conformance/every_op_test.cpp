@@ -3,7 +3,7 @@
 #include <cmath>
 #include <set>
 
-#include "reference/functions.hpp"
+#include "conformance/checks.hpp"
 #include "reference/samples.hpp"
 
 namespace gpud::test {
@@ -16,15 +16,16 @@ bool is_one_of(const Call& call, const std::set<std::string>& ops) {
 TEST_CASE("every op has a reference, and a case that runs it") {
   std::set<std::string> offered;
   while (const char* name = gpud_op_name(offered.size())) offered.insert(name);
+  for (size_t i = 0; gpud_composed_op_name(i); ++i) offered.insert(gpud_composed_op_name(i));
   std::set<std::string> referenced;
   for (const auto& [name, reference] : all_references()) referenced.insert(name);
   CHECK(referenced == offered);
 
-  Rig rig(device_ids().front());
+  std::mt19937 random(1);
   std::set<std::string> tested;
-  for (const Function& function : all_functions()) tested.insert(function.name);
-  for (const DType dtype : {DType::f32, DType::q4_0}) {
-    for (const Call& call : sample_calls(rig.random, dtype)) tested.insert(call.op);
+  for (const DType dtype : {DType::f32, DType::i32, DType::q4_0}) {
+    tested.merge(tried_ops(dtype));
+    for (const Call& call : composed_calls(random, dtype)) tested.insert(call.name());
   }
   CHECK(tested == offered);
 }

@@ -71,6 +71,15 @@ TEST_CASE("every element-wise op is right in every dtype", "[kernels]") {
   }
 }
 
+// Their parts meet these values on every device.
+TEST_CASE("every composed function is right at the edges, on the CPU") {
+  FOR_EACH_DEVICE();
+  if (rig.device.kind != "cpu") return;
+  for (const Function& function : composed_functions()) {
+    for (const DType dtype : rig.sampled_dtypes()) check_function(rig, function, dtype);
+  }
+}
+
 TEST_CASE("saturating functions reach their limits exactly", "[kernels]") {
   FOR_EACH_DEVICE();
   const auto at = [&](const char* op, const std::vector<float>& values) {

@@ -67,19 +67,9 @@ int64_t Placed::element_at(const Shape& index) const {
 }
 
 Tensor upload(const Session& session, const Array& array) {
-  if (is_quantized(array.dtype)) {
-    const std::vector<char> bytes = encode(array);
-    return session.upload(array.dtype, array.shape, bytes.data(), bytes.size());
-  }
+  if (array.is_scalar || is_quantized(array.dtype)) return tensor_of(session, array);
   std::mt19937 unused;
   return Placed(session, array, Layout::contiguous, unused).tensor();
-}
-
-Array download(const Tensor& tensor) {
-  const size_t size = size_of(tensor.dtype());
-  std::vector<char> bytes(tensor.count() * size);
-  tensor.read(bytes.data(), bytes.size());
-  return decode(tensor.dtype(), tensor.shape(), bytes);
 }
 
 }  // namespace gpud::test

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "reference/array.hpp"
+#include "reference/transfers.hpp"
 
 namespace gpud::test {
 
@@ -43,6 +43,5 @@ class Placed {
 };
 
 Tensor upload(const Session& session, const Array& array);
-Array download(const Tensor& tensor);
 
 }  // namespace gpud::test

@@ -42,15 +42,14 @@ std::vector<DType> Rig::dtypes(bool with_bool) const {
 
 std::vector<DType> Rig::sampled_dtypes(bool with_bool) {
   std::vector<DType> present = dtypes(with_bool);
-  if (setting("GPUD_TEST_SAMPLE", "0") != "1") return present;
+  if (!is_sampling()) return present;
   return {present[++samples_taken % present.size()]};  // f16 first, which has the most to go wrong
 }
 
 std::vector<DType> quantized_dtypes(size_t third) {
-  const bool samples = setting("GPUD_TEST_SAMPLE", "0") == "1";
   std::vector<DType> dtypes = all_dtypes();
   std::erase_if(dtypes, [&](DType dtype) {
-    return !is_quantized(dtype) || (samples && static_cast<size_t>(dtype) % 3 != third);
+    return !is_quantized(dtype) || (is_sampling() && static_cast<size_t>(dtype) % 3 != third);
   });
   return dtypes;
 }
@@ -79,6 +78,10 @@ Daemon& shared_daemon() {
 
 bool is_minimal_profile() {
   return profile() == "minimal";
+}
+
+bool is_sampling() {
+  return setting("GPUD_TEST_SAMPLE", "0") == "1";
 }
 
 bool needs_gpu() {

@@ -60,6 +60,7 @@ std::vector<std::string> daemon_arguments(int kernel_cache_mib = 0, int tuning_s
 
 Daemon& shared_daemon();
 bool is_minimal_profile();
+bool is_sampling();
 bool needs_gpu();
 
 /// Throws if the backend has no device, or one that is not ready.

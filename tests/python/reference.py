@@ -22,6 +22,14 @@ def relu(x):
     return np.maximum(x, np.zeros_like(x))
 
 
+def floor_divide(a, b):
+    """With an infinity it is the quotient, as the Array API prefers."""
+    quotient = np.floor_divide(a, b)
+    if quotient.dtype.kind != "f":
+        return quotient
+    return np.where(np.isinf(a) | np.isinf(b), np.divide(a, b), quotient)
+
+
 def rsqrt(x):
     return 1 / np.sqrt(x)
 

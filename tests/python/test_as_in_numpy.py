@@ -117,6 +117,14 @@ def test_its_functions_and_methods_run_on_the_device(dev, call):
     np.testing.assert_allclose(result.numpy(), expected, rtol=1e-5, atol=1e-5)
 
 
+@pytest.mark.parametrize("dtype", ["i1", "u1", "i8", "f4"])
+def test_its_reciprocal_keeps_the_dtype(dev, dtype):
+    a = np.array([1, -1, 2, -128]).astype(dtype)
+    np.testing.assert_array_equal(
+        np.reciprocal(dev.asarray(a)).numpy(), np.reciprocal(a), strict=True
+    )
+
+
 def test_no_digit_is_lost_beside_a_wide_tensor(dev):
     tenths = [0.1, 0.2, 0.3]
     x = dev.asarray(np.array(tenths))

@@ -100,6 +100,13 @@ def test_padding_modes(dev, mode, in_numpy):
         gpud.conv2d(dev.asarray(x), dev.asarray(weight), padding="same", padding_mode=mode),
         expected,
     )
+    # Windows of 3 by 4 pixels, 2 and 3 apart.
+    for padding, widths in (("same", [(0, 1), (1, 1)]), ((2, 1), [(2, 2), (1, 1)])):
+        padded = np.pad(x, [(0, 0), (0, 0), *widths], in_numpy)
+        actual = gpud.conv2d(
+            dev.asarray(x), dev.asarray(weight), None, (2, 3), padding, (2, 1), padding_mode=mode
+        )
+        check(actual, convolved(padded, weight, (2, 3), (2, 1)))
 
 
 def test_work_after_a_depthwise_convolution_reaches_each_element_once(dev):
@@ -274,7 +281,7 @@ def test_an_adaptive_pool_takes_seconds_of_sound(dev):
 REFUSED = {
     "needs an ellipsis": lambda x: gpud.einsum("...i->i", x),
     "cannot draw": lambda x: gpud.randint(2**31 - 2, 2**31 + 5, 9, seed=1, device=x.device),
-    "cannot pad by -1": lambda x: gpud.conv2d(x, x, padding=-1, padding_mode="reflect"),
+    "'padding' takes one value": lambda x: gpud.conv2d(x, x, padding=-1, padding_mode="reflect"),
     "does not fit": lambda x: gpud.max_pool1d(x[0, ..., :0], 2, 3, ceil_mode=True),
     "do not make 4 groups": lambda x: gpud.group_norm(x, 4),
     r"input 2 needs shape \[6\]": lambda x: gpud.batch_norm(x, x[0, 0, 0], x[0, :, 0, 0]),

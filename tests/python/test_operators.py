@@ -71,6 +71,11 @@ def test_a_number_takes_the_type_of_the_tensor(dev):
             dev.ones(1, dtype=gpud.uint8) + number
 
 
+def test_floor_division_with_an_infinity_is_the_quotient(dev):
+    a, b = np.float32([[np.inf, -np.inf, 2, -2, -2], [2, 2, -np.inf, np.inf, -np.inf]])
+    assert str((dev.asarray(a) // b).tolist()) == "[inf, -inf, -0.0, -0.0, 0.0]"
+
+
 def test_other_types_are_left_to_python(dev):
     x = dev.zeros(2)
     assert operator.eq(x, None) is False

@@ -46,7 +46,7 @@ Value celu(const Arguments& given) {
 }
 
 Value relu6(const Arguments& given) {
-  return clipped(given[0], 0, 6);
+  return apply(Op::minimum, {apply(Op::relu, {given[0]}), given[0].number(int64_t{6})});
 }
 
 Value softsign(const Arguments& given) {

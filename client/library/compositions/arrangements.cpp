@@ -4,6 +4,7 @@
 
 #include "client/library/compositions/compositions.hpp"
 #include "protocol/ops/families/pad.hpp"
+#include "protocol/ops/families/windows.hpp"
 
 namespace gpud::core::client {
 namespace {
@@ -96,11 +97,28 @@ Value border_before(const Value& x, size_t axis, int64_t width, Border kind) {
   return x.sliced(axis, 0, 1).broadcast(x.shape().with(axis, width));
 }
 
+/// Before and after each axis: as they are given, or as a convolution with such windows would pad.
+std::pair<Dims, Dims> border_widths(const Value& x, const Attributes& attributes) {
+  const bool is_for_windows = attributes.has(AttributeKey::kernel_size);
+  attributes.check_keys(is_for_windows ? "kernel_size stride padding dilation same"
+                                       : "before after");
+  if (!is_for_windows) {
+    return {families::Pad::widths(attributes, AttributeKey::before, x.rank()),
+            families::Pad::widths(attributes, AttributeKey::after, x.rank())};
+  }
+  const size_t sides = attributes.list(AttributeKey::kernel_size).size();
+  families::require_images(x.shape(), sides);
+  const Dims size =
+      families::per_axis(attributes, AttributeKey::kernel_size, sides, std::nullopt, 1);
+  const families::Windows<Dims> windows(x.shape(), size, {1}, attributes);
+  const Dims none = Dims::filled(x.rank(), 0);
+  return {none.with_last(windows.before), none.with_last(windows.after)};
+}
+
 template <Border kind>
 Value padded(const Arguments& given) {
   Value x = given[0];
-  const Dims before = families::Pad::widths(given.attributes, AttributeKey::before, x.rank());
-  const Dims after = families::Pad::widths(given.attributes, AttributeKey::after, x.rank());
+  const auto [before, after] = border_widths(x, given.attributes);
   if (before == after && before == Dims::filled(x.rank(), 0)) return apply(Op::copy, {x});
   for (size_t axis = x.rank(); axis-- > 0;) {
     if (before[axis] + after[axis] == 0) continue;
@@ -113,6 +131,7 @@ Value padded(const Arguments& given) {
 }  // namespace
 
 std::vector<Composition> arrangement_compositions() {
+  constexpr std::string_view of_borders = "before after kernel_size stride padding dilation same";
   return {
       {"roll", 1, "shift axis", rolled},
       {"tile", 1, "repetitions", tiled},
@@ -120,9 +139,9 @@ std::vector<Composition> arrangement_compositions() {
       {"triu", 1, "k", triangle<Op::greater_equal>},
       {"eye", 1, "shape k dtype", diagonal_matrix},
       {"linspace", 2, "size endpoint dtype", evenly_spaced},
-      {"reflection_pad", 1, "before after", padded<Border::reflection>},
-      {"replication_pad", 1, "before after", padded<Border::replication>},
-      {"circular_pad", 1, "before after", padded<Border::circular>},
+      {"reflection_pad", 1, of_borders, padded<Border::reflection>},
+      {"replication_pad", 1, of_borders, padded<Border::replication>},
+      {"circular_pad", 1, of_borders, padded<Border::circular>},
   };
 }
 

@@ -6,9 +6,8 @@ A window's arguments have one value, or one for each spatial axis.
 from typing import Literal, Protocol
 
 from ._calls import apply, choice_of, present
-from ._errors import InvalidError
-from ._integers import Integers, integers
-from ._manipulation import pad
+from ._integers import Integers
+from ._manipulation import BORDER_OPS
 from ._tensor import Tensor
 
 __all__ = [
@@ -82,19 +81,16 @@ def _convolution(op: str) -> _Convolution:
         if isinstance(padding, str):
             same, padding = choice_of(op, padding, {"valid": False, "same": True}), 0
         if padding_mode != "zeros":
-            sides = zip(
-                *_by_side(op, weight, padding, stride, dilation),
-                x.shape[::-1],
-                weight.shape[::-1],
-                strict=False,
+            x = apply(
+                choice_of(op, padding_mode, BORDER_OPS),
+                x,
+                kernel_size=weight.shape[2:],
+                stride=stride,
+                padding=padding,
+                dilation=dilation,
+                same=same,
             )
-            widths = []
-            for width, step, spacing, length, taps in sides:
-                if width < 0 or step < 1:
-                    raise InvalidError(f"{op}: cannot pad by {width} for a stride of {step}")
-                lacking = max((taps - 1) * spacing - (length - 1) % step, 0) if same else 2 * width
-                widths += [lacking // 2, lacking - lacking // 2]
-            x, same, padding = pad(x, widths, padding_mode), False, 0
+            same, padding = False, 0
         return apply(
             op,
             x,
@@ -110,15 +106,6 @@ def _convolution(op: str) -> _Convolution:
 
     function.__name__ = function.__qualname__ = op
     return function
-
-
-def _by_side(op: str, weight: Tensor, *arguments: Integers) -> list[list[int]]:
-    """From the last side to the first."""
-    sides = weight.ndim - 2
-    lists = [list(integers(argument)) for argument in arguments]
-    if any(len(values) not in (1, sides) for values in lists):
-        raise InvalidError(f"{op}: a window's arguments have one value or {sides}")
-    return [values * sides if len(values) == 1 else values[::-1] for values in lists]
 
 
 def _transposed_convolution(op: str) -> _TransposedConvolution:

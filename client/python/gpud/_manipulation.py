@@ -158,8 +158,7 @@ def stack(arrays: Sequence[Tensor], /, *, axis: int = 0) -> Tensor:
     return concat([expand_dims(x, axis) for x in as_tensors(arrays)], axis=axis)
 
 
-_PADDING_OPS = {
-    "constant": "pad",
+BORDER_OPS = {
     "reflect": "reflection_pad",
     "replicate": "replication_pad",
     "circular": "circular_pad",
@@ -178,7 +177,7 @@ def pad(
     A negative width crops. The border is zero unless `value` is given.
     """
     widths = integers(pad)
-    op = choice_of("pad", mode, _PADDING_OPS)
+    op = choice_of("pad", mode, {"constant": "pad", **BORDER_OPS})
     if mode != "constant" and value is not None:
         raise InvalidError("pad: a value is only for the mode 'constant'")
     if len(widths) % 2 != 0 or len(widths) > 2 * x.ndim:

@@ -27,6 +27,13 @@ def _lacking(function: str) -> TypeError:
     return TypeError(f"gpud cannot run NumPy's {function}; x.numpy() fetches a tensor's values")
 
 
+def _reciprocal(x: Any) -> Any:
+    """NumPy truncates that of an integer, and keeps its dtype."""
+    return (
+        gpud.where(abs(x) == 1, x, 0) if gpud.isdtype(x.dtype, "integral") else gpud.reciprocal(x)
+    )
+
+
 def call_ufunc(
     ufunc: numpy.ufunc, method: str, inputs: tuple[Any, ...], options: dict[str, Any]
 ) -> Any:
@@ -36,7 +43,7 @@ def call_ufunc(
     if not is_ours or not isinstance(out, gpud.Tensor | None):
         called = ufunc.__name__ + ("" if method == "__call__" else f".{method}")
         raise _lacking(called + (" with those options" if options or out is not None else ""))
-    result = getattr(gpud, name)(*inputs)
+    result = (_reciprocal if name == "reciprocal" else getattr(gpud, name))(*inputs)
     return result if out is None else gpud.apply("copy", result, out=out)
 
 

@@ -12,7 +12,6 @@ _SAME_NAMES = """abs acos acosh asin asinh atan atan2 atanh ceil cos cosh erf ex
 _ON_PROMOTED = {name: name for name in _SAME_NAMES.split()} | {
     "neg": "negative",
     "mul.Tensor mul.Scalar": "multiply",
-    "floor_divide": "floor_divide",
     "remainder.Tensor remainder.Scalar remainder.Scalar_Tensor": "remainder",
     "pow.Tensor_Tensor pow.Scalar": "pow",
     "copysign.Tensor copysign.Scalar": "copysign",
@@ -68,11 +67,25 @@ translates("add.Tensor add.Scalar")(partial(_add_scaled, "add"))
 translates("sub.Tensor sub.Scalar")(partial(_add_scaled, "subtract"))
 
 
+@translates("floor_divide")
+def floor_divide(call: Call, a: Value, b: Value) -> Tensor:
+    """With an infinity, PyTorch's agrees with the remainder, and gpud's with the quotient."""
+    x, y = call.promoted(a, b)
+    quotient = call("floor_divide", x, y)
+    if call.dtype not in FLOATS:
+        return quotient
+    rest = call("remainder", x, y)
+    quotient = call("where", call("isinf", rest), -1, quotient)
+    return call("where", call("isnan", rest) & (y != 0), rest, quotient)
+
+
 @translates("div.Tensor div.Scalar div.Tensor_mode div.Scalar_mode")
 def divide(call: Call, a: Value, b: Value, *, rounding_mode: str | None = None) -> Tensor:
+    if rounding_mode == "floor":
+        return floor_divide(call, a, b)
     x, y = call.promoted(a, b)
-    if rounding_mode != "trunc":
-        return call("floor_divide" if rounding_mode else "divide", x, y)
+    if rounding_mode is None:
+        return call("divide", x, y)
     if call.dtype in FLOATS:
         return call("trunc", call("divide", x, y))
     return call("floor_divide", x - fmod(call, x, y), y)
