@@ -2,6 +2,9 @@
 set(CMAKE_CXX_STANDARD 17)
 
 add_subdirectory(library)
+if(GPUD_GPUCTL OR GPUD_PYTHON)
+  add_subdirectory(reports)
+endif()
 if(GPUD_GPUCTL)
   add_subdirectory(cli)
 endif()

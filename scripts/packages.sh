@@ -2,7 +2,8 @@
 # The packages that gpud needs, by their Debian and Ubuntu names. Other scripts source this.
 
 build_tools=(g++ cmake ninja-build pkg-config capnproto)
-client_libraries=(libcapnp-dev libcli11-dev nlohmann-json3-dev libssl-dev libxxhash-dev liblz4-dev)
+client_libraries=(libcapnp-dev libcli11-dev nlohmann-json3-dev libssl-dev libxxhash-dev liblz4-dev
+  libncurses-dev)
 client_packages=("${build_tools[@]}" "${client_libraries[@]}")
 daemon_packages=(libboost-dev libspdlog-dev libtomlplusplus-dev libopenblas-dev libhwy-dev
   ocl-icd-opencl-dev opencl-clhpp-headers libvulkan-dev libvulkan-volk-dev glslang-dev glslang-tools

@@ -9,16 +9,25 @@ add_library(gpuctl_verdict STATIC
   terminal.cpp compare/ranking.cpp compare/verdict.cpp workloads.cpp)
 set_target_properties(gpuctl_verdict PROPERTIES CXX_STANDARD 20 UNITY_BUILD ON)
 target_include_directories(gpuctl_verdict PUBLIC .)
-target_link_libraries(gpuctl_verdict PUBLIC gpud::gpud gpud_reference nlohmann_json::nlohmann_json)
+target_link_libraries(gpuctl_verdict PUBLIC gpud_reports gpud_reference)
 
+set(CURSES_NEED_NCURSES ON)
+find_package(Curses REQUIRED)
 add_executable(gpuctl
-  compile.cpp devices.cpp discover.cpp doctor.cpp exec.cpp file_formats.cpp main.cpp operands.cpp
+  compile.cpp devices.cpp discover.cpp doctor.cpp file_formats.cpp main.cpp operands.cpp
   output_file.cpp progress_bar.cpp run.cpp servers.cpp status.cpp targets.cpp verify.cpp
-  compare/bench.cpp compare/compare.cpp compare/data_report.cpp compare/html_report.cpp
-  compare/inputs.cpp compare/plain.cpp compare/plot.cpp compare/text_report.cpp)
-set_target_properties(gpuctl PROPERTIES CXX_STANDARD 20 UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
+  compare/bench.cpp compare/compare.cpp compare/delivery.cpp compare/html_report.cpp
+  compare/inputs.cpp compare/json_report.cpp compare/page.cpp compare/plain.cpp compare/plot.cpp
+  compare/text_report.cpp
+  programs/compare.cpp programs/comparison.cpp programs/comparison_reports.cpp programs/exec.cpp
+  programs/observed_run.cpp programs/offloading.cpp programs/outputs.cpp programs/process.cpp
+  programs/profile.cpp
+  top/readings.cpp top/top.cpp top/view.cpp
+  top/screen.cpp)  # last, since curses has macros such as move()
+set_target_properties(gpuctl PROPERTIES CXX_STANDARD 20 UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 14)
+target_include_directories(gpuctl SYSTEM PRIVATE ${CURSES_INCLUDE_DIRS})
 target_link_libraries(gpuctl PRIVATE
-  gpuctl_npy gpuctl_verdict gpud_manuals Threads::Threads)
+  gpuctl_npy gpuctl_verdict gpud_manuals Threads::Threads ${CURSES_LIBRARIES})
 if(GPUD_STATIC)
   target_sources(gpuctl PRIVATE static_names.cpp)
   target_link_options(gpuctl PRIVATE -static -s LINKER:--gc-sections)

@@ -61,8 +61,13 @@ struct CompareOptions {
   std::vector<std::string> shapes;
   std::vector<gpud::DType> dtypes;
   std::vector<std::string> devices;
+  bool is_fast = false;
+  bool uploads_weights = false;
   double seconds = 45;
+  bool shows_details = false;
   std::string csv, html;
+  std::vector<std::string> command;  // a program to compare, instead of ops
+  std::string output;                // a file that it writes
 };
 
 struct CompileOptions {
@@ -79,6 +84,15 @@ struct ExecOptions {
   std::vector<std::string> command;  // not empty
 };
 
+struct ProfileOptions : ExecOptions {
+  std::string trace;
+};
+
+struct TopOptions {
+  double interval = 1;  // seconds
+  uint64_t count = 0;   // of updates; 0 for no end
+};
+
 // Commands print their results, and throw gpud::Error. False means that what they printed is bad
 // news.
 void list_devices(const Common& common);
@@ -88,9 +102,14 @@ void run_op(const Common& common, const RunOptions& options);
 bool verify(const Common& common, const VerifyOptions& options);
 bool doctor(const Common& common);
 bool compare(const Common& common, const CompareOptions& options);
+bool compare_program(const Common& common, const CompareOptions& options);
+bool top(const Common& common, const TopOptions& options);
 bool compile(const Common& common, const CompileOptions& options);
 
 /// Returns only if the program cannot be run, with the status that a shell would give.
 int exec(const Common& common, const ExecOptions& options);
+
+/// Gives the status that a shell would give for the program.
+int profile(const Common& common, const ProfileOptions& options);
 
 }  // namespace gpuctl

@@ -16,17 +16,18 @@ struct FormatInfo {
   std::string_view endings;  // the known ones that suit it, each between spaces
 };
 
-constexpr std::array<FormatInfo, 6> formats{{
+constexpr std::array<FormatInfo, 7> formats{{
     {"NumPy's format", ".npy", " .npy "},
     {"CSV", ".csv", " .csv .txt "},
     {"HTML", ".html", " .html .htm .txt "},
     {"PTX", ".ptx", " .ptx .s .asm .txt "},
     {"SPIR-V as text", ".spvasm", " .spvasm .s .asm .txt "},
     {"the driver's own binary", ".bin", " .elf .o .so .bc .hsaco "},
+    {"JSON", ".json", " .json .txt "},
 }};
 
 constexpr std::string_view other_endings =
-    " .tsv .json .jsonl .xml .yaml .yml .toml .md .pdf .xls .xlsx .ods .parquet .arrow .feather"
+    " .tsv .jsonl .xml .yaml .yml .toml .md .pdf .xls .xlsx .ods .parquet .arrow .feather"
     " .npz .raw .mat .h5 .hdf5 .nc .pkl .pickle .pt .pth .safetensors .gguf .onnx"
     " .png .jpg .jpeg .gif .bmp .tif .tiff .webp .ppm .pgm .svg .wav .mp3 .flac"
     " .zip .tar .gz .bz2 .xz .zst .spv .cubin .fatbin .sass .cl .cu .comp .glsl .c .cpp .py ";

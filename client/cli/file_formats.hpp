@@ -6,7 +6,7 @@
 namespace gpuctl {
 
 /// What gpuctl writes.
-enum class Format : uint8_t { npy, csv, html, ptx, spirv_text, binary };
+enum class Format : uint8_t { npy, csv, html, ptx, spirv_text, binary, json };
 
 /// Throws if the name's ending promises some other format. An ending that is not known, or none,
 /// promises nothing.

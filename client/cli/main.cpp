@@ -105,7 +105,16 @@ void add_compare_options(CLI::App& compare, CompareOptions& options) {
   as_list(compare.add_option("--shape", options.shapes,
                              "Such as 4096x4096x4096; without one, a sweep of sizes"))
       ->needs(op);
-  add_selection(compare, options.dtypes, gpud::plain_dtypes(), options.devices);
+  add_selection(compare, options.dtypes, gpud::all_dtypes(), options.devices);
+  compare.add_flag("--fast", options.is_fast, "Let products round their factors");
+  compare.add_flag("--upload-weights", options.uploads_weights,
+                   "Count a product's second factor among the uploads of each call");
+  compare.add_flag("--details", options.shows_details, "Print every figure after the answer");
+  add_file_option(compare, "--output", options.output,
+                  "A file that the program writes, to compare in place of what it prints");
+  compare.footer(
+      "To compare a program, give it and its arguments after --, as in: gpuctl compare -- "
+      "whisper-cli -m m.bin a.wav");
   compare
       .add_option("--time", options.seconds,
                   "About how long it may take; larger sizes are skipped to keep to it")
@@ -114,6 +123,14 @@ void add_compare_options(CLI::App& compare, CompareOptions& options) {
       ->capture_default_str();
   add_file_option(compare, "--csv", options.csv, "Also save the results as CSV");
   add_file_option(compare, "--html", options.html, "Also save a page with plots");
+}
+
+void check_compare_options(const CLI::App& compare, bool has_program) {
+  if (!has_program && compare.count("--output") > 0)
+    throw CLI::RequiresError("--output", "a program");
+  for (const char* name : {"op", "--dtype", "--fast", "--upload-weights"}) {
+    if (has_program && compare.count(name) > 0) throw CLI::ExcludesError(name, "a program");
+  }
 }
 
 void add_compile_options(CLI::App& compile, CompileOptions& options) {
@@ -194,18 +211,30 @@ void add_exec_options(CLI::App& executing, ExecOptions& options) {
                                "Ids, auto or all, each with @ADDRESS if you like; by default "
                                "$GPUD_DEVICE, else auto"))
       ->check(not_empty());
-  executing.footer(
-      "The program and its arguments follow --, as in: gpuctl exec -- llama-cli -m m.gguf");
+  executing.footer("The program and its arguments follow --, as in: gpuctl " +
+                   executing.get_name() + " -- llama-cli -m m.gguf");
 }
 
-/// Takes what follows the -- of `exec` from the words. CLI11 would not leave it as it is.
+void add_top_options(CLI::App& watching, TopOptions& options) {
+  watching.add_option("--interval", options.interval, "Between updates")
+      ->type_name("SECONDS")
+      ->check(seconds_from(0.1))
+      ->capture_default_str();
+  watching.add_option("-n,--count", options.count, "End after so many updates")
+      ->check(CLI::PositiveNumber.description(""));
+}
+
+/// Takes what follows the -- of a command that runs a program from the words. CLI11 would not leave
+/// it as it is.
 std::vector<std::string> take_program(const CLI::App& app, std::vector<std::string>& words) {
   const auto is_command = [&](const std::string& word) {
     return !app.get_subcommands([&](const CLI::App* one) { return one->check_name(word); }).empty();
   };
   const auto command = std::find_if(words.begin() + 1, words.end(), is_command);
   const auto dashes = std::find(command, words.end(), "--");
-  if (dashes == words.end() || *command != "exec") return {};
+  if (dashes == words.end() ||
+      (*command != "exec" && *command != "profile" && *command != "compare"))
+    return {};
   std::vector<std::string> program(dashes + 1, words.end());
   words.erase(dashes, words.end());
   return program;
@@ -257,29 +286,45 @@ int run_command_line(int argc, char** argv, Common& common) {
   CLI::App* executing = app.add_subcommand(
       "exec", "Run llama.cpp, whisper.cpp or another ggml program on the daemon");
   add_exec_options(*executing, exec_options);
+  ProfileOptions profile_options;
+  CLI::App* profiling = app.add_subcommand("profile", "Run a program, and say where its time went");
+  add_exec_options(*profiling, profile_options);
+  add_file_option(*profiling, "--trace", profile_options.trace,
+                  "Also save a timeline in Chrome's trace format");
+  TopOptions top_options;
+  CLI::App* watching = app.add_subcommand("top", "Watch the load, memory, traffic and sessions");
+  add_top_options(*watching, top_options);
 
   std::vector<std::string> words(argv, argv + argc);
-  exec_options.command = take_program(app, words);
+  const size_t typed = words.size();
+  const std::vector<std::string> program = take_program(app, words);
+  exec_options.command = profile_options.command = compare_options.command = program;
   const gpud::manuals::Choices ops{
       {"op", runnable_op_names()}, {"ops", op_names()}, {"--op", op_names()}};
   if (gpud::manuals::answer_tools(app, words, ops)) return EXIT_SUCCESS;
 
   std::vector<std::string> last_first;
   for (size_t i = words.size() - 1; i > 0; --i) last_first.push_back(shielded(words[i]));
+  const auto lacks_program = [&] {
+    return program.empty() && (executing->parsed() || profiling->parsed() || words.size() < typed);
+  };
   try {
     app.parse(last_first);
-    if (executing->parsed() && exec_options.command.empty()) throw CLI::RequiredError("a program");
+    if (lacks_program()) throw CLI::RequiredError("a program");
+    if (comparing->parsed()) check_compare_options(*comparing, !program.empty());
   } catch (const CLI::ParseError& error) {
     if (error.get_exit_code() == 0) return app.exit(error);
-    const std::string cause = executing->parsed() && exec_options.command.empty()
-                                  ? "exec needs -- and then a program"
-                                  : error.what();
+    const std::string cause =
+        lacks_program() && !app.get_subcommands().empty()
+            ? app.get_subcommands().front()->get_name() + " needs -- and then a program"
+            : error.what();
     print_error({GPUD_ERROR_INVALID, cause + "; see --help"}, app.count("--json") > 0);
     return usage_error;
   }
 
   if (common.addresses.empty()) common.addresses.emplace_back();
   if (executing->parsed()) return exec(common, exec_options);
+  if (profiling->parsed()) return profile(common, profile_options);
   bool is_good_news = true;
   if (devices->parsed()) {
     list_devices(common);
@@ -294,7 +339,9 @@ int run_command_line(int argc, char** argv, Common& common) {
   } else if (examining->parsed()) {
     is_good_news = doctor(common);
   } else if (comparing->parsed()) {
-    is_good_news = compare(common, compare_options);
+    is_good_news = (program.empty() ? compare : compare_program)(common, compare_options);
+  } else if (watching->parsed()) {
+    is_good_news = top(common, top_options);
   } else if (compiling->parsed()) {
     is_good_news = compile(common, compile_options);
   } else {

@@ -93,4 +93,16 @@ void OutputFile::check(bool succeeded) const {
   throw gpud::Error(GPUD_ERROR_INVALID, "cannot write " + path_ + ": " + std::strerror(errno));
 }
 
+void require_writable(const std::string& path) {
+  // To open a pipe that exists would wait for its reader, and then end it.
+  if (!path.empty() && access(path.c_str(), W_OK) != 0) OutputFile{path};
+}
+
+bool save(const std::string& path, const std::string& contents) {
+  OutputFile file(path);
+  file.write(contents.data(), contents.size());
+  file.commit();
+  return file.is_standard_output();
+}
+
 }  // namespace gpuctl

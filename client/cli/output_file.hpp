@@ -30,4 +30,10 @@ class OutputFile {
   std::unique_ptr<FILE, int (*)(FILE*)> file_{nullptr, std::fclose};
 };
 
+/// Throws what saving to the path would, unless it is empty.
+void require_writable(const std::string& path);
+
+/// True if that is standard output.
+bool save(const std::string& path, const std::string& contents);
+
 }  // namespace gpuctl

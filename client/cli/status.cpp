@@ -1,43 +1,16 @@
 // gpuctl status
 
+#include "status.hpp"
+
 #include <nlohmann/json.hpp>
 
 #include <cmath>
 #include <iostream>
 
 #include "commands.hpp"
-#include "terminal.hpp"
 
 namespace gpuctl {
 namespace {
-
-void add_usage(Json& all, const std::string& server, const gpud::UsageList& usage) {
-  for (const gpud::DeviceUsage& device : usage.devices) {
-    all["devices"].push_back({{"id", device.id},
-                              {"server", server},
-                              {"state", device.state},
-                              {"session_count", device.session_count},
-                              {"memory_in_use_bytes", device.memory_in_use},
-                              {"memory_bytes", device.memory},
-                              {"memory_free_bytes", device.memory_free},
-                              {"load", device.load},
-                              {"queued_ops", device.queued_ops},
-                              {"restarts", device.restarts}});
-  }
-  for (const gpud::SessionUsage& session : usage.sessions) {
-    all["sessions"].push_back({{"device", session.device},
-                               {"server", server},
-                               {"number", session.number},
-                               {"owner", session.owner},
-                               {"key", session.key},
-                               {"cipher", session.cipher},
-                               {"peer", session.peer},
-                               {"is_connected", session.is_connected},
-                               {"memory_bytes", session.memory},
-                               {"queued_ops", session.queued_ops},
-                               {"seconds", session.seconds}});
-  }
-}
 
 void print_usage(const gpud::UsageList& usage) {
   using std::to_string;
@@ -65,8 +38,43 @@ void print_usage(const gpud::UsageList& usage) {
 
 }  // namespace
 
+Json empty_status() {
+  return {{"devices", Json::array()}, {"sessions", Json::array()}};
+}
+
+void add_usage(Json& all, const std::string& server, const gpud::UsageList& usage) {
+  for (const gpud::DeviceUsage& device : usage.devices) {
+    all["devices"].push_back({{"id", device.id},
+                              {"server", server},
+                              {"state", device.state},
+                              {"session_count", device.session_count},
+                              {"memory_in_use_bytes", device.memory_in_use},
+                              {"memory_bytes", device.memory},
+                              {"memory_free_bytes", device.memory_free},
+                              {"load", device.load},
+                              {"queued_ops", device.queued_ops},
+                              {"restarts", device.restarts},
+                              {"uploaded_bytes", device.uploaded},
+                              {"downloaded_bytes", device.downloaded}});
+  }
+  for (const gpud::SessionUsage& session : usage.sessions) {
+    all["sessions"].push_back({{"device", session.device},
+                               {"server", server},
+                               {"number", session.number},
+                               {"owner", session.owner},
+                               {"key", session.key},
+                               {"cipher", session.cipher},
+                               {"peer", session.peer},
+                               {"is_connected", session.is_connected},
+                               {"memory_bytes", session.memory},
+                               {"queued_ops", session.queued_ops},
+                               {"seconds", session.seconds},
+                               {"op", session.op}});
+  }
+}
+
 void show_status(const Common& common) {
-  Json all{{"devices", Json::array()}, {"sessions", Json::array()}};
+  Json all = empty_status();
   const char* gap = "";
   const std::vector<gpud::Server> servers = common.open_each();
   for (const gpud::Server& server : servers) {

@@ -1,28 +1,15 @@
 #pragma once
 
-// Text for people, and JSON for programs.
+// Printing.
 
-#include <gpud/gpud.hpp>
-#include <nlohmann/json_fwd.hpp>
+#include "reports/text.hpp"
 
 namespace gpuctl {
 
-using Json = nlohmann::ordered_json;
-using Table = std::vector<std::vector<std::string>>;
-
-/// Without control characters, so that a file name or a daemon's text cannot drive the terminal.
-std::string printable(std::string text);
-
-/// The same, but with its lines and tabs.
-std::string printable_lines(const std::string& text);
-
-std::string join(const std::vector<std::string>& parts, const std::string& separator);
-
-/// "1.5 GiB"
-std::string format_bytes(uint64_t count);
-
-/// "1.50 ms", "312 GFLOP/s"
-std::string format_quantity(double value, const std::string& unit);
+using gpud::reports::format_bytes, gpud::reports::format_count, gpud::reports::format_paragraph,
+    gpud::reports::format_percent, gpud::reports::format_quantity, gpud::reports::join,
+    gpud::reports::Json, gpud::reports::printable, gpud::reports::printable_lines,
+    gpud::reports::Table;
 
 /// "f32[2, 3]"
 std::string format_type(gpud::DType dtype, const gpud::Shape& shape);

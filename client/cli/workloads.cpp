@@ -3,6 +3,7 @@
 #include <charconv>
 #include <map>
 
+#include "reference/blocks.hpp"
 #include "reference/functions.hpp"
 #include "terminal.hpp"
 
@@ -53,6 +54,12 @@ void add_products(std::map<std::string, Workload>& table) {
                      "nCchw33",
                      true,
                      sweep_of(16, 512, 2, [](int64_t n) { return Shape{1, 64, n, n}; })};
+  table["quantized_matmul"] = table["matmul"];
+  table["quantized_matmul"].inputs = {"mk", "nk"};
+  table["quantized_matmul"].sweep =
+      sweep_of(1, 512, 8, [](int64_t m) { return Shape{m, 4096, 4096}; });
+  for (const char* op : {"matmul", "quantized_matmul", "conv1d", "conv2d"})
+    table[op].has_weights = true;
 }
 
 std::map<std::string, Workload> make_workloads() {
@@ -91,6 +98,21 @@ std::map<std::string, Workload> make_workloads() {
 const std::map<std::string, Workload>& all_workloads() {
   static const std::map<std::string, Workload> table = make_workloads();
   return table;
+}
+
+int64_t values_in(gpud::DType dtype) {
+  return gpud::reference::has_blocks(dtype) ? gpud::reference::values_in_block(dtype) : 1;
+}
+
+/// Of all inputs but the last so many.
+double input_bytes(const Job& job, size_t left_out) {
+  const std::vector<Shape> shapes = job.input_shapes();
+  double bytes = 0;
+  for (size_t i = 0; i + left_out < shapes.size(); ++i) {
+    bytes += static_cast<double>(gpud::reference::count_of(shapes[i])) *
+             static_cast<double>(gpud::size_of(job.dtype_of_input(i)));
+  }
+  return bytes;
 }
 
 double product_of(const Job& job, const std::string& axes) {
@@ -150,6 +172,7 @@ std::vector<Shape> Job::input_shapes() const {
   for (const std::string& axes : workload().inputs) {
     Shape& extents = shapes.emplace_back();
     for (const char axis : axes) extents.push_back(extent(axis));
+    extents.back() /= values_in(dtype_of_input(shapes.size() - 1));
   }
   return shapes;
 }
@@ -158,11 +181,35 @@ double Job::operations() const {
   return workload().work * product_of(*this, workload().counted);
 }
 
+std::vector<gpud::Attribute> Job::attributes() const {
+  std::vector<gpud::Attribute> all = workload().attributes;
+  if (is_fast) all.emplace_back("fast", true);
+  return all;
+}
+
+gpud::DType Job::dtype_of_input(size_t input) const {
+  return input == 0 && gpud::reference::has_blocks(dtype) ? gpud::DType::f32 : dtype;
+}
+
+// Other ops have no matrix units, and 16-bit floats are f32 to them.
+gpud::DType Job::arithmetic() const {
+  const gpud::DType given = dtype_of_input(0);
+  if (is_fast && given == gpud::DType::f32) return gpud::DType::f16;
+  const bool has_own = workload().is_product || gpud::size_of(given) == 8;
+  return has_own && given != gpud::DType::boolean ? given : gpud::DType::f32;
+}
+
+double Job::uploaded_bytes() const {
+  return input_bytes(*this, resident_inputs());
+}
+
+double Job::output_bytes() const {
+  return std::max(product_of(*this, workload().output), product_of(*this, workload().inputs[0])) *
+         static_cast<double>(gpud::size_of(dtype_of_input(0)));
+}
+
 double Job::bytes() const {
-  double elements =
-      std::max(product_of(*this, workload().output), product_of(*this, workload().inputs[0]));
-  for (const std::string& axes : workload().inputs) elements += product_of(*this, axes);
-  return elements * static_cast<double>(gpud::size_of(dtype));
+  return input_bytes(*this, 0) + output_bytes();
 }
 
 }  // namespace gpuctl

@@ -21,6 +21,7 @@ struct Workload {
 
   std::vector<gpud::Shape> sweep;
   std::vector<gpud::Attribute> attributes;
+  bool has_weights = false;  // as its last input
 };
 
 bool has_workload(const std::string& op);
@@ -36,18 +37,33 @@ std::string format_shape(const gpud::Shape& shape);
 struct Job {
   const Workload& workload() const { return workload_of(op); }
   int64_t extent(char axis) const;
+  std::vector<gpud::Attribute> attributes() const;
+
+  /// Only the weights are quantized. Their last extent then counts blocks.
+  gpud::DType dtype_of_input(size_t input) const;
   std::vector<gpud::Shape> input_shapes() const;
+
   double operations() const;
 
-  /// About as many as it reads and writes.
+  /// A matmul in this dtype is the most that a device could do.
+  gpud::DType arithmetic() const;
+
+  /// The last ones, which stay on the device between calls.
+  size_t resident_inputs() const { return workload().has_weights && !uploads_weights ? 1 : 0; }
+  double uploaded_bytes() const;
+
+  /// About as many as it writes, and as it reads and writes.
+  double output_bytes() const;
   double bytes() const;
 
   /// As "matmul f16".
-  std::string series() const { return op + ' ' + gpud::name_of(dtype); }
+  std::string series() const { return op + ' ' + gpud::name_of(dtype) + (is_fast ? " fast" : ""); }
 
   std::string op;
   gpud::DType dtype;
   gpud::Shape shape;
+  bool is_fast = false;
+  bool uploads_weights = false;
 };
 
 }  // namespace gpuctl

@@ -8,7 +8,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS OFF)
 nanobind_add_module(gpud_python NB_SUPPRESS_WARNINGS extension/module.cpp)
 set_target_properties(gpud_python PROPERTIES EXPORT_COMPILE_COMMANDS ON)
 target_compile_options(gpud_python PRIVATE ${our_options})
-target_link_libraries(gpud_python PRIVATE gpud::gpud)
+target_link_libraries(gpud_python PRIVATE gpud_reports)
 target_include_directories(gpud_python SYSTEM PRIVATE ${XXHASH_INCLUDE_DIRS})
 
 set(package "${PROJECT_BINARY_DIR}/python/gpud")

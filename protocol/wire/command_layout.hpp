@@ -48,9 +48,10 @@ void visit_fields(T& of, Visit& visit) {
     visit(of.program, limited(of.arguments, max_program_arguments, "arguments"));
   } else if constexpr (is_same_v<T, Forget>) {
     visit(of.program);
-  } else if constexpr (is_same_v<T, SetFusion> || is_same_v<T, SetTiming> ||
-                       is_same_v<T, SetProfiling>) {
+  } else if constexpr (is_same_v<T, SetFusion> || is_same_v<T, SetTiming>) {
     visit(of.enabled);
+  } else if constexpr (is_same_v<T, SetProfiling>) {
+    visit(of.detail);
   } else if constexpr (is_same_v<T, Count>) {
     visit(of.ticket, of.counter);
   } else if constexpr (is_same_v<T, Verify>) {

@@ -55,9 +55,13 @@ UnavailableBackend get(wire::DeviceList::Unavailable::Reader in) {
 }
 
 SessionUsage get(wire::DeviceUsage::Session::Reader in) {
-  return {in.getNumber(),    get(in.getKey()),    get(in.getCipher()),
-          get(in.getPeer()), in.getIsConnected(), in.getMemory(),
-          in.getQueuedOps(), in.getSeconds(),     get(in.getOwner())};
+  return {in.getNumber(),      get(in.getKey()), get(in.getCipher()), get(in.getPeer()),
+          in.getIsConnected(), in.getMemory(),   in.getQueuedOps(),   in.getSeconds(),
+          get(in.getOwner()),  get(in.getOp())};
+}
+
+BusySpan get(wire::ProfilePart::Span::Reader in) {
+  return {in.getBegin(), in.getEnd()};
 }
 
 ProfiledOp get(wire::ProfilePart::Source::Reader in) {
@@ -115,7 +119,9 @@ DeviceUsage get(wire::DeviceUsage::Reader in) {
           in.getRestarts(),
           in.getSessionCount(),
           get_all(in.getSessions(), max_listed_sessions, "sessions"),
-          std::min(in.getMemoryFree(), in.getMemory() - in.getMemoryInUse())};
+          std::min(in.getMemoryFree(), in.getMemory() - in.getMemoryInUse()),
+          in.getUploaded(),
+          in.getDownloaded()};
 }
 
 ProfiledLaunch get(wire::ProfilePart::Launch::Reader in) {
@@ -124,14 +130,19 @@ ProfiledLaunch get(wire::ProfilePart::Launch::Reader in) {
           get(in.getShape()),
           get_all(in.getTensors(), max_launch_items, "tensors for one launch"),
           in.getSeconds(),
-          in.getIsRecorded()};
+          in.getIsRecorded(),
+          in.getNoted(),
+          {in.getOperations(), in.getBytes(), static_cast<DType>(in.getArithmetic())},
+          static_cast<Op>(in.getMainOp())};
 }
 
 ProfilePart get(wire::ProfilePart::Reader in) {
   return {in.getTicket(),
           in.getLast(),
           get_all(in.getLaunches(), max_profiled_launches, "launches"),
-          {in.getOmittedLaunches(), in.getOmittedSeconds()}};
+          {in.getOmittedLaunches(), in.getOmittedSeconds()},
+          in.getClock(),
+          get_all(in.getSpans(), max_busy_spans, "spans")};
 }
 
 Welcome get(wire::Welcome::Reader in) {

@@ -130,6 +130,12 @@ void put(wire::DeviceUsage::Session::Builder out, const SessionUsage& session) {
   out.setQueuedOps(session.queued_ops);
   out.setSeconds(session.seconds);
   out.setOwner(session.owner);
+  out.setOp(session.op);
+}
+
+void put(wire::ProfilePart::Span::Builder out, const BusySpan& span) {
+  out.setBegin(span.begin);
+  out.setEnd(span.end);
 }
 
 void put(wire::ProfilePart::Source::Builder out, const ProfiledOp& source) {
@@ -158,6 +164,11 @@ void put(wire::ProfilePart::Launch::Builder out, const ProfiledLaunch& launch) {
   put_all(out.initTensors(list_size(launch.tensors.size())), launch.tensors);
   out.setSeconds(launch.seconds);
   out.setIsRecorded(launch.is_recorded);
+  out.setMainOp(static_cast<uint16_t>(launch.main_op));
+  out.setNoted(launch.noted);
+  out.setOperations(launch.demand.operations);
+  out.setBytes(launch.demand.bytes);
+  out.setArithmetic(static_cast<wire::DType>(launch.demand.arithmetic));
 }
 
 void put(wire::ProfilePart::Builder out, const ProfilePart& part) {
@@ -166,6 +177,8 @@ void put(wire::ProfilePart::Builder out, const ProfilePart& part) {
   put_all(out.initLaunches(list_size(part.launches.size())), part.launches);
   out.setOmittedLaunches(part.omitted.count);
   out.setOmittedSeconds(part.omitted.seconds);
+  out.setClock(part.clock);
+  put_all(out.initSpans(list_size(part.spans.size())), part.spans);
 }
 
 void put(wire::DeviceUsage::Builder out, const DeviceUsage& device) {
@@ -174,6 +187,8 @@ void put(wire::DeviceUsage::Builder out, const DeviceUsage& device) {
   out.setMemory(device.memory);
   out.setMemoryInUse(device.memory_in_use);
   out.setMemoryFree(device.memory_free);
+  out.setUploaded(device.uploaded);
+  out.setDownloaded(device.downloaded);
   out.setLoad(device.load);
   out.setQueuedOps(device.queued_ops);
   out.setRestarts(device.restarts);

@@ -193,11 +193,10 @@ struct Welcome {
 #        lives. Answered by one result at once, with no wait for the device. If that is an error,
 #        nothing has changed: no op has run, and no tensor reports the error. If not, and the Bool is
 #        true, the replay follows.
-#   16 setProfiling: Bool
-#        Whether each launch is timed by the device's clock, and noted. False at first. True also
-#        discards the launches that were noted before.
+#   16 setProfiling: ProfileDetail
+#        What is noted from now on; `none` at first. Any other also discards what was noted before.
 #   17 takeProfile: ticket
-#        Answered by one or more `profile` parts, with the launches that were noted and not yet taken,
+#        Answered by one or more `profile` parts, with what was noted and not yet taken,
 #        oldest first. If it fails, a result with the error ends the answer.
 #   18 writeCompressed: buffer, offset, size, compressed size
 #        As `write`, of at most 256 KiB. The payload's next bytes are an LZ4 block that holds them.
@@ -258,6 +257,12 @@ enum Counter {
   recordings @10;  # Times that this session's launches were recorded, as in a CUDA graph.
 }
 
+enum ProfileDetail {
+  none @0;
+  spans @1;     # When the daemon was at work for the session, which slows nothing.
+  launches @2;  # Also each launch, timed by the device's clock.
+}
+
 struct ProfilePart {
   ticket @0 :UInt64;
   last @1 :Bool;               # No more parts follow for this ticket.
@@ -267,6 +272,17 @@ struct ProfilePart {
   omittedLaunches @3 :UInt64;
   omittedSeconds @4 :Float64;
 
+  clock @5 :Float64;  # When this was sent. Times are seconds of the daemon's steady clock.
+
+  spans @6 :List(Span);
+  # While the session had commands to run, and no unread answers held it up. Only in the last part.
+  # There are at most 16,384, and the last of those takes in any more.
+
+  struct Span {
+    begin @0 :Float64;
+    end @1 :Float64;
+  }
+
   struct Launch {
     ops @0 :List(Source);  # Those that it computes, in whole or in part.
     kernel @1 :Text;       # For people.
@@ -274,6 +290,14 @@ struct ProfilePart {
     tensors @3 :List(Operand);
     seconds @4 :Float64;   # By the device's clock.
     isRecorded @5 :Bool;   # It is one of a plan's recorded launches.
+    noted @6 :Float64;     # When the daemon knew that it had ended, with those launched together.
+
+    # The least that its result takes.
+    operations @7 :Float64;  # A product's term counts as two.
+    bytes @8 :Float64;       # Of its operands, each once.
+    arithmetic @9 :DType;    # A matmul in this dtype is the most that the device could do.
+
+    mainOp @10 :UInt16;  # The one of `ops` that is most of its work, if there is any.
   }
 
   struct Source {
@@ -447,6 +471,10 @@ struct DeviceUsage {
   memoryFree @9 :UInt64 = 0xffffffffffffffff;
   # What neither its sessions nor other programs hold. A reader takes at most memory - memoryInUse.
 
+  # Bytes of tensors in that second.
+  uploaded @10 :UInt64;
+  downloaded @11 :UInt64;
+
   struct Session {
     number @0 :UInt64;  # As in the daemon's log.
     key @1 :Text;       # Its name. This and the cipher are empty without a key.
@@ -457,6 +485,7 @@ struct DeviceUsage {
     queuedOps @6 :UInt64;
     seconds @7 :Float64;  # Since it opened.
     owner @8 :Text;       # For people, as "key pi" or "user 1000".
+    op @9 :Text;        # The last that it began, unless it has been idle for that second.
   }
 }
 

@@ -121,7 +121,7 @@ struct Reserve {
 };
 
 struct SetProfiling {
-  bool enabled;
+  ProfileDetail detail;
 };
 
 struct TakeProfile {
@@ -213,6 +213,8 @@ struct ProfilePart {
   bool last;
   std::vector<ProfiledLaunch> launches;
   OmittedLaunches omitted;
+  double clock = 0;
+  std::vector<BusySpan> spans{};
 };
 
 using Reply = std::variant<Welcome, Goodbye, Result, DeviceList, Build, UsageList, Draining,

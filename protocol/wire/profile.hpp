@@ -3,6 +3,7 @@
 // What a session's launches were, and how long they took. ProfilePart in gpud.capnp explains the
 // fields.
 
+#include <chrono>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,24 @@ namespace gpud::core {
 
 constexpr size_t max_profiled_launches = size_t{1} << 16;
 constexpr size_t max_profile_size = 32 * mebibyte;  // of the launches' size_of()
+constexpr size_t max_busy_spans = size_t{1} << 14;
+
+enum class ProfileDetail : uint16_t { none, spans, launches };
+
+/// As a profile gives a time.
+inline double seconds_of(std::chrono::steady_clock::time_point time) {
+  return std::chrono::duration<double>(time.time_since_epoch()).count();
+}
+
+struct BusySpan {
+  double begin, end;
+};
+
+struct LaunchDemand {
+  double operations = 0;
+  double bytes = 0;
+  DType arithmetic = DType::f32;
+};
 
 struct ProfiledOp {
   Op op;
@@ -34,6 +53,9 @@ struct ProfiledLaunch {
   std::vector<ProfiledTensor> tensors;
   double seconds;
   bool is_recorded;
+  double noted = 0;
+  LaunchDemand demand{};
+  Op main_op{};
 };
 
 /// In memory, which is more than it takes in a message.

@@ -18,6 +18,7 @@ struct SessionUsage {
   uint64_t queued_ops = 0;
   double seconds = 0;
   std::string owner;
+  std::string op;
 };
 
 struct DeviceUsage {
@@ -31,6 +32,8 @@ struct DeviceUsage {
   uint64_t session_count = 0;
   std::vector<SessionUsage> sessions;
   uint64_t memory_free = 0;
+  uint64_t uploaded = 0;
+  uint64_t downloaded = 0;
 };
 
 struct UsageList {

@@ -15,9 +15,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceInfo, name, vendor, driver, kind, memor
                                    withdrawn)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Preface, device, is_secure)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SessionUsage, number, key, cipher, peer, is_connected, memory,
-                                   queued_ops, seconds, owner)
+                                   queued_ops, seconds, owner, op)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceUsage, memory_in_use, load, queued_ops, session_count,
-                                   sessions, memory_free)
+                                   sessions, memory_free, uploaded, downloaded)
 }  // namespace gpud::core
 
 namespace gpud::core::server {

@@ -165,6 +165,18 @@ DType product_dtype(const Task& task) {
   return std::holds_alternative<Matmul>(task.kind) ? task.operands[0].dtype : DType::f32;
 }
 
+/// Products of 16-bit floats, and of quantized weights in tiles, could be on matrix units.
+DType arithmetic_of(const Task& task) {
+  if (std::holds_alternative<BlockMatmul>(task.kind)) return DType::f16;
+  const auto* window = std::get_if<Window>(&task.kind);
+  const bool multiplies_matrices =
+      std::holds_alternative<Matmul>(task.kind) || std::holds_alternative<Attention>(task.kind) ||
+      (window != nullptr && window->fold == Window::Fold::tiled_products);
+  const DType dtype = task.operands[multiplies_matrices ? 2 : 0].dtype;
+  if (dtype == DType::f64 || (multiplies_matrices && !is_quantized(dtype))) return dtype;
+  return multiplies_matrices ? DType::f16 : DType::f32;
+}
+
 /// For working out a staged vector once: each fold takes a pass, and so does storing it.
 double staging_seconds(const Task& task, const Rates& rates) {
   const bool has_blocks = std::holds_alternative<BlockProduct>(task.kind);
@@ -207,6 +219,34 @@ double estimate_seconds(const Formula& formula, double elements, const Rates& ra
                  (size_of(step.dtype) == 2 ? rounding_to_16_bits : 0);
   }
   return elements * additions / rates.steps;
+}
+
+LaunchDemand least_demand_of(const Task& task) {
+  const auto steps_in = [](const Formula& formula) {
+    return static_cast<double>(std::ranges::count(formula, Step::Kind::apply, &Step::kind));
+  };
+  LaunchDemand least{.arithmetic = arithmetic_of(task)};
+  const auto add = [&](const Task& member) {
+    const Demand demand = std::visit(DemandOf{member, {}}, member.kind);
+    const bool only_decodes = std::holds_alternative<Decode>(member.kind);
+    const bool also_decodes = std::holds_alternative<BlockProduct>(member.kind);
+    least.operations += demand.products * (only_decodes || also_decodes ? 1 : 2) +
+                        demand.results * steps_in(member.after);
+    if (std::holds_alternative<Reduce>(member.kind) || std::holds_alternative<Scan>(member.kind))
+      least.operations += volume(member) * (1 + steps_in(member.before));
+    if (demand.products > 0) {
+      least.bytes += demand.bytes;
+      return;
+    }
+    for (const View& view : std::span(member.operands).first(member.stored_operands())) {
+      const double touched = std::holds_alternative<Pick>(member.kind) ? volume(member) : HUGE_VAL;
+      least.bytes +=
+          std::min(distinct_elements(view), touched) * static_cast<double>(size_of(view.dtype));
+    }
+  };
+  add(task);
+  std::ranges::for_each(task.siblings, add);
+  return least;
 }
 
 double volume(const Task& task) {

@@ -2,13 +2,13 @@
 
 #include "kernels/tasks/axes.hpp"
 #include "kernels/tasks/task.hpp"
-#include "protocol/wire/profile.hpp"
+#include "server/runtime/cost.hpp"
 
 namespace gpud::core::server {
 
 /// A profile's entry with the task's shape and tensors. Those have extent 1 where they repeat.
 inline ProfiledLaunch describe_launch(const Task& task) {
-  ProfiledLaunch entry{.shape = task.shape()};
+  ProfiledLaunch entry{.shape = task.shape(), .demand = least_demand_of(task)};
   const auto add_tensors = [&](const Task& member) {
     for (size_t slot = 0; slot < member.stored_operands(); ++slot) {
       const View& view = member.operands[slot];

@@ -206,7 +206,7 @@ void Runtime::clear() {
 
 void Runtime::on_launching(size_t launch) {
   const Plan& plan = *bound_->plan();
-  events.on_launching(info(plan.effects[plan.launches[launch].main_call].op).name);
+  events.on_launching(info(plan.effects[plan.launches[launch].main_call].op));
 }
 
 void Runtime::on_timed(std::optional<size_t> launch, const BoundTask& bound, double seconds,
@@ -217,6 +217,7 @@ void Runtime::on_timed(std::optional<size_t> launch, const BoundTask& bound, dou
   entry.is_recorded = is_recorded;
   if (launch) {
     const Plan& plan = *bound_->plan();
+    entry.main_op = plan.effects[plan.launches[*launch].main_call].op;
     for (const CallId call : plan.launches[*launch].calls)
       entry.ops.push_back({plan.effects[call].op, command_of(work_->commands, call)});
   }

@@ -15,7 +15,7 @@ class Runtime : Launcher::Watcher {
  public:
   struct Events {
     /// The op is about to go to the device.
-    std::function<void(std::string_view)> on_launching;
+    std::function<void(const OpInfo&)> on_launching;
     std::function<void(const Error&)> on_failure;
     /// While it is set, each launch is timed.
     std::function<void(ProfiledLaunch)> on_profiled;

@@ -169,6 +169,7 @@ void Clients::report(Notice& notice) const {
     one.is_connected = client.link->is_attached();
     one.memory = client.account->used;
     one.queued_ops = client.link->queued_ops();
+    one.op = client.session->take_running_op(one.queued_ops > 0);
     one.seconds = Seconds(std::chrono::steady_clock::now() - client.opened).count();
     usage.queued_ops += one.queued_ops;
   }

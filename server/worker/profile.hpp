@@ -6,15 +6,15 @@
 
 namespace gpud::core::server {
 
-/// The launches that a session has noted for its client. It keeps the earliest, up to a limit, and
-/// only counts the rest.
+/// What a session has noted for its client. It keeps the earliest launches, up to a limit, and only
+/// counts the rest.
 class Profile {
  public:
-  /// Whether the session should time its launches and add them.
-  bool is_enabled() const { return is_enabled_; }
+  /// Any detail but `none` discards what was noted before.
+  void set_detail(ProfileDetail detail);
 
-  /// Enabling discards what was noted before.
-  void set_enabled(bool is_enabled);
+  /// Whether the session is at work from now on.
+  void set_busy(bool is_busy);
 
   void add(ProfiledLaunch launch);
 
@@ -23,7 +23,9 @@ class Profile {
   bool send(TicketId ticket, Mailbox& mailbox);
 
  private:
-  bool is_enabled_ = false;
+  ProfileDetail detail_ = ProfileDetail::none;
+  bool is_busy_ = false;  // so the last span is still open
+  std::vector<BusySpan> spans_;
   std::deque<ProfiledLaunch> launches_;
   size_t size_ = 0;  // of those, in bytes
   OmittedLaunches omitted_;

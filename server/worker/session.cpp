@@ -27,8 +27,12 @@ Session::Session(const Workbench& bench, const Limits& limits, Tenant tenant)
       buffers_(bench.pool, tenant_.limits),
       runtime_(bench.device, info_, bench.pool, limits, buffers_),
       stretch_(buffers_, bench.info.max_allocation) {
-  runtime_.events = {[this](std::string_view op) { bench_.activity.note(op, tenant_.label); },
-                     log_failure, nullptr};
+  const auto note_op = [this](const OpInfo& op) {
+    bench_.activity.note(op.name, tenant_.label);
+    latest_op_.store(&op, std::memory_order_relaxed);
+    has_begun_op_.store(true, std::memory_order_relaxed);
+  };
+  runtime_.events = {note_op, log_failure, nullptr};
   runtime_.undecided = bench.kernels.add_to(runtime_.limits.tuning);
 }
 
@@ -41,12 +45,24 @@ bool Session::take_turn(Turn& turn) {
     programs_.clear();
     return false;
   }
-  if (mailbox_.is_paused()) return false;
+  if (mailbox_.is_paused()) {
+    profile_.set_busy(false);
+    return false;
+  }
   bench_.pool.charge_to(tenant_.account);
   device_waits_before_ = bench_.device.counts().waits;
+  profile_.set_busy(true);
   const bool has_more = run_batches(turn);
+  // A session that waits for a kernel is at work, and one that waits for its client is not.
+  if (!delivery_ || !mailbox_.has_room()) profile_.set_busy(false);
   host_waits_ = count(Counter::host_waits);
   return has_more;
+}
+
+std::string_view Session::take_running_op(bool has_queued_ops) {
+  const bool is_at_work = has_begun_op_.exchange(false) || has_queued_ops;
+  const OpInfo* op = latest_op_;
+  return is_at_work && op != nullptr ? op->name : "";
 }
 
 bool Session::run_batches(Turn& turn) {
@@ -151,9 +167,9 @@ bool Session::begin(const Command& command, Turn& turn) {
   if (const auto bytes = output_of(command)) return begin_transfer(*bytes, true, turn);
   if (const auto bytes = download_of(command)) return begin_transfer(*bytes, false, turn);
   const auto set_profiling = [&](const SetProfiling& profiling) {
-    profile_.set_enabled(profiling.enabled);
+    profile_.set_detail(profiling.detail);
     runtime_.events.on_profiled = nullptr;
-    if (profiling.enabled)
+    if (profiling.detail == ProfileDetail::launches)
       runtime_.events.on_profiled = [this](ProfiledLaunch launch) {
         profile_.add(std::move(launch));
       };

@@ -56,6 +56,10 @@ class Session {
   /// Any thread may ask. If so, wake it when the bench's kernels change, and now and then.
   bool awaits_scout() const { return awaits_scout_; }
 
+  /// Any thread may ask. The last that it began, or "" if it has no work and has begun none since
+  /// the previous call.
+  std::string_view take_running_op(bool has_queued_ops);
+
  private:
   const std::vector<Command>& commands() const { return delivery_->batch.commands; }
   uint64_t number_of(size_t position) const { return commands_before_ + position + 1; }
@@ -108,6 +112,8 @@ class Session {
   Profile profile_;
   uint64_t host_waits_ = 0;           // in earlier turns
   uint64_t device_waits_before_ = 0;  // this turn
+  std::atomic<const OpInfo*> latest_op_ = nullptr;
+  std::atomic<bool> has_begun_op_ = false;
   std::atomic<bool> awaits_scout_ = false;
   std::optional<std::chrono::steady_clock::time_point> first_awaited_;
 

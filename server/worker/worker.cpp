@@ -174,6 +174,9 @@ class Worker {
     Notice notice{Notice::Topic::usage};
     clients_.report(notice);
     notice.usage.load = load_ = scheduler_.take_load();
+    notice.usage.uploaded = notice.totals.uploaded_bytes - reported_.uploaded_bytes;
+    notice.usage.downloaded = notice.totals.downloaded_bytes - reported_.downloaded_bytes;
+    reported_ = notice.totals;
     notice.usage.memory_free = free_memory_;
     notice.totals.failed_handshakes = reception_.failures();
     notice.totals.weight_hits = bench_.weights.hits();
@@ -216,6 +219,7 @@ class Worker {
   uint64_t described_revision_ = 0;
   double load_ = 0;
   uint64_t free_memory_ = 0;
+  Totals reported_;
   TuningRecord tuning_;
   Timer timer_;
   Timer drain_timer_;

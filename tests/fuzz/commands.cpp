@@ -130,8 +130,9 @@ std::vector<std::string> seeds() {
                         Store{{1, 0, 16, {}}}, Forget{1}, Sync{1}}};
   all.push_back(bytes_of(encode(stateful, 16), 1));
   all.push_back(bytes_of(encode(Batch{{Allocate{1, 16}, WriteCompressed{{1, 0, 16}, 8}}}, 8), 1));
-  const Batch profiled{{Allocate{1, 16}, program, SetProfiling{true}, Reserve{1, {1, {x}}, false},
-                        Reserve{2, {1, {x}}, true}, SetProfiling{false}, TakeProfile{3},
+  const Batch profiled{{Allocate{1, 16}, program, SetProfiling{ProfileDetail::launches},
+                        Reserve{1, {1, {x}}, false}, Reserve{2, {1, {x}}, true},
+                        SetProfiling{ProfileDetail::none}, TakeProfile{3},
                         Count{4, Counter::plans_built}}};
   all.push_back(bytes_of(encode(profiled), 1));
   for (const Batch& batch : graph_seeds(worker().open.info))

@@ -94,7 +94,7 @@ TEST_CASE("each command has the words that the schema gives it, and is read back
       {Load{90, {70, 4, 16, {21, 22}}}, {13, 90, 70, 4, 16, 21, 22}},
       {Store{{70, 4, 16, {21, 22}}}, {14, 70, 4, 16, 21, 22}},
       {Reserve{90, {80, {}}, true}, {15, 90, 80, 0, 1}},
-      {SetProfiling{true}, {16, 1}},
+      {SetProfiling{ProfileDetail::launches}, {16, 2}},
       {TakeProfile{90}, {17, 90}}};
   for (auto [command, words] : cases) {
     words.insert(words.begin(), 1);

@@ -11,8 +11,6 @@ namespace {
 
 using gpud::DType;
 
-/// A peak is taken from the first size that lasts this long, or from the largest.
-constexpr double long_kernel = 0.01;
 constexpr double long_transfer = 0.04;
 
 /// A job runs for a check, a warm-up and three rounds. Each round of transfers is two more.
@@ -24,16 +22,13 @@ constexpr double longest_measurement = 0.5;
 /// A job as short as this runs even if a slow compiler has taken all the time.
 constexpr double always_affordable = 0.02;
 
-/// On a busy machine a small job may be slow only because it waits, and then so is the next size.
-bool is_bound_by_its_size(double seconds, double smaller_jobs_seconds) {
-  return seconds > long_kernel && seconds > 2 * smaller_jobs_seconds;
-}
-
 /// A coarse clock may not tick during a short kernel, and rates divide by the time.
 gpud::Measurement time_job(const Job& job, const std::vector<gpud::Tensor>& tensors, double seconds,
                            bool with_transfers) {
-  gpud::Measurement found =
-      gpud::measure(job.op, tensors, job.workload().attributes, seconds, with_transfers);
+  gpud::Measurement found = with_transfers
+                                ? gpud::measure_with_weights(job.op, tensors, job.resident_inputs(),
+                                                             job.attributes(), seconds)
+                                : gpud::measure(job.op, tensors, job.attributes(), seconds, false);
   found.device.median = std::max(found.device.median, 1e-9);
   return found;
 }
@@ -71,15 +66,17 @@ class Bench {
     const std::vector<gpud::Tensor> tensors = inputs_.make(job);
     const double allowance = std::max(seconds_left(), 0.0) / static_cast<double>(jobs_left);
     const bool transfers =
-        with_transfers_ && transfers_per_job * (job.bytes() / link_.upload_rate + least) <
-                               std::max(allowance, always_affordable);
+        with_transfers_ &&
+        transfers_per_job *
+                ((job.uploaded_bytes() + job.output_bytes()) / link_.upload_rate + least) <
+            std::max(allowance, always_affordable);
     outcome.timings =
         time_job(job, tensors, std::min(allowance / 4, longest_measurement), transfers);
     const Accuracy accuracy = inputs_.check(job, tensors);
     outcome.error = accuracy.error;
     outcome.reason = accuracy.difference;
     outcome.status = accuracy.difference.empty() ? "measured" : "wrong";
-    if (outcome.is_measured() && job.op == "matmul") {
+    if (outcome.is_measured() && job.op == "matmul" && job.arithmetic() == job.dtype) {
       peaks_.flops[job.dtype] = std::max(peak, outcome.flop_rate());
     }
   }
@@ -92,12 +89,10 @@ class Bench {
     outcome.byte_share = outcome.byte_rate() / peaks_.bytes;
     const double launch_share =
         peaks_.launch_seconds * static_cast<double>(timings.launches) / timings.device.median;
-    outcome.bound = outcome.flop_share > outcome.byte_share ? "arithmetic" : "memory";
-    if (launch_share > std::max(outcome.flop_share, outcome.byte_share)) outcome.bound = "launch";
+    outcome.bound = gpud::reports::bound_of(outcome.flop_share, outcome.byte_share, launch_share);
     if (!with_transfers_) return;
 
-    const double on_link = link_.round_trip +
-                           static_cast<double>(timings.input_bytes) / link_.upload_rate +
+    const double on_link = link_.round_trip + outcome.job.uploaded_bytes() / link_.upload_rate +
                            static_cast<double>(timings.output_bytes) / link_.download_rate;
     outcome.predicted = on_link + timings.device.median;
     outcome.end_to_end_bound = on_link > timings.device.median ? "network" : outcome.bound;
@@ -120,35 +115,21 @@ class Bench {
   }
 
   void measure_bandwidth() {
-    double before = HUGE_VAL;
-    for (Job job{"multiply", DType::f32, {1 << 16}}; job.shape[0] <= 1 << 26; job.shape[0] *= 4) {
-      if (peaks_.bytes > 0 && !fits(job)) break;
-      const double seconds = checked_seconds(job);
-      if (seconds > 0) peaks_.bytes = job.bytes() / seconds;
-      if (seconds == 0 || is_bound_by_its_size(seconds, std::exchange(before, seconds))) break;
-    }
+    peaks_.bytes = gpud::reports::find_peak_bytes(
+        [&](int64_t count) { return checked_seconds({"multiply", DType::f32, {count}}); }, memory_);
     if (peaks_.bytes == 0)
       throw gpud::Error(GPUD_ERROR_WRONG_RESULT, "it multiplies wrongly; see `gpuctl verify`");
   }
 
-  /// Other ops have no matrix units, and 16-bit floats are f32 to them. 0 if it is unknown.
+  /// 0 if it is unknown.
   double peak_for(const Job& job) {
-    const bool has_own = job.workload().is_product || gpud::size_of(job.dtype) == 8;
-    const DType dtype = has_own && job.dtype != DType::boolean ? job.dtype : DType::f32;
-    if (peaks_.flops.contains(dtype)) return peaks_.flops[dtype];
-    double& peak = peaks_.flops[dtype];
-    double before = HUGE_VAL;
-    try {
-      for (int64_t side = 128; side <= 8192; side *= 2) {
-        const Job product{"matmul", dtype, {side, side, side}};
-        const double seconds = peak == 0 || fits(product) ? checked_seconds(product) : 0;
-        if (seconds > 0) peak = std::max(peak, product.operations() / seconds);
-        if (seconds == 0 || is_bound_by_its_size(seconds, std::exchange(before, seconds))) break;
-      }
-    } catch (const gpud::Error&) {
-      return peak;  // the job itself may still run
-    }
-    return peak;
+    const DType dtype = job.arithmetic();
+    const auto time_matmul = [&](int64_t side) {
+      return checked_seconds({"matmul", dtype, {side, side, side}});
+    };
+    if (!peaks_.flops.contains(dtype))
+      peaks_.flops[dtype] = gpud::reports::find_peak_flops(time_matmul, dtype, memory_);
+    return peaks_.flops[dtype];
   }
 
   void measure_link() {

@@ -1,28 +1,41 @@
 // gpuctl compare
 
-#include <nlohmann/json.hpp>
 #include <unistd.h>
 
 #include <algorithm>
 #include <iostream>
 
 #include "compare/bench.hpp"
+#include "compare/delivery.hpp"
 #include "compare/inputs.hpp"
 #include "compare/plain.hpp"
 #include "compare/reports.hpp"
-#include "file_formats.hpp"
-#include "output_file.hpp"
+#include "reference/blocks.hpp"
 
 namespace gpuctl {
 namespace {
 
-void add_series(std::vector<Job>& jobs, const std::string& op, gpud::DType dtype,
-                const std::vector<std::string>& shapes) {
+void add_series(std::vector<Job>& jobs, std::string op, gpud::DType dtype,
+                const CompareOptions& options) {
+  const bool is_quantized = gpud::reference::has_blocks(dtype);
+  if (is_quantized && op == "matmul") op = "quantized_matmul";
+  const auto refuse = [&](const std::string& why) { throw gpud::Error(GPUD_ERROR_INVALID, why); };
+  if (is_quantized != (op == "quantized_matmul"))
+    refuse(op + " takes no " + gpud::name_of(dtype) + "; quantized dtypes are for matmul");
+  if (options.is_fast && !options.op.empty() && !workload_of(op).is_product)
+    refuse(op + " has no fast form; products, convolutions and attention do");
+  std::vector<gpud::Shape> shapes = workload_of(op).sweep;
+  if (!options.shapes.empty()) shapes.clear();
+  for (const std::string& shape : options.shapes) shapes.push_back(parse_shape(op, shape));
   std::vector<Job> series;
-  series.reserve(shapes.size());
-  for (const std::string& shape : shapes) series.push_back({op, dtype, parse_shape(op, shape)});
-  for (const gpud::Shape& shape : workload_of(op).sweep) {
-    if (shapes.empty()) series.push_back({op, dtype, shape});
+  for (const gpud::Shape& shape : shapes) {
+    if (is_quantized && shape.back() % gpud::reference::values_in_block(dtype) != 0) {
+      refuse("the shape '" + format_shape(shape) + "' does not suit " + gpud::name_of(dtype) +
+             ", whose K is a multiple of " +
+             std::to_string(gpud::reference::values_in_block(dtype)));
+    }
+    series.push_back(
+        {op, dtype, shape, options.is_fast && workload_of(op).is_product, options.uploads_weights});
   }
   std::ranges::for_each(series, require_checkable);
   std::ranges::stable_sort(series, {}, &Job::operations);
@@ -34,10 +47,12 @@ std::vector<Job> jobs_for(const CompareOptions& options) {
   std::vector<Job> jobs;
   const std::vector<std::string> suite{"matmul", "multiply", "softmax"};
   for (const std::string& op : options.op.empty() ? suite : std::vector{options.op}) {
-    const auto usual =
-        options.op.empty() && op == "matmul" ? std::vector{f32, f16} : std::vector{f32};
-    for (const gpud::DType dtype : options.dtypes.empty() ? usual : options.dtypes)
-      add_series(jobs, op, dtype, options.shapes);
+    std::vector usual{op == "quantized_matmul" ? q4_k : f32};
+    if (options.op.empty() && op == "matmul") usual.push_back(f16);
+    for (const gpud::DType dtype : options.dtypes.empty() ? usual : options.dtypes) {
+      if (!options.op.empty() || op == "matmul" || !gpud::reference::has_blocks(dtype))
+        add_series(jobs, op, dtype, options);
+    }
   }
   return jobs;
 }
@@ -100,30 +115,9 @@ Comparison run_comparison(const Common& common, const CompareOptions& options) {
 }  // namespace
 
 bool compare(const Common& common, const CompareOptions& options) {
-  require_name_fits(options.csv, Format::csv);
-  require_name_fits(options.html, Format::html);
-  if (!options.csv.empty() && options.csv == options.html)
-    throw gpud::Error(GPUD_ERROR_INVALID, "--csv and --html cannot share the file " + options.csv);
-  const std::array<std::pair<std::string, std::string (*)(const Comparison&)>, 2> files{
-      {{options.csv, csv_report}, {options.html, html_report}}};
-  for (const auto& [path, report] : files) {
-    if (!path.empty() && access(path.c_str(), W_OK) != 0)
-      OutputFile{path};  // fails before the long part
-  }
+  const Delivery delivery(common, options);
   const Comparison comparison = run_comparison(common, options);
-
-  bool took_standard_output = false;
-  for (const auto& [path, report] : files) {
-    if (path.empty()) continue;
-    OutputFile file(path);
-    const std::string contents = report(comparison);
-    file.write(contents.data(), contents.size());
-    file.commit();
-    took_standard_output = took_standard_output || file.is_standard_output();
-  }
-  if (!took_standard_output)
-    common.json ? print_json(json_report(comparison)) : print_comparison(comparison);
-
+  delivery.deliver(comparison);
   const auto any_is = [&](const char* status) {
     return std::ranges::any_of(comparison.contenders, [&](const Contender& contender) {
       return std::ranges::count(contender.outcomes, status, &Outcome::status) > 0;

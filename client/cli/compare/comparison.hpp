@@ -2,18 +2,13 @@
 
 // What a comparison found. Times are in seconds, and rates per second.
 
-#include <map>
-
+#include "reports/peaks.hpp"
 #include "targets.hpp"
 #include "workloads.hpp"
 
 namespace gpuctl {
 
-struct Peaks {
-  std::map<gpud::DType, double> flops;  // of a large matmul
-  double bytes = 0;                     // of a large element-wise multiply
-  double launch_seconds = 0;
-};
+using gpud::reports::Peaks;
 
 struct Link {
   double round_trip = 0;
@@ -66,6 +61,7 @@ struct Verdict {
   const Job* offload_from =
       nullptr;  // to the first of the fastest; and at every larger size that was compared
   std::string text;
+  std::optional<size_t> deciding_job;  // whose figures the text gives
 };
 
 struct Comparison {

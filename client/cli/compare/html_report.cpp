@@ -1,48 +1,13 @@
-#include <array>
-
-#include "compare/plot.hpp"
+#include "compare/page.hpp"
 #include "compare/reports.hpp"
 
 namespace gpuctl {
 namespace {
 
-constexpr const char* page_head = R"(<!DOCTYPE html>
-<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>gpud: device comparison</title>
-<style>
-body { font: 15px/1.45 system-ui, sans-serif; color: #1c2128; max-width: 1140px; margin: 1.5em auto; padding: 0 1em }
-h1 { font-size: 1.5em } h2 { font-size: 1.15em; margin: 1.4em 0 .5em }
-.table { overflow-x: auto } table { border-collapse: collapse; font-size: 13px; white-space: nowrap }
-th, td { text-align: left; padding: .2em .9em .2em 0 } th { border-bottom: 1px solid #8c959f }
-.plots { display: flex; flex-wrap: wrap; gap: 1em } svg { width: 100%; max-width: 540px }
-text { font-size: 11px; fill: #444c56 } text.title { font-size: 13px; font-weight: 600 }
-.grid { stroke: #e4e7eb } .key { margin-right: 1.2em; font-weight: 600 }
-</style>
-<h1>Device comparison</h1>
-)";
-
 constexpr const char* local_color = "#57606a";
 
-/// Okabe and Ito's, which colour-blind readers can tell apart.
 std::string color_of(const Comparison& comparison, const Contender& contender) {
-  constexpr std::array colors{"#0072b2", "#d55e00", "#009e73", "#cc79a7",
-                              "#e69f00", "#56b4e9", "#000000"};
-  return colors[(&contender - comparison.contenders.data()) % colors.size()];
-}
-
-std::string element(const std::string& tag, const std::string& text) {
-  return '<' + tag + '>' + escape_markup(text) + "</" + tag + '>';
-}
-
-std::string html_table(const Table& rows) {
-  std::string html = "<div class='table'><table>\n";
-  for (const auto& row : rows) {
-    html += "<tr>";
-    for (const std::string& cell : row) html += element(&row == rows.data() ? "th" : "td", cell);
-    html += "</tr>\n";
-  }
-  return html + "</table></div>\n";
+  return color_number(&contender - comparison.contenders.data());
 }
 
 std::string color_key(const Comparison& comparison) {
@@ -111,22 +76,40 @@ Plot roofline_plot(const Comparison& comparison, const std::vector<size_t>& jobs
   return plot;
 }
 
+BarChart bars_at(const Comparison& comparison, size_t job) {
+  BarChart chart{{"device", "link", "client"}};
+  for (const Contender& contender : comparison.contenders) {
+    const Outcome& outcome = contender.outcomes[job];
+    if (!outcome.is_measured()) continue;
+    const double whole = outcome.end_to_end();
+    const double device = std::min(outcome.timings.device.median, whole);
+    chart.bars.push_back({contender.target.label, {device, whole - device, 0}, whole});
+  }
+  if (const double seconds = comparison.local[job].seconds; seconds > 0)
+    chart.bars.push_back({"locally", {0, 0, seconds}, seconds});
+  std::ranges::sort(chart.bars, {}, &BarChart::Bar::seconds);
+  return chart;
+}
+
 }  // namespace
 
 std::string html_report(const Comparison& comparison) {
-  std::string html = page_head + html_table(device_table(comparison));
+  std::string answers;
+  std::string details = element("h2", "Peaks and links") + html_table(device_table(comparison));
   const std::vector<Verdict> verdicts = verdicts_of(comparison);
   for (size_t next = 0; const std::vector<size_t>& jobs : comparison.series()) {
-    html += element("h2", series_title(comparison.jobs[jobs[0]])) +
-            element("p", verdicts[next++].text) + color_key(comparison);
-    html += "<div class='plots'>" + sweep_plot(comparison, jobs).svg() +
-            roofline_plot(comparison, jobs).svg() + "</div>\n";
-    html += "<details><summary>All figures</summary>" + html_table(series_table(comparison, jobs)) +
-            "</details>\n";
+    const Verdict& verdict = verdicts[next++];
+    answers += answer_element(verdict.series + ": " + verdict.text);
+    if (verdict.deciding_job) answers += bars_at(comparison, *verdict.deciding_job).svg();
+    details += element("h2", series_title(comparison.jobs[jobs[0]])) + color_key(comparison) +
+               "<div class='plots'>" + sweep_plot(comparison, jobs).svg() +
+               roofline_plot(comparison, jobs).svg() +
+               "</div>\n<details><summary>All figures</summary>" +
+               html_table(series_table(comparison, jobs)) + "</details>\n";
   }
-  html += "<h2>Notes</h2>\n<ul>";
-  for (const std::string& note : footnotes(comparison)) html += element("li", note);
-  return html + "</ul></html>\n";
+  std::vector<Target> targets;
+  for (const Contender& contender : comparison.contenders) targets.push_back(contender.target);
+  return page_of("Device comparison", answers + details, targets, footnotes(comparison));
 }
 
 }  // namespace gpuctl

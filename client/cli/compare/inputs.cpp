@@ -83,8 +83,8 @@ std::vector<gpud::Tensor> Inputs::make(const Job& job) {
   for (const gpud::Shape& shape : job.input_shapes()) {
     const int64_t start = input_shift * std::ssize(tensors);
     const int64_t end = start + reference::count_of(shape);
-    const gpud::Tensor repeated =
-        pattern_of(job.dtype).tensor.broadcast_to({end / period + 2, period});
+    const gpud::Tensor repeated = pattern_of(job.dtype_of_input(tensors.size()))
+                                      .tensor.broadcast_to({end / period + 2, period});
     tensors.push_back(
         gpud::apply("copy", {repeated}).reshape({-1}).slice(0, start, end).reshape(shape));
   }
@@ -92,20 +92,24 @@ std::vector<gpud::Tensor> Inputs::make(const Job& job) {
 }
 
 reference::Call Inputs::sampled_call(const Job& job) {
-  const std::vector<reference::Real>& values = pattern_of(job.dtype).values.values;
-  reference::Call call{job.op, {}, job.workload().attributes};
+  reference::Call call{job.op, {}, job.attributes()};
   for (const gpud::Shape& whole : job.input_shapes()) {
     const int64_t start = input_shift * std::ssize(call.inputs);
     std::vector<Positions> taken;
-    reference::Array sample{job.dtype, {}, {}};
+    reference::Array sample{job.dtype_of_input(call.inputs.size()), {}, {}};
     for (const char axis : job.workload().inputs[call.inputs.size()]) {
-      sample.shape.push_back(taken.emplace_back(positions_along(job, axis)).count);
+      const int64_t count = taken.emplace_back(positions_along(job, axis)).count;
+      sample.shape.push_back(std::min(count, whole[sample.shape.size()]));  // of blocks
     }
+    // The reference holds a block as its bytes.
+    const std::vector<reference::Real>& values = pattern_of(sample.dtype).values.values;
+    const int64_t run = std::ssize(values) / period;
     reference::for_each_index(sample.shape, [&](const gpud::Shape& index) {
       int64_t at = 0;
       for (size_t axis = 0; axis < index.size(); ++axis)
         at = at * whole[axis] + taken[axis].first + index[axis] * taken[axis].step;
-      sample.values.push_back(values[(start + at) % period]);
+      std::copy_n(values.begin() + (start + at) % period * run, run,
+                  std::back_inserter(sample.values));
     });
     call.inputs.push_back(std::move(sample));
   }
@@ -114,7 +118,7 @@ reference::Call Inputs::sampled_call(const Job& job) {
 
 Accuracy Inputs::check(const Job& job, const std::vector<gpud::Tensor>& tensors) {
   const Workload& workload = job.workload();
-  gpud::Tensor result = gpud::apply(job.op, tensors, workload.attributes);
+  gpud::Tensor result = gpud::apply(job.op, tensors, job.attributes());
   const reference::Expected expected = result_of(sampled_call(job));
   for (int64_t axis = 0; axis < std::ssize(expected.array.shape); ++axis) {
     const auto [first, count, step] = axis < std::ssize(workload.output)

@@ -1,5 +1,7 @@
 #include "compare/plot.hpp"
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <sstream>
 
@@ -83,6 +85,54 @@ std::string escape_markup(const std::string& text) {
     escaped += is_special ? "&#" + std::to_string(character) + ';' : std::string{character};
   }
   return escaped;
+}
+
+// Okabe and Ito's.
+std::string color_number(size_t number) {
+  constexpr std::array colors{"#0072b2", "#d55e00", "#009e73", "#cc79a7",
+                              "#e69f00", "#56b4e9", "#000000"};
+  return colors.at(number % colors.size());
+}
+
+std::string BarChart::svg() const {
+  if (bars.empty()) return "";
+  constexpr double width = 640, row = 24, letter = 6.5, room_for_time = 110;
+  // A bar far longer than the others would leave those too short to see, so it is cut.
+  const auto [shortest, longest] = std::ranges::minmax(bars, {}, &Bar::seconds);
+  double most = shortest.seconds;
+  double start = 0;
+  for (const Bar& bar : bars) {
+    if (bar.seconds < 10 * shortest.seconds) most = std::max(most, bar.seconds);
+    start =
+        std::max(start, std::min(letter * static_cast<double>(bar.label.size() + 2), width / 2));
+  }
+  if (most < longest.seconds) most *= 1.5;
+
+  std::ostringstream out;
+  out << "<svg class='bars' role='img' viewBox='0 0 " << width << ' '
+      << row * static_cast<double>(bars.size() + 1) << "'>";
+  double y = 0;
+  const auto draw_box = [&](double x, double length, size_t part) {
+    out << "<rect x='" << x << "' y='" << y + 4 << "' width='" << length << "' height='16' fill='"
+        << color_number(part) << "'/>";
+  };
+  const auto write = [&](double x, const std::string& text) {
+    out << "<text x='" << x << "' y='" << y + 16 << "'>" << escape_markup(text) << "</text>";
+  };
+  for (const Bar& bar : bars) {
+    const double scale = (width - start - room_for_time) / std::max(most, bar.seconds);
+    double x = start;
+    write(0, bar.label);
+    for (size_t part = 0; part < bar.parts.size(); x += scale * bar.parts[part++])
+      draw_box(x, scale * bar.parts[part], part);
+    write(x + 6, format_quantity(bar.seconds, "s") + (bar.seconds > most ? ", off the scale" : ""));
+    y += row;
+  }
+  for (size_t part = 0; part < part_names.size(); ++part) {
+    draw_box(start + 80 * static_cast<double>(part), 16, part);
+    write(start + 80 * static_cast<double>(part) + 21, part_names[part]);
+  }
+  return out.str() + "</svg>\n";
 }
 
 std::string Plot::svg() const {

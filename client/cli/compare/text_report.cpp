@@ -1,6 +1,6 @@
+#include <algorithm>
 #include <cmath>
 #include <iomanip>
-#include <iostream>
 #include <set>
 #include <sstream>
 
@@ -15,10 +15,6 @@ std::string with_digits(double value, int digits) {
   return out.str();
 }
 
-std::string percent(double share) {
-  return with_digits(100 * share, share < 0.095 ? 1 : share < 0.995 ? 2 : 3) + '%';
-}
-
 std::string format_timing(const gpud_timing& timing, bool with_spread) {
   if (timing.rounds == 0) return "-";
   const std::string spread =
@@ -29,16 +25,35 @@ std::string format_timing(const gpud_timing& timing, bool with_spread) {
 std::vector<std::string> cells_of(const Outcome& outcome) {
   if (!outcome.is_measured()) return {outcome.status};
   const gpud::Measurement& timings = outcome.timings;
-  return {format_timing(timings.upload, false),
-          format_timing(timings.device, true),
-          format_timing(timings.download, false),
-          outcome.has_transfers() ? format_timing(timings.end_to_end, true)
-                                  : '~' + format_quantity(outcome.predicted, "s"),
-          timings.compile_seconds > 0 ? format_quantity(timings.compile_seconds, "s") : "-",
-          format_quantity(outcome.flop_rate(), "") + " (" + percent(outcome.flop_share) + ')',
-          format_quantity(outcome.byte_rate(), "") + " (" + percent(outcome.byte_share) + ')',
-          outcome.bound + (outcome.end_to_end_bound == "network" ? ", network" : ""),
-          with_digits(outcome.error, 1)};
+  return {
+      format_timing(timings.upload, false),
+      format_timing(timings.device, true),
+      format_timing(timings.download, false),
+      outcome.has_transfers() ? format_timing(timings.end_to_end, true)
+                              : '~' + format_quantity(outcome.predicted, "s"),
+      timings.compile_seconds > 0 ? format_quantity(timings.compile_seconds, "s") : "-",
+      format_quantity(outcome.flop_rate(), "") + " (" + format_percent(outcome.flop_share) + ')',
+      format_quantity(outcome.byte_rate(), "") + " (" + format_percent(outcome.byte_share) + ')',
+      outcome.bound + (outcome.end_to_end_bound == "network" ? ", network" : ""),
+      with_digits(outcome.error, 1)};
+}
+
+std::vector<std::string> mishaps(const Comparison& comparison, bool with_skipped = false) {
+  std::vector<std::string> notes;
+  for (const Contender& contender : comparison.contenders) {
+    const std::string& label = contender.target.label;
+    if (contender.target.info.is_tuning)
+      notes.push_back(label + " was still being tuned, so its figures are low.");
+    std::set<std::string> seen;
+    for (const Outcome& outcome : contender.outcomes) {
+      const bool is_left_out =
+          outcome.is_measured() || (outcome.status == "skipped" && !with_skipped);
+      if (is_left_out || !seen.insert(outcome.reason).second) continue;
+      notes.push_back(label + ", " + outcome.status + " at " + outcome.job.series() + ' ' +
+                      format_shape(outcome.job.shape) + ": " + outcome.reason + '.');
+    }
+  }
+  return notes;
 }
 
 }  // namespace
@@ -89,31 +104,25 @@ std::vector<std::string> footnotes(const Comparison& comparison) {
       "Shares are of the device's measured peaks; data that fits a cache can pass 100%.",
       "Bound is what limits the device's time, then 'network' if the link takes longer still.",
       "Locally: " + comparison.baseline + '.'};
-  for (const Contender& contender : comparison.contenders) {
-    const std::string& label = contender.target.label;
-    if (contender.target.info.is_tuning)
-      notes.push_back(label + " was still being tuned, so its figures are low.");
-    std::set<std::string> seen;
-    for (const Outcome& outcome : contender.outcomes) {
-      if (outcome.is_measured() || !seen.insert(outcome.reason).second) continue;
-      notes.push_back(label + ", " + outcome.status + " at " + outcome.job.series() + ' ' +
-                      format_shape(outcome.job.shape) + ": " + outcome.reason + '.');
-    }
-  }
+  std::ranges::move(mishaps(comparison, true), std::back_inserter(notes));
   return notes;
 }
 
-void print_comparison(const Comparison& comparison) {
-  print_table(device_table(comparison));
-  for (const std::vector<size_t>& jobs : comparison.series()) {
-    std::cout << '\n' << series_title(comparison.jobs[jobs[0]]) << '\n';
-    print_table(series_table(comparison, jobs));
-  }
-  std::cout << '\n';
-  for (const std::string& note : footnotes(comparison)) std::cout << printable(note) << '\n';
-  std::cout << '\n';
+std::string text_report(const Comparison& comparison, bool shows_details) {
+  using gpud::reports::format_table;
+  std::string text;
   for (const Verdict& verdict : verdicts_of(comparison))
-    std::cout << verdict.series << ": " << printable(verdict.text) << '\n';
+    text += format_paragraph(verdict.series + ": " + verdict.text) + '\n';
+  text += format_table(device_table(comparison));
+  for (const std::vector<size_t>& jobs : comparison.series()) {
+    if (!shows_details && jobs.size() > 1) continue;
+    text += '\n' + series_title(comparison.jobs[jobs[0]]) + '\n' +
+            format_table(series_table(comparison, jobs));
+  }
+  text += '\n';
+  for (const std::string& note : shows_details ? footnotes(comparison) : mishaps(comparison))
+    text += format_paragraph(note);
+  return shows_details ? text : text + "--details gives every figure, and how it was found.\n";
 }
 
 }  // namespace gpuctl

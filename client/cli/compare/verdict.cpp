@@ -1,6 +1,7 @@
 #include <ranges>
 
 #include "compare/ranking.hpp"
+#include "reference/blocks.hpp"
 #include "terminal.hpp"
 
 namespace gpuctl {
@@ -77,6 +78,7 @@ Verdict verdict_for(const Comparison& comparison, const std::vector<size_t>& job
   Verdict verdict{series, ranking->leaders, ranking->leaders_on_device};
   if (!verdict.fastest[0]->target.is_local_cpu())
     verdict.offload_from = crossover(comparison, jobs, *verdict.fastest[0]);
+  verdict.deciding_job = ranking->job;
   verdict.text = verdict_text(comparison, jobs, verdict, ranking->job);
   return verdict;
 }
@@ -101,6 +103,7 @@ std::vector<Verdict> verdicts_of(const Comparison& comparison) {
 
 std::string precision_of(gpud::DType dtype) {
   const std::string name = gpud::name_of(dtype);
+  if (gpud::reference::has_blocks(dtype)) return name + " weights, f32 arithmetic";
   return gpud::size_of(dtype) == 2 ? name + " storage, f32 arithmetic" : name;
 }
 

@@ -32,6 +32,11 @@ gpud_status gpud_measure(const gpud_call* call, double seconds, int with_transfe
                 [&] { return measure(call_from(call), seconds, with_transfers != 0); });
 }
 
+gpud_status gpud_measure_with_weights(const gpud_call* call, double seconds, size_t weights,
+                                      gpud_measurement** measurement) {
+  return create(measurement, [&] { return measure(call_from(call), seconds, true, weights); });
+}
+
 void gpud_measurement_free(gpud_measurement* measurement) {
   delete measurement;
 }

@@ -6,7 +6,8 @@ using namespace gpud::core;
 using namespace gpud::core::client;
 
 struct gpud_profile {
-  explicit gpud_profile(Profile from) : profile(std::move(from)), table(profile.table()) {
+  explicit gpud_profile(std::pair<Profile, std::string> from)
+      : profile(std::move(from.first)), table(profile.table()), journal(std::move(from.second)) {
     for (const ProfiledLaunch& launch : profile.launches()) {
       for (const ProfiledOp& source : launch.ops)
         ops.push_back({gpud_op_name(static_cast<size_t>(source.op)), source.command});
@@ -28,22 +29,21 @@ struct gpud_profile {
 
   Profile profile;
   std::string table;
+  std::string journal;
   std::vector<gpud_launch_op> ops;
   std::vector<gpud_launch_tensor> tensors;
   std::vector<gpud_launch> launches;
 };
 
 gpud_status gpud_profile_begin(gpud_session* session) {
-  return guard([&] { unwrap(session)->set_profiling(true); });
+  return guard([&] { unwrap(session)->begin_profile(); });
 }
 
 gpud_status gpud_profile_end(gpud_session* session, gpud_profile** profile) {
-  if (!profile) return guard([&] { unwrap(session)->set_profiling(false); });
+  if (!profile) return guard([&] { unwrap(session)->end_profile(nullptr); });
   return create(profile, [&] {
-    const std::shared_ptr<Session>& target = unwrap(session);
-    target->set_profiling(false);
-    Profile taken;
-    Ticket(target, target->begin_take_profile(taken)).wait();
+    std::pair<Profile, std::string> taken;
+    taken.second = unwrap(session)->end_profile(&taken.first);
     return taken;
   });
 }
@@ -64,4 +64,8 @@ uint64_t gpud_profile_omitted(const gpud_profile* profile, double* seconds) {
 
 const char* gpud_profile_table(const gpud_profile* profile) {
   return profile ? profile->table.c_str() : nullptr;
+}
+
+const char* gpud_profile_journal(const gpud_profile* profile) {
+  return profile ? profile->journal.c_str() : nullptr;
 }

@@ -1,5 +1,6 @@
 // Servers, device lists and sessions.
 
+#include "base/os/environment.hpp"
 #include "client/library/api/boundary.hpp"
 
 using namespace gpud::core;
@@ -25,9 +26,24 @@ gpud_session handle_to(const std::shared_ptr<Session>& session) {
   return {session, describe(session->device()), nullptr};
 }
 
+/// Of those in $GPUD_SERVER, which has their keys.
+std::shared_ptr<const Server> daemon_named(const std::string& name) {
+  const Server known(nullptr);
+  for (const Route& route : known.routes()) {
+    if (route.name == name) return std::make_shared<Server>(known, route);
+  }
+  fail(ErrorKind::unavailable, "$GPUD_PINNED_DEVICE allows this program no daemon");
+}
+
+/// `gpuctl compare` gives a program one ID@DAEMON in $GPUD_PINNED_DEVICE, whatever it asks for.
 gpud_session open_session(std::shared_ptr<const Server> server, const char* device) {
-  return handle_to(
-      std::make_shared<Session>(std::move(server), device && *device != '\0' ? device : "auto"));
+  std::string id = device && *device != '\0' ? device : "auto";
+  if (const std::string pin = environment_variable("GPUD_PINNED_DEVICE"); !pin.empty()) {
+    id = pin.substr(0, pin.find('@'));
+    const std::string daemon = pin.substr(pin.find('@') + 1);
+    if (server->name() != daemon) server = daemon_named(daemon);
+  }
+  return handle_to(std::make_shared<Session>(std::move(server), id));
 }
 
 uint64_t counter_by_name(const std::shared_ptr<Session>& session, std::string_view name) {

@@ -10,12 +10,13 @@ struct gpud_usage_list {
     for (const DeviceUsage& device : list.devices) {
       devices.push_back({device.id.c_str(), name_of(device.state), device.memory,
                          device.memory_in_use, device.load, device.queued_ops, device.restarts,
-                         device.session_count, device.memory_free});
+                         device.session_count, device.memory_free, device.uploaded,
+                         device.downloaded});
       for (const SessionUsage& session : device.sessions) {
         sessions.push_back({device.id.c_str(), session.number, session.key.c_str(),
                             session.cipher.c_str(), session.peer.c_str(),
                             session.is_connected ? 1 : 0, session.memory, session.queued_ops,
-                            session.seconds, session.owner.c_str()});
+                            session.seconds, session.owner.c_str(), session.op.c_str()});
       }
     }
   }

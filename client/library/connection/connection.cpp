@@ -211,6 +211,8 @@ void Connection::handle(Frame& frame) {
   } else if (std::holds_alternative<Draining>(reply)) {
     is_draining_ = true;
   } else {
+    // Watching a program should not change its figures.
+    if (std::holds_alternative<ProfilePart>(reply)) traffic_.received -= frame.bytes().size;
     exchange_.consume();
     on_reply_(reply, {frame.payload().data, frame.payload().size});
   }

@@ -79,11 +79,12 @@ void time_device(const Call& call, const Tensor& output, double seconds, gpud_me
 }
 
 // The uploads go to tensors of their own, which leaves the inputs as they are.
-void time_transfers(const Call& call, const Tensor& output, double seconds,
+void time_transfers(const Call& call, size_t weights, const Tensor& output, double seconds,
                     gpud_measurement& result) {
   std::vector<Tensor> copies;
   size_t largest = host_size(output);
-  for (const Tensor& input : call.inputs) {
+  for (size_t i = 0; i + weights < call.inputs.size(); ++i) {
+    const Tensor& input = call.inputs[i];
     if (!input.scalar)
       copies.push_back(allocate(input.session, input.view.dtype, input.view.shape));
     largest = std::max(largest, host_size(input));
@@ -108,8 +109,11 @@ void time_transfers(const Call& call, const Tensor& output, double seconds,
 
 }  // namespace
 
-gpud_measurement measure(const Call& call, double seconds, bool with_transfers) {
+gpud_measurement measure(const Call& call, double seconds, bool with_transfers, size_t weights) {
   if (!(seconds >= 0)) fail(ErrorKind::invalid, "the seconds to measure for must be 0 or more");
+  if (weights > call.inputs.size())
+    fail(ErrorKind::invalid, "a call of ", call.inputs.size(), " inputs has no ", weights,
+         " weights");
   const Signature signature = signature_of(call);
   const std::shared_ptr<Session>& session = call.inputs[0].session;
   if (session->recording())
@@ -123,7 +127,7 @@ gpud_measurement measure(const Call& call, double seconds, bool with_transfers) 
   result.output_bytes = byte_count(output.view.dtype, output.view.shape);
   const double share = with_transfers ? seconds / 4 : seconds;
   time_device(call, output, share, result);
-  if (with_transfers) time_transfers(call, output, share, result);
+  if (with_transfers) time_transfers(call, weights, output, share, result);
   return result;
 }
 

@@ -6,7 +6,7 @@
 
 namespace gpud::core::client {
 
-/// As gpud_measure.
-gpud_measurement measure(const Call& call, double seconds, bool with_transfers);
+/// As gpud_measure and gpud_measure_with_weights.
+gpud_measurement measure(const Call& call, double seconds, bool with_transfers, size_t weights = 0);
 
 }  // namespace gpud::core::client

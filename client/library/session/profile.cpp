@@ -8,8 +8,12 @@
 namespace gpud::core::client {
 namespace {
 
-bool is_duration(double seconds) {
-  return std::isfinite(seconds) && seconds >= 0;
+bool is_amount(double value) {
+  return std::isfinite(value) && value >= 0;
+}
+
+bool is_known(DType dtype) {
+  return static_cast<size_t>(dtype) < 64 && DTypeSet::all().contains(dtype);
 }
 
 bool is_well_formed(const ProfiledLaunch& launch) {
@@ -17,25 +21,15 @@ bool is_well_formed(const ProfiledLaunch& launch) {
     if (static_cast<size_t>(source.op) >= op_count()) return false;
   }
   for (const ProfiledTensor& tensor : launch.tensors) {
-    if (static_cast<size_t>(tensor.dtype) >= 64 || !DTypeSet::all().contains(tensor.dtype))
-      return false;
+    if (!is_known(tensor.dtype)) return false;
   }
-  return is_duration(launch.seconds);
+  return static_cast<size_t>(launch.main_op) < op_count() && is_amount(launch.seconds) &&
+         is_amount(launch.noted) && is_amount(launch.demand.operations) &&
+         is_amount(launch.demand.bytes) && is_known(launch.demand.arithmetic);
 }
 
-/// As "multiply, add x3": each op once, in the order that they first appear.
-std::string ops_text(const std::vector<ProfiledOp>& ops) {
-  std::vector<size_t> counts(op_count());
-  for (const ProfiledOp& source : ops) ++counts[static_cast<size_t>(source.op)];
-  std::string list;
-  for (const ProfiledOp& source : ops) {
-    const size_t count = std::exchange(counts[static_cast<size_t>(source.op)], 0);
-    if (count == 0) continue;
-    list += list.empty() ? "" : ", ";
-    list += info(source.op).name;
-    if (count > 1) list += text(" x", count);
-  }
-  return list;
+[[noreturn]] void refuse_profile() {
+  fail(ErrorKind::protocol, "the daemon sent a profile that is malformed or too long");
 }
 
 struct TableRow {
@@ -64,15 +58,36 @@ TableRows rows_by_time(const std::vector<ProfiledLaunch>& launches) {
 
 }  // namespace
 
-void Profile::add(ProfilePart& part) {
-  bool is_sound = is_duration(part.omitted.seconds);
-  for (const ProfiledLaunch& launch : part.launches) {
-    size_ += size_of(launch);
-    is_sound = is_sound && is_well_formed(launch);
+void check_part(const ProfilePart& part) {
+  const auto is_span = [](const BusySpan& span) {
+    return is_amount(span.begin) && is_amount(span.end - span.begin);
+  };
+  if (!is_amount(part.omitted.seconds) || !is_amount(part.clock) ||
+      !std::all_of(part.spans.begin(), part.spans.end(), is_span) ||
+      !std::all_of(part.launches.begin(), part.launches.end(), is_well_formed)) {
+    refuse_profile();
   }
+}
+
+std::string ops_text(const std::vector<ProfiledOp>& ops) {
+  std::vector<size_t> counts(op_count());
+  for (const ProfiledOp& source : ops) ++counts[static_cast<size_t>(source.op)];
+  std::string list;
+  for (const ProfiledOp& source : ops) {
+    const size_t count = std::exchange(counts[static_cast<size_t>(source.op)], 0);
+    if (count == 0) continue;
+    list += list.empty() ? "" : ", ";
+    list += info(source.op).name;
+    if (count > 1) list += text(" x", count);
+  }
+  return list;
+}
+
+void Profile::add(ProfilePart& part) {
+  check_part(part);
+  for (const ProfiledLaunch& launch : part.launches) size_ += size_of(launch);
   // A daemon measures the same launches by its own word size, which may be half of ours.
-  if (!is_sound || size_ > 2 * max_profile_size)
-    fail(ErrorKind::protocol, "the daemon sent a profile that is malformed or too long");
+  if (size_ > 2 * max_profile_size) refuse_profile();
   for (ProfiledLaunch& launch : part.launches) launches_.push_back(std::move(launch));
   omitted_ = part.omitted;
 }

@@ -4,10 +4,16 @@
 
 namespace gpud::core::client {
 
+/// Throws a `protocol` error for a part that no daemon may send.
+void check_part(const ProfilePart& part);
+
+/// As "multiply, add x3": each op once, in the order that they first appear.
+std::string ops_text(const std::vector<ProfiledOp>& ops);
+
 /// The daemon's answer to a TakeProfile, put together from its parts.
 class Profile {
  public:
-  /// Throws a `protocol` error for a part that no daemon may send.
+  /// Checks it too.
   void add(ProfilePart& part);
 
   const std::vector<ProfiledLaunch>& launches() const { return launches_; }

@@ -22,16 +22,31 @@ struct Loan {
   bool is_made = false;
 };
 
+DeviceInfo device_of(const Welcome& welcome) {
+  if (!welcome.device) fail(ErrorKind::protocol, "the daemon's welcome names no device");
+  return *welcome.device;
+}
+
 }  // namespace
 
 Session::Session(std::shared_ptr<const Server> server, const std::string& device)
     : server_(std::move(server)),
       connection_(server_->connect(
-          device, [this](Reply& reply, ConstBytes payload) { receive(reply, payload); })) {
+          device, [this](Reply& reply, ConstBytes payload) { receive(reply, payload); })),
+      device_(device_of(connection_.welcome())),
+      journal_(device_.id, connection_.route().name) {
   server_ = std::make_shared<Server>(*server_, connection_.route());
-  const std::optional<DeviceInfo>& welcomed = connection_.welcome().device;
-  if (!welcomed) fail(ErrorKind::protocol, "the daemon's welcome names no device");
-  device_ = *welcomed;
+  if (!journal_.is_on()) return;
+  journal_.note_wait("connecting", opened_, {0, connection_.traffic()});
+  add(SetProfiling{journal_.detail()});
+}
+
+template <class Action>
+void Session::wait_in(const char* kind, const Action& action) {
+  if (!journal_.is_on()) return action();
+  const Clock::time_point begin = Clock::now();
+  action();
+  journal_.note_wait(kind, begin, {round_trips_, connection_.traffic()});
 }
 
 std::shared_ptr<const Server> Session::server() {
@@ -148,47 +163,60 @@ void Session::close() {
 
 TicketId Session::begin_read(BufferId buffer, uint64_t offset, MutableBytes into) {
   const CallLock lock(call_mutex_);
-  return begin(Read{++last_ticket_, buffer, offset, into.size}, into);
+  return begin(Read{++last_ticket_, buffer, offset, into.size}, {"reading", into});
 }
 
 TicketId Session::begin_sync() {
   const CallLock lock(call_mutex_);
-  return begin(Sync{++last_ticket_}, {});
+  return begin(Sync{++last_ticket_}, {"syncing"});
 }
 
 TicketId Session::begin_count(Counter counter, uint64_t& into) {
   const CallLock lock(call_mutex_);
-  return begin(Count{++last_ticket_, counter}, {reinterpret_cast<std::byte*>(&into), sizeof into});
+  return begin(Count{++last_ticket_, counter},
+               {"counting", {reinterpret_cast<std::byte*>(&into), sizeof into}});
 }
 
-void Session::set_profiling(bool enabled) {
+void Session::begin_profile() {
   const CallLock lock(call_mutex_);
-  if (enabled == is_profiling_)
-    fail(ErrorKind::invalid,
-         enabled ? "the session is already being profiled" : "the session is not being profiled");
-  add(SetProfiling{enabled});
-  is_profiling_ = enabled;
+  if (is_profiling_) fail(ErrorKind::invalid, "the session is already being profiled");
+  add(SetProfiling{ProfileDetail::launches});
+  is_profiling_ = true;
+  journal_.keep({round_trips_, connection_.traffic()});
 }
 
-TicketId Session::begin_take_profile(Profile& into) {
+std::string Session::end_profile(Profile* into) {
   const CallLock lock(call_mutex_);
-  return begin(TakeProfile{++last_ticket_}, {}, &into);
+  if (!is_profiling_) fail(ErrorKind::invalid, "the session is not being profiled");
+  add(SetProfiling{ProfileDetail::none});
+  is_profiling_ = false;
+  const TicketId ticket = last_ticket_ + 1;
+  try {
+    if (into) await(begin(TakeProfile{++last_ticket_}, {"profiling", {}, into}));
+  } catch (const std::exception&) {
+    forget_ticket(ticket);
+    journal_.take_kept();
+    throw;
+  }
+  forget_ticket(ticket);
+  if (journal_.detail() != ProfileDetail::none) add(SetProfiling{journal_.detail()});
+  return journal_.take_kept();
 }
 
 TicketId Session::begin_verify(Op op, DType dtype) {
   const CallLock lock(call_mutex_);
-  return begin(Verify{++last_ticket_, op, dtype}, {});
+  return begin(Verify{++last_ticket_, op, dtype}, {"verifying"});
 }
 
 TicketId Session::begin_reserve(Replay replay, bool runs) {
   const CallLock lock(call_mutex_);
-  return begin(Reserve{++last_ticket_, std::move(replay), runs}, {});
+  return begin(Reserve{++last_ticket_, std::move(replay), runs}, {"reserving memory"});
 }
 
 TicketId Session::begin_load(const Weight& weight) {
   const CallLock lock(call_mutex_);
   add(Load{++last_ticket_, weight});
-  expect({});
+  expect({"finding cached weights"});
   return last_ticket_;
 }
 
@@ -203,9 +231,16 @@ bool Session::poll(TicketId ticket) {
 
 void Session::wait(TicketId ticket) {
   const CallLock lock(call_mutex_);
+  await(ticket);
+}
+
+void Session::await(TicketId ticket) {
   const Expected& answer = expected(ticket);
   count_round_trip(ticket);
-  if (!answer.done) connection_.wait_until([&] { return answer.done; });
+  const auto is_done = [&] { return answer.done && last_answered_ >= answer.follow_up; };
+  wait_in(answer.kind, [&] {
+    if (!is_done()) connection_.wait_until(is_done);
+  });
   answer.throw_if_failed();
 }
 
@@ -281,25 +316,31 @@ void Session::queue_batch(ConstBytes lent_payload) {
 
 void Session::send_batch(ConstBytes lent_payload) {
   queue_batch(lent_payload);
-  connection_.flush();
+  wait_in("sending", [&] { connection_.flush(); });
 }
 
-TicketId Session::begin(const Command& command, MutableBytes into, Profile* profile) {
+TicketId Session::begin(const Command& command, Expected answer) {
+  const TicketId ticket = last_ticket_;
   add(command);
   early_batch_ = first_early_batch;
-  expect(into, profile);
+  // A reservation is answered before its replay, which a follow-up would wait for.
+  const bool follows_up = journal_.detail() != ProfileDetail::none && !is_profiling_ &&
+                          !answer.profile && !std::holds_alternative<Reserve>(command);
+  if (follows_up) answer.follow_up = ticket + 1;
+  expect(std::move(answer));
   try {
+    if (follows_up) add(TakeProfile{++last_ticket_});
     send_batch();
   } catch (const std::exception&) {
-    forget_ticket(last_ticket_);
+    forget_ticket(ticket);
     throw;
   }
-  return last_ticket_;
+  return ticket;
 }
 
-void Session::expect(MutableBytes into, Profile* profile) {
+void Session::expect(Expected answer) {
   const Brief brief(brief_mutex_);
-  expected_[last_ticket_] = {into, profile};
+  expected_[last_ticket_] = std::move(answer);
 }
 
 // Answers that were all asked for before the first was awaited share a round trip. Whether one had
@@ -323,6 +364,11 @@ void Session::receive(Reply& reply, ConstBytes payload) {
   if (part) ticket = part->ticket;
   if (ticket > last_ticket_) {
     fail(ErrorKind::protocol, "the daemon sent an answer that nothing asked for");
+  }
+  if (part ? part->last : result->last || result->error) last_answered_ = ticket;
+  if (part && journal_.is_on()) {
+    check_part(*part);
+    journal_.note(*part);
   }
   const Brief brief(brief_mutex_);
   const auto found = expected_.find(ticket);

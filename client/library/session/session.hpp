@@ -5,18 +5,13 @@
 
 #include "client/library/connection/server.hpp"
 #include "client/library/session/call_mutex.hpp"
+#include "client/library/session/journal.hpp"
 #include "client/library/session/profile.hpp"
 #include "protocol/wire/command_writer.hpp"
 
 namespace gpud::core::client {
 
 class Tracer;
-
-/// What the client counts by itself.
-struct LinkCounts {
-  uint64_t round_trips;
-  Traffic traffic;
-};
 
 /// Collects commands into batches for one device, and matches results to tickets. Any thread may
 /// call any method. The noexcept ones never wait for the network, or for a call that does.
@@ -59,12 +54,13 @@ class Session {
   TicketId begin_read(BufferId buffer, uint64_t offset, MutableBytes into);
   TicketId begin_sync();
   TicketId begin_count(Counter counter, uint64_t& into);
-  TicketId begin_take_profile(Profile& into);
   TicketId begin_verify(Op op, DType dtype);
   TicketId begin_reserve(Replay replay, bool runs);
 
-  /// Throws if that is how it already is.
-  void set_profiling(bool enabled);
+  /// A session has one profile at a time. Its end gives the journal of that time, and with `into`
+  /// waits for the launches.
+  void begin_profile();
+  std::string end_profile(Profile* into);
 
   /// This one leaves the batch to a flush.
   TicketId begin_load(const Weight& weight);
@@ -88,8 +84,10 @@ class Session {
   static constexpr size_t first_early_batch = 256;
 
   struct Expected {
+    const char* kind;            // for the journal
     MutableBytes room;           // what is left to fill
     Profile* profile = nullptr;  // or what to add its parts to
+    TicketId follow_up = 0;      // for the journal, which a wait includes
     bool done = false;
     std::optional<Error> error;
 
@@ -105,8 +103,13 @@ class Session {
   void add(const Command& command);
   void queue_batch(ConstBytes lent_payload = {});
   void send_batch(ConstBytes lent_payload = {});
-  TicketId begin(const Command& command, MutableBytes into, Profile* profile = nullptr);
-  void expect(MutableBytes into, Profile* profile = nullptr);
+  TicketId begin(const Command& command, Expected answer);
+  void expect(Expected answer);
+  void await(TicketId ticket);
+
+  /// Gives the journal the time that `action` takes.
+  template <class Action>
+  void wait_in(const char* kind, const Action& action);
   void count_round_trip(TicketId awaited);
   const Expected& expected(TicketId ticket);
   void receive(Reply& reply, ConstBytes payload);
@@ -129,6 +132,7 @@ class Session {
   ProgramId last_program_ = 0;
   TicketId last_ticket_ = 0;
   TicketId last_in_round_trip_ = 0;  // the last ticket that the latest round trip answers
+  TicketId last_answered_ = 0;
   uint64_t round_trips_ = 0;
   bool is_profiling_ = false;
 
@@ -137,8 +141,10 @@ class Session {
   size_t allocated_ = 0;  // bytes, by this batch; exact only below a mebibyte
   std::vector<std::byte> payload_;
 
+  Clock::time_point opened_ = Clock::now();
   Connection connection_;
   DeviceInfo device_;
+  Journal journal_;
   const SessionLimits& limits_ = connection_.welcome().limits;
 };
 

@@ -6,11 +6,13 @@
 #include <nanobind/stl/vector.h>
 
 #include <list>
+#include <sstream>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #include "host_memory.hpp"
+#include "reports/profile_report.hpp"
 #include "waiting.hpp"
 
 namespace gpud::python {
@@ -270,6 +272,24 @@ nb::tuple fields_of(const Launch& launch) {
                         ops, tensors);
 }
 
+/// `describe` takes what a profile's journal shows, and a way to its device.
+template <class Describe>
+nb::object describe_journal(const Session& session, const nb::bytes& journal, Describe describe) {
+  std::istringstream lines(std::string(journal.c_str(), journal.size()));
+  // A session of its own leaves the user's counters and memory as they are.
+  const reports::Connect connect = [&](const std::string& device, const std::string& /*server*/) {
+    return Server::of(session).connect(device);
+  };
+  return decode([&] {
+    const Waiting waiting;
+    reports::Observation observation;
+    const auto& waits =
+        observation.journals.emplace_back(lines, reports::round_trips_by(connect)).waits;
+    observation.whole = {waits.at(0).begin, waits.back().end};
+    return describe(observation, connect);
+  }());
+}
+
 void bind_profiles(nb::module_& module) {
   module.def("begin_profile", begin_profile, MayWait());
   module.def(
@@ -284,7 +304,18 @@ void bind_profiles(nb::module_& module) {
     nb::list launches;
     for (const Launch& launch : found.launches) launches.append(fields_of(launch));
     return nb::make_tuple(launches, found.omitted_launches, found.omitted_seconds,
-                          decode(found.table));
+                          decode(found.table),
+                          nb::bytes(found.journal.data(), found.journal.size()));
+  });
+  module.def("report_of", [](const Session& session, const nb::bytes& journal) {
+    return describe_journal(session, journal, [](const auto& observation, const auto& connect) {
+      return reports::ProfileReport(observation, connect, "The block").text();
+    });
+  });
+  module.def("trace_of", [](const Session& session, const nb::bytes& journal) {
+    return describe_journal(session, journal, [](const auto& observation, const auto& /*connect*/) {
+      return trace_of(observation);
+    });
   });
 }
 

@@ -1,8 +1,10 @@
 """Where the device's time went."""
 
 import contextlib
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from . import _native
 from ._dtypes import DType
@@ -39,11 +41,25 @@ class Profile:
     omitted_launches: int = 0  # those that a full profile left out
     omitted_seconds: float = 0.0
     _table: str = field(default="The profile has not been taken.", repr=False)
+    _source: tuple[_native.Session, bytes] | None = field(default=None, repr=False, compare=False)
 
     @property
     def seconds(self) -> float:
         """Of all launches, the omitted ones too."""
         return sum(launch.seconds for launch in self.launches) + self.omitted_seconds
+
+    def report(self) -> str:
+        """As `gpuctl profile` prints it. This measures the device's peaks, for a second or so."""
+        return _native.report_of(*self._taken())
+
+    def save_trace(self, path: str | os.PathLike[str]) -> None:
+        """In Chrome's trace format, with the client, the link and the device on one timeline."""
+        Path(path).write_text(_native.trace_of(*self._taken()), encoding="utf-8")
+
+    def _taken(self) -> tuple[_native.Session, bytes]:
+        if self._source is None:
+            raise RuntimeError("a profile is taken when its `with` block ends")
+        return self._source
 
     def __str__(self) -> str:
         return self._table
@@ -59,9 +75,10 @@ def profiling(session: _native.Session) -> Iterator[Profile]:
         with contextlib.suppress(Error):  # the session may have ended; the block's error says more
             _native.drop_profile(session)
         raise
-    launches, profile.omitted_launches, profile.omitted_seconds, profile._table = (
+    launches, profile.omitted_launches, profile.omitted_seconds, profile._table, journal = (
         _native.end_profile(session)
     )
+    profile._source = session, journal
     profile.launches = [
         Launch(
             ops=tuple(name for name, _ in ops),

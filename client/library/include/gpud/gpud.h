@@ -232,6 +232,8 @@ typedef struct gpud_device_usage {
   uint64_t restarts; /* of its worker */
   uint64_t session_count;
   uint64_t memory_free; /* what neither its sessions nor other programs hold */
+  uint64_t uploaded;    /* bytes of tensors in the last second */
+  uint64_t downloaded;
 } gpud_device_usage;
 
 typedef struct gpud_session_usage {
@@ -245,6 +247,7 @@ typedef struct gpud_session_usage {
   uint64_t queued_ops;
   double seconds;    /* since it opened */
   const char* owner; /* for people, as "key pi" or "user 1000" */
+  const char* op;    /* the last that it began, or "" if it has been idle for a second */
 } gpud_session_usage;
 
 GPUD_API gpud_status gpud_list_usage(gpud_server* server, gpud_usage_list** list);
@@ -580,6 +583,9 @@ GPUD_API uint64_t gpud_profile_omitted(const gpud_profile* profile, double* seco
  * lives as long as the profile. */
 GPUD_API const char* gpud_profile_table(const gpud_profile* profile);
 
+/* Its launches and the session's waits, as text for gpud's own reports. The format may change. */
+GPUD_API const char* gpud_profile_journal(const gpud_profile* profile);
+
 /* ---- What a device gets right, how fast, and with what code ---- */
 
 /* Has the daemon compare an op on inputs of `dtype` with its reference. After
@@ -610,6 +616,10 @@ typedef struct gpud_measurement {
  * timing. Without transfers, only the device is timed. It leaves the session's timing off. */
 GPUD_API gpud_status gpud_measure(const gpud_call* call, double seconds, int with_transfers,
                                   gpud_measurement** measurement);
+
+/* The same with transfers, in which the last `weights` inputs stay on the device. */
+GPUD_API gpud_status gpud_measure_with_weights(const gpud_call* call, double seconds,
+                                               size_t weights, gpud_measurement** measurement);
 GPUD_API void gpud_measurement_free(gpud_measurement* measurement);
 
 typedef struct gpud_build_list gpud_build_list;

@@ -89,6 +89,17 @@ inline Measurement measure(const std::string& op, const std::vector<Tensor>& inp
   });
 }
 
+/// With transfers, in which the last `weights` inputs stay on the device.
+inline Measurement measure_with_weights(const std::string& op, const std::vector<Tensor>& inputs,
+                                        size_t weights,
+                                        const std::vector<Attribute>& attributes = {},
+                                        double seconds = 0.2) {
+  return detail::with_call(op, inputs, attributes, [&](const gpud_call* call) {
+    return *detail::create(gpud_measurement_free, gpud_measure_with_weights, call, seconds,
+                           weights);
+  });
+}
+
 inline std::vector<Build> compile_call(const std::string& op, const std::vector<Tensor>& inputs,
                                        const std::vector<Attribute>& attributes = {}) {
   return detail::with_call(op, inputs, attributes, [](const gpud_call* call) {

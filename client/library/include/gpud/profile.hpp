@@ -34,6 +34,7 @@ struct Profile {
   uint64_t omitted_launches = 0;
   double omitted_seconds = 0;
   std::string table;
+  std::string journal;
 
   friend std::ostream& operator<<(std::ostream& out, const Profile& profile) {
     return out << profile.table;
@@ -64,6 +65,7 @@ inline Profile end_profile(const Session& session) {
   }
   profile.omitted_launches = gpud_profile_omitted(handle.get(), &profile.omitted_seconds);
   profile.table = gpud_profile_table(handle.get());
+  profile.journal = gpud_profile_journal(handle.get());
   return profile;
 }
 

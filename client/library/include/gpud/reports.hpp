@@ -59,7 +59,7 @@ struct DeviceUsage {
   std::string id, state;
   uint64_t memory, memory_in_use;
   double load;
-  uint64_t queued_ops, restarts, session_count, memory_free;
+  uint64_t queued_ops, restarts, session_count, memory_free, uploaded, downloaded;
 };
 
 struct SessionUsage {
@@ -69,7 +69,7 @@ struct SessionUsage {
   bool is_connected;
   uint64_t memory, queued_ops;
   double seconds;
-  std::string owner;
+  std::string owner, op;
 };
 
 struct UsageList {

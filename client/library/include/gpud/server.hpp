@@ -61,13 +61,13 @@ class Server {
     UsageList list;
     while (const auto* one = gpud_usage_list_device(handle.get(), list.devices.size())) {
       list.devices.push_back({one->id, one->state, one->memory, one->memory_in_use, one->load,
-                              one->queued_ops, one->restarts, one->session_count,
-                              one->memory_free});
+                              one->queued_ops, one->restarts, one->session_count, one->memory_free,
+                              one->uploaded, one->downloaded});
     }
     while (const auto* one = gpud_usage_list_session(handle.get(), list.sessions.size())) {
       list.sessions.push_back({one->device, one->number, one->key, one->cipher, one->peer,
                                one->is_connected != 0, one->memory, one->queued_ops, one->seconds,
-                               one->owner});
+                               one->owner, one->op});
     }
     return list;
   }

@@ -1,6 +1,7 @@
 """Runs one of PyTorch's graphs: on the device where it can, and here where it cannot."""
 
 import operator
+import os
 import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -80,6 +81,14 @@ class CompiledGraph:
         if news:
             message = f"gpud runs these ops on this machine's CPU: {'; '.join(sorted(news))}"
             warnings.warn(message, LocalOpsWarning, stacklevel=1)
+            _tell_gpuctl(news)
+
+
+def _tell_gpuctl(local_ops: set[str]) -> None:
+    """Its reports name what stayed on the client. client/ggml/offload_log.hpp has the format."""
+    if path := os.environ.get("GPUD_OFFLOAD_LOG"):
+        with open(path, "a", encoding="utf-8") as log:
+            log.writelines(f"op {words.split()[0]}\n" for words in local_ops)
 
 
 def _remote_step(stage: Stage, options: Options) -> _Step:

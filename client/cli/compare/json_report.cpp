@@ -1,9 +1,4 @@
-// JSON and CSV, which have the same fields for a result.
-
 #include <nlohmann/json.hpp>
-
-#include <iomanip>
-#include <sstream>
 
 #include "compare/reports.hpp"
 
@@ -74,17 +69,6 @@ Json name_leaders(const Contenders& leaders) {
   return first;
 }
 
-std::string csv_cell(const Json& value) {
-  if (!value.is_string()) return value.is_null() ? "" : value.dump();
-  std::string text = printable(value);
-  // A spreadsheet would take these for the start of a formula.
-  const size_t first = text.find_first_not_of(' ');
-  if (first != std::string::npos && first == text.find_first_of("=+-@")) text.insert(0, "'");
-  std::ostringstream quoted;
-  quoted << std::quoted(text, '"', '"');
-  return quoted.str();
-}
-
 }  // namespace
 
 Json json_report(const Comparison& comparison) {
@@ -120,21 +104,6 @@ Json json_report(const Comparison& comparison) {
          {"text", verdict.text}});
   }
   return report;
-}
-
-std::string csv_report(const Comparison& comparison) {
-  std::string csv;
-  for (const Json& result : all_results(comparison)) {
-    std::vector<std::string> names;
-    std::vector<std::string> cells;
-    for (const auto& [name, value] : result.items()) {
-      names.push_back(name);
-      cells.push_back(csv_cell(value));
-    }
-    if (csv.empty()) csv = join(names, ",") + "\r\n";
-    csv += join(cells, ",") + "\r\n";
-  }
-  return csv;
 }
 
 }  // namespace gpuctl
