@@ -39,6 +39,23 @@ WIDELY_VECTORISED void op_loop(const void* a, const void* b, const void* c, void
   }
 }
 
+// From the end, where it overwrites no value that it still needs. A run's last piece overlaps the
+// one before, since a loop for any length would spend most of a short run on its end.
+template <class Word>
+WIDELY_VECTORISED void repeat_loop(Word* values, int64_t count, int64_t length) {
+  constexpr int64_t piece = 16;
+  while (count-- > 0) {
+    const Word value = values[count];
+    Word* run = values + count * length;
+    if (length < piece) {
+      std::fill_n(run, length, value);
+      continue;
+    }
+    for (int64_t next = 0; next < length; next += piece)
+      std::fill_n(run + std::min(next, length - piece), piece, value);
+  }
+}
+
 template <class T>
 Loop loop_for(Op op) {
   switch (op) {
@@ -82,6 +99,11 @@ void copy_bits(const Run& from, const Run& to, int64_t count) {
       store_unaligned(to.first + at, load_unaligned<Bits>(from.first + i * from_step));
     });
   });
+}
+
+void repeat_each(DType dtype, Block& values, int64_t count, int64_t length) {
+  visit_dtype(
+      dtype, [&]<class S>(S) { repeat_loop(values_in<typename S::Value>(values), count, length); });
 }
 
 void fill(DType dtype, float value, Block& to, int64_t count) {

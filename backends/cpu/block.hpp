@@ -78,6 +78,9 @@ void store(const void* from, const Run& to, int64_t count, int64_t place = 0);
 
 void copy_bits(const Run& from, const Run& to, int64_t count);
 
+/// Makes a run of `length` copies of each of the first `count` values.
+void repeat_each(DType dtype, Block& values, int64_t count, int64_t length);
+
 void fill(DType dtype, float value, Block& to, int64_t count);
 void count_from(int64_t first, int64_t step, int* to, int64_t count);
 

@@ -66,6 +66,12 @@ void Evaluator::evaluate(const Places& places, int64_t length, Lines lines, DTyp
       conversion(result_dtype, step.dtype)(result, nullptr, nullptr, &values_[n], count);
     } else if (step.kind == Kind::position) {
       convert(DType::i32, *positions, step.dtype, values_[n], count);
+    } else if (Place first = places[step.slot];
+               lines.count > 1 && first.stride == 0 && first.memory != nullptr) {
+      first.stride =
+          task_.operands[step.slot].strides[lines.axis];  // one value for each line, as of a bias
+      load(first.run(step.dtype), values_[n], lines.count);
+      repeat_each(step.dtype, values_[n], lines.count, length);
     } else {
       runs_of(step, [&](const Place& place, int64_t size, int64_t done) {
         if (place.memory == nullptr)
