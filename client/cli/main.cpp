@@ -83,17 +83,19 @@ CLI::Option* add_file_option(CLI::App& command, const std::string& name, std::st
       ->transform(gpud::manuals::typed_path);
 }
 
-CLI::Validator is_op() {
-  return {[](const std::string& name) {
-            return std::ranges::count(op_names(), name) > 0
+CLI::Validator is_op(const std::vector<std::string>& names = op_names(),
+                     const std::string& kind = "the daemon's ops") {
+  return {[=](const std::string& name) {
+            return std::ranges::count(names, name) > 0
                        ? ""
-                       : "'" + name + "' is not one of the daemon's ops, which the manual lists";
+                       : "'" + name + "' is not one of " + kind + ", which the manual lists";
           },
           ""};
 }
 
 void add_verify_options(CLI::App& verify, VerifyOptions& options) {
-  verify.add_option("ops", options.ops, "Only these ops")->check(is_op());
+  verify.add_option("ops", options.ops, "Only these ops")
+      ->check(is_op(runnable_op_names(), "the ops"));
   add_selection(verify, options.dtypes, gpud::all_dtypes(), options.devices);
   verify.add_flag("--markdown", options.markdown, "Print Markdown");
 }
@@ -300,7 +302,7 @@ int run_command_line(int argc, char** argv, Common& common) {
   const std::vector<std::string> program = take_program(app, words);
   exec_options.command = profile_options.command = compare_options.command = program;
   const gpud::manuals::Choices ops{
-      {"op", runnable_op_names()}, {"ops", op_names()}, {"--op", op_names()}};
+      {"op", runnable_op_names()}, {"ops", runnable_op_names()}, {"--op", op_names()}};
   if (gpud::manuals::answer_tools(app, words, ops)) return EXIT_SUCCESS;
 
   std::vector<std::string> last_first;

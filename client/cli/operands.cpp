@@ -32,15 +32,11 @@ Operand open_operand(const std::string& word) {
 
 gpud::DType dtype_to_send(const std::string& op, size_t position, gpud::DType stored,
                           gpud::DType chosen) {
-  const bool takes_indices = op == "take" || op == "take_along_axis" || op == "index_copy" ||
-                             op == "index_add" || op == "scatter_add" || op == "indexed_matmul";
-  if (takes_indices && position == 1) return stored;
-  if (op == "where" && position == 0) return gpud::DType::boolean;
-  if (op == "rotary_embedding" && position > 0) {
-    return chosen == gpud::DType::f64 ? chosen : gpud::DType::f32;
-  }
-  const bool is_mask = op == "scaled_dot_product_attention" && position == 3;
-  return is_mask && stored == gpud::DType::boolean ? stored : chosen;
+  const gpud_input_role role = gpud::input_role(op, position);
+  if (role == GPUD_INPUT_VALUE) return chosen;
+  if (role == GPUD_INPUT_INTEGER) return stored;
+  if (role == GPUD_INPUT_CONDITION || stored == gpud::DType::boolean) return gpud::DType::boolean;
+  return chosen == gpud::DType::f64 ? chosen : gpud::DType::f32;
 }
 
 }  // namespace gpuctl

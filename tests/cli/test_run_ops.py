@@ -211,6 +211,7 @@ def test_op(compute, command):
     ("command", "expected"),
     [
         ("take x rows --axis 1", X[:, ROWS]),
+        ("repeat x rows --axis 0", np.repeat(X, ROWS, 0)),
         ("where faint x p", X),
         ("scaled_dot_product_attention x p x mask", attend(0.5, np.tri(3))),
         ("rotary_embedding x far --rotary-dim 2", turned_first_pair(ROWS + 4097)),

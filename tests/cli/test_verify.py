@@ -25,11 +25,20 @@ def run_tanh(daemon, dtype="f4"):
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_real_devices_pass(daemon, backend):
     """The others take a minute or more to compile every kernel."""
-    some = () if backend == "cpu" else ("astype", "matmul", "--dtype=bf16")
+    some = () if backend == "cpu" else ("astype", "matmul", "softplus", "--dtype=bf16")
     (device,) = daemon.json("verify", *some, "-d", f"{backend}:0")["devices"]
     assert (device["wrong"], device["not_run"]) == (0, 0)
-    assert device["passed"] >= (2 if some else 700)
+    assert device["passed"] >= (3 if some else 1400)
     assert all(r["reason"] for r in device["results"] if r["status"] == "unsupported")
+
+
+def test_a_composed_op_is_wrong_if_a_part_is(start_mock):
+    results = verify(start_mock("faulty", MOCK_FAULT="tanh"), "mish", "einsum")
+    assert {dtype for _, dtype in results} == {"f32", "f16", "i32"}
+    assert results["einsum", "f32"] == ("passed", "")
+    status, reason = results["mish", "f32"]
+    assert status == "wrong"
+    assert reason.startswith("in mish(f32[3, 37]), element")
 
 
 def test_a_wrong_fast_path_is_dropped_and_the_portable_kernel_serves(start_mock):

@@ -3,6 +3,7 @@
 #include "base/spelling.hpp"
 #include "client/library/api/boundary.hpp"
 #include "client/library/compositions/compositions.hpp"
+#include "protocol/ops/op_rules.hpp"
 
 using namespace gpud::core;
 using namespace gpud::core::client;
@@ -26,6 +27,12 @@ std::optional<Tensor> composed(const gpud_call* given, bool is_dry = false) {
   if (!composition) return std::nullopt;
   return compose(*composition, given->op, unwrap(given->inputs, given->input_count, "inputs"),
                  attributes_in(*given), is_dry);
+}
+
+gpud_input_role public_role(InputRole role) {
+  if (role == InputRole::converted) return GPUD_INPUT_CONVERTED;
+  if (role == InputRole::condition) return GPUD_INPUT_CONDITION;
+  return role == InputRole::index ? GPUD_INPUT_INTEGER : GPUD_INPUT_VALUE;
 }
 
 }  // namespace
@@ -80,6 +87,14 @@ const char* gpud_op_attribute_name(const char* op, size_t index) {
     }
   });
   return name;
+}
+
+gpud_status gpud_op_input_role(const char* op, size_t input, gpud_input_role* role) {
+  return guard([&] {
+    const Composition* composition = find_composition(required(op, "op"));
+    *required(role, "role") =
+        public_role(composition ? composition->role_of(input) : role_of(info(op_named(op)), input));
+  });
 }
 
 gpud_status gpud_apply(const gpud_call* call, gpud_tensor** result) {

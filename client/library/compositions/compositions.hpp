@@ -17,6 +17,10 @@ struct Arguments {
 };
 
 struct Composition {
+  InputRole role_of(size_t input) const {
+    return input < first_roles.size() ? first_roles[input] : InputRole::value;
+  }
+
   std::string_view name;
   size_t arity;
   std::string_view attributes;  // their names, between spaces
@@ -25,6 +29,7 @@ struct Composition {
   Value (*compose)(const Arguments&);
 
   size_t optional_inputs = 0;
+  std::array<InputRole, 2> first_roles{InputRole::value, InputRole::value};
 };
 
 const std::vector<Composition>& all_compositions();

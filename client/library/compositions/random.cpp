@@ -103,9 +103,9 @@ Value normal(const Arguments& given) {
 
 std::vector<Composition> random_compositions() {
   return {
-      {"rand", 1, "shape dtype", uniform},
-      {"randn", 1, "shape dtype", normal},
-      {"random_bits", 1, "shape", random_words},
+      {"rand", 1, "shape dtype", uniform, 0, {InputRole::index}},
+      {"randn", 1, "shape dtype", normal, 0, {InputRole::index}},
+      {"random_bits", 1, "shape", random_words, 0, {InputRole::index}},
   };
 }
 

@@ -141,7 +141,12 @@ std::vector<Composition> sampling_compositions() {
       {"adaptive_avg_pool2d", 1, "size", adaptive_pool<2, Op::sum>},
       {"adaptive_max_pool1d", 1, "size", adaptive_pool<1, Op::max>},
       {"adaptive_max_pool2d", 1, "size", adaptive_pool<2, Op::max>},
-      {"grid_sample", 2, "interpolation_mode padding_mode align_corners", sampled},
+      {"grid_sample",
+       2,
+       "interpolation_mode padding_mode align_corners",
+       sampled,
+       0,
+       {InputRole::value, InputRole::converted}},
   };
 }
 

@@ -119,7 +119,7 @@ std::vector<Composition> search_compositions() {
       {"searchsorted", 2, "right", insertion_points},
       {"nonzero", 1, "", nonzero_places},
       {"unique_values", 1, "", distinct_values},
-      {"repeat", 2, "axis", repeated},
+      {"repeat", 2, "axis", repeated, 0, {InputRole::value, InputRole::index}},
   };
 }
 

@@ -111,7 +111,7 @@ std::vector<Composition> sum_compositions() {
       {"diff", 1, "axis n", differences},
       {"vecdot", 2, "axis", vector_products},
       {"tensordot", 2, "axis other_axis", contraction},
-      {"scatter_add", 3, "axis", scattered_sums},
+      {"scatter_add", 3, "axis", scattered_sums, 0, {InputRole::value, InputRole::index}},
   };
 }
 

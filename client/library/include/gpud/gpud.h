@@ -445,6 +445,17 @@ GPUD_API int gpud_attribute_is_flag(size_t index);
 /* The name of each attribute that an op takes; null past the last, and for a name that is no op. */
 GPUD_API const char* gpud_op_attribute_name(const char* op, size_t index);
 
+/* What an input is to its op. */
+typedef int32_t gpud_input_role;
+enum {
+  GPUD_INPUT_VALUE = 0,     /* It decides the type that the op computes in. */
+  GPUD_INPUT_CONVERTED = 1, /* The others decide that, as for a mask or a position. */
+  GPUD_INPUT_CONDITION = 2,
+  GPUD_INPUT_INTEGER = 3 /* Indices, counts or a seed. */
+};
+
+GPUD_API gpud_status gpud_op_input_role(const char* op, size_t input, gpud_input_role* role);
+
 GPUD_API gpud_status gpud_apply(const gpud_call* call, gpud_tensor** result);
 
 /* `output` has the result's dtype and shape. It may be a view, and may overlap the inputs. */

@@ -66,6 +66,12 @@ inline void apply_into(const Tensor& output, const std::string& op,
   });
 }
 
+inline gpud_input_role input_role(const std::string& op, size_t input) {
+  gpud_input_role role = GPUD_INPUT_VALUE;
+  detail::check(gpud_op_input_role(op.c_str(), input, &role));
+  return role;
+}
+
 inline TensorType infer(const std::string& op, const std::vector<Tensor>& inputs,
                         const std::vector<Attribute>& attributes = {}) {
   return detail::with_call(op, inputs, attributes, [](const gpud_call* call) {
