@@ -6,9 +6,6 @@
 
 namespace gpuctl {
 
-namespace {
-
-/// An address in the wrong place of a command line is repeated in the error.
 std::string without_keys(std::string text) {
   constexpr std::string_view scheme = "gpud://";
   for (size_t at = 0; (at = text.find(scheme, at)) != text.npos;) {
@@ -18,8 +15,6 @@ std::string without_keys(std::string text) {
   }
   return text;
 }
-
-}  // namespace
 
 std::string format_type(gpud::DType dtype, const gpud::Shape& shape) {
   std::vector<std::string> extents;

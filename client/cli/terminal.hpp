@@ -11,6 +11,9 @@ using gpud::reports::format_bytes, gpud::reports::format_count, gpud::reports::f
     gpud::reports::Json, gpud::reports::printable, gpud::reports::printable_lines,
     gpud::reports::Table;
 
+/// For text that repeats a command line, which may hold an address.
+std::string without_keys(std::string text);
+
 /// "f32[2, 3]"
 std::string format_type(gpud::DType dtype, const gpud::Shape& shape);
 

@@ -29,8 +29,9 @@ def shape_loopback(rate):
 
 
 def errors_on(daemon, device):
+    options = "--device", device, "--upload-weights"
     for op, shapes in JOBS.items():
-        for result in daemon.json("compare", op, "--shape", shapes, "-d", device)["results"]:
+        for result in daemon.json("compare", op, "--shape", shapes, *options)["results"]:
             predicted, measured = result["predicted_seconds"], result["end_to_end_seconds"]
             error = predicted / measured - 1
             times = f"{predicted * 1e3:9.2f} ms{measured * 1e3:9.2f} ms"

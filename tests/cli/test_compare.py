@@ -3,33 +3,18 @@
 import csv
 import json
 import os
-from html.parser import HTMLParser
 from pathlib import Path
 
 import pytest
+from pages import HOSTILE_NAME, Page
 from programs import BACKENDS, GPUCTL, IS_SANITIZED, NEEDS_GPU, refusal, run
 
-HOSTILE_NAME = '=1+1,"<script>alert(1)</script>\x1b[2J\n\u009b'
 PHASES = ("upload", "device", "download", "end_to_end")
 
 
 @pytest.fixture(autouse=True)
 def with_no_daemon_installed(monkeypatch):
     monkeypatch.setenv("GPUD_DAEMON", "/none")
-
-
-class Page(HTMLParser):
-    def __init__(self, path):
-        super().__init__()
-        self.tags, self.attributes, self.text = [], set(), ""
-        self.feed(Path(path).read_text())
-
-    def handle_starttag(self, tag, attrs):
-        self.tags.append(tag)
-        self.attributes |= dict(attrs).keys()
-
-    def handle_data(self, data):
-        self.text += data
 
 
 def test_every_device_is_timed_in_phases_and_checked(daemon):
@@ -67,9 +52,7 @@ def test_the_verdict_follows_from_the_figures(daemon):
     for result in report["results"]:
         offered.append(result["shape"])
         size = 4 * int(result["shape"].split("x")[0]) ** 2
-        moving = (
-            2 * size / link["upload_bytes_per_second"] + size / link["download_bytes_per_second"]
-        )
+        moving = size / link["upload_bytes_per_second"] + size / link["download_bytes_per_second"]
         on_link = link["round_trip_seconds"] + moving
         assert result["predicted_seconds"] == pytest.approx(on_link + result["device_seconds"])
         assert (result["end_to_end_bound"] == "network") == (on_link > result["device_seconds"])
@@ -78,6 +61,44 @@ def test_the_verdict_follows_from_the_figures(daemon):
             assert remote < result["local_seconds"]
     assert verdict["fastest"]["tied_with"] == []
     assert verdict["text"].startswith("Use cpu:0, which" if wins_from else "Compute locally")
+
+
+def test_weights_stay_on_the_device_unless_asked(daemon):
+    def uploaded_bytes(*options):
+        report = daemon.json(
+            "compare", "matmul", "--shape=1x256x256", "-dcpu", "--time=.1", *options
+        )
+        (link,), (result,) = report["devices"], report["results"]
+        others = link["round_trip_seconds"] + 1024 / link["download_bytes_per_second"]
+        uploading = result["predicted_seconds"] - result["device_seconds"] - others
+        return uploading * link["upload_bytes_per_second"]
+
+    assert uploaded_bytes() == pytest.approx(1024)
+    assert uploaded_bytes("--upload-weights") == pytest.approx(1024 + 256 * 1024)
+
+
+@pytest.mark.parametrize("options", [[], ["--fast"]])
+def test_quantized_weights_are_checked_and_counted_as_they_are_stored(daemon, options):
+    shape = "--shape=3x40x512"
+    report = daemon.json(
+        "compare", "matmul", "--dtype=q4_k,q8_0", shape, "-dcpu", "--time=.1", *options
+    )
+    for result, block_bytes in zip(report["results"], (144, 8 * 34), strict=True):
+        assert (result["op"], result["status"]) == ("quantized_matmul", "measured")
+        assert (result["error"] > 1e-5) == bool(options)
+        moved = result["bytes_per_second"] * result["device_seconds"]
+        assert moved == pytest.approx(4 * 3 * (512 + 40) + 40 * 2 * block_bytes)
+
+
+def test_the_answer_comes_first_and_the_figures_when_asked_for(daemon):
+    brief, whole = (
+        daemon.ctl("compare", "add", "--shape=8,64", "-dcpu", "--time=.1", *flag).stdout
+        for flag in ([], ["--details"])
+    )
+    assert brief.startswith("add f32: ")
+    assert max(map(len, brief.split("\n\n")[0].splitlines())) <= 80
+    assert "End to end" in whole
+    assert "End to end" not in brief
 
 
 def test_a_job_past_the_time_or_the_memory_is_skipped(daemon):
@@ -104,7 +125,7 @@ def test_names_stay_text_in_every_format(start_mock):
     daemon = start_mock("faulty", MOCK_NAME=HOSTILE_NAME)
     files = ("--csv=out.csv", "--html=out.html")
     shown = daemon.ctl("compare", "sum", "--shape=4x64,64x64", "--time=8", *files).stdout
-    assert "\nsum f32: " in shown
+    assert shown.startswith("sum f32: ")
     for text in (shown, daemon.ctl("devices").stdout, Path("out.csv").read_text()):
         assert "<script>" in text
         assert not {"\x1b", "\u009b"} & set(text)
@@ -118,7 +139,7 @@ def test_names_stay_text_in_every_format(start_mock):
     page = Page("out.html")
     assert "<script>alert(1)</script>" in page.text
     assert "script" not in page.tags
-    assert page.tags.count("svg") == 2
+    assert page.tags.count("svg") == 3
     assert not page.attributes & {"src", "href"}
 
 
@@ -160,5 +181,8 @@ def test_bad_requests(daemon):
         assert "whole numbers" in refused("add", f"--shape={shape}")
     assert "too long to check" in refused("softmax", "--shape=5x3000000")
     assert daemon.ctl("compare", "--time=nan").returncode == 2
+    assert "a multiple of 256" in refused("matmul", "--dtype=q4_k", "--shape=4x4x100")
+    assert "are for matmul" in refused("add", "--dtype=q4_0")
+    assert "no fast form" in refused("add", "--fast")
     assert "no standard shapes" in refused("take")
     assert "none/out.html" in refused("--html=none/out.html")

@@ -6,6 +6,7 @@ import re
 import shutil
 
 import pytest
+import tiny_models
 from machine import CHECKOUT, Machine, call
 from programs import eventually
 
@@ -26,6 +27,9 @@ def machine(tmp_path_factory):
     shutil.copytree(CHECKOUT / "build/packages", root / "packages")
     shutil.copytree(CHECKOUT / "examples", root / "etc/skel", dirs_exist_ok=True)
     shutil.copytree(CHECKOUT / "tests/packaging/consumer", root / "etc/skel", dirs_exist_ok=True)
+    shutil.copytree(CHECKOUT / "build/ggml", root / "opt/ggml", symlinks=True)
+    tiny_models.write_whisper(root / "opt/whisper.bin")
+    tiny_models.write_sound(root / "opt/sound.wav")
     call("chroot", root, "sh", "-c", f"useradd -m user && apt-get update && {INSTALL} -d")
     booted = Machine(root)
     try:
@@ -123,7 +127,7 @@ def test_the_ggml_plugin_needs_nothing_that_is_missing(machine):
 
 
 def test_whisper_transcribes_through_the_installed_packages(machine):
-    command = "/opt/ggml/bin/whisper-cli -m /opt/whisper.bin /opt/sound.wav 2>&1"
+    command = "/opt/ggml/bin/whisper-cli -m /opt/whisper.bin /opt/sound.wav -nf -bs 1 2>&1"
     output = machine.shell(f"gpuctl exec --device cpu:0 -- {command}", "user")
     assert "using GPUD0 backend" in output
     assert "gpuctl:" not in output  # which would say that work stayed on the client

@@ -78,7 +78,8 @@ class Rounds {
                     "it was still running after " + format_quantity(plan_.most_seconds, "s")};
     if (run.ending.status != 0) {
       throw Setback{"failed", "it ended with status " + std::to_string(run.ending.status) +
-                                  (run.last_error_line.empty() ? "" : ": ") + run.last_error_line};
+                                  (run.last_error_line.empty() ? "" : ": ") +
+                                  without_keys(run.last_error_line)};
     }
     if (attempt_.target && run.observation.journals.empty())
       throw Setback{"unused", "it opened no session with gpud"};
@@ -117,7 +118,8 @@ RunPlan plan_for(const Common& common, const CompareOptions& options, const Atte
 ProgramComparison run_everywhere(const Common& common, const CompareOptions& options) {
   std::vector<Target> targets = find_targets(common, options.devices);
   std::ranges::stable_partition(targets, is_gpu);
-  ProgramComparison comparison{options.command};
+  ProgramComparison comparison;
+  std::ranges::transform(options.command, std::back_inserter(comparison.command), without_keys);
   for (const Target& target : targets) comparison.attempts.push_back({target});
   comparison.attempts.emplace_back();
 

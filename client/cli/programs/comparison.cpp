@@ -59,16 +59,16 @@ std::string advice_from(const std::vector<Attempt>& attempts) {
          (leaders.size() > 1 ? ": no difference between them was measured." : ".");
 }
 
-std::string remark_on_outputs(const std::vector<Attempt>& attempts, const Attempt& model) {
+std::string remark_on_outputs(const std::vector<Attempt>& attempts, const Attempt& baseline) {
   const auto with_word = [&](const char* word) {
     return those_with(attempts, [&](const Attempt& one) {
-      return one.is_measured() && &one != &model &&
-             one.outputs.agreement_with(model.outputs).word == word;
+      return one.is_measured() && &one != &baseline &&
+             one.outputs.agreement_with(baseline.outputs).word == word;
     });
   };
   if (const Attempts others = with_word("differs"); !others.empty()) {
     return " The output of " + labels_of(others, ", ") + " differs from that " +
-           (model.target ? "of " + model.label() : "of the local run") + '.';
+           (baseline.target ? "of " + baseline.label() : "of the local run") + '.';
   }
   if (!with_word("unknown").empty()) return " It put out nothing steady to compare.";
   return with_word("same").empty() ? "" : " The outputs were the same.";
@@ -101,7 +101,7 @@ void ProgramComparison::rank() {
   }
 }
 
-const Attempt* ProgramComparison::model() const {
+const Attempt* ProgramComparison::baseline() const {
   const Attempts measured = those_with(attempts, std::mem_fn(&Attempt::is_measured));
   const auto local =
       std::ranges::find_if(measured, [](const Attempt* one) { return !one->target; });
@@ -126,7 +126,7 @@ std::string ProgramComparison::answer() const {
       advice_from(attempts) + ' ' + name_of(command) + " takes " + join(times, ", ") + ". With " +
       best.label() + ", the time is " +
       describe(gpud::reports::Split{best.device.median, best.link.median, best.client.median}) +
-      '.' + remark_on_outputs(attempts, *model());
+      '.' + remark_on_outputs(attempts, *baseline());
   if (!failed.empty()) text += " Not ranked: " + labels_of(failed, ", ") + '.';
   return text;
 }

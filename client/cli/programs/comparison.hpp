@@ -41,7 +41,7 @@ struct ProgramComparison {
   void rank();
 
   /// The attempt that the others' outputs are held against, or null if none was measured.
-  const Attempt* model() const;
+  const Attempt* baseline() const;
 
   /// In a few sentences.
   std::string answer() const;

@@ -12,9 +12,9 @@ namespace {
 constexpr size_t usual_op_rows = 6;
 
 Outputs::Agreement agreement_of(const ProgramComparison& comparison, const Attempt& attempt) {
-  const Attempt& model = *comparison.model();
-  return &attempt == &model ? Outputs::Agreement{"model"}
-                            : attempt.outputs.agreement_with(model.outputs);
+  const Attempt& baseline = *comparison.baseline();
+  return &attempt == &baseline ? Outputs::Agreement{"baseline"}
+                               : attempt.outputs.agreement_with(baseline.outputs);
 }
 
 Table attempt_table(const ProgramComparison& comparison) {
@@ -114,7 +114,7 @@ BarChart chart_of(const ProgramComparison& comparison) {
 std::string text_report(const ProgramComparison& comparison, bool shows_details) {
   using gpud::reports::format_table;
   std::string text = format_paragraph(comparison.answer());
-  if (comparison.model() != nullptr) text += '\n' + format_table(attempt_table(comparison));
+  if (comparison.baseline() != nullptr) text += '\n' + format_table(attempt_table(comparison));
   if (const Table ops = op_table(comparison, shows_details ? SIZE_MAX : usual_op_rows);
       ops.size() > 1)
     text += '\n' + format_table(ops);

@@ -28,11 +28,11 @@ void Outputs::add(const std::string& output) {
   has_any_ = true;
 }
 
-Outputs::Agreement Outputs::agreement_with(const Outputs& model) const {
+Outputs::Agreement Outputs::agreement_with(const Outputs& baseline) const {
   Agreement agreement{"unknown"};
-  for (size_t at = 0; at < std::min(lines_.size(), model.lines_.size()); ++at) {
+  for (size_t at = 0; at < std::min(lines_.size(), baseline.lines_.size()); ++at) {
     const auto& own = lines_[at];
-    const auto& other = model.lines_[at];
+    const auto& other = baseline.lines_[at];
     if (!own || !other) {
       ++agreement.unsteady_lines;
     } else if (*own != *other) {
@@ -45,10 +45,10 @@ Outputs::Agreement Outputs::agreement_with(const Outputs& model) const {
       agreement.word = "same";
     }
   }
-  if (least_count_ > model.lines_.size() || model.least_count_ > lines_.size()) {
+  if (least_count_ > baseline.lines_.size() || baseline.least_count_ > lines_.size()) {
     return {"differs", 0,
             "it has " + std::to_string(lines_.size()) + " lines, not " +
-                std::to_string(model.lines_.size())};
+                std::to_string(baseline.lines_.size())};
   }
   return agreement;
 }

@@ -18,7 +18,7 @@ class Outputs {
     std::string difference;  // the first, with both its forms
   };
 
-  Agreement agreement_with(const Outputs& model) const;
+  Agreement agreement_with(const Outputs& baseline) const;
 
  private:
   std::vector<std::optional<std::string>> lines_;
