@@ -26,7 +26,7 @@ mkdir "$bundle"/{examples,python,tests/support,tests/bench,tests/ggml}
 cp "$root"/tests/support/*.py "$bundle/tests/support"
 cp "$root"/tests/bench/*.py "$bundle/tests/bench"
 cp "$root"/tests/ggml/*.py "$bundle/tests/ggml"
-cp "$root"/examples/*.py "$bundle/examples"
+cp -r "$root"/examples/{*.py,kernels} "$bundle/examples"
 
 venv=$root/build/venv
 ensure_venv "$venv" tools

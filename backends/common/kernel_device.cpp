@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "backends/common/user_source.hpp"
 #include "kernels/assembly/assembler.hpp"
 #include "kernels/assembly/attention_grids.hpp"
 #include "kernels/assembly/chunk_grids.hpp"
@@ -55,6 +56,8 @@ std::string name_of(kernels::Skeleton skeleton) {
       return "window";
     case convolution:
       return "convolution";
+    case user:
+      break;
   }
   return {};
 }
@@ -78,7 +81,7 @@ struct Rehearsal {
              .subgroup_size = subgroup_size,
              .dtypes = std::vector<DType>(operand_count),
              .tile = tile},
-            {1, 1},
+            {1, 1, 1},
             std::vector(operand_count, ByteRange{0, operand_size}),
             std::vector<int32_t>(parameter_count, 1)};
   }
@@ -110,7 +113,8 @@ class KernelDevice::PendingKernel final : public Compilation {
   bool is_too_large() const { return kernel && kernel->max_group_size < variant.group_size; }
 
   void store(const Kernel& made) const {
-    if (!is_stored_) device_.store_.keep(source_, [&] { return made.image(); });
+    if (!is_stored_ && !variant.is_users())
+      device_.store_.keep(source_, [&] { return made.image(); });
   }
 
   const kernels::Variant variant;
@@ -121,6 +125,10 @@ class KernelDevice::PendingKernel final : public Compilation {
 
  private:
   void make(const Rehearse& rehearse) {
+    if (variant.is_users()) {
+      kernel = device_.load_user(variant);
+      return;
+    }
     source_ = kernels::assemble(variant, device_.target_);
     kernel = device_.find_stored(source_, variant);
     is_stored_ = kernel != nullptr;
@@ -255,8 +263,16 @@ void KernelDevice::rehearse(const std::string& request) {
 
 std::string KernelDevice::kernel_name(const Task& task) {
   const kernels::Variant variant = choose(task).launch.variant;
+  if (variant.is_users()) return variant.user.code->signature.name;
   const std::string skeleton = name_of(variant.skeleton);
   return variant.tile.threads > 0 ? text(skeleton, ' ', name_of(variant.tile)) : skeleton;
+}
+
+std::shared_ptr<UserCompilation> KernelDevice::user_compilation(const SourceFile& file,
+                                                                const std::string& entry) {
+  return make_user_compilation(file, limits().max_operands, [this, entry](const SourceFile& clean) {
+    return compile_user(clean, entry);
+  });
 }
 
 std::vector<Build> KernelDevice::build_kernels(std::span<const Task> tasks) {

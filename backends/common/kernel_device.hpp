@@ -24,7 +24,7 @@ void describe_limits(const kernels::Target& target, DeviceInfo& info);
 /// The most registers that the report of NVIDIA's assembler, in a log, gives any kernel; else 0.
 uint32_t registers_in(const std::string& log);
 
-/// A device that runs our own kernels. An API supplies only compiling and launching.
+/// A device that runs our kernels and its users'. An API supplies only compiling and launching.
 class KernelDevice : public Device {
  public:
   static constexpr size_t max_cached_kernels = 1024;
@@ -37,6 +37,8 @@ class KernelDevice : public Device {
   void without_compiling(const std::function<void()>& work) override;
   void rehearse(const std::string& request) override;
   std::string kernel_name(const Task& task) override;
+  std::shared_ptr<UserCompilation> user_compilation(const SourceFile& file,
+                                                    const std::string& entry) override;
   Build build(const SourceFile& file) override { return inspect(file, nullptr); }
   std::vector<Build> build_kernels(std::span<const Task> tasks) override;
 
@@ -68,11 +70,14 @@ class KernelDevice : public Device {
   KernelDevice(const kernels::Target& target, KernelStore& store)
       : target_(target), store_(store) {}
 
-  // Any thread may call these two, while another uses the device.
+  // Any thread may call these four, while another uses the device.
   virtual std::unique_ptr<Kernel> compile(const std::string& source,
                                           const kernels::Variant& variant) = 0;
   virtual std::unique_ptr<Kernel> restore(const std::string& image,
                                           const kernels::Variant& variant) = 0;
+  virtual std::shared_ptr<UserCode> compile_user(const SourceFile& file,
+                                                 const std::string& entry) = 0;
+  virtual std::unique_ptr<Kernel> load_user(const kernels::Variant& variant) = 0;
 
   virtual void launch(Kernel& kernel, const kernels::Launch& launch,
                       std::span<Memory* const> memory) = 0;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "backends/common/kernel_device.hpp"
+#include "backends/common/user_source.hpp"
 #include "backends/cuda/api.hpp"
 #include "backends/interface/remedy.hpp"
 
@@ -35,6 +36,9 @@ bool is_card_specific(const kernels::Variant& variant) {
 
 /// Contracting one op's product into the next one's sum would make fusion change results.
 constexpr const char* without_contraction = "--fmad=false";
+
+/// For such as cuda_fp16.h.
+constexpr const char* with_toolkit_headers = "--include-path=" GPUD_CUDA_HEADERS;
 
 template <class GetSize, class Get>
 std::string output_of(nvrtcProgram program, GetSize get_size, Get get) {
@@ -75,7 +79,7 @@ Build Compiler::inspect(const SourceFile& file, const kernels::Variant* variant)
   const auto owner = program_of(file.source, file.name.c_str());
   const std::string architecture = architecture_option(variant && is_card_specific(*variant));
   std::vector options{architecture.c_str(), "--ptxas-options=-v"};
-  if (variant) options.push_back(without_contraction);
+  options.push_back(variant ? without_contraction : with_toolkit_headers);
   Build build{.format = "ptx"};
   build.succeeded = nvrtcCompileProgram(owner.get(), static_cast<int>(options.size()),
                                         options.data()) == NVRTC_SUCCESS;
@@ -83,6 +87,21 @@ Build Compiler::inspect(const SourceFile& file, const kernels::Variant* variant)
   build.registers = registers_in(build.log);
   if (build.succeeded) build.code = output_of(owner.get(), nvrtcGetPTXSize, nvrtcGetPTX);
   return build;
+}
+
+Compiler::Output Compiler::compile_user(const SourceFile& file) const {
+  const auto owner = program_of(file.source, file.name.c_str());
+  nvrtcProgram program = owner.get();
+  const std::string architecture = architecture_option(false);
+  const std::array options{architecture.c_str(), with_toolkit_headers};
+  const nvrtcResult status = nvrtcCompileProgram(program, options.size(), options.data());
+  if (status == NVRTC_ERROR_OUT_OF_MEMORY) check_nvrtc(status);
+  Output output{.log = output_of(program, nvrtcGetProgramLogSize, nvrtcGetProgramLog)};
+  if (status != NVRTC_SUCCESS) reject_source(file, kernels::Api::cuda, output.log);
+  output.ptx = output_of(program, nvrtcGetPTXSize, nvrtcGetPTX);
+  output.image =
+      emits_machine_code_ ? output_of(program, nvrtcGetCUBINSize, nvrtcGetCUBIN) : output.ptx;
+  return output;
 }
 
 std::string Compiler::compile(const std::string& source, const kernels::Variant& variant) const {

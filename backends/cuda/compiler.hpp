@@ -19,6 +19,14 @@ class Compiler {
   /// An image for cuModuleLoadData.
   std::string compile(const std::string& source, const kernels::Variant& variant) const;
 
+  struct Output {
+    std::string image, ptx, log;
+  };
+
+  /// With NVRTC's defaults, and the toolkit's headers if they are still where they were at build
+  /// time. Throws `invalid` if the source is rejected.
+  Output compile_user(const SourceFile& file) const;
+
   /// The PTX, and a log with the assembler's report. `variant` is null for a client's source.
   Build inspect(const SourceFile& file, const kernels::Variant* variant) const;
 

@@ -2,6 +2,8 @@
 
 #include "backends/cuda/compiler.hpp"
 #include "backends/cuda/recording.hpp"
+#include "backends/cuda/user_code.hpp"
+#include "kernels/assembly/assembler.hpp"
 
 namespace gpud::core::cuda {
 namespace {
@@ -185,11 +187,22 @@ class CudaDevice final : public KernelDevice {
 
   std::unique_ptr<Kernel> restore(const std::string& image,
                                   const kernels::Variant& variant) override {
-    auto kernel = std::make_unique<Module>(context_, image, variant);
+    auto kernel =
+        std::make_unique<Module>(context_, image, kernels::entry_point, arena_size(variant));
     kernel->max_group_size =
         group_limit(variant, kernel->attribute(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
                     kernel->attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES));
     return kernel;
+  }
+
+  std::shared_ptr<UserCode> compile_user(const SourceFile& file,
+                                         const std::string& entry) override {
+    return compile_user_code(compiler_, context_, device_, file, entry);
+  }
+
+  std::unique_ptr<Kernel> load_user(const kernels::Variant& variant) override {
+    const auto& code = static_cast<const CudaCode&>(*variant.user.code);
+    return std::make_unique<Module>(context_, code.image, code.symbol.c_str(), arena_size(variant));
   }
 
   void launch(Kernel& kernel, const kernels::Launch& launch,

@@ -5,10 +5,13 @@
 
 namespace gpud::core::cuda {
 
-/// One of our kernels, loaded.
+/// The dynamic shared memory that each of its groups is launched with, in bytes.
+int arena_size(const kernels::Variant& variant);
+
+/// A kernel, loaded.
 class Module final : public KernelDevice::Kernel {
  public:
-  Module(const Context& context, std::string image, const kernels::Variant& variant);
+  Module(const Context& context, std::string image, const char* symbol, int arena_bytes);
   ~Module() override { context_.enter(); }
 
   std::string image() const override { return image_; }
@@ -36,8 +39,11 @@ class KernelCall {
   void queue(CUstream stream) const;
 
  private:
+  void interleave_scalars(const kernels::Launch& launch);
+
   std::array<CUdeviceptr, max_task_operands> bindings_{};
-  std::array<void*, max_task_operands + 1> arguments_{};
+  std::array<void*, max_kernel_parameters> arguments_{};
+  static_assert(max_kernel_parameters > max_task_operands);
   CUDA_KERNEL_NODE_PARAMS node_{};
 };
 

@@ -5,6 +5,8 @@
 #include <memory>
 #include <string>
 
+#include "kernels/tasks/user_code.hpp"
+
 namespace gpud::core {
 
 /// The compiling of one kernel. Any thread may do it while another uses the device, which must
@@ -24,6 +26,13 @@ class Compilation {
 
   /// What it took, once it is done.
   virtual double seconds() const = 0;
+};
+
+/// The compiling of a user's kernel.
+class UserCompilation : public Compilation {
+ public:
+  /// Once it is done. Throws why there is none, with the compiler's log.
+  virtual std::shared_ptr<const UserCode> code() const = 0;
 };
 
 /// See Device::without_compiling().

@@ -204,6 +204,12 @@ class Device {
   /// 128x256x64/256".
   virtual std::string kernel_name(const Task& /*task*/) { return {}; }
 
+  /// Starts nothing. `entry` names one of the file's kernels, and may be empty if it has only one.
+  virtual std::shared_ptr<UserCompilation> user_compilation(const SourceFile& /*file*/,
+                                                            const std::string& /*entry*/) {
+    refuse_to_build();
+  }
+
   // These only compile. A source that is rejected is a Build that did not succeed.
   virtual Build build(const SourceFile& /*file*/) { refuse_to_build(); }
   virtual std::vector<Build> build_kernels(std::span<const Task> /*tasks*/) { refuse_to_build(); }

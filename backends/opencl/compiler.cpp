@@ -4,6 +4,7 @@
 #include <regex>
 
 #include "backends/common/kernel_device.hpp"
+#include "backends/common/user_source.hpp"
 
 namespace gpud::core::opencl {
 namespace {
@@ -72,9 +73,18 @@ std::string Compiler::options_for(const kernels::Variant& variant) const {
               device_.getInfo<CL_DEVICE_REGISTERS_PER_BLOCK_NV>() / threads);
 }
 
+cl::Program Compiler::compile_user(const SourceFile& file, const std::string& options,
+                                   std::string& log) const {
+  cl::Program program = from_file(file);
+  const cl_int status = program.build({device_}, options.c_str());
+  if (is_out_of_memory(status)) check(status, "building a kernel");
+  log = with_own_places(program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device_), file.name);
+  if (status != CL_SUCCESS) reject_source(file, kernels::Api::opencl, log);
+  return program;
+}
+
 Build Compiler::inspect(const SourceFile& file, const kernels::Variant* variant) const {
-  // OpenCL takes no file name, so the source gives it.
-  cl::Program program = from_source(text("#line 1 ", std::quoted(file.name), '\n', file.source));
+  cl::Program program = from_file(file);
   if (variant && needs_hopper(*variant)) {
     program = from_image(with_hopper_instructions(image_of(built(program, *variant))));
   }
@@ -99,6 +109,11 @@ cl::Program Compiler::from_source(const std::string& source) const {
   cl::Program program(context_, source, false, &status);
   check(status, "creating a program");
   return program;
+}
+
+// OpenCL takes no file name, so the source gives it.
+cl::Program Compiler::from_file(const SourceFile& file) const {
+  return from_source(text("#line 1 ", std::quoted(file.name), '\n', file.source));
 }
 
 cl::Program Compiler::from_image(const std::string& image) const {

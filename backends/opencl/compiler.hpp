@@ -17,6 +17,10 @@ class Compiler {
   /// Whether the kernel is built to leave registers for its groups_per_core.
   bool bounds_registers(const kernels::Variant& variant) const;
 
+  /// Throws `invalid` if the driver rejects it.
+  cl::Program compile_user(const SourceFile& file, const std::string& options,
+                           std::string& log) const;
+
   /// `variant` is null for a client's source.
   Build inspect(const SourceFile& file, const kernels::Variant* variant) const;
 
@@ -25,6 +29,7 @@ class Compiler {
 
  private:
   cl::Program from_source(const std::string& source) const;
+  cl::Program from_file(const SourceFile& file) const;
   cl::Program from_image(const std::string& image) const;
   cl::Program built(const cl::Program& program, const kernels::Variant& variant) const;
   std::string options_for(const kernels::Variant& variant) const;

@@ -3,6 +3,8 @@
 #include "backends/common/kernel_device.hpp"
 #include "backends/opencl/compiler.hpp"
 #include "backends/opencl/memory_gauge.hpp"
+#include "backends/opencl/user_arguments.hpp"
+#include "backends/opencl/user_code.hpp"
 #include "kernels/assembly/assembler.hpp"
 
 namespace gpud::core::opencl {
@@ -30,8 +32,13 @@ struct Grid {
 };
 
 Grid grid_of(const kernels::Launch& launch) {
-  const auto group_size = static_cast<size_t>(launch.variant.group_size);
-  return {{launch.groups[0] * group_size, launch.groups[1]}, {group_size, 1}};
+  const Axes group = launch.variant.group();
+  const auto x = static_cast<size_t>(group[0]);
+  const auto y = static_cast<size_t>(group[1]);
+  const auto z = static_cast<size_t>(group[2]);
+  const kernels::Groups& groups = launch.groups;
+  if (groups[2] * z == 1) return {{groups[0] * x, groups[1] * y}, {x, y}};
+  return {{groups[0] * x, groups[1] * y, groups[2] * z}, {x, y, z}};
 }
 
 double seconds_of(const cl::Event& launch) {
@@ -148,9 +155,14 @@ class OpenClDevice final : public KernelDevice {
     cl::Kernel handle;
   };
 
-  /// A kernel object of its own, with its arguments set. A launch takes a copy of those.
+  /// A kernel object of its own, with its arguments set. A launch takes a copy of those. A user's
+  /// kernel gets its arguments at each launch, since sub-buffers would keep freed memory.
   struct Preset {
     void set(const Dispatch& dispatch) {
+      if (dispatch.launch.variant.is_users()) {
+        users = std::make_unique<Dispatch>(dispatch);
+        return;
+      }
       if (dispatch.kernel != kernel)
         handle = kernel_of(static_cast<Program&>(*dispatch.kernel).program);
       kernel = dispatch.kernel;
@@ -161,6 +173,7 @@ class OpenClDevice final : public KernelDevice {
     std::shared_ptr<Kernel> kernel;
     cl::Kernel handle;
     Grid grid;
+    std::unique_ptr<Dispatch> users;  // instead of the others
   };
 
   /// OpenCL has nothing to record into.
@@ -174,7 +187,13 @@ class OpenClDevice final : public KernelDevice {
     }
 
     void run() override {
-      for (const Preset& preset : presets) device.enqueue(preset.handle, preset.grid);
+      for (const Preset& preset : presets) {
+        if (preset.users) {
+          device.launch(*preset.users->kernel, preset.users->launch, preset.users->memory);
+        } else {
+          device.enqueue(preset.handle, preset.grid);
+        }
+      }
     }
 
     OpenClDevice& device;
@@ -262,9 +281,22 @@ class OpenClDevice final : public KernelDevice {
     return kernel;
   }
 
-  static cl::Kernel kernel_of(const cl::Program& program) {
+  std::shared_ptr<UserCode> compile_user(const SourceFile& file,
+                                         const std::string& entry) override {
+    return compile_user_code(compiler_, device_, file, entry);
+  }
+
+  std::unique_ptr<Kernel> load_user(const kernels::Variant& variant) override {
+    const auto& code = static_cast<const OpenClCode&>(*variant.user.code);
+    auto kernel = std::make_unique<Program>();
+    kernel->program = code.program;
+    kernel->handle = kernel_of(code.program, code.signature.name.c_str());
+    return kernel;
+  }
+
+  static cl::Kernel kernel_of(const cl::Program& program, const char* name = kernels::entry_point) {
     cl_int status = CL_SUCCESS;
-    cl::Kernel handle(program, kernels::entry_point, &status);
+    cl::Kernel handle(program, name, &status);
     check(status, "creating a kernel");
     return handle;
   }
@@ -272,8 +304,22 @@ class OpenClDevice final : public KernelDevice {
   void launch(Kernel& kernel, const kernels::Launch& launch,
               std::span<Memory* const> memory) override {
     cl::Kernel& handle = static_cast<Program&>(kernel).handle;
+    if (launch.variant.is_users()) {
+      launch_users(handle, launch, memory);
+      return;
+    }
     set_arguments(handle, launch, memory);
     enqueue(handle, grid_of(launch));
+  }
+
+  void launch_users(cl::Kernel& handle, const kernels::Launch& launch,
+                    std::span<Memory* const> memory) {
+    std::vector<cl::Buffer> allocations;
+    for (Memory* allocation : memory) allocations.push_back(handle_of(*allocation));
+    const UserArguments arguments(queue_, launch, std::move(allocations));
+    arguments.set_in(handle);
+    enqueue(handle, grid_of(launch));
+    arguments.queue_copies_back();
   }
 
   static void set_arguments(cl::Kernel& handle, const kernels::Launch& launch,

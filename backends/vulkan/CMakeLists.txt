@@ -32,5 +32,6 @@ gpud_add_layer(gpud_vulkan STATIC api.cpp buffer.cpp command_list.cpp command_qu
 target_link_libraries(gpud_vulkan PUBLIC gpud_backend_common gpud_volk
   PRIVATE SPIRV-Tools-opt glslang::SPIRV glslang::glslang glslang::glslang-default-resource-limits)
 
-gpud_add_backend(vulkan backend.cpp device.cpp inspection.cpp recording.cpp shader.cpp)
+gpud_add_backend(vulkan backend.cpp device.cpp inspection.cpp recording.cpp shader.cpp
+  spirv_index.cpp user_code.cpp)
 target_link_libraries(gpud_backend_vulkan PRIVATE gpud_vulkan)

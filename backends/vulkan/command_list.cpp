@@ -50,7 +50,7 @@ void CommandList::copy_for_host(VkBuffer from, uint64_t offset, uint64_t size, V
 }
 
 void CommandList::dispatch(const Pipeline& pipeline, const BufferRange& parameters,
-                           std::span<const BufferRange> operands, std::array<uint32_t, 2> groups,
+                           std::span<const BufferRange> operands, kernels::Groups groups,
                            Next next) {
   begin_command();
   const VkDescriptorSetAllocateInfo set_info{
@@ -79,7 +79,7 @@ void CommandList::dispatch(const Pipeline& pipeline, const BufferRange& paramete
   vkCmdBindPipeline(commands_, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline.handle.get());
   vkCmdBindDescriptorSets(commands_, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline.layout.get(), 0, 1,
                           &set, 1, &dynamic_offset);
-  vkCmdDispatch(commands_, groups[0], groups[1], 1);
+  vkCmdDispatch(commands_, groups[0], groups[1], groups[2]);
   if (next == Next::waits)
     end_command(VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, VK_ACCESS_SHADER_WRITE_BIT);
 }

@@ -7,6 +7,7 @@
 #include "backends/vulkan/buffer.hpp"
 #include "backends/vulkan/pipeline.hpp"
 #include "backends/vulkan/timestamps.hpp"
+#include "kernels/assembly/launch.hpp"
 
 namespace gpud::core::vulkan {
 
@@ -34,7 +35,7 @@ class CommandList {
 
   /// `parameters` may be empty.
   void dispatch(const Pipeline& pipeline, const BufferRange& parameters,
-                std::span<const BufferRange> operands, std::array<uint32_t, 2> groups,
+                std::span<const BufferRange> operands, kernels::Groups groups,
                 Next next = Next::waits);
   void execute(const CommandList& reusable);
 

@@ -74,7 +74,7 @@ void CommandQueue::download(VkBuffer from, uint64_t offset, MutableBytes bytes) 
 }
 
 void CommandQueue::dispatch(const Pipeline& pipeline, ConstBytes parameters,
-                            std::span<const BufferRange> operands, std::array<uint32_t, 2> groups) {
+                            std::span<const BufferRange> operands, kernels::Groups groups) {
   if (!recording_.parameters.has_room(parameters.size)) pace();
   CommandList& commands = with_room();
   BufferRange staged = recording_.parameters.add(parameters);

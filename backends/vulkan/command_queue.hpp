@@ -14,7 +14,7 @@ class CommandQueue {
   void upload(ConstBytes bytes, VkBuffer to, uint64_t offset);
   void download(VkBuffer from, uint64_t offset, MutableBytes bytes);
   void dispatch(const Pipeline& pipeline, ConstBytes parameters,
-                std::span<const BufferRange> operands, std::array<uint32_t, 2> groups);
+                std::span<const BufferRange> operands, kernels::Groups groups);
 
   /// Holds on to the list until it has run.
   void execute(std::shared_ptr<const CommandList> reusable);

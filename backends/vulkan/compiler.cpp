@@ -6,12 +6,9 @@
 #include <spirv-tools/optimizer.hpp>
 
 namespace gpud::core::vulkan {
-namespace {
 
-/// Unrolls loops and turns arrays into registers. Without that, matmul runs 18 times slower on
-/// NVIDIA's driver.
-Spirv optimise(const Spirv& code, spv_target_env environment) {
-  spvtools::Optimizer optimizer(environment);
+Spirv optimise(const Spirv& code, bool needs_1_3) {
+  spvtools::Optimizer optimizer(needs_1_3 ? SPV_ENV_VULKAN_1_3 : SPV_ENV_VULKAN_1_1);
   std::string findings;
   optimizer.SetMessageConsumer([&](spv_message_level_t, const char*, const spv_position_t&,
                                    const char* message) { findings += message; });
@@ -23,13 +20,11 @@ Spirv optimise(const Spirv& code, spv_target_env environment) {
   return optimised;
 }
 
-}  // namespace
-
 Spirv compile_glsl(const std::string& source, bool needs_1_3) {
   std::string log;
   const Spirv code = translate_glsl({"kernel", source}, needs_1_3, log);
   if (code.empty()) fail(ErrorKind::internal, "glslang rejected a kernel: ", log);
-  return optimise(code, needs_1_3 ? SPV_ENV_VULKAN_1_3 : SPV_ENV_VULKAN_1_1);
+  return optimise(code, needs_1_3);
 }
 
 Spirv translate_glsl(const SourceFile& file, bool needs_1_3, std::string& log) {

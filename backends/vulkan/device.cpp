@@ -2,6 +2,7 @@
 
 #include "backends/vulkan/inspection.hpp"
 #include "backends/vulkan/recording.hpp"
+#include "backends/vulkan/user_code.hpp"
 
 namespace gpud::core::vulkan {
 namespace {
@@ -67,6 +68,16 @@ class VulkanDevice final : public KernelDevice {
   std::unique_ptr<Kernel> restore(const std::string& image,
                                   const kernels::Variant& variant) override {
     return Shader::from_image(device_, image, variant);
+  }
+
+  std::shared_ptr<UserCode> compile_user(const SourceFile& file,
+                                         const std::string& entry) override {
+    return compile_user_code(device_.physical(), file, entry);
+  }
+
+  std::unique_ptr<Kernel> load_user(const kernels::Variant& variant) override {
+    const auto& code = static_cast<const VulkanCode&>(*variant.user.code);
+    return std::make_unique<Shader>(device_, code.for_group(variant.group()), variant, "");
   }
 
   Build inspect(const SourceFile& file, const kernels::Variant* variant) override {

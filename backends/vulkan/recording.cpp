@@ -12,17 +12,17 @@ constexpr uint64_t widest_window = uint64_t{1} << 30;
 /// they cost little, and their indices cannot overflow.
 constexpr uint64_t max_shared_grid = 1 << 16;
 
-uint64_t size_of_grid(std::array<uint32_t, 2> groups) {
+uint64_t size_of_grid(kernels::Groups groups) {
   return uint64_t{groups[0]} * groups[1];
 }
 
-bool serves(std::array<uint32_t, 2> grid, std::array<uint32_t, 2> needed) {
+bool serves(kernels::Groups grid, kernels::Groups needed) {
   return grid == needed ||
          (size_of_grid(needed) <= size_of_grid(grid) && size_of_grid(grid) <= max_shared_grid);
 }
 
-std::array<uint32_t, 2> with_spare_groups(std::array<uint32_t, 2> groups) {
-  const std::array doubled{groups[0], 2 * groups[1]};
+kernels::Groups with_spare_groups(kernels::Groups groups) {
+  const std::array doubled{groups[0], 2 * groups[1], groups[2]};
   return serves(doubled, groups) ? doubled : groups;
 }
 
@@ -76,6 +76,9 @@ bool Recording::rebind(size_t index, const BoundTask& task) {
   std::optional<KernelDevice::Dispatch> dispatch = owner_.kernels.find_dispatch(task);
   if (!dispatch || dispatch->kernel != command.shader) return false;
   kernels::Launch& launch = dispatch->launch;
+  // A user's kernel sees its grid and its bindings, so they must be exactly right.
+  const bool is_exact = launch.variant.is_users();
+  if (is_exact && command.groups != launch.groups) return false;
   if (!serves(command.groups, launch.groups)) {
     command.shader->needs_spare_groups = true;
     return false;
@@ -84,7 +87,7 @@ bool Recording::rebind(size_t index, const BoundTask& task) {
     const auto& [serial, bytes] = command.windows[slot];
     const ByteRange& binding = launch.bindings[slot];
     if (dispatch->memory[slot]->serial != serial || binding.begin < bytes.begin ||
-        binding.end > bytes.end)
+        binding.end > bytes.end || (is_exact && binding.size() != bytes.size()))
       return false;
   }
   set_parameters(command, launch);
@@ -113,9 +116,10 @@ void Recording::add_command(KernelDevice::Dispatch& dispatch) {
       command.shader->needs_spare_groups ? with_spare_groups(launch.groups) : launch.groups;
   command.parameters = {begin, parameters_.size()};
   for (size_t slot = 0; const Memory* memory : dispatch.memory) {
-    command.windows.push_back(
-        {memory->serial, window_around(launch.bindings[slot++], buffer_of(*memory).size(),
-                                       owner_.device.physical().limits)});
+    ByteRange bytes = launch.bindings[slot++];
+    if (!launch.variant.is_users())
+      bytes = window_around(bytes, buffer_of(*memory).size(), owner_.device.physical().limits);
+    command.windows.push_back({memory->serial, bytes});
   }
   set_parameters(command, launch);
 }

@@ -34,7 +34,7 @@ class Recording final : public Sequence {
   /// What the command buffer holds of one launch.
   struct Command {
     std::shared_ptr<Shader> shader;
-    std::array<uint32_t, 2> groups;
+    kernels::Groups groups;
     std::vector<Window> windows;
     ByteRange parameters;
   };

@@ -6,8 +6,10 @@ Shader::Shader(const LogicalDevice& device, std::vector<uint32_t> spirv,
                const kernels::Variant& variant, std::string_view cached)
     : device_(device.get()),
       code_(std::move(spirv)),
-      pipeline_(device_, with_float_controls(code_, device.physical().float_controls),
-                own_interface(variant), cached) {}
+      pipeline_(
+          device_,
+          variant.is_users() ? code_ : with_float_controls(code_, device.physical().float_controls),
+          own_interface(variant), cached) {}
 
 std::unique_ptr<Shader> Shader::from_image(const LogicalDevice& device, const std::string& image,
                                            const kernels::Variant& variant) {

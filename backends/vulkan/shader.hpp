@@ -6,7 +6,7 @@
 
 namespace gpud::core::vulkan {
 
-/// One of our kernels, built.
+/// A kernel, built.
 class Shader final : public KernelDevice::Kernel {
  public:
   /// `cached` is as a Pipeline takes it.

@@ -38,10 +38,22 @@ struct Common {
   std::string joined_addresses() const;
 };
 
+/// For where a command's op is the file of a user's kernel.
+struct KernelOptions {
+  std::string name, grid, group;
+  uint64_t local_bytes = 0;
+
+  // For comparing.
+  std::optional<double> bytes, tolerance;
+  double operations = 0;
+  bool is_guarded = false;
+};
+
 struct RunOptions {
   std::string op;
   std::vector<std::string> inputs;
-  std::string output;
+  std::vector<std::string> outputs;  // only a kernel has several
+  KernelOptions kernel;
   std::string device = "auto";
   std::optional<gpud::DType> dtype;
   std::optional<gpud::DType> result_dtype;
@@ -57,7 +69,9 @@ struct VerifyOptions {
 };
 
 struct CompareOptions {
-  std::string op;  // empty for the default suite
+  std::string op;                   // empty for the default suite
+  std::vector<std::string> inputs;  // further kernels' files, and their arguments
+  KernelOptions kernel;
   std::vector<std::string> shapes;
   std::vector<gpud::DType> dtypes;
   std::vector<std::string> devices;
@@ -99,9 +113,11 @@ void list_devices(const Common& common);
 void discover(const Common& common);
 void show_status(const Common& common);
 void run_op(const Common& common, const RunOptions& options);
+void run_kernel(const Common& common, const RunOptions& options);
 bool verify(const Common& common, const VerifyOptions& options);
 bool doctor(const Common& common);
 bool compare(const Common& common, const CompareOptions& options);
+bool compare_kernels(const Common& common, const CompareOptions& options);
 bool compare_program(const Common& common, const CompareOptions& options);
 bool top(const Common& common, const TopOptions& options);
 bool compile(const Common& common, const CompileOptions& options);

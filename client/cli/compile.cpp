@@ -2,11 +2,11 @@
 
 #include <nlohmann/json.hpp>
 
-#include <cstring>
 #include <filesystem>
 #include <iostream>
 
 #include "file_formats.hpp"
+#include "kernels/source_file.hpp"
 #include "output_file.hpp"
 #include "reference/samples.hpp"
 #include "targets.hpp"
@@ -16,21 +16,8 @@
 namespace gpuctl {
 namespace {
 
-/// Stops past what the library takes, which then refuses it.
-std::string read_source(const std::string& path) {
-  std::string source(1 << 20, '\0');
-  const std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(path.c_str(), "rb"), std::fclose);
-  if (file) source.resize(std::fread(source.data(), 1, source.size(), file.get()));
-  if (!file || std::ferror(file.get()))
-    throw gpud::Error(GPUD_ERROR_INVALID, "cannot read " + path + ": " + std::strerror(errno));
-  return source;
-}
-
-std::string backend_for(const std::filesystem::path& file) {
-  const std::string extension = file.extension();
-  if (extension == ".cl") return "opencl";
-  if (extension == ".cu") return "cuda";
-  if (extension == ".comp" || extension == ".glsl") return "vulkan";
+std::string device_for(const std::string& file) {
+  if (std::string backend = backend_for(file); !backend.empty()) return backend;
   throw gpud::Error(GPUD_ERROR_INVALID,
                     "give --device, or a file that ends in .cl, .cu, .comp or .glsl");
 }
@@ -103,7 +90,7 @@ bool compile(const Common& common, const CompileOptions& options) {
   const bool is_own = !options.op.empty();
   const std::string source = is_own ? "" : read_source(options.file);
   std::string choice = options.device;
-  if (choice.empty()) choice = is_own ? device_with_kernels(common) : backend_for(options.file);
+  if (choice.empty()) choice = is_own ? device_with_kernels(common) : device_for(options.file);
   const Target target = find_targets(common, {choice}).at(0);
   const std::string& device = target.info.id;
   const std::vector<gpud::Build> builds =

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "base/manuals/paths.hpp"
 #include "base/manuals/tools.hpp"
 #include "commands.hpp"
+#include "kernels/source_file.hpp"
 #include "operands.hpp"
 #include "terminal.hpp"
 
@@ -20,11 +22,15 @@ CLI::Validator not_empty() {
 }
 
 /// CLI::Range lets NaN through.
-CLI::Validator seconds_from(double least) {
+CLI::Validator number_within(double least, double most) {
   const auto is_number = [](const std::string& value) {
     return std::isnan(std::strtod(value.c_str(), nullptr)) ? "it is not a number" : "";
   };
-  return (CLI::Validator(is_number, "") & CLI::Range(least, 86400.0)).description("");
+  return (CLI::Validator(is_number, "") & CLI::Range(least, most)).description("");
+}
+
+CLI::Validator seconds_from(double least) {
+  return number_within(least, 86400);
 }
 
 /// Python's names, such as float32, serve too.
@@ -93,6 +99,49 @@ CLI::Validator is_op(const std::vector<std::string>& names = op_names(),
           ""};
 }
 
+bool is_kernel_file(const std::string& word) {
+  return !backend_for(word).empty();
+}
+
+constexpr const char* for_kernels = "For a kernel's file (docs/own-kernels.md)";
+
+void add_kernel_options(CLI::App& command, KernelOptions& options, bool compares) {
+  const auto add = [&](const char* name, auto& target, const char* description) {
+    return command.add_option(name, target, description)->check(not_empty())->group(for_kernels);
+  };
+  add("--grid", options.grid,
+      "Threads, as 4096 or 64x64; by default one for each result's element");
+  add("--group", options.group, "Threads in a group, unless the source fixes that");
+  add("--local-bytes", options.local_bytes,
+      "Of each __local pointer, or of extern __shared__ memory")
+      ->check(number_within(0, 1e9));
+  add("--name", options.name, "Which of a file's kernels");
+  if (!compares) return;
+  const CLI::Validator amount = number_within(0, 1e30);
+  add("--bytes", options.bytes, "That a run must move; by default each tensor's, once")
+      ->check(amount);
+  add("--operations", options.operations, "That a run must do; a product's term counts as two")
+      ->check(amount);
+  add("--tolerance", options.tolerance, "How far floats may differ, as a share of their size")
+      ->check(amount);
+  command
+      .add_flag("--guarded", options.is_guarded,
+                "The kernels check their bounds, so try groups that do not divide the grid too")
+      ->group(for_kernels);
+}
+
+/// Refuses an option for kernels without one, and with one any option that is only `for_ops`.
+void check_kernel_options(const CLI::App& command, bool has_kernel,
+                          const std::function<bool(const CLI::Option&)>& for_ops) {
+  for (const CLI::Option* option : command.get_options()) {
+    if (option->count() == 0) continue;
+    if (!has_kernel && option->get_group() == for_kernels)
+      throw CLI::RequiresError(option->get_name(), "a kernel's file");
+    if (has_kernel && for_ops(*option))
+      throw CLI::ExcludesError(option->get_name(), "a kernel's file");
+  }
+}
+
 void add_verify_options(CLI::App& verify, VerifyOptions& options) {
   verify.add_option("ops", options.ops, "Only these ops")
       ->check(is_op(runnable_op_names(), "the ops"));
@@ -102,8 +151,16 @@ void add_verify_options(CLI::App& verify, VerifyOptions& options) {
 
 void add_compare_options(CLI::App& compare, CompareOptions& options) {
   CLI::Option* op =
-      compare.add_option("op", options.op, "Without one, a suite of matmul, multiply and softmax")
-          ->check(is_op());
+      compare
+          .add_option(
+              "op", options.op,
+              "Or a .cl, .cu or .comp file; without one, a suite of matmul, multiply and softmax")
+          ->check(CLI::Validator(
+              [](std::string& word) { return is_kernel_file(word) ? "" : is_op()(word); }, ""));
+  compare.add_option("inputs", options.inputs, "More such files, and their kernels' arguments")
+      ->transform(gpud::manuals::typed_path)
+      ->group(for_kernels);
+  add_kernel_options(compare, options.kernel, true);
   as_list(compare.add_option("--shape", options.shapes,
                              "Such as 4096x4096x4096; without one, a sweep of sizes"))
       ->needs(op);
@@ -127,7 +184,11 @@ void add_compare_options(CLI::App& compare, CompareOptions& options) {
   add_file_option(compare, "--html", options.html, "Also save a page with plots");
 }
 
-void check_compare_options(const CLI::App& compare, bool has_program) {
+void check_compare_options(const CLI::App& compare, bool has_kernel, bool has_program) {
+  check_kernel_options(compare, has_kernel, [](const CLI::Option& option) {
+    return std::set<std::string>{"--shape", "--dtype", "--fast", "--upload-weights"}.contains(
+        option.get_name());
+  });
   if (!has_program && compare.count("--output") > 0)
     throw CLI::RequiresError("--output", "a program");
   for (const char* name : {"op", "--dtype", "--fast", "--upload-weights"}) {
@@ -174,14 +235,22 @@ CLI::Option* add_attribute_option(CLI::App& run, const std::string& name, bool i
 void add_run_options(CLI::App& run, RunOptions& options) {
   run.add_option(
          "op", options.op,
-         "One of: " + join(runnable_op_names(), ", ") + ". einsum is written as einsum:EQUATION")
+         "One of: " + join(runnable_op_names(), ", ") +
+             ". einsum is written as einsum:EQUATION. Or a kernel in a .cl, .cu or .comp file")
       ->required();
   run.add_option("inputs", options.inputs,
-                 "Files saved by numpy.save, or scalars: 2, -0.5, inf, true")
+                 "Files saved by numpy.save, or scalars: 2, -0.5, inf, true. For a kernel also "
+                 "zeros:SHAPE[:DTYPE] and random:SHAPE[:DTYPE]")
       ->transform(gpud::manuals::typed_path)
       ->required();
-  add_file_option(run, "-o,--output", options.output,
-                  "Where to save the result; else its start is printed");
+  run.add_option(
+         "-o,--output", options.outputs,
+         "Where to save the result; else its start is printed. Repeat it for a kernel's next")
+      ->type_name("FILE")
+      ->allow_extra_args(false)
+      ->check(not_empty())
+      ->transform(gpud::manuals::typed_path);
+  add_kernel_options(run, options.kernel, false);
   run.add_option("-d,--device", options.device, "cuda:N, opencl:N, vulkan:N, cpu:0 or auto")
       ->capture_default_str();
   add_dtype_option(run, "--dtype", into(options.dtype), "Convert the inputs before sending them");
@@ -198,6 +267,16 @@ void add_run_options(CLI::App& run, RunOptions& options) {
                          options.attributes)
         ->group("Attributes of ops (docs/operations.md says which take each)");
   }
+}
+
+void check_run_options(const CLI::App& run, const RunOptions& options) {
+  const bool has_kernel = is_kernel_file(options.op);
+  if (!has_kernel && options.outputs.size() > 1)
+    throw CLI::ValidationError("--output", "an op has only one result");
+  check_kernel_options(run, has_kernel, [](const CLI::Option& option) {
+    return option.get_group() != for_kernels && option.nonpositional() &&
+           option.get_name() != "--output" && option.get_name() != "--device";
+  });
 }
 
 /// CLI11 would take -inf and -.5 for options. A number may start with a space, and an option
@@ -268,7 +347,7 @@ int run_command_line(int argc, char** argv, Common& common) {
   const CLI::App* status = app.add_subcommand("status", "Show sessions, memory and load");
   const CLI::App* discovering =
       app.add_subcommand("discover", "List the daemons that announce themselves on this network");
-  CLI::App* run = app.add_subcommand("run", "Apply one op to .npy files");
+  CLI::App* run = app.add_subcommand("run", "Apply one op, or a kernel of yours, to .npy files");
   RunOptions run_options;
   add_run_options(*run, run_options);
   VerifyOptions verify_options;
@@ -313,7 +392,9 @@ int run_command_line(int argc, char** argv, Common& common) {
   try {
     app.parse(last_first);
     if (lacks_program()) throw CLI::RequiredError("a program");
-    if (comparing->parsed()) check_compare_options(*comparing, !program.empty());
+    if (comparing->parsed())
+      check_compare_options(*comparing, is_kernel_file(compare_options.op), !program.empty());
+    if (run->parsed()) check_run_options(*run, run_options);
   } catch (const CLI::ParseError& error) {
     if (error.get_exit_code() == 0) return app.exit(error);
     const std::string cause =
@@ -335,11 +416,13 @@ int run_command_line(int argc, char** argv, Common& common) {
   } else if (discovering->parsed()) {
     discover(common);
   } else if (run->parsed()) {
-    run_op(common, run_options);
+    (is_kernel_file(run_options.op) ? run_kernel : run_op)(common, run_options);
   } else if (verifying->parsed()) {
     is_good_news = verify(common, verify_options);
   } else if (examining->parsed()) {
     is_good_news = doctor(common);
+  } else if (comparing->parsed() && is_kernel_file(compare_options.op)) {
+    is_good_news = compare_kernels(common, compare_options);
   } else if (comparing->parsed()) {
     is_good_news = (program.empty() ? compare : compare_program)(common, compare_options);
   } else if (watching->parsed()) {

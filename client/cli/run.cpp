@@ -1,5 +1,7 @@
 // gpuctl run
 
+#include "run.hpp"
+
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
@@ -11,9 +13,7 @@
 #include "commands.hpp"
 #include "file_formats.hpp"
 #include "operands.hpp"
-#include "output_file.hpp"
 #include "progress_bar.hpp"
-#include "terminal.hpp"
 
 namespace gpuctl {
 namespace {
@@ -75,62 +75,12 @@ void upload(const gpud::Session& session, std::vector<Input>& inputs,
   }
 }
 
-void download(const gpud::Tensor& result, OutputFile& file) {
-  const DType saved = dtype_for_npy(result.dtype());
-  const std::string header = npy_header(saved, result.shape());
-  file.write(header.data(), header.size());
-
-  const gpud::Tensor flat = result.reshape({-1});
-  const size_t element_size = gpud::size_of(flat.dtype());
-  std::optional<ProgressBar> progress;  // from the first byte, which waits for the computation
-  std::deque<std::pair<std::vector<char>, gpud::Ticket>> reads;
-  for (int64_t at = 0; at < flat.shape()[0] || !reads.empty(); reads.pop_front()) {
-    for (; at < flat.shape()[0] && reads.size() < pieces_in_flight; at += piece_length) {
-      const gpud::Tensor piece = flat.slice(0, at, at + piece_length);
-      std::vector<char> bytes(static_cast<size_t>(piece.count()) * element_size);
-      gpud::Ticket ticket = piece.read_begin(bytes.data(), bytes.size());
-      reads.emplace_back(std::move(bytes), std::move(ticket));
-    }
-    auto& [bytes, ticket] = reads.front();
-    ticket.wait();
-    if (!progress) progress.emplace("download", flat.count() * element_size);
-    progress->advance(bytes.size());
-    const std::vector<char> elements = converted(std::move(bytes), flat.dtype(), saved);
-    file.write(elements.data(), elements.size());
-  }
-  file.commit();
-}
-
-/// The first elements, in row-major order.
-Json preview(const gpud::Tensor& result) {
-  const gpud::Tensor first = result.reshape({-1}).slice(0, 0, preview_length);
-  const DType dtype = result.dtype();
-  const bool is_float =
-      dtype == DType::f16 || dtype == DType::bf16 || dtype == DType::f32 || dtype == DType::f64;
-  if (dtype == DType::u64) return first.to_vector<uint64_t>();
-  return is_float ? Json(first.to_vector<double>()) : Json(first.to_vector<int64_t>());
-}
-
 void print_summary(const Json& summary, const gpud::Tensor& result) {
   std::cout << summary["op"].get<std::string>() << " on "
             << printable(summary["device"].get<std::string>()) << ": "
             << format_type(result.dtype(), result.shape()) << " in " << std::setprecision(3)
-            << summary["seconds"].get<double>() << " s" << std::setprecision(7);
-  if (summary.contains("output")) {
-    const DType saved = dtype_for_npy(result.dtype());
-    std::cout << ", saved" << (saved == result.dtype() ? "" : " as f32") << " to "
-              << printable(summary["output"].get<std::string>()) << '\n';
-    return;
-  }
-  std::cout << '\n';
-  for (const Json& value : summary["first_values"]) {
-    if (value.is_number_float()) {
-      std::cout << value.get<double>() << ' ';
-    } else {
-      std::cout << value << ' ';
-    }
-  }
-  std::cout << (result.count() > preview_length ? "... (-o saves them all)\n" : "\n");
+            << summary["seconds"].get<double>() << " s";
+  print_fate(summary, result);
 }
 
 /// Says how to get past a dtype that the device lacks.
@@ -199,13 +149,68 @@ Invocation make_invocation(const gpud::Server& server, const gpud::Session& sess
 
 }  // namespace
 
+void download(const gpud::Tensor& result, OutputFile& file) {
+  const DType saved = dtype_for_npy(result.dtype());
+  const std::string header = npy_header(saved, result.shape());
+  file.write(header.data(), header.size());
+
+  const gpud::Tensor flat = result.reshape({-1});
+  const size_t element_size = gpud::size_of(flat.dtype());
+  std::optional<ProgressBar> progress;  // from the first byte, which waits for the computation
+  std::deque<std::pair<std::vector<char>, gpud::Ticket>> reads;
+  for (int64_t at = 0; at < flat.shape()[0] || !reads.empty(); reads.pop_front()) {
+    for (; at < flat.shape()[0] && reads.size() < pieces_in_flight; at += piece_length) {
+      const gpud::Tensor piece = flat.slice(0, at, at + piece_length);
+      std::vector<char> bytes(static_cast<size_t>(piece.count()) * element_size);
+      gpud::Ticket ticket = piece.read_begin(bytes.data(), bytes.size());
+      reads.emplace_back(std::move(bytes), std::move(ticket));
+    }
+    auto& [bytes, ticket] = reads.front();
+    ticket.wait();
+    if (!progress) progress.emplace("download", flat.count() * element_size);
+    progress->advance(bytes.size());
+    const std::vector<char> elements = converted(std::move(bytes), flat.dtype(), saved);
+    file.write(elements.data(), elements.size());
+  }
+  file.commit();
+}
+
+Json preview(const gpud::Tensor& result) {
+  const gpud::Tensor first = result.reshape({-1}).slice(0, 0, preview_length);
+  const DType dtype = result.dtype();
+  const bool is_float =
+      dtype == DType::f16 || dtype == DType::bf16 || dtype == DType::f32 || dtype == DType::f64;
+  if (dtype == DType::u64) return first.to_vector<uint64_t>();
+  return is_float ? Json(first.to_vector<double>()) : Json(first.to_vector<int64_t>());
+}
+
+void print_fate(const Json& summary, const gpud::Tensor& result) {
+  std::cout << std::setprecision(7);
+  if (summary.contains("output")) {
+    const DType saved = dtype_for_npy(result.dtype());
+    std::cout << ", saved" << (saved == result.dtype() ? "" : " as f32") << " to "
+              << printable(summary["output"].get<std::string>()) << '\n';
+    return;
+  }
+  std::cout << '\n';
+  for (const Json& value : summary["first_values"]) {
+    if (value.is_number_float()) {
+      std::cout << value.get<double>() << ' ';
+    } else {
+      std::cout << value << ' ';
+    }
+  }
+  std::cout << (result.count() > preview_length ? "... (-o saves them all)\n" : "\n");
+}
+
 void run_op(const Common& common, const RunOptions& options) {
-  require_name_fits(options.output, Format::npy);
+  const std::string path = options.outputs.empty() ? "" : options.outputs[0];
+  require_name_fits(path, Format::npy);
   std::vector<Operand> operands;
   operands.reserve(options.inputs.size());
   for (const std::string& word : options.inputs) operands.push_back(open_operand(word));
   std::optional<OutputFile> output;
-  if (!options.output.empty()) output.emplace(options.output);
+  if (!path.empty()) output.emplace(path);
   const gpud::Session session = common.open_any().connect(options.device);
   const gpud::Server server = gpud::Server::of(session);
 
@@ -226,7 +231,7 @@ void run_op(const Common& common, const RunOptions& options) {
   if (result.count() == 0) session.sync();  // no read will report an error
   if (output) {
     download(result, *output);
-    summary["output"] = options.output;
+    summary["output"] = path;
   } else {
     summary["first_values"] = preview(result);
   }

@@ -76,6 +76,8 @@ class Assembler : SourceWriter {
       case Skeleton::convolution:
         add_window();
         break;
+      case Skeleton::user:
+        fail(ErrorKind::internal, "a user's kernel has no skeleton");
     }
     return source;
   }

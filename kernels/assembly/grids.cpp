@@ -42,6 +42,10 @@ struct GridPlanner {
     return plan_map(task, target, variant);
   }
 
+  Grid operator()(const UserKernel& /*kernel*/) const {
+    fail(ErrorKind::internal, "a user's kernel brings its own grid");
+  }
+
   Grid operator()(const Pick& /*pick*/) const { return plan_pick(task, target, variant); }
 
   Grid operator()(const Reduce& reduce) const {

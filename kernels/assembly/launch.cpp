@@ -76,15 +76,42 @@ void bind(const Task& task, const Grid& grid, Launch& launch) {
   for (const int64_t value : grid.part_parameters) add(value);
 }
 
+/// Its tensors are bound exactly, since a shader can ask for their length.
+Launch plan_user_launch(const Task& task, const UserKernel& kernel) {
+  const UserCode& code = *kernel.code;
+  const Axes grid = grid_of(task);
+  const Axes group = group_for(code.signature, grid, kernel.setup.group);
+  Launch launch{{.skeleton = Skeleton::user,
+                 .group_size = static_cast<int>(group[0] * group[1] * group[2]),
+                 .dtypes = std::vector<DType>(task.operands.size()),
+                 .user = {kernel.code, group, kernel.setup.local_bytes}}};
+  for (size_t axis = 0; axis < grid_axes; ++axis)
+    launch.groups[axis] = static_cast<uint32_t>(divide_up(grid[axis], group[axis]));
+  for (const View& view : task.operands) launch.bindings.push_back(footprint(view));
+
+  const uint32_t last = code.scalar_offsets.empty() ? 0 : std::ranges::max(code.scalar_offsets);
+  launch.parameters.resize((last + sizeof(uint64_t)) / sizeof(int32_t));
+  size_t scalar = 0;
+  for (const KernelParameter& parameter : code.signature.parameters) {
+    if (parameter.is_tensor()) continue;
+    std::memcpy(&launch.parameters[code.scalar_offsets[scalar] / sizeof(int32_t)],
+                &task.constants[grid_axes + scalar], size_of(parameter.dtype.value()));
+    ++scalar;
+  }
+  return launch;
+}
+
 }  // namespace
 
 Launch plan_launch(const Task& task, const Target& target) {
+  if (const auto* kernel = std::get_if<UserKernel>(&task.kind))
+    return plan_user_launch(task, *kernel);
   Launch launch;
   Variant& variant = launch.variant;
   const Grid grid = plan_grid(task, target, variant);
   const int64_t grid_rows = rows_for(grid.groups, variant, target);
   launch.groups = {static_cast<uint32_t>(divide_up(grid.groups, grid_rows)),
-                   static_cast<uint32_t>(grid_rows)};
+                   static_cast<uint32_t>(grid_rows), 1};
 
   if (task.siblings.empty()) {
     (variant.parts.empty() ? variant.after : variant.parts[0].after) = task.after;
@@ -98,6 +125,11 @@ Launch plan_launch(const Task& task, const Target& target) {
     launch.memory_order = std::move(joined.memory);
   }
   return launch;
+}
+
+const std::byte* scalar_in(const Launch& launch, size_t scalar) {
+  return reinterpret_cast<const std::byte*>(launch.parameters.data()) +
+         launch.variant.user.code->scalar_offsets[scalar];
 }
 
 void widen_binding(Launch& launch, size_t slot, ByteRange window) {

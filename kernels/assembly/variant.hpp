@@ -67,7 +67,8 @@ enum class Skeleton : uint8_t {
   block_product,
   block_matmul,
   window,
-  convolution
+  convolution,
+  user  // none of ours
 };
 
 /// What does the multiplying in a matmul or attention.
@@ -108,6 +109,15 @@ struct WindowShape {
   int taps() const { return size[0] * size[1]; }
 
   auto operator<=>(const WindowShape&) const = default;
+};
+
+/// What a user's kernel is loaded for. Some drivers generate code for each size of group.
+struct UserVariant {
+  std::shared_ptr<const UserCode> code;
+  Axes group{};
+  uint64_t local_bytes = 0;
+
+  auto operator<=>(const UserVariant&) const = default;
 };
 
 /// Of a vector that is not staged.
@@ -169,6 +179,10 @@ struct Variant {
   uint32_t packed_slots = 0;
   uint32_t repeated_slots = 0;  // of such a map or pick: those with one element for a line
 
+  UserVariant user;
+
+  bool is_users() const { return skeleton == Skeleton::user; }
+  Axes group() const { return is_users() ? user.group : Axes{group_size, 1, 1}; }
   bool reads_codebooks() const { return std::ranges::any_of(dtypes, has_codebook); }
   size_t binding_count() const { return dtypes.size() + (reads_codebooks() ? 1 : 0); }
 

@@ -16,6 +16,17 @@ MatmulProblem::Matrix matrix_of(const View& view, size_t row_axis, size_t column
 
 }  // namespace
 
+bool writes_operand(const Task& task, size_t slot) {
+  if (const auto* kernel = std::get_if<UserKernel>(&task.kind)) return kernel->code->writes(slot);
+  return slot == 0 || has_step(task.after, Step::Kind::store, slot);
+}
+
+Axes grid_of(const Task& task) {
+  Axes grid{};
+  std::copy_n(task.constants.begin(), grid_axes, grid.begin());
+  return grid;
+}
+
 std::vector<const Task*> members_of(const Task& task) {
   std::vector members{&task};
   for (const Task& sibling : task.siblings) members.push_back(&sibling);

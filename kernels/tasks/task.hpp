@@ -3,12 +3,14 @@
 // The primitive computations that every op lowers to. A graph makes tasks, and the kernels and
 // backends run them; they never go on the wire.
 
+#include <memory>
 #include <optional>
 #include <variant>
 #include <vector>
 
 #include "kernels/tasks/formula.hpp"
 #include "kernels/tasks/layouts.hpp"
+#include "kernels/tasks/user_code.hpp"
 #include "protocol/tensor/view.hpp"
 
 namespace gpud::core {
@@ -221,9 +223,18 @@ struct Window {
   static bool has_weights(Fold fold) { return fold >= Fold::products; }
 };
 
+/// A run of a user's kernel, which is never cut and has no formulas. The operands are its tensors
+/// in their order, each with its own shape. They are contiguous, and start at a multiple of
+/// binding_alignment. One that is written overlaps only those with exactly its placement. The
+/// constants are the grid, and then the scalars.
+struct UserKernel {
+  std::shared_ptr<const UserCode> code;
+  KernelSetup setup;
+};
+
 struct Task {
   std::variant<Map, Reduce, Scan, Rank, Pick, Matmul, Matvec, Attention, Blend, Decode,
-               BlockProduct, BlockMatmul, Window>
+               BlockProduct, BlockMatmul, Window, UserKernel>
       kind;
 
   /// The first is an output. Then come those that the kind names, and the others in any order, with
@@ -256,6 +267,11 @@ struct Task {
   const Dims& shape() const { return operands.front().shape; }
   size_t stored_operands() const { return operands.size() - counters; }
 };
+
+bool writes_operand(const Task& task, size_t slot);
+
+/// Of a UserKernel: the threads along each axis.
+Axes grid_of(const Task& task);
 
 /// The task, then its siblings.
 std::vector<const Task*> members_of(const Task& task);

@@ -24,6 +24,7 @@
 #include "protocol/ops/families/softmax.hpp"
 #include "protocol/ops/families/take.hpp"
 #include "protocol/ops/families/take_along_axis.hpp"
+#include "protocol/ops/families/user_kernel.hpp"
 
 namespace gpud::core {
 

@@ -30,6 +30,9 @@ constexpr std::array op_table{
 #include "protocol/ops/ops.def"
 };
 
+constexpr OpInfo user_kernel_row{
+    Op::kernel, "kernel", Family::user_kernel, 0, 0, TypeRule::unchanged, "", {}, {}, 0};
+
 constexpr bool rows_are_in_order() {
   for (size_t i = 0; i < op_table.size(); ++i) {
     if (static_cast<size_t>(op_table[i].op) != i) return false;
@@ -46,8 +49,9 @@ size_t op_count() {
 
 const OpInfo& info(Op op) {
   const auto number = static_cast<size_t>(op);
-  if (number >= op_table.size()) fail(ErrorKind::invalid, "unknown op ", number);
-  return op_table[number];
+  if (number < op_table.size()) return op_table[number];
+  if (op != Op::kernel) fail(ErrorKind::invalid, "unknown op ", number);
+  return user_kernel_row;
 }
 
 std::optional<Op> find_op(std::string_view name) {

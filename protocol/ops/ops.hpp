@@ -12,6 +12,9 @@ enum class Op : uint16_t {
 #define GPUD_ELEMENTWISE GPUD_OP
 #define GPUD_REDUCTION GPUD_OP
 #include "protocol/ops/ops.def"
+
+  /// What graphs, errors and profiles call any user's kernel. It is not among the op_count().
+  kernel = UINT16_MAX,
 };
 
 enum class Family : uint8_t {

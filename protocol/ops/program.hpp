@@ -7,6 +7,7 @@
 
 #include "protocol/ops/attributes.hpp"
 #include "protocol/ops/ops.hpp"
+#include "protocol/ops/user_kernel.hpp"
 #include "protocol/tensor/tensor_ref.hpp"
 #include "protocol/tensor/view_transforms.hpp"
 
@@ -53,7 +54,13 @@ struct ApplyStatement {
   Attributes attributes;
 };
 
-using Statement = std::variant<ArgumentStatement, TensorRef, ViewStatement, ApplyStatement>;
+struct RunKernelStatement {
+  KernelSetup setup;
+  std::vector<StatementId> inputs;
+};
+
+using Statement =
+    std::variant<ArgumentStatement, TensorRef, ViewStatement, ApplyStatement, RunKernelStatement>;
 
 /// Calls `visit` with each earlier statement's position that it holds.
 template <class SomeStatement, class Visit>
@@ -64,6 +71,8 @@ void for_each_reference(SomeStatement& statement, const Visit& visit) {
   } else if (auto* apply = std::get_if<ApplyStatement>(&statement)) {
     for (auto& input : apply->inputs) visit(input);
     if (apply->output) visit(*apply->output);
+  } else if (auto* run = std::get_if<RunKernelStatement>(&statement)) {
+    for (auto& input : run->inputs) visit(input);
   }
 }
 

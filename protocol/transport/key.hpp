@@ -8,6 +8,8 @@ namespace gpud::core {
 
 /// What TLS takes, as gpud.capnp derives it from a key's text.
 struct Key {
+  static constexpr size_t id_size = 32;
+
   /// Throws `invalid`, without repeating the text, unless it is a key's.
   explicit Key(std::string_view written);
 

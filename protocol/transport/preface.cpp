@@ -12,6 +12,7 @@ constexpr std::string_view magic = "GPUD";
 constexpr size_t version_at = 4;
 constexpr size_t flags_at = 6;
 constexpr uint16_t tls_flag = 1;
+constexpr uint16_t kernels_flag = 2;
 constexpr size_t device_at = 8;
 constexpr size_t device_size = sizeof(PrefaceBytes) - device_at;
 
@@ -37,7 +38,8 @@ PrefaceBytes encode_preface(const Preface& preface) {
   char* out = reinterpret_cast<char*>(bytes.data());
   std::copy(magic.begin(), magic.end(), out);
   store_unaligned(out + version_at, protocol_version);
-  store_unaligned<uint16_t>(out + flags_at, preface.is_secure ? tls_flag : 0);
+  store_unaligned<uint16_t>(out + flags_at, (preface.is_secure ? tls_flag : 0) |
+                                                (preface.asks_for_kernels ? kernels_flag : 0));
   std::copy(device.begin(), device.end(), out + device_at);
   return bytes;
 }
@@ -55,13 +57,14 @@ Preface decode_preface(const PrefaceBytes& bytes) {
     fail(ErrorKind::protocol, "the peer does not speak the gpud protocol");
   }
   check_versions(load_unaligned<uint16_t>(&bytes[version_at]), protocol_version);
-  if (const auto flags = load_unaligned<uint16_t>(&bytes[flags_at]); flags > tls_flag) {
+  const auto flags = load_unaligned<uint16_t>(&bytes[flags_at]);
+  if (flags > (tls_flag | kernels_flag)) {
     fail(ErrorKind::protocol, "the preface has flags that this daemon does not know: ", flags);
   }
   const char* name = reinterpret_cast<const char*>(&bytes[device_at]);
   std::string device(name, std::find(name, name + device_size, '\0'));
   if (!is_device_name(device)) fail(ErrorKind::protocol, "the preface's device name is malformed");
-  return {device, asks_for_tls(bytes)};
+  return {device, asks_for_tls(bytes), (flags & kernels_flag) != 0};
 }
 
 void check_versions(uint16_t client, uint16_t daemon) {

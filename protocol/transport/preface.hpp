@@ -19,6 +19,11 @@ void check_device_name(std::string_view device);
 struct Preface {
   std::string device;  // empty for a control connection
   bool is_secure = false;
+  bool asks_for_kernels = false;
+
+  /// Whether the key's id follows, in the clear, so that the connection can be given to a worker of
+  /// that key's before any handshake.
+  bool names_key() const { return is_secure && asks_for_kernels; }
 };
 
 PrefaceBytes encode_preface(const Preface& preface);

@@ -31,6 +31,12 @@ inline void check_source_file(const SourceFile& file) {
   }
 }
 
+inline void check_entry_name(const std::string& entry) {
+  constexpr size_t max_size = 256;
+  if (entry.size() > max_size)
+    fail(ErrorKind::invalid, "a kernel's name is at most ", max_size, " bytes");
+}
+
 struct Build {
   bool succeeded = false;
   std::string format;

@@ -62,6 +62,14 @@ void visit_fields(T& of, Visit& visit) {
     visit(of.weight);
   } else if constexpr (is_same_v<T, Reserve>) {
     visit(of.ticket, of.replay, of.runs);
+  } else if constexpr (is_same_v<T, DefineKernel>) {
+    visit(of.ticket, of.kernel, of.size, of.name_size, of.entry_size);
+  } else if constexpr (is_same_v<T, RunKernel> || is_same_v<T, RunKernelStatement>) {
+    KernelSetup& setup = of.setup;
+    visit(setup.kernel, setup.group[0], setup.group[1], setup.group[2], setup.local_bytes,
+          limited(of.inputs, max_kernel_inputs, "inputs for one kernel"));
+  } else if constexpr (is_same_v<T, ForgetKernel>) {
+    visit(of.kernel);
   } else if constexpr (is_same_v<T, View>) {
     visit(of.dtype, of.offset, of.shape, of.strides);
   } else if constexpr (is_same_v<T, Attribute>) {

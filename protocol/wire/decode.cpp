@@ -41,6 +41,20 @@ Withdrawal get(wire::Device::Withdrawal::Reader in) {
   return {static_cast<Op>(in.getOp()), static_cast<DType>(in.getDtype())};
 }
 
+Axes axes_in(capnp::List<int64_t>::Reader in) {
+  if (in.size() != grid_axes) fail(ErrorKind::protocol, "a kernel's limits are malformed");
+  return {in[0], in[1], in[2]};
+}
+
+KernelParameter get(wire::DefinedKernel::Parameter::Reader in) {
+  using Kind = KernelParameter::Kind;
+  const Kind of_tensor = in.getIsWritten() ? Kind::written : Kind::read;
+  const bool has_dtype = !in.getIsTensor() || !in.getTakesAnyDtype();
+  return {in.getIsTensor() ? of_tensor : Kind::scalar,
+          has_dtype ? std::optional(static_cast<DType>(in.getDtype())) : std::nullopt,
+          in.getLeastBytes(), get(in.getName())};
+}
+
 Advice get(wire::DeviceList::Advice::Reader in) {
   return {get(in.getSubject()), get(in.getCause()), get(in.getCommand())};
 }
@@ -145,6 +159,17 @@ ProfilePart get(wire::ProfilePart::Reader in) {
           get_all(in.getSpans(), max_busy_spans, "spans")};
 }
 
+DefinedKernel get(wire::DefinedKernel::Reader in) {
+  // The choice of a group counts down from its size.
+  constexpr int64_t largest_group = 1 << 16;
+  return {in.getTicket(),
+          {get(in.getName()), get_all(in.getParameters(), max_kernel_parameters, "parameters"),
+           axes_in(in.getFixedGroup()), axes_in(in.getMaxGroup()), axes_in(in.getMaxGroups()),
+           std::min(in.getMaxGroupSize(), largest_group), in.getMaxTensorBytes(),
+           in.getNeedsLocalBytes(), in.getMaxLocalBytes()},
+          get(in.getLog())};
+}
+
 Welcome get(wire::Welcome::Reader in) {
   const SessionLimits limits{in.getMaxFrame(), in.getMaxOps(), in.getMaxBuffers()};
   if (limits.max_frame < SessionLimits::least_frame || limits.max_ops < SessionLimits::least_ops) {
@@ -221,6 +246,8 @@ Reply get(wire::Reply::Reader in) {
     case wire::Reply::DECLINED:
       return Declined{static_cast<DeviceKind>(in.getDeclined().getKind()),
                       in.getDeclined().getCrowding()};
+    case wire::Reply::KERNEL:
+      return get(in.getKernel());
     case wire::Reply::PROFILE:
       return get(in.getProfile());
   }

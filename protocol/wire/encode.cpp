@@ -227,6 +227,30 @@ void put(wire::Request::Builder out, const Request& request) {
              request);
 }
 
+void put(wire::DefinedKernel::Builder out, const DefinedKernel& kernel) {
+  const KernelSignature& signature = kernel.signature;
+  out.setTicket(kernel.ticket);
+  out.setName(signature.name);
+  out.setLog(kernel.log);
+  auto parameters = out.initParameters(list_size(signature.parameters.size()));
+  for (unsigned i = 0; i < parameters.size(); ++i) {
+    const KernelParameter& parameter = signature.parameters[i];
+    parameters[i].setName(parameter.name);
+    parameters[i].setIsTensor(parameter.is_tensor());
+    parameters[i].setIsWritten(parameter.is_written());
+    parameters[i].setDtype(static_cast<wire::DType>(parameter.dtype.value_or(DType{})));
+    parameters[i].setTakesAnyDtype(!parameter.dtype);
+    parameters[i].setLeastBytes(parameter.least_bytes);
+  }
+  put(out.initFixedGroup(grid_axes), Dims::from(signature.fixed_group.data(), grid_axes));
+  put(out.initMaxGroup(grid_axes), Dims::from(signature.max_group.data(), grid_axes));
+  put(out.initMaxGroups(grid_axes), Dims::from(signature.max_groups.data(), grid_axes));
+  out.setMaxGroupSize(signature.max_group_size);
+  out.setMaxTensorBytes(signature.max_tensor_bytes);
+  out.setNeedsLocalBytes(signature.needs_local_bytes);
+  out.setMaxLocalBytes(signature.max_local_bytes);
+}
+
 void put(wire::Reply::Builder out, const Reply& reply) {
   std::visit(Overloaded{[&](const Welcome& welcome) { put(out.initWelcome(), welcome); },
                         [&](const Goodbye& goodbye) { put(out.initGoodbye(), goodbye.error); },
@@ -249,7 +273,8 @@ void put(wire::Reply::Builder out, const Reply& reply) {
                         },
                         [&](const Draining&) { out.setDraining(); },
                         [&](const Declined& declined) { put(out.initDeclined(), declined); },
-                        [&](const ProfilePart& part) { put(out.initProfile(), part); }},
+                        [&](const ProfilePart& part) { put(out.initProfile(), part); },
+                        [&](const DefinedKernel& kernel) { put(out.initKernel(), kernel); }},
              reply);
 }
 

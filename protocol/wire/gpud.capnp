@@ -8,7 +8,7 @@
 #   A client opens a connection with 32 bytes:
 #      0  "GPUD"
 #      4  UInt16  protocol version
-#      6  UInt16  flags: bit 0 asks for TLS, and the rest are zero
+#      6  UInt16  flags: bit 0 asks for TLS, bit 1 for users' kernels, and the rest are zero
 #      8  24 bytes: a device id such as "cuda:0", a backend's name or "auto", padded with NULs. All NULs
 #         ask for a control connection, which reports and compiles, and computes nothing.
 #
@@ -22,6 +22,11 @@
 # Owners
 #   A client's owner is its key, else its user on the daemon's machine, else its address. Limits,
 #   cached weights and the sessions that `listUsage` shows are the owner's.
+#
+# Users' kernels
+#   With bit 1, a device connection is refused as `denied` unless its owner may send kernels, and is
+#   otherwise served by a worker of that owner's alone. With bit 0 too, the key's identity follows
+#   the first preface, in the clear, so that the worker can be chosen before the handshake.
 #
 # Frames
 #   Everything after that, in both directions, is a frame:
@@ -73,8 +78,8 @@ struct Request {
     # Control connections only. Answered by `usage`.
 
     cancel @5 :UInt64;
-    # Unnumbered. In the batches up to this sequence number, what is left of each `apply` and
-    # `replay`, and of each command with a ticket, fails as `cancelled`. The others still run.
+    # Unnumbered. In the batches up to this sequence number, what is left of each `apply`, `runKernel`
+    # and `replay`, and of each command with a ticket, fails as `cancelled`. The others still run.
 
     close @6 :Void;
     # Unnumbered. The client's last message, which ends the session at once.
@@ -100,6 +105,7 @@ struct Reply {
     # Unnumbered. Instead of a welcome, and the daemon's last message: see `crowdingBelow`.
 
     profile @8 :ProfilePart;
+    kernel @9 :DefinedKernel;
   }
 }
 
@@ -200,6 +206,17 @@ struct Welcome {
 #        oldest first. If it fails, a result with the error ends the answer.
 #   18 writeCompressed: buffer, offset, size, compressed size
 #        As `write`, of at most 256 KiB. The payload's next bytes are an LZ4 block that holds them.
+#   19 defineKernel: ticket, kernel, size, name size, entry size
+#        Only where the preface asked for users' kernels. The next `size` bytes of the payload are a
+#        file's name, the name of a kernel in it (empty for its only one), and then its source, of at
+#        most 512 KiB. The id is higher than any before it, and a session holds at most 1,024 kernels.
+#        Answered by `kernel`, or by a result with the error and the compiler's log.
+#   20 runKernel: kernel, threads of a group along x, y and z, local bytes, [input tensor]
+#        The inputs are the grid's threads along x, y and z, as Int64, and then one for each of the
+#        kernel's parameters. A group's 0 is chosen to divide the grid; otherwise the grid is rounded
+#        up to whole groups. Tensors that may be written are also read. They overlap neither
+#        themselves nor, in part, each other.
+#   21 forgetKernel: kernel
 #
 #   A tensor is a choice of a view or, for an input or an argument, a number:
 #    0 view: buffer, DType, offset, [extent], [stride]
@@ -227,6 +244,8 @@ struct Welcome {
 #        The value at each such place is replaced by that integer. It must be an extent or a bound.
 #    3 apply: op, [input statement], [output statement], [attribute]
 #        There is at most one output. With none, the result is a new tensor of the op's shape.
+#    4 runKernel: as the command, with [input statement]
+#        It stands for its first input.
 
 enum ViewKind {
   reshape @0;     # The values are a shape, with at most one -1. This copies if it must.
@@ -301,7 +320,7 @@ struct ProfilePart {
   }
 
   struct Source {
-    op @0 :UInt16;
+    op @0 :UInt16;       # 65535 stands for any user's kernel.
     command @1 :UInt64;  # Counted from 1 in the session. A replay's ops share its number.
   }
 
@@ -309,6 +328,32 @@ struct ProfilePart {
     dtype @0 :DType;
     shape @1 :List(Int64);  # At most 9 extents.
     isOutput @2 :Bool;
+  }
+}
+
+struct DefinedKernel {
+  ticket @0 :UInt64;
+  name @1 :Text;
+  log @2 :Text;                    # The compiler's warnings.
+  parameters @3 :List(Parameter);  # At most 32.
+
+  # Each of these three has a number for x, y and z.
+  fixedGroup @4 :List(Int64);  # Threads, or 0 where the source leaves that open.
+  maxGroup @5 :List(Int64);    # Threads.
+  maxGroups @6 :List(Int64);   # In a grid.
+
+  maxGroupSize @7 :Int64;
+  maxTensorBytes @8 :UInt64;
+  needsLocalBytes @9 :Bool;
+  maxLocalBytes @10 :UInt64;
+
+  struct Parameter {
+    name @0 :Text;  # Empty if the compiler does not tell.
+    isTensor @1 :Bool;
+    isWritten @2 :Bool;
+    dtype @3 :DType;
+    takesAnyDtype @4 :Bool;  # Only a tensor may.
+    leastBytes @5 :UInt64;   # Of a tensor.
   }
 }
 

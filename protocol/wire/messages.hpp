@@ -128,10 +128,28 @@ struct TakeProfile {
   TicketId ticket;
 };
 
+struct DefineKernel {
+  TicketId ticket;
+  KernelId kernel;
+  uint64_t size;
+  uint64_t name_size;
+  uint64_t entry_size;
+};
+
+struct RunKernel {
+  KernelSetup setup;
+  std::vector<TensorRef> inputs;
+};
+
+struct ForgetKernel {
+  KernelId kernel;
+};
+
 /// In the order of their numbers on the wire.
-using Command = std::variant<Allocate, Release, Write, Apply, Read, Sync, Define, Replay, Forget,
-                             SetFusion, Count, SetTiming, Verify, Load, Store, Reserve,
-                             SetProfiling, TakeProfile, WriteCompressed>;
+using Command =
+    std::variant<Allocate, Release, Write, Apply, Read, Sync, Define, Replay, Forget, SetFusion,
+                 Count, SetTiming, Verify, Load, Store, Reserve, SetProfiling, TakeProfile,
+                 WriteCompressed, DefineKernel, RunKernel, ForgetKernel>;
 
 /// Null unless it is one, compressed or not.
 inline const Write* write_in(const Command& command) {
@@ -142,6 +160,7 @@ inline const Write* write_in(const Command& command) {
 /// How much of its frame's payload the command takes.
 inline uint64_t payload_size_of(const Command& command) {
   if (const auto* write = std::get_if<Write>(&command)) return write->size;
+  if (const auto* definition = std::get_if<DefineKernel>(&command)) return definition->size;
   const auto* compressed = std::get_if<WriteCompressed>(&command);
   return compressed ? compressed->compressed_size : 0;
 }
@@ -217,7 +236,13 @@ struct ProfilePart {
   std::vector<BusySpan> spans{};
 };
 
+struct DefinedKernel {
+  TicketId ticket;
+  KernelSignature signature;
+  std::string log;
+};
+
 using Reply = std::variant<Welcome, Goodbye, Result, DeviceList, Build, UsageList, Draining,
-                           Declined, ProfilePart>;
+                           Declined, ProfilePart, DefinedKernel>;
 
 }  // namespace gpud::core

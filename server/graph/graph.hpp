@@ -64,6 +64,13 @@ struct Call {
   Operand output;
   std::optional<IndexCheck> check;  // set by its lowering
 
+  /// For Op::kernel. The output is then only the first of the inputs that it may write.
+  std::shared_ptr<const UserKernel> kernel;
+
+  bool writes_input(size_t input) const {
+    return kernel && kernel->code->signature.writes_input(input);
+  }
+
   Operand tensor(size_t input) const { return inputs.at(input).tensor(); }
   Given<Argument> given() const { return {op, inputs, *attributes}; }
 
@@ -90,6 +97,9 @@ class Graph {
   Operand add_call(Op op, std::vector<Argument> inputs, const std::optional<Operand>& output,
                    const Attributes& attributes);
 
+  /// Likewise for a user's kernel. A grid with no threads does nothing, and may have empty tensors.
+  void add_kernel_call(const UserKernel& kernel, std::vector<Argument> inputs);
+
   void drop_nodes(const std::vector<bool>& is_dropped);
 
   bool is_temporary(StorageId storage) const {
@@ -115,6 +125,9 @@ class Graph {
   Worksheet::Writing writing_;
   const DeviceInfo& device_;
 };
+
+/// Of a call of a user's kernel.
+bool has_empty_grid(const Call& call);
 
 /// The nodes, one to a line, for people to read.
 std::string describe(const Graph& graph);

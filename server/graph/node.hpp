@@ -24,16 +24,18 @@ using CallId = uint32_t;
 /// | BlockMatmul          | the matrix, the vectors |                  |
 /// | Blend                | the stripes             |                  |
 /// | Window               | the images, any weights |                  |
+/// | UserKernel           | its tensors             |                  |
 ///
 /// A product that `chooses` its matrix has the indices too, last.
 ///
 /// `after` stores the results. In a Matmul or Attention it stores to the own output too, until that
-/// is of no more use.
+/// is of no more use. A UserKernel has no `after`, and reads even the tensors that it writes.
 struct Node {
   decltype(Task::kind) kind;
   Extents shape;
   std::vector<Operand> own;
   Elementwise before, after;
+  std::vector<Term> own_constants;  // of a UserKernel
 
   /// A scatter, which may leave an element of its output as it was.
   bool may_skip = false;
@@ -83,6 +85,11 @@ struct Node {
   template <class Visitor>
   void for_each_output(const Visitor& visit) const {
     if (has_own_output()) visit(own[0]);
+    if (const auto* kernel = std::get_if<UserKernel>(&kind)) {
+      for (size_t slot = 0; slot < own.size(); ++slot) {
+        if (kernel->code->writes(slot)) visit(own[slot]);
+      }
+    }
     after.for_each(Step::Kind::store, visit);
     for (const Node& sibling : siblings) sibling.for_each_output(visit);
   }

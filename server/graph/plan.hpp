@@ -38,7 +38,7 @@ struct Plan {
   /// What a call reads and writes, whatever became of its work. A failure spreads by these.
   struct Effect {
     Op op;
-    std::vector<Tensor> inputs;
+    std::vector<Tensor> inputs;  // a user's kernel writes those that are marked as outputs
     Tensor output;
     /// Of an IndexCheck.
     std::optional<std::pair<Tensor, Term>> check;

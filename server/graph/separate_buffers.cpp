@@ -35,8 +35,14 @@ void separate(Graph& graph, std::vector<BufferUse>& uses) {
 
 void separate_buffers(Graph& graph) {
   std::vector<bool> is_written(graph.given_count);
+  const auto note_written = [&](StorageId storage) {
+    if (storage < graph.given_count) is_written[storage] = true;
+  };
   for (const Call& call : graph.calls) {
-    if (call.output.storage < graph.given_count) is_written[call.output.storage] = true;
+    note_written(call.output.storage);
+    for (size_t i = 0; i < call.inputs.size(); ++i) {
+      if (call.writes_input(i)) note_written(call.inputs[i].storage);
+    }
   }
   std::vector<std::vector<BufferUse>> uses(graph.given_count);
   const auto note = [&](StorageId& storage, const Layout& view) {

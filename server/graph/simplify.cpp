@@ -32,6 +32,8 @@ void add_kind(const Node& node, Words& words) {
                        kind.causal_offset.value_or(INT64_MAX), kind.is_striped,
                        std::bit_cast<int32_t>(kind.cap));
                  },
+                 // Two runs on equal inputs need not agree.
+                 [&](const UserKernel& /*kind*/) { add(node.calls[0]); },
                  [](const auto& /*kind*/) {}},
       node.kind);
 }

@@ -41,6 +41,22 @@ class TaskWriter {
   explicit TaskWriter(const Node& node) {
     task.kind = node.kind;
     task.is_chained = node.is_chained;
+    if (node.is<UserKernel>()) {
+      operands = node.own;
+      constants = node.own_constants;
+    } else {
+      add_formulas(node);
+    }
+    task.operands.resize(operands.size());
+    task.constants.resize(constants.size());
+  }
+
+  Task task;
+  std::vector<Operand> operands;
+  std::vector<Term> constants;
+
+ private:
+  void add_formulas(const Node& node) {
     if (!node.has_own_output()) {
       const auto first = std::ranges::find(node.after.steps, Step::Kind::store, &Step::kind);
       first_output_ = &node.after.operands[first->slot];
@@ -68,15 +84,8 @@ class TaskWriter {
     operands.insert(operands.end(), counters_.begin(), counters_.end());
     shorten_axes(node, operands);
     task.counters = counters_.size();
-    task.operands.resize(operands.size());
-    task.constants.resize(constants.size());
   }
 
-  Task task;
-  std::vector<Operand> operands;
-  std::vector<Term> constants;
-
- private:
   Formula numbered(const Elementwise& work) {
     Formula formula = work.steps;
     for (Step& step : formula) {
@@ -113,8 +122,9 @@ class PlanWriter {
 
   Plan::Effect effect_of(const Call& call) {
     Plan::Effect effect{call.op, {}, tensor_for(call.output), {}};
-    for (const Argument& input : call.inputs) {
-      if (!input.scalar) effect.inputs.push_back(tensor_for(input.tensor()));
+    for (size_t i = 0; i < call.inputs.size(); ++i) {
+      if (call.inputs[i].scalar) continue;
+      effect.inputs.emplace_back(tensor_for(call.tensor(i))).is_output = call.writes_input(i);
     }
     if (call.check) effect.check = {tensor_for(call.check->words), call.check->extent};
     return effect;
@@ -127,9 +137,7 @@ class PlanWriter {
     TaskWriter writer(node);
     for (size_t slot = 0; const Operand& operand : writer.operands) {
       launch.operands.push_back(tensor_for(operand));
-      launch.operands.back().is_output =
-          slot == 0 || has_step(writer.task.after, Step::Kind::store, slot);
-      ++slot;
+      launch.operands.back().is_output = writes_operand(writer.task, slot++);
     }
     launch.constants.insert(launch.constants.end(), writer.constants.begin(),
                             writer.constants.end());

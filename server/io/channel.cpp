@@ -13,7 +13,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceInfo, name, vendor, driver, kind, memor
                                    dtypes, lacks_f64_transcendentals, is_tuning, kernels, note,
                                    max_group_size, local_memory, max_binding, advertised, verified,
                                    withdrawn)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Preface, device, is_secure)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Preface, device, is_secure, asks_for_kernels)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SessionUsage, number, key, cipher, peer, is_connected, memory,
                                    queued_ops, seconds, owner, op)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceUsage, memory_in_use, load, queued_ops, session_count,

@@ -31,6 +31,14 @@ struct Totals {
   uint64_t downloaded_bytes = 0;
   uint64_t weight_hits = 0;
   uint64_t weight_misses = 0;
+
+  Totals& operator+=(const Totals& other) {
+    for (const auto count : {&Totals::sessions, &Totals::resumptions, &Totals::failed_handshakes,
+                             &Totals::commands, &Totals::uploaded_bytes, &Totals::downloaded_bytes,
+                             &Totals::weight_hits, &Totals::weight_misses})
+      this->*count += other.*count;
+    return *this;
+  }
 };
 
 /// How many of all_checks() are done, and any fault that the last of those found.
@@ -61,7 +69,8 @@ struct Notice {
     // From the supervisor.
     scouting_ended,
     tuning_ended,
-    watch,    // comes with the file of an Activity, before any client
+    watch,    // comes with the file of an Activity, before any client; `reason` may say what
+              // ended the worker before
     adopt,    // comes with a client's socket, and its `preface`
     compile,  // comes with a file of frames, which holds the request and takes the replies
     trim,     // give unused memory back to the driver

@@ -17,6 +17,7 @@ struct Caller {
 
   Descriptor socket;
   Preface preface;
+  Owner claimed;  // if it asks for kernels: whose worker is to serve it
 };
 
 /// A client that has proved its key, if it claimed one, and said hello.

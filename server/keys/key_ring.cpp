@@ -60,4 +60,17 @@ bool KeyRing::is_empty() const {
   return std::ranges::all_of(followed_, [](const Followed& one) { return one.grants.empty(); });
 }
 
+bool may_send_kernels(const Settings& settings, const KeyRing& keys, const std::string& owner_id) {
+  const Grant* grant = keys.find(owner_id);
+  return settings.allows_kernels || (grant != nullptr && grant->allows_kernels);
+}
+
+void require_right_to_kernels(const Settings& settings, const KeyRing& keys,
+                              const std::string& owner_id, const char* doing) {
+  if (may_send_kernels(settings, keys, owner_id)) return;
+  fail(ErrorKind::denied, doing,
+       " needs a key from `gpud key add --kernels`, a daemon with --allow-kernels, or the address "
+       "'local'");
+}
+
 }  // namespace gpud::core::server

@@ -45,6 +45,12 @@ class KeyRing {
   uint64_t changes_ = 0;
 };
 
+bool may_send_kernels(const Settings& settings, const KeyRing& keys, const std::string& owner_id);
+
+/// `doing` completes "... needs a key".
+void require_right_to_kernels(const Settings& settings, const KeyRing& keys,
+                              const std::string& owner_id, const char* doing);
+
 inline Error revocation() {
   return {ErrorKind::denied, "the key has been revoked"};
 }

@@ -136,7 +136,7 @@ void Builder::add(Node node) {
     fail(ErrorKind::out_of_memory, "an op or a program may take at most ", max_nodes,
          " steps on the device; split it");
   }
-  node.shape = node.after.operands.back().shape();
+  node.shape = (node.is<UserKernel>() ? node.own : node.after.operands).back().shape();
   node.calls = {call_};
   graph_.nodes.push_back(std::move(node));
 }

@@ -14,7 +14,7 @@ constexpr std::array lowerings{
 /// A lowering may then write its output piecemeal, and need not care what that overwrites.
 std::optional<Call> with_overlaps_copied(Builder& builder, const Call& call) {
   std::optional<Call> changed;
-  if (info(call.op).family == Family::elementwise) return changed;
+  if (info(call.op).family == Family::elementwise || call.kernel) return changed;
   for (size_t i = 0; i < call.inputs.size(); ++i) {
     if (call.inputs[i].storage != call.output.storage) continue;
     const Operand input = call.tensor(i);

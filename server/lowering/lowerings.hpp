@@ -5,8 +5,8 @@
 namespace gpud::core::server {
 
 // lower_NAME adds the nodes for a call of that family, and is in families/NAME.cpp. The output is
-// empty only if there are indices to check. No input overlaps it, except in an element-wise op and
-// for the x of an index_copy or index_add in place.
+// empty only if there are indices to check. No input overlaps it, except in an element-wise op, in
+// a user's kernel, and for the x of an index_copy or index_add in place.
 #define GPUD_FAMILY(name, ...) void lower_##name(Builder& builder, const Call& call);
 #include "protocol/ops/ops.def"
 

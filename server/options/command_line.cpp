@@ -95,7 +95,7 @@ void add_access_options(CLI::App& app, Settings& settings) {
       ->transform(manuals::typed_path)
       ->type_name("FILE");
   app.add_flag("--allow-kernels", settings.allows_kernels,
-               "Compile any client's source, which lets it read any file that this daemon can");
+               "Compile and run any client's source, which lets it do all that this daemon can");
 }
 
 void add_device_options(CLI::App& app, Settings& settings) {
@@ -181,6 +181,7 @@ void add_hidden_options(CLI::App& app, Settings& settings, Assignment& assignmen
   app.add_option("--child-driver", assignment.driver);
   app.add_option("--child-identity", assignment.identity);
   app.add_option("--child-device", assignment.id);
+  app.add_option("--child-owner", assignment.owner_id);
   app.add_option("--child-ledger", assignment.ledger_file);
   app.add_option("--child-card-use", assignment.card_use_file);
   app.add_option("--child-checks-done", assignment.checks_done);
@@ -202,7 +203,7 @@ void add_key_commands(CLI::App& app, Invocation& invocation, KeyCommand& command
   CLI::App& add = *add_verb("add", Verb::add, "Make a key, and print an address that holds it");
   add.add_option("name", command.name, "Who it is for")->required();
   add.add_flag("--kernels", command.allows_kernels,
-               "Let it compile source, and so read any file that the daemon can");
+               "Let it compile and run source, and so do all that the daemon can");
   add.add_option("--host", command.host,
                  "The host in the address; by default the one listened on, or this machine's name");
   add_verb("list", Verb::list, "List the keys' names")

@@ -31,6 +31,7 @@ Spawned spawn_child(const std::string& program, const Settings& settings,
   add("--child-identity=", assignment.identity);
   add("--child-device=", assignment.id);
   add("--child-role=", text(static_cast<int>(assignment.role)));
+  add("--child-owner=", assignment.owner_id);
   add("--child-ledger=", text(assignment.ledger_file));
   add("--child-card-use=", text(assignment.card_use_file));
   add("--child-checks-done=", text(assignment.checks_done));

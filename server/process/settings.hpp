@@ -69,6 +69,7 @@ struct Assignment {
   std::string identity;
   std::string id;
   Role role = Role::worker;
+  std::string owner_id;                   // of a worker that runs that owner's kernels
   std::vector<std::string> fatal_trials;  // those that ended earlier children in this role
   int ledger_file = -1;                   // inherited from a HostLedger
   int card_use_file = -1;                 // and from CardUse::make_file()

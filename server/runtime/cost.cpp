@@ -8,6 +8,10 @@ namespace {
 
 constexpr double launch_seconds = 2e-6;
 
+/// Nothing tells how long a user's kernel takes. This keeps few in a turn, and enough in a leg for
+/// that to be recorded.
+constexpr double user_kernel_seconds = 250e-6;
+
 /// An element with no neighbour in use still costs about this much memory traffic.
 constexpr int64_t sector_bytes = 32;
 
@@ -130,6 +134,7 @@ struct DemandOf {
     return {points * bytes, points};
   }
 
+  Demand operator()(const UserKernel& /*kernel*/) const { return {}; }
   Demand operator()(const Matmul& /*matmul*/) const { return of_products(1, 1); }
   Demand operator()(const Matvec& /*matvec*/) const { return of_products(1, 1); }
   Demand operator()(const Blend& /*blend*/) const { return of_products(1, 1); }
@@ -191,6 +196,7 @@ double staging_seconds(const Task& task, const Rates& rates) {
 }  // namespace
 
 double estimate_seconds(const Task& task, const Rates& rates) {
+  if (std::holds_alternative<UserKernel>(task.kind)) return user_kernel_seconds;
   Demand all;
   const auto add = [&](const Task& member) {
     const Demand demand = std::visit(DemandOf{member, rates}, member.kind);
@@ -222,6 +228,7 @@ double estimate_seconds(const Formula& formula, double elements, const Rates& ra
 }
 
 LaunchDemand least_demand_of(const Task& task) {
+  if (std::holds_alternative<UserKernel>(task.kind)) return {};
   const auto steps_in = [](const Formula& formula) {
     return static_cast<double>(std::ranges::count(formula, Step::Kind::apply, &Step::kind));
   };

@@ -13,7 +13,7 @@ double estimate_seconds(const Task& task, const Rates& rates);
 /// Of the arithmetic alone, for so many elements.
 double estimate_seconds(const Formula& formula, double elements, const Rates& rates);
 
-/// What the task and its siblings would take on any device.
+/// What the task and its siblings would take on any device. Nothing, for a user's kernel.
 LaunchDemand least_demand_of(const Task& task);
 
 /// The number of things that the task does. A Pick does one for its whole last axis.

@@ -141,6 +141,9 @@ void Failures::trace(const Outcome& outcome) {
     }
     if (failure) {
       damage_of(effect.output).mark(view_of(effect.output), failure);
+      for (const Plan::Tensor& input : effect.inputs) {
+        if (input.is_output) damage_of(input).mark(view_of(input), failure);
+      }
     } else {
       damage_of(effect.output).repair(view_of(effect.output));
     }

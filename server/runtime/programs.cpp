@@ -69,7 +69,8 @@ const Program& Programs::for_replay(const Replay& replay) const {
   return program;
 }
 
-std::vector<TensorRef> Programs::outputs_of(const Replay& replay) const {
+std::vector<TensorRef> Programs::outputs_of(const Replay& replay,
+                                            const UserKernels& kernels) const {
   std::vector<TensorRef> outputs;
   if (!programs_.contains(replay.program)) return outputs;
   std::vector<std::optional<Whereabouts>> places;  // nothing for what the program computes
@@ -87,6 +88,12 @@ std::vector<TensorRef> Programs::outputs_of(const Replay& replay) const {
         apply != nullptr && apply->output) {
       place = places[*apply->output];
       if (place) outputs.push_back(place->tensor);
+    }
+    if (const auto* run = std::get_if<RunKernelStatement>(&statement); run != nullptr) {
+      for (size_t i = 0; i < run->inputs.size(); ++i) {
+        const std::optional<Whereabouts>& input = places[run->inputs[i]];
+        if (input && kernels.writes(run->setup.kernel, i)) outputs.push_back(input->tensor);
+      }
     }
     places.push_back(place);
   }

@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "protocol/wire/messages.hpp"
+#include "server/runtime/user_kernels.hpp"
 
 namespace gpud::core::server {
 
@@ -30,7 +31,7 @@ class Programs {
 
   /// What a replay would write of its arguments and fixed tensors, as far as that can be told when
   /// it does not suit them. The views need not be valid.
-  std::vector<TensorRef> outputs_of(const Replay& replay) const;
+  std::vector<TensorRef> outputs_of(const Replay& replay, const UserKernels& kernels) const;
 
  private:
   const Program& find(ProgramId id) const;

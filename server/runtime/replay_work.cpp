@@ -30,10 +30,24 @@ Operand view_in(Graph& graph, const Operand& source, const ViewChange& change,
   return view_in(graph, graph.add_call(Op::copy, {source}, std::nullopt, none), change, sizes);
 }
 
-Operand apply_in(Graph& graph, const ApplyStatement& apply, const std::vector<Argument>& values) {
+std::vector<Argument> values_of(const std::vector<StatementId>& statements,
+                                const std::vector<Argument>& values) {
   std::vector<Argument> inputs;
-  inputs.reserve(apply.inputs.size());
-  for (const StatementId input : apply.inputs) inputs.push_back(values[input]);
+  inputs.reserve(statements.size());
+  for (const StatementId input : statements) inputs.push_back(values[input]);
+  return inputs;
+}
+
+void run_in(Graph& graph, const UserKernel& kernel, std::vector<Argument> inputs) {
+  try {
+    graph.add_kernel_call(kernel, std::move(inputs));
+  } catch (const Error& error) {
+    fail(error.kind(), kernel.code->signature.name, ": ", error.what());
+  }
+}
+
+Operand apply_in(Graph& graph, const ApplyStatement& apply, const std::vector<Argument>& values) {
+  std::vector<Argument> inputs = values_of(apply.inputs, values);
   const std::string_view name = info(apply.op).name;
   try {
     const auto output =
@@ -47,8 +61,8 @@ Operand apply_in(Graph& graph, const ApplyStatement& apply, const std::vector<Ar
 }  // namespace
 
 ReplayWork::ReplayWork(const Program& program, const Replay& replay, uint64_t command,
-                       Buffers& session_buffers)
-    : program_(program), replay_(replay) {
+                       Buffers& session_buffers, const UserKernels& kernels)
+    : program_(program), replay_(replay), kernels_(kernels) {
   commands = {command};
   buffers = program.buffers;
   const auto number_of = [&](BufferId id) {
@@ -102,8 +116,12 @@ void ReplayWork::add_calls(Graph& graph) const {
   const auto apply = [&](const ApplyStatement& op) -> Argument {
     return apply_in(graph, op, values);
   };
+  const auto run = [&](const RunKernelStatement& kernel) -> Argument {
+    run_in(graph, kernels_.at(kernel.setup), values_of(kernel.inputs, values));
+    return values[kernel.inputs[0]];
+  };
   for (const Statement& statement : program_.statements)
-    values.push_back(std::visit(Overloaded{next_argument, fixed, view, apply}, statement));
+    values.push_back(std::visit(Overloaded{next_argument, fixed, view, apply, run}, statement));
 }
 
 }  // namespace gpud::core::server

@@ -135,6 +135,7 @@ std::optional<size_t> axis_to_save_time(const Task& task, const Rates& rates) {
 }
 
 std::optional<size_t> axis_to_fit_limits(const Task& task, const Limits& limits) {
+  if (std::holds_alternative<UserKernel>(task.kind)) return std::nullopt;
   const Dims& shape = task.shape();
   if (is_matmul(task) && shape.size() > matrix_axes + 1) return 0;
   if ((is_matmul(task) || is_matvec(task)) && shape.back() > limits.max_depth) {

@@ -9,7 +9,7 @@ void Stretch::clear() {
   made_.clear();
   found_.clear();
   highest_id_ = 0;
-  applies_.clear();
+  ops_.clear();
   named_.clear();
   commands.clear();
   releases.clear();
@@ -19,12 +19,16 @@ bool Stretch::add(const Command& command, uint64_t number) {
   if (const auto* allocation = std::get_if<Allocate>(&command)) return add_allocation(*allocation);
   if (const auto* release = std::get_if<Release>(&command)) return add_release(release->buffer);
   const auto* apply = std::get_if<Apply>(&command);
-  if (apply == nullptr) return false;
-  for (const TensorRef& input : apply->inputs)
+  const auto* run = std::get_if<RunKernel>(&command);
+  if (apply == nullptr && run == nullptr) return false;
+  if (run != nullptr) kernels_.at(run->setup);
+  for (const TensorRef& input : apply != nullptr ? apply->inputs : run->inputs)
     named_.push_back(input.scalar ? 0 : join(input.buffer));
-  if (apply->output.scalar) fail(ErrorKind::invalid, "a scalar cannot be written to");
-  named_.push_back(join(apply->output.buffer));
-  applies_.push_back(apply);
+  if (apply != nullptr) {
+    if (apply->output.scalar) fail(ErrorKind::invalid, "a scalar cannot be written to");
+    named_.push_back(join(apply->output.buffer));
+  }
+  ops_.push_back(&command);
   commands.push_back(number);
   return true;
 }
@@ -92,8 +96,16 @@ void Stretch::finish() {
     if (member.is_new) allocations.push_back({member.id, member.size});
   }
   auto member = named_.begin();
-  for (const Apply* apply : applies_) {
-    const auto& [op, inputs, output, attributes] = *apply;
+  for (const Command* command : ops_) {
+    if (const auto* run = std::get_if<RunKernel>(command)) {
+      const auto& [kernel, group, local_bytes] = run->setup;
+      key.insert(key.end(), {static_cast<int64_t>(Op::kernel) << 32 | std::ssize(run->inputs) << 16,
+                             static_cast<int64_t>(kernel), group[0], group[1], group[2],
+                             static_cast<int64_t>(local_bytes)});
+      for (const TensorRef& input : run->inputs) key.push_back(add_numbers(input, *member++));
+      continue;
+    }
+    const auto& [op, inputs, output, attributes] = std::get<Apply>(*command);
     key.push_back(static_cast<int64_t>(op) << 32 | std::ssize(inputs) << 16 |
                   std::ssize(attributes.items));
     for (const TensorRef& input : inputs) key.push_back(add_numbers(input, *member++));
@@ -137,14 +149,23 @@ void Stretch::add_calls(Graph& graph) const {
     graph.storages[storages[member]].is_wanted = false;
     return Operand{storages[member], view};
   };
-  for (const Apply* apply : applies_) {
+  const auto read_inputs = [&](const std::vector<TensorRef>& given) {
     std::vector<Argument> inputs;
-    inputs.reserve(apply->inputs.size());
-    for (const TensorRef& input : apply->inputs) inputs.push_back(read_argument(input));
-    const Operand output = read_argument(apply->output).tensor();
-    graph.add_call(apply->op, std::move(inputs), output, apply->attributes);
+    inputs.reserve(given.size());
+    for (const TensorRef& input : given) inputs.push_back(read_argument(input));
+    return inputs;
+  };
+  for (const Command* command : ops_) {
+    if (const auto* run = std::get_if<RunKernel>(command)) {
+      graph.add_kernel_call(kernels_.at(run->setup), read_inputs(run->inputs));
+    } else {
+      const auto& apply = std::get<Apply>(*command);
+      std::vector<Argument> inputs = read_inputs(apply.inputs);
+      const Operand output = read_argument(apply.output).tensor();
+      graph.add_call(apply.op, std::move(inputs), output, apply.attributes);
+    }
     // A client that drops a result unread still expects the work, as in a loop that it times.
-    graph.storages[output.storage].is_wanted = true;
+    graph.storages[graph.calls.back().output.storage].is_wanted = true;
   }
 }
 

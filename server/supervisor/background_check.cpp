@@ -29,11 +29,11 @@ void BackgroundCheck::begin(uint64_t checks_done, DTypeSet offered) {
   if (!is_finished()) start_after(first_delay);
 }
 
-bool BackgroundCheck::tell(const Child& worker) {
+bool BackgroundCheck::tell(const Child& worker, uint64_t& told) const {
   const auto send = [&](const CheckReport& report) {
-    if (report.done > told_ && worker.send({.topic = Notice::Topic::checked, .checks = report}))
-      told_ = report.done;
-    return report.done <= told_;
+    if (report.done > told && worker.send({.topic = Notice::Topic::checked, .checks = report}))
+      told = report.done;
+    return report.done <= told;
   };
   if (!std::ranges::all_of(faults_, send)) return false;
   send({assignment_.checks_done});

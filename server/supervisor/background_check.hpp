@@ -19,9 +19,9 @@ class BackgroundCheck {
   /// Begins after the checks that a worker says are done. Only the first call counts.
   void begin(uint64_t checks_done, DTypeSet offered);
 
-  /// Sends the worker what it has not been told. False if a fault is left for the next call.
-  bool tell(const Child& worker);
-  void forget_worker() { told_ = 0; }
+  /// Sends a worker what follows the checks that it has been `told` of, and counts on. False if a
+  /// fault is left for the next call.
+  bool tell(const Child& worker, uint64_t& told) const;
 
   /// Ends the checker for a while, so that clients can have its memory.
   void give_way();
@@ -46,7 +46,6 @@ class BackgroundCheck {
   Callback on_report_;
   bool has_begun_ = false;
   std::vector<CheckReport> faults_;
-  uint64_t told_ = 0;  // the checks that the worker has been told of
 
   std::optional<Child> checker_;
   TrialWatch trials_;

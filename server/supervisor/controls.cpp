@@ -73,12 +73,9 @@ void Controls::answer(Control& control) {
 }
 
 void Controls::begin_compilation(Control& control, const Compile& request) {
-  const Grant* grant = keys_.find(control.owner.id);
-  if (std::holds_alternative<SourceFile>(request.subject) &&
-      !fleet_.children().settings().allows_kernels && !(grant && grant->allows_kernels)) {
-    fail(ErrorKind::denied,
-         "compiling a client's source needs a key from `gpud key add --kernels`, a daemon with "
-         "--allow-kernels, or the address 'local'");
+  if (std::holds_alternative<SourceFile>(request.subject)) {
+    require_right_to_kernels(fleet_.children().settings(), keys_, control.owner.id,
+                             "compiling a client's source");
   }
   const auto is_compiling = [](const Control& other) { return other.compilation.has_value(); };
   const auto is_its_own = [&](const Control& other) {

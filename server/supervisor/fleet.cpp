@@ -63,10 +63,11 @@ const Assignment& Fleet::assignment_of(const std::string& device) {
 
 void Fleet::serve(Caller caller) {
   const std::string device = caller.preface.device;
-  if (ServedDevice* chosen = choose(device)) {
+  const bool is_for_kernels = caller.preface.asks_for_kernels;
+  if (ServedDevice* chosen = choose(device, is_for_kernels)) {
     chosen->serve(std::move(caller));
   } else if (is_settled_) {
-    reception_.refuse(std::move(caller), explain_absence(device));
+    reception_.refuse(std::move(caller), explain_absence(device, is_for_kernels));
   } else if (waiting_.size() >= children_.settings().max_handshakes) {
     reception_.refuse(
         std::move(caller),
@@ -103,7 +104,7 @@ void Fleet::discover(size_t backend) {
       for (auto& [key, device] : devices_) device.free_memory();
     };
     devices_.try_emplace({backend, number}, children_, reception_, tuning_, checking_, assignment,
-                         probed, ServedDevice::Events{[this] { update(); }, trim_all});
+                         probed, WorkerEvents{[this] { update(); }, trim_all});
   };
   const auto on_unavailable = [this, backend](const UnavailableBackend& entry,
                                               const std::string& command) {
@@ -129,7 +130,7 @@ void Fleet::update() {
   on_change_();
 }
 
-ServedDevice* Fleet::choose(const std::string& device) {
+ServedDevice* Fleet::choose(const std::string& device, bool is_for_kernels) {
   std::vector<double> speeds;
   for (auto& [key, candidate] : devices_) {
     if (candidate.info().id == device) return &candidate;
@@ -139,12 +140,18 @@ ServedDevice* Fleet::choose(const std::string& device) {
     speeds.push_back(candidate.speed());
   }
   if (device != "auto" || !is_settled_) return nullptr;
-  const std::optional<size_t> best = choose_automatically(infos(), speeds);
+  std::vector<DeviceInfo> candidates = infos();
+  for (DeviceInfo& candidate : candidates) {
+    if (is_for_kernels && candidate.kind == DeviceKind::cpu) candidate.state = DeviceState::failed;
+  }
+  const std::optional<size_t> best = choose_automatically(candidates, speeds);
   return best ? &std::next(devices_.begin(), static_cast<ptrdiff_t>(*best))->second : nullptr;
 }
 
-Error Fleet::explain_absence(const std::string& device) const {
-  std::string message = device == "auto" ? "no device is working" : "there is no device " + device;
+Error Fleet::explain_absence(const std::string& device, bool is_for_kernels) const {
+  std::string message = device != "auto" ? "there is no device " + device
+                        : is_for_kernels ? "no cuda, opencl or vulkan device is working"
+                                         : "no device is working";
   const std::string backend = backend_of(device);
   for (const auto& [key, entry] : unavailable_) {
     if (entry.backend == backend) message += text(" (", entry.reason, ")");

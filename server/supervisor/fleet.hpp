@@ -38,8 +38,8 @@ class Fleet {
   void discover(size_t backend);
   void update();
   std::vector<DeviceInfo> infos() const;
-  ServedDevice* choose(const std::string& device);
-  Error explain_absence(const std::string& device) const;
+  ServedDevice* choose(const std::string& device, bool is_for_kernels = false);
+  Error explain_absence(const std::string& device, bool is_for_kernels = false) const;
 
   Reception& reception_;
   Children children_;

@@ -46,10 +46,13 @@ void Gateway::await_preface(Position arrival) {
 
 void Gateway::read(Position arrival) {
   std::array<std::byte, 4 * kibibyte> discarded;
-  const MutableBytes space = arrival->turned_away
-                                 ? MutableBytes{discarded.data(), discarded.size()}
-                                 : MutableBytes{arrival->preface.data() + arrival->received,
-                                                arrival->preface.size() - arrival->received};
+  const MutableBytes field =
+      arrival->key_id
+          ? MutableBytes{reinterpret_cast<std::byte*>(arrival->key_id->data()), Key::id_size}
+          : MutableBytes{arrival->preface.data(), arrival->preface.size()};
+  const MutableBytes space = arrival->turned_away ? MutableBytes{discarded.data(), discarded.size()}
+                                                  : MutableBytes{field.data + arrival->received,
+                                                                 field.size - arrival->received};
   const ssize_t count = recv(arrival->socket.get(), space.data, space.size, MSG_DONTWAIT);
   if (count == 0 || (count < 0 && errno != EAGAIN && errno != EINTR)) {
     arrivals_.erase(arrival);
@@ -57,7 +60,7 @@ void Gateway::read(Position arrival) {
     arrival->received += count;
     if (!may_begin_preface({arrival->preface.data(), arrival->received})) {
       turn_away(arrival);
-    } else if (arrival->received == arrival->preface.size()) {
+    } else if (arrival->received == field.size) {
       pass_on(arrival);
     }
   }
@@ -74,16 +77,25 @@ void Gateway::turn_away(Position arrival) {
 }
 
 void Gateway::pass_on(Position arrival) {
-  const PrefaceBytes preface = arrival->preface;
-  Caller caller{std::move(arrival->socket), {"", asks_for_tls(preface)}};
-  arrivals_.erase(arrival);
+  Preface preface{"", asks_for_tls(arrival->preface)};
+  std::optional<Error> refusal;
   try {
-    caller.preface = decode_preface(preface);
+    preface = decode_preface(arrival->preface);
   } catch (const Error& error) {
-    reception_.refuse(std::move(caller), error);
+    refusal = error;
+  }
+  if (preface.names_key() && !arrival->key_id) {
+    arrival->key_id.emplace(Key::id_size, '\0');
+    arrival->received = 0;
     return;
   }
-  on_caller_(std::move(caller));
+  Caller caller{std::move(arrival->socket), preface, {arrival->key_id.value_or("")}};
+  arrivals_.erase(arrival);
+  if (refusal) {
+    reception_.refuse(std::move(caller), *refusal);
+  } else {
+    on_caller_(std::move(caller));
+  }
 }
 
 }  // namespace gpud::core::server

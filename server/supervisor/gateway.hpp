@@ -4,7 +4,8 @@
 
 namespace gpud::core::server {
 
-/// Reads each new client's preface, and not a byte more: the rest belongs to whoever serves it.
+/// Reads each new client's preface and any key's id, and not a byte more: the rest belongs to
+/// whoever serves it.
 class Gateway {
  public:
   using OnCaller = std::function<void(Caller)>;
@@ -23,7 +24,8 @@ class Gateway {
     std::chrono::steady_clock::time_point time = std::chrono::steady_clock::now();
     Timer deadline;
     PrefaceBytes preface{};
-    size_t received = 0;
+    std::optional<std::string> key_id;  // once the preface has announced it
+    size_t received = 0;                // of the one that is being read
     bool turned_away = false;
   };
   using Position = std::list<Arrival>::iterator;

@@ -1,8 +1,9 @@
 #include "server/supervisor/served_device.hpp"
 
 #include <cmath>
+#include <ranges>
 
-#include "server/io/descriptor_limit.hpp"
+#include "server/supervisor/deadlines.hpp"
 
 namespace gpud::core::server {
 namespace {
@@ -16,16 +17,23 @@ constexpr Seconds longest_delay_after_crash = 5s;
 constexpr Seconds longest_delay_after_refusal = 300s;
 constexpr Seconds stable_lifetime = 60s;
 
-/// A driver that other programs keep busy takes several seconds to let a process go.
-constexpr Seconds time_to_exit = 2 * linger_time + 6s;
+/// Each is a process, with a driver's context on the device.
+constexpr size_t max_owners_workers = 16;
 
-constexpr size_t max_offered_clients = 8;  // a channel holds only a few messages
+void add_totals(DeviceUsage& usage, const DeviceUsage& other) {
+  usage.memory_in_use += other.memory_in_use;
+  usage.load = std::min(1.0, usage.load + other.load);
+  usage.queued_ops += other.queued_ops;
+  usage.session_count += other.session_count;
+  usage.uploaded += other.uploaded;
+  usage.downloaded += other.downloaded;
+}
 
 }  // namespace
 
 ServedDevice::ServedDevice(Children& children, Reception& reception, TuningQueue& tuning,
                            BackgroundCheck::BusyBackends& checking, Assignment assignment,
-                           ProbedDevice probed, Events events)
+                           ProbedDevice probed, WorkerEvents events)
     : children_(children),
       reception_(reception),
       tuning_(tuning),
@@ -35,7 +43,8 @@ ServedDevice::ServedDevice(Children& children, Reception& reception, TuningQueue
       note_remedy_(std::move(probed.remedy)),
       events_(std::move(events)),
       check_(children, checking, assignment_, [this] { dispatch_clients(); }),
-      timer_(children.loop()) {
+      timer_(children.loop()),
+      clients_(reception, children.settings(), check_) {
   info_.id = assignment_.id;
   timer_.start(0s, [this] { start(); });
 }
@@ -52,10 +61,16 @@ std::vector<Advice> ServedDevice::advice() const {
 DeviceUsage ServedDevice::usage(const Owner& viewer) const {
   DeviceUsage usage = usage_;
   usage.sessions.clear();
-  for (size_t i = 0; i < usage_.sessions.size(); ++i) {
-    if (viewer.is_operator || (!viewer.id.empty() && viewer.id == owner_ids_.at(i)))
-      usage.sessions.push_back(usage_.sessions[i]);
+  const auto show = [&](const SessionUsage& session, const std::string& owner_id) {
+    const bool may_see = viewer.is_operator || (!viewer.id.empty() && viewer.id == owner_id);
+    if (may_see && usage.sessions.size() < max_listed_sessions) usage.sessions.push_back(session);
+  };
+  for (size_t i = 0; i < usage_.sessions.size(); ++i) show(usage_.sessions[i], owner_ids_.at(i));
+  for (const auto& [owner_id, worker] : owners_workers_) {
+    add_totals(usage, worker.usage());
+    for (const SessionUsage& session : worker.usage().sessions) show(session, owner_id);
   }
+  usage.memory_in_use = std::min(usage.memory_in_use, info_.memory);
   usage.id = info_.id;
   usage.state = info_.state;
   usage.memory = info_.memory;
@@ -63,20 +78,56 @@ DeviceUsage ServedDevice::usage(const Owner& viewer) const {
   return usage;
 }
 
+Totals ServedDevice::totals() const {
+  Totals all = totals_;
+  for (const auto& [owner_id, worker] : owners_workers_) all += worker.totals();
+  return all;
+}
+
 void ServedDevice::serve(Caller caller) {
-  if (const size_t waiting = clients_.size() - offered_;
-      waiting >= children_.settings().max_handshakes) {
-    reception_.refuse(std::move(caller),
-                      {ErrorKind::unavailable, text(waiting, " clients are waiting for ", info_.id,
-                                                    " (gpud --max-handshakes)")});
+  ClientQueue* queue = &clients_;
+  try {
+    if (caller.preface.asks_for_kernels) queue = &worker_of(caller.claimed).clients();
+  } catch (const Error& error) {
+    reception_.refuse(std::move(caller), error);
     return;
   }
-  clients_.push_back(std::move(caller));
+  queue->add(std::move(caller), info_.id);
   dispatch_clients();
 }
 
+OwnersWorker& ServedDevice::worker_of(const Owner& owner) {
+  if (info_.kind == DeviceKind::cpu) {
+    fail(ErrorKind::unsupported, info_.id,
+         " runs no client's kernels; choose a cuda, opencl or vulkan device");
+  }
+  if (!owners_workers_.contains(owner.id) && owners_workers_.size() == max_owners_workers) {
+    const auto unused = std::ranges::find_if(owners_workers_, [](const auto& entry) {
+      return !entry.second.is_running() && entry.second.clients().is_empty();
+    });
+    if (unused == owners_workers_.end())
+      fail(ErrorKind::unavailable, info_.id, " runs the kernels of ", max_owners_workers,
+           " owners already");
+    owners_workers_.erase(unused);
+  }
+  const auto on_exit = [this] {
+    dispatch_clients();
+    events_.on_state_change();
+  };
+  return owners_workers_
+      .try_emplace(owner.id, children_, reception_, check_, assignment_, owner,
+                   WorkerEvents{on_exit, events_.on_short_of_memory})
+      .first->second;
+}
+
+bool ServedDevice::is_running() const {
+  return worker_ ||
+         std::ranges::any_of(std::views::values(owners_workers_), &OwnersWorker::is_running);
+}
+
 void ServedDevice::reassure_waiting_clients() const {
-  for (size_t i = offered_; i < clients_.size(); ++i) clients_[i].reassure();
+  clients_.reassure();
+  for (const auto& [owner_id, worker] : owners_workers_) worker.clients().reassure();
 }
 
 void ServedDevice::tell_worker(const Notice& notice) const {
@@ -85,11 +136,13 @@ void ServedDevice::tell_worker(const Notice& notice) const {
 
 void ServedDevice::free_memory() {
   tell_worker({Notice::Topic::trim});
+  for (const auto& [owner_id, worker] : owners_workers_) worker.tell({Notice::Topic::trim});
   check_.give_way();
 }
 
 void ServedDevice::stop() {
   check_.stop();
+  for (auto& [owner_id, worker] : owners_workers_) worker.stop();
   stopping_ = true;
   timer_.cancel();
   if (!worker_) return;
@@ -129,12 +182,7 @@ void ServedDevice::hear(const Notice& notice) {
     owner_ids_ = notice.owner_ids;
     totals_ = notice.totals;
   }
-  if ((notice.topic == Topic::adopted || notice.topic == Topic::refused) && offered_ > 0) {
-    if (notice.topic == Topic::refused)
-      reception_.refuse(std::move(clients_.front()), descriptor_shortage());
-    clients_.pop_front();
-    --offered_;
-  }
+  clients_.hear(notice);
   if (notice.topic == Topic::failed) {
     last_words_ = notice.reason;
     last_remedy_ = notice.remedy;
@@ -177,11 +225,7 @@ void ServedDevice::take_description(const Notice& notice) {
 }
 
 void ServedDevice::expect_notice_within(Seconds time, std::string complaint) {
-  timer_.start(time, [this, time, since = Clock::now(), complaint = std::move(complaint)] {
-    if (Clock::now() - since > time + heartbeat_interval / 2.0) {
-      expect_notice_within(time, complaint);  // this process was paused, and likely the worker too
-      return;
-    }
+  start_deadline(timer_, time, [this, complaint = std::move(complaint)] {
     // A process stuck in a driver may outlive even SIGKILL, so nothing waits for it.
     last_words_ = complaint;
     handle_exit("was killed");
@@ -192,8 +236,7 @@ void ServedDevice::handle_exit(const std::string& how) {
   worker_.reset();
   timer_.cancel();
   remedy_ = std::exchange(last_remedy_, {});
-  offered_ = 0;
-  check_.forget_worker();
+  clients_.forget_worker();
   usage_ = {};
   totals_ = {};
   info_.is_tuning = false;
@@ -226,20 +269,18 @@ void ServedDevice::schedule_restart(bool may_recover) {
       [this] { start(); });
 }
 
+// An owner's worker starts only while the device is ready, and so has passed its self-test.
 void ServedDevice::dispatch_clients() {
+  const bool is_ready = worker_ && info_.state == DeviceState::ready;
   if (info_.state == DeviceState::failed) {
-    for (Caller& caller : std::exchange(clients_, {})) {
-      reception_.refuse(std::move(caller), {ErrorKind::unavailable,
-                                            text(info_.id, " is unavailable: ", info_.reason)});
+    const Error refusal(ErrorKind::unavailable, text(info_.id, " is unavailable: ", info_.reason));
+    clients_.refuse_all(refusal);
+    for (auto& [owner_id, worker] : owners_workers_) {
+      if (!worker.is_running()) worker.clients().refuse_all(refusal);
     }
   }
-  // No client meets a worker that has yet to hear of a wrong op.
-  if (!worker_ || info_.state != DeviceState::ready || !check_.tell(*worker_)) return;
-  while (offered_ < std::min(clients_.size(), max_offered_clients) &&
-         worker_->send({.topic = Notice::Topic::adopt, .preface = clients_[offered_].preface},
-                       clients_[offered_].socket.get())) {
-    ++offered_;
-  }
+  if (is_ready) clients_.offer_to(*worker_);
+  for (auto& [owner_id, worker] : owners_workers_) worker.dispatch_clients(is_ready);
 }
 
 }  // namespace gpud::core::server

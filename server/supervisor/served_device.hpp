@@ -1,25 +1,17 @@
 #pragma once
 
-#include <deque>
-
-#include "server/io/activity.hpp"
-#include "server/io/reception.hpp"
-#include "server/supervisor/background_check.hpp"
+#include "server/supervisor/owners_worker.hpp"
 #include "server/supervisor/tuning_queue.hpp"
 
 namespace gpud::core::server {
 
-/// Keeps a worker running for one device, and hands it clients.
+/// Keeps a worker running for one device, and hands it clients. Those that ask for kernels get a
+/// worker of their owner's instead.
 class ServedDevice {
  public:
-  struct Events {
-    Callback on_state_change;
-    Callback on_short_of_memory;
-  };
-
   ServedDevice(Children& children, Reception& reception, TuningQueue& tuning,
                BackgroundCheck::BusyBackends& checking, Assignment assignment, ProbedDevice probed,
-               Events events);
+               WorkerEvents events);
 
   const DeviceInfo& info() const { return info_; }
   const Hardware& hardware() const { return hardware_; }
@@ -28,7 +20,7 @@ class ServedDevice {
 
   /// The totals, and the sessions that this owner may see.
   DeviceUsage usage(const Owner& viewer = {}) const;
-  const Totals& totals() const { return totals_; }
+  Totals totals() const;
 
   /// The first figure that a worker had from speed_of(), or 0.
   double speed() const { return speed_; }
@@ -44,13 +36,16 @@ class ServedDevice {
   /// Has the device's processes give back what memory they can.
   void free_memory();
 
-  /// Ends the worker for good, once its sessions have drained. on_state_change follows once
+  /// Ends the workers for good, once their sessions have drained. on_state_change follows once
   /// is_running() is false.
   void stop();
-  bool is_running() const { return worker_.has_value(); }
+  bool is_running() const;
 
  private:
   using Clock = std::chrono::steady_clock;
+
+  /// Throws if it can have none.
+  OwnersWorker& worker_of(const Owner& owner);
 
   void start();
   void hear(const Notice& notice);
@@ -68,7 +63,7 @@ class ServedDevice {
   Hardware hardware_;
   std::string note_remedy_;
   std::vector<Advice> workers_advice_;
-  Events events_;
+  WorkerEvents events_;
   double speed_ = 0;
   BackgroundCheck check_;
 
@@ -87,9 +82,8 @@ class ServedDevice {
   int recent_failures_ = 0;
   bool stopping_ = false;
 
-  /// A socket stays here until the worker has it, so that a dying worker loses no new client.
-  std::deque<Caller> clients_;
-  size_t offered_ = 0;  // from the front
+  ClientQueue clients_;
+  std::map<std::string, OwnersWorker> owners_workers_;  // by the owner's id
 };
 
 }  // namespace gpud::core::server

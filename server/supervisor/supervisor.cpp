@@ -98,9 +98,33 @@ class Supervisor {
       reception_.refuse(std::move(caller), descriptor_shortage());
     } else if (caller.preface.device.empty()) {
       reception_.admit(std::move(caller), [this](Guest& guest) { controls_->add(guest); });
+    } else if (const std::optional<Error> refusal = vet_for_kernels(caller)) {
+      reception_.refuse(std::move(caller), *refusal);
     } else {
       fleet_->serve(std::move(caller));
     }
+  }
+
+  /// Finds the owner of a caller that asks for kernels. Gives why it may have none, or nothing.
+  std::optional<Error> vet_for_kernels(Caller& caller) {
+    if (!caller.preface.asks_for_kernels) return std::nullopt;
+    KeyRing& keys = reception_.keys();
+    keys.refresh();
+    try {
+      if (caller.preface.is_secure) {
+        const Grant* grant = keys.find(caller.claimed.id);
+        if (grant == nullptr) fail(ErrorKind::denied, "the connection named an unknown key");
+        caller.claimed = Owner::of_key(grant->key.id, grant->name);
+      } else {
+        caller.claimed = keyless_owner_of(caller.socket);
+      }
+      require_right_to_kernels(settings_, keys, caller.claimed.id, "running a client's kernels");
+      if (caller.claimed.id.empty())
+        fail(ErrorKind::denied, "the daemon cannot tell this client's user, so kernels need a key");
+    } catch (const Error& error) {
+      return error;
+    }
+    return std::nullopt;
   }
 
   Page page_at(const std::string& path) const {

@@ -68,6 +68,8 @@ Clients::Client& Clients::find_resumed(const Guest& guest) {
     log(LogLevel::debug, "session ", client.usage.number, " resumed from ", guest.peer);
     return client;
   }
+  if (!cause_of_loss_.empty())
+    fail(ErrorKind::state_lost, "the session and its tensors are gone; ", cause_of_loss_);
   fail(ErrorKind::state_lost,
        "the session and its tensors are gone; its worker was replaced, or it waited longer than "
        "gpud --resume-time");

@@ -24,6 +24,9 @@ class Clients {
   /// As Reception::OnGuest. A new session is told of this device.
   void welcome(Guest& guest, const DeviceInfo& device, const Limits& limits);
 
+  /// For those who come to resume a session of the worker before this one. It may be empty.
+  void explain_lost_sessions(std::string cause) { cause_of_loss_ = std::move(cause); }
+
   void send_replies(Session& session);
 
   /// Once a second.
@@ -64,6 +67,7 @@ class Clients {
   const Workbench& bench_;
   Scheduler& scheduler_;
   Callback on_last_gone_;
+  std::string cause_of_loss_;
   std::map<const Session*, Client> clients_;
   std::map<std::string, std::shared_ptr<Account>> accounts_;  // by Owner::group
   Totals totals_;

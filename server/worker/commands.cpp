@@ -20,7 +20,8 @@ std::string_view name_of(const Command& command) {
   constexpr std::array names{"allocate", "release",       "write",        "apply",  "read",
                              "sync",     "define",        "replay",       "forget", "set_fusion",
                              "count",    "set_timing",    "verify",       "load",   "store",
-                             "reserve",  "set_profiling", "take_profile", "write"};
+                             "reserve",  "set_profiling", "take_profile", "write",  "define_kernel",
+                             "kernel",   "forget_kernel"};
   static_assert(names.size() == std::variant_size_v<Command>);
   return names[command.index()];
 }
@@ -33,6 +34,7 @@ std::optional<TicketId> ticket_of(const Command& command) {
   if (const auto* load = std::get_if<Load>(&command)) return load->ticket;
   if (const auto* reserve = std::get_if<Reserve>(&command)) return reserve->ticket;
   if (const auto* take = std::get_if<TakeProfile>(&command)) return take->ticket;
+  if (const auto* definition = std::get_if<DefineKernel>(&command)) return definition->ticket;
   return std::nullopt;
 }
 
@@ -56,8 +58,7 @@ const Failure& cancellation() {
 }
 
 bool can_be_cancelled(const Command& command) {
-  return std::holds_alternative<Apply>(command) || std::holds_alternative<Replay>(command) ||
-         ticket_of(command);
+  return is_op(command) || std::holds_alternative<Replay>(command) || ticket_of(command);
 }
 
 TensorRef bytes_of(const Weight& weight) {

@@ -9,6 +9,11 @@ namespace gpud::core::server {
 
 std::string_view name_of(const Command& command);
 
+/// Whether it is a call in a graph.
+inline bool is_op(const Command& command) {
+  return std::holds_alternative<Apply>(command) || std::holds_alternative<RunKernel>(command);
+}
+
 /// Of a command that is answered.
 std::optional<TicketId> ticket_of(const Command& command);
 

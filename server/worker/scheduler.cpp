@@ -22,7 +22,7 @@ void Scheduler::wake(const std::shared_ptr<Session>& session) {
   std::unique_lock lock(mutex_);
   if (stopped_) return;
   has_one_session_ = events_.has_one_session();
-  if (executor_has_device_) {
+  if (executor_has_device_ || bench_.runs_user_kernels) {
     loop_.set_polling(false);  // the executor may need this core
     enqueue(session);
     return;

@@ -12,7 +12,8 @@ namespace gpud::core::server {
 /// Gives sessions turns on the device. While the device is free, quick work runs at once on the
 /// network thread, because handing it over and back would cost more than the work. Anything longer
 /// goes to the executor thread, which then has the device until no session has work. A session
-/// that needs a new kernel gets no turn until the compiling thread has made it.
+/// that needs a new kernel gets no turn until the compiling thread has made it. A user's kernel may
+/// never end, so where there are any, the network thread takes no turn.
 ///
 /// Every method and event belongs to the network thread.
 class Scheduler {

@@ -26,7 +26,7 @@ Session::Session(const Workbench& bench, const Limits& limits, Tenant tenant)
       info_(bench.info),
       buffers_(bench.pool, tenant_.limits),
       runtime_(bench.device, info_, bench.pool, limits, buffers_),
-      stretch_(buffers_, bench.info.max_allocation) {
+      stretch_(buffers_, bench.info.max_allocation, user_kernels_) {
   const auto note_op = [this](const OpInfo& op) {
     bench_.activity.note(op.name, tenant_.label);
     latest_op_.store(&op, std::memory_order_relaxed);
@@ -43,6 +43,7 @@ bool Session::take_turn(Turn& turn) {
     transfer_.reset();
     buffers_.clear();
     programs_.clear();
+    user_kernels_.clear();
     return false;
   }
   if (mailbox_.is_paused()) {
@@ -112,6 +113,7 @@ Progress Session::advance(Turn& turn) {
   has_begun_ = false;
   replay_.reset();
   transfer_.reset();
+  compilation_.reset();
   ++position_;
   return progress;
 }
@@ -188,11 +190,14 @@ bool Session::begin(const Command& command, Turn& turn) {
                    runtime_.forget_program(forget.program);
                    programs_.forget(forget.program);
                  },
+                 [&](const DefineKernel& definition) { begin_definition(definition); },
+                 [&](const ForgetKernel& forget) { user_kernels_.forget(forget.kernel); },
                  [&](const SetFusion& fusion) { runtime_.fuses = fusion.enabled; },
                  [&](const SetTiming& timing) { runtime_.launcher.is_timing = timing.enabled; },
                  set_profiling,
                  [](const Verify& verify) {
-                   info(verify.op);
+                   if (info(verify.op).op == Op::kernel)
+                     fail(ErrorKind::invalid, "a user's kernel has no reference");
                    info(verify.dtype);
                  },
                  [](const auto&) {}},
@@ -201,8 +206,8 @@ bool Session::begin(const Command& command, Turn& turn) {
 }
 
 bool Session::begin_replay(const Replay& replay, const Reserve* reserve, Turn& turn) {
-  const ReplayWork& work =
-      replay_.emplace(programs_.for_replay(replay), replay, number_of(position_), buffers_);
+  const ReplayWork& work = replay_.emplace(programs_.for_replay(replay), replay,
+                                           number_of(position_), buffers_, user_kernels_);
   if (!runtime_.prepare(work, turn, reserve ? std::optional(replay.program) : std::nullopt))
     return false;
   if (reserve != nullptr) mailbox_.reply(encode(Result{reserve->ticket, true, std::nullopt}));
@@ -256,6 +261,8 @@ Progress Session::complete(const Command& command, Turn& turn) {
     turn.note_device_is_idle();
   }
   if (const auto* verify = std::get_if<Verify>(&command)) return complete_verify(*verify, turn);
+  if (const auto* definition = std::get_if<DefineKernel>(&command))
+    return complete_definition(*definition);
   if (const auto* take = std::get_if<TakeProfile>(&command))
     return profile_.send(take->ticket, mailbox_) ? Progress::done : Progress::blocked;
   if (const auto* asked = std::get_if<Count>(&command)) {
@@ -397,7 +404,14 @@ void Session::fail_command(const Command& command, const Failure& failure) {
     buffers_.add_failed(*allocation, failure);
   if (const std::optional<TensorRef> output = output_of(command)) spoil(*output, failure);
   if (const auto* replay = std::get_if<Replay>(&command)) {
-    for (const TensorRef& output : programs_.outputs_of(*replay)) spoil(output, failure);
+    for (const TensorRef& output : programs_.outputs_of(*replay, user_kernels_))
+      spoil(output, failure);
+  }
+  if (const auto* run = std::get_if<RunKernel>(&command)) {
+    for (size_t i = 0; i < run->inputs.size(); ++i) {
+      if (!run->inputs[i].scalar && user_kernels_.writes(run->setup.kernel, i))
+        spoil(run->inputs[i], failure);
+    }
   }
   if (const std::optional<TicketId> ticket = ticket_of(command)) {
     runtime_.failures.note_reported(failure);

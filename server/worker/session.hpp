@@ -21,6 +21,7 @@ struct Workbench {
   WeightStore& weights;
   Activity& activity;
   KernelChoices& kernels;
+  bool runs_user_kernels = false;  // so its sessions are all one owner's
 };
 
 /// Who a session is for.
@@ -83,6 +84,7 @@ class Session {
   bool begin(const Command& command, Turn& turn);
   bool begin_replay(const Replay& replay, const Reserve* reserve, Turn& turn);
   bool begin_transfer(const TensorRef& bytes, bool writes, Turn& turn);
+  void begin_definition(const DefineKernel& definition);
   Area area_of(const TensorRef& bytes);
 
   /// Does what follows that.
@@ -93,6 +95,7 @@ class Session {
   void note_written(const TensorRef& bytes);
   Progress complete_read(const Read& read, Turn& turn);
   Progress complete_verify(const Verify& verify, Turn& turn);
+  Progress complete_definition(const DefineKernel& definition);
   void complete_sync(const Sync& sync);
   uint64_t count(Counter counter) const;
 
@@ -108,6 +111,7 @@ class Session {
   Mailbox mailbox_;
   Buffers buffers_;
   Programs programs_;
+  UserKernels user_kernels_;
   Runtime runtime_;
   Profile profile_;
   uint64_t host_waits_ = 0;           // in earlier turns
@@ -133,6 +137,7 @@ class Session {
   bool has_begun_ = false;
   std::optional<ReplayWork> replay_;
   std::optional<WeightTransfer> transfer_;
+  std::shared_ptr<UserCompilation> compilation_;
   uint64_t bytes_sent_ = 0;
 };
 

@@ -10,9 +10,9 @@ namespace gpud::core::server {
 
 std::optional<Progress> Session::begin_stretch(Turn& turn) {
   const Command& command = commands()[position_];
-  const bool is_op = std::holds_alternative<Apply>(command);
-  const bool may_start = is_op || (std::holds_alternative<Allocate>(command) &&
-                                   position_ >= end_of_singles_ && !is_small_upload(position_));
+  const bool may_start =
+      is_op(command) || (std::holds_alternative<Allocate>(command) &&
+                         position_ >= end_of_singles_ && !is_small_upload(position_));
   if (!may_start || mailbox_.is_cancelled(*delivery_)) return std::nullopt;
   try {
     if (!gather_stretch(turn)) return Progress::out_of_time;

@@ -11,6 +11,7 @@
 #include "server/state/tuning_record.hpp"
 #include "server/tuning/speed.hpp"
 #include "server/worker/clients.hpp"
+#include "server/worker/owner_watch.hpp"
 
 namespace gpud::core::server {
 namespace {
@@ -35,7 +36,7 @@ class Worker {
         card_use_(assignment.card_use_file, open.hardware()),
         info_(bench.info),
         speed_(speed),
-        may_tune_(settings.tuning_time.count() > 0),
+        may_tune_(settings.tuning_time.count() > 0 && !bench.runs_user_kernels),
         is_tunable_(info_.kind != DeviceKind::software || settings.tunes_software),
         tuning_(settings.state_dir, bench.info),
         timer_(loop),
@@ -61,6 +62,7 @@ class Worker {
                       if (bench_.info.kind < DeviceKind::cpu) card_use_.note();
                     }}) {
     for (const int signal : {SIGTERM, SIGINT}) loop.on_signal(signal, [this] { shut_down(); });
+    if (bench.runs_user_kernels) owner_.emplace(settings, reception_.keys(), assignment.owner_id);
     info_.is_tuning = may_tune_ && lacks_tuning();
     if (info_.is_tuning) {
       const std::vector<Workload> unscouted = tuning_.unscouted(bench.device);
@@ -92,6 +94,7 @@ class Worker {
     }
     if (notice.topic == Notice::Topic::watch) {
       bench_.activity = Activity(std::move(socket));
+      clients_.explain_lost_sessions(notice.reason);
     } else if (notice.topic == Notice::Topic::adopt) {
       adopt({std::move(socket), notice.preface});
     }
@@ -135,7 +138,9 @@ class Worker {
       return;
     }
     tell_supervisor(Notice::Topic::adopted);
+    if (owner_) owner_->note_use();
     reception_.admit(std::move(caller), [this](Guest& guest) {
+      if (owner_) owner_->require_own(guest.owner);
       if (leaving_) fail(ErrorKind::unavailable, "the worker of ", info_.id, " is stopping");
       if (guest.hello.session.empty() && crowding() >= guest.hello.crowding_below) {
         Link::refuse(loop_, std::move(guest.stream), Declined{info_.kind, crowding()});
@@ -166,8 +171,22 @@ class Worker {
     reception_.keys().take_complaints();  // the supervisor logs them
     clients_.tick(reception_.keys());
     report_usage();  // first, so that a device has figures as soon as it is ready
-    if (scheduler_.check_progress()) tell_supervisor(Notice::Topic::alive);
+    const bool is_alive = scheduler_.check_progress();
+    if (is_alive) tell_supervisor(Notice::Topic::alive);
+    if (owner_ && !lost_device_) mind_owner(*owner_, is_alive);
     timer_.start(heartbeat_interval, [this] { tick(); });
+  }
+
+  void mind_owner(OwnerWatch& owner, bool is_alive) {
+    if (is_alive) owner.note_progress();
+    if (!clients_.is_empty()) owner.note_use();
+    if (owner.has_lost_right())
+      clients_.dismiss({ErrorKind::denied, "the key may no longer send kernels"}, 0s);
+    if (const std::optional<Error> overrun = owner.overrun(!clients_.is_empty())) {
+      give_up(*overrun);
+    } else if (owner.is_unused()) {
+      shut_down();
+    }
   }
 
   void report_usage() {
@@ -224,6 +243,7 @@ class Worker {
   Timer timer_;
   Timer drain_timer_;
   Reception reception_;
+  std::optional<OwnerWatch> owner_;
   ChannelReader supervisor_;
   bool leaving_ = false;
   bool lost_device_ = false;
@@ -241,13 +261,15 @@ void run_worker(const Settings& settings, const Assignment& assignment) {
 
   OpenDevice open(settings, assignment);
   Verifier verifier(settings, assignment, open);
+  const bool is_one_owners = !assignment.owner_id.empty();
   const bool is_timed = open.info.kind != DeviceKind::software && !settings.skips_self_test &&
-                        !settings.skips_first_start;
+                        !settings.skips_first_start && !is_one_owners;
   const double speed = is_timed ? speed_of(settings, assignment, open) : 0;
   WeightStore weights(settings.state_dir, settings.weight_cache_mib * mebibyte);
   Activity activity;
   KernelChoices kernels(settings.hang_timeout / 4);
-  const Workbench bench{*open.device, open.info, open.pool, verifier, weights, activity, kernels};
+  const Workbench bench{*open.device, open.info, open.pool, verifier,
+                        weights,      activity,  kernels,   is_one_owners};
   {
     EventLoop loop;
     const Worker worker(loop, settings, assignment, bench, open, speed);

@@ -108,6 +108,18 @@ TEST_CASE_METHOD(ThreeBuffers, "the daemon checks programs and counters") {
   CHECK_NOTHROW(peer.run({Forget{2}, more, Sync{}}));
 }
 
+TEST_CASE_METHOD(ThreeBuffers, "a session that did not ask for kernels gets none") {
+  const TensorRef one = TensorRef::of(int64_t{1});
+  CHECK_ERROR(peer.run({DefineKernel{1, 1, 8, 0, 0}}, 8), "denied", "did not ask");
+  CHECK_ERROR(peer.run({RunKernel{{1}, {one, one, one, floats(x)}}, Sync{}}), "invalid",
+              "unknown kernel 1");
+  CHECK_ERROR(peer.run({Define{1, {one, floats(x), RunKernelStatement{{1}, {0, 0, 0, 1}}}},
+                        Replay{1, {}}, Sync{}}),
+              "invalid", "unknown kernel 1");
+  CHECK_ERROR(peer.run({Apply{Op::kernel, {}, floats(x), {}}, Sync{}}), "invalid", "not applied");
+  CHECK_ERROR(peer.run({Verify{1, Op::kernel, DType::f32}}), "invalid", "no reference");
+}
+
 TEST_CASE_METHOD(ThreeBuffers, "an error passes through a result that is never stored") {
   CHECK_ERROR(peer.run({Allocate{4, 64}, copy(floats(4), floats(9)), copy(floats(y), floats(4)),
                         Release{4}, read(y)}),

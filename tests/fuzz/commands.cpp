@@ -36,7 +36,7 @@ struct Worker {
   Workbench bench{*open.device, open.info, open.pool, verifier, weights, activity, kernels};
   IdleGpu gpu;
   MemoryPool gpu_pool{gpu, open.info, [] {}};
-  Workbench gpu_bench{gpu, open.info, gpu_pool, verifier, weights, activity, kernels};
+  Workbench gpu_bench{gpu, open.info, gpu_pool, verifier, weights, activity, kernels, true};
 };
 
 Worker& worker() {
@@ -100,6 +100,26 @@ std::optional<core::Error> run_on(const Workbench& bench, const Limits& limits,
   return first;
 }
 
+/// Its tensors are passed as they are, and by way of copies.
+std::string batch_with_user_kernel() {
+  const auto part = [](uint64_t offset, int64_t stride) {
+    return TensorRef{1, {core::DType::f32, offset, {8}, {stride}}};
+  };
+  const TensorRef one = TensorRef::of(int64_t{1});
+  const TensorRef eight = TensorRef::of(int64_t{8});
+  const KernelSetup setup{1, {4, 0, 0}, 0};
+  const Define program{1,
+                       {ArgumentStatement{}, ArgumentStatement{}, one, part(256, 1),
+                        RunKernelStatement{setup, {1, 2, 2, 0, 3, 1}}}};
+  const Batch batch{{DefineKernel{1, 1, 8, 2, 2}, Allocate{1, 512},
+                     RunKernel{setup, {eight, one, one, part(0, 1), part(256, 1), eight}},
+                     RunKernel{setup, {eight, one, one, part(4, 2), part(0, 1), eight}}, program,
+                     Replay{1, {part(0, 1), eight}}, Replay{1, {part(260, 1), eight}},
+                     ForgetKernel{1}, Sync{2}}};
+  std::string bytes = bytes_of(encode(batch, 8), 1);
+  return bytes.replace(bytes.size() - 8, 8, "fnknvoid");  // a source may hold no NUL
+}
+
 }  // namespace
 
 void run(std::string_view input) {
@@ -139,6 +159,10 @@ std::vector<std::string> seeds() {
     run(all.emplace_back(bytes_of(encode(batch), 1)));
   if (!worker().gpu.has_seen_every_fusion())
     fail(ErrorKind::internal, "the seeds no longer reach folds, staged vectors and siblings");
+  const std::string& kernel_seed = all.emplace_back(batch_with_user_kernel());
+  if (run_on(worker().gpu_bench, worker().gpu.limits(), kernel_seed) ||
+      !worker().gpu.has_run_user_kernel())
+    fail(ErrorKind::internal, "the seeds no longer run a user's kernel");
   return all;
 }
 

@@ -10,6 +10,7 @@
 //   nvidia_taken  NVML says so, if this library is loaded under its name too
 //   groups_of_128, groups_of_32  no built kernel allows larger groups
 //   local_memory_for_128         a kernel for larger groups takes too much local memory
+//   coarse_alignment             a sub-buffer can start only at a multiple of 4 KiB
 //   idle_card     the device is a card of 8 GiB called $MOCK_NAME, and runs no kernel
 // The compiler also obeys MOCK_CRASH, MOCK_HANG and MOCK_HOG in a source, and the driver cues.hpp.
 
@@ -58,6 +59,8 @@ void amend(cl_device_info name, void* value) {
       name == CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE) {
     *static_cast<cl_uint*>(value) = mocks("fp64_width_0") ? 0 : 1;
   }
+  if (name == CL_DEVICE_MEM_BASE_ADDR_ALIGN && mocks("coarse_alignment"))
+    *static_cast<cl_uint*>(value) = 8 << 12;
   if (name == CL_DEVICE_TYPE && (mocks("gpu") || mocks("idle_card")))
     *static_cast<cl_device_type*>(value) = CL_DEVICE_TYPE_GPU;
   if (name == CL_DEVICE_HOST_UNIFIED_MEMORY && mocks("idle_card"))

@@ -6,6 +6,7 @@ import json
 import re
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -287,3 +288,40 @@ def test_float_controls_are_requested_as_far_as_offered(shimmed, independence, l
 def test_no_buffer_is_larger_than_max_buffer_size(shimmed):
     driver = shimmed("vulkan", MOCK_BUFFER_SIZE=str(16 << 20))
     assert driver.daemon.device("vulkan:0")["max_allocation_bytes"] == 16 << 20
+
+
+KERNELS = Path(__file__).parent / "kernels"
+
+
+def test_a_users_kernel_gets_copies_where_no_sub_buffer_can_start(shimmed):
+    started = shimmed("opencl", "--allow-kernels", MOCK_OPENCL="coarse_alignment")
+    with gpud.connect(started.daemon.address, kernels=True) as dev:
+        axpy = dev.kernel(KERNELS / "assorted.cl", "axpy")
+        expected = np.arange(256, dtype=np.float32)
+        x = dev.asarray(expected)
+        axpy(x[64:128], x[128:192], 2, 32, grid=64)
+        axpy(x[192:], x[192:], 1, 64, grid=64)
+        expected[64:96] += 2 * expected[128:160]
+        expected[192:] *= 2
+        np.testing.assert_array_equal(x.numpy(), expected)
+
+
+def test_nvrtc_tells_what_a_users_kernel_takes(shimmed):
+    with gpud.connect(shimmed("cuda", "--allow-kernels").daemon.address, kernels=True) as dev:
+        axpy = dev.kernel(KERNELS / "assorted.cu", "axpy")
+        assert [one[1:] for one in axpy.parameters] == [
+            (True, True, gpud.float32),
+            (True, False, gpud.float32),
+            (False, False, gpud.float32),
+            (False, False, gpud.uint32),
+        ]
+        x = dev.zeros(1024)
+        axpy(x, x, 1, 1024, grid=1024)
+        dev.sync()  # the card launches no group of over 128
+        with pytest.raises(gpud.UnsupportedError, match="128 threads in a group"):
+            axpy(x, x, 1, 1024, grid=1024, group=256)
+
+        halves = dev.kernel(KERNELS / "typed.cu", "tools::halves<2>")
+        assert [one.dtype for one in halves.parameters] == [gpud.float16, None, gpud.int64]
+        with pytest.raises(gpud.UnsupportedError, match="argument 2 is of type Pair"):
+            dev.kernel(KERNELS / "typed.cu", "by_value")

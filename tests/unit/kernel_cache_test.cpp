@@ -53,6 +53,13 @@ class IdleDevice final : public KernelDevice {
     if (refuses_images) fail(ErrorKind::internal, "built by another driver");
     return compile(image, variant);
   }
+  std::shared_ptr<UserCode> compile_user(const SourceFile& /*file*/,
+                                         const std::string& /*entry*/) override {
+    return nullptr;
+  }
+  std::unique_ptr<Kernel> load_user(const kernels::Variant& /*variant*/) override {
+    return nullptr;
+  }
   void launch(Kernel& /*kernel*/, const kernels::Launch& /*launch*/,
               std::span<Memory* const> /*memory*/) override {}
 };

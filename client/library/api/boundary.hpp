@@ -90,6 +90,12 @@ inline std::vector<Tensor> unwrap(const gpud_tensor* const* handles, size_t coun
 Op op_named(const char* name);
 Call call_from(const gpud_call* given);
 
+/// One byte too many is enough for the refusal.
+inline SourceFile source_file_of(const char* file_name, const char* source, size_t size) {
+  const char* start = required(source, size, "source");
+  return {required(file_name, "file_name"), {start, start + std::min(size, max_source_size + 1)}};
+}
+
 inline Dims dims_of(const int64_t* values, size_t count, const char* name) {
   return Dims::from(required(values, count, name), count);
 }

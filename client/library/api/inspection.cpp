@@ -44,10 +44,7 @@ void gpud_measurement_free(gpud_measurement* measurement) {
 gpud_status gpud_compile(gpud_server* server, const char* device, const char* file_name,
                          const char* source, size_t size, gpud_build_list** list) {
   return create(list, [&] {
-    // One byte too many is enough for the refusal.
-    const char* start = required(source, size, "source");
-    const SourceFile file{required(file_name, "file_name"),
-                          {start, start + std::min(size, max_source_size + 1)}};
+    const SourceFile file = source_file_of(file_name, source, size);
     return required(server, "server")->server->compile({required(device, "device"), file});
   });
 }

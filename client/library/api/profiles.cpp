@@ -10,7 +10,7 @@ struct gpud_profile {
       : profile(std::move(from.first)), table(profile.table()), journal(std::move(from.second)) {
     for (const ProfiledLaunch& launch : profile.launches()) {
       for (const ProfiledOp& source : launch.ops)
-        ops.push_back({gpud_op_name(static_cast<size_t>(source.op)), source.command});
+        ops.push_back({info(source.op).name.data(), source.command});
       for (const ProfiledTensor& tensor : launch.tensors) {
         tensors.push_back({static_cast<gpud_dtype>(tensor.dtype), tensor.shape.begin(),
                            tensor.shape.size(), tensor.is_output ? 1 : 0});

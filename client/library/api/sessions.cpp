@@ -36,14 +36,15 @@ std::shared_ptr<const Server> daemon_named(const std::string& name) {
 }
 
 /// `gpuctl compare` gives a program one ID@DAEMON in $GPUD_PINNED_DEVICE, whatever it asks for.
-gpud_session open_session(std::shared_ptr<const Server> server, const char* device) {
+gpud_session open_session(std::shared_ptr<const Server> server, const char* device,
+                          bool asks_for_kernels = false) {
   std::string id = device && *device != '\0' ? device : "auto";
   if (const std::string pin = environment_variable("GPUD_PINNED_DEVICE"); !pin.empty()) {
     id = pin.substr(0, pin.find('@'));
     const std::string daemon = pin.substr(pin.find('@') + 1);
     if (server->name() != daemon) server = daemon_named(daemon);
   }
-  return handle_to(std::make_shared<Session>(std::move(server), id));
+  return handle_to(std::make_shared<Session>(std::move(server), id, asks_for_kernels));
 }
 
 uint64_t counter_by_name(const std::shared_ptr<Session>& session, std::string_view name) {
@@ -137,6 +138,12 @@ const gpud_advice* gpud_device_list_advice(const gpud_device_list* list, size_t 
 
 gpud_status gpud_session_open(gpud_server* server, const char* device, gpud_session** session) {
   return create(session, [&] { return open_session(required(server, "server")->server, device); });
+}
+
+gpud_status gpud_session_open_for_kernels(gpud_server* server, const char* device,
+                                          gpud_session** session) {
+  return create(session,
+                [&] { return open_session(required(server, "server")->server, device, true); });
 }
 
 gpud_status gpud_connect(const char* address, const char* device, gpud_session** session) {

@@ -249,7 +249,7 @@ void Connection::drop(const Error& cause) {
 
 void Connection::greet(const std::string& device, Clock::time_point deadline) {
   const Clock::duration patience = deadline - Clock::now();
-  Opening(stream_, route_, device).finish(deadline);
+  Opening(stream_, route_, device, route_.asks_for_kernels).finish(deadline);
   reader_.emplace();
   exchange_.detach();
   Hello hello;

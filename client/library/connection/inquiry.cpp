@@ -37,7 +37,8 @@ class Inquiry {
 
  private:
   void converse(const std::string& device) {
-    if (!opening_) opening_.emplace(stream_, route_, device);
+    // To ask for kernels would start a worker on every daemon.
+    if (!opening_) opening_.emplace(stream_, route_, device, false);
     if (!opening_->advance()) return;
     if (!reader_) {
       Hello hello;

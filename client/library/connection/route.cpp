@@ -34,10 +34,17 @@ std::vector<Route> routes_to(const Address& address, Milliseconds timeout) {
   return routes;
 }
 
-Opening::Opening(Stream& stream, const Route& route, const std::string& device)
-    : stream_(stream), route_(route), preface_(encode_preface({device, route.key.has_value()})) {
+Opening::Opening(Stream& stream, const Route& route, const std::string& device,
+                 bool asks_for_kernels)
+    : stream_(stream),
+      route_(route),
+      preface_(encode_preface({device, route.key.has_value(), asks_for_kernels})) {
   send_preface();
-  if (route.key) tls_ = &stream.secure(Tls::client(stream.socket().get(), *route.key));
+  if (!route.key) return;
+  const std::string& id = route.key->id;
+  if (asks_for_kernels)
+    stream_.send(Pieces({reinterpret_cast<const std::byte*>(id.data()), id.size()}));
+  tls_ = &stream.secure(Tls::client(stream.socket().get(), *route.key));
 }
 
 bool Opening::advance() {

@@ -23,6 +23,7 @@ struct Route {
   std::exception_ptr failed_lookup;
 
   bool is_to_status_socket = false;  // of the daemon at the endpoints, instead of its port
+  bool asks_for_kernels = false;
 };
 
 /// One for each daemon behind the address. A name is several if it has several IPv4 addresses, or
@@ -32,7 +33,7 @@ std::vector<Route> routes_to(const Address& address, Milliseconds timeout);
 /// Sends the preface on a new socket, and has both sides prove that they hold the key, if any.
 class Opening {
  public:
-  Opening(Stream& stream, const Route& route, const std::string& device);
+  Opening(Stream& stream, const Route& route, const std::string& device, bool asks_for_kernels);
 
   /// Never waits. False if it needs input, or room for output.
   bool advance();

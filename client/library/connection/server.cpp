@@ -84,8 +84,10 @@ std::vector<Route> Server::routes() const {
   return routes;
 }
 
-Connection Server::connect(const std::string& device, const Connection::OnReply& on_reply) const {
+Connection Server::connect(const std::string& device, const Connection::OnReply& on_reply,
+                           bool asks_for_kernels) const {
   std::vector<Route> all = routes();
+  for (Route& route : all) route.asks_for_kernels = asks_for_kernels;
   if (all.size() > 1) return connect_to_best(std::move(all), device, on_reply);
   try {
     return {all.at(0), device, on_reply};

@@ -22,7 +22,8 @@ class Server {
   /// One for each daemon. It looks up their names, and connects to none.
   std::vector<Route> routes() const;
 
-  Connection connect(const std::string& device, const Connection::OnReply& on_reply) const;
+  Connection connect(const std::string& device, const Connection::OnReply& on_reply,
+                     bool asks_for_kernels = false) const;
   DeviceList list_devices() const;
   UsageList list_usage() const;
   std::vector<Build> compile(const Compile& request) const;

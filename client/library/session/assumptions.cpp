@@ -21,6 +21,8 @@ std::optional<TensorRef> work_out(const Statement& statement, const std::vector<
   try {
     if (const auto* view = std::get_if<ViewStatement>(&statement))
       return TensorRef{0, view_or_copy(earlier[view->source].view, view->change), {}};
+    if (const auto* run = std::get_if<RunKernelStatement>(&statement))
+      return earlier[run->inputs[0]];
     const auto* apply = std::get_if<ApplyStatement>(&statement);
     if (!apply) return std::get<TensorRef>(statement);
     Inputs inputs;

@@ -24,6 +24,12 @@ std::string as_field(std::string words) {
   return words;
 }
 
+std::string main_op_of(const ProfiledLaunch& launch) {
+  if (launch.ops.empty()) return "zeroing";
+  return launch.main_op == Op::kernel ? as_field(launch.kernel)
+                                      : std::string(info(launch.main_op).name);
+}
+
 std::string wait_line(const char* kind, Clock::time_point begin, const LinkCounts& counts) {
   return line_of("wait", kind, seconds_of(begin), seconds_of(Clock::now()), counts.round_trips,
                  counts.traffic.sent, counts.traffic.received);
@@ -62,8 +68,7 @@ void Journal::note(const ProfilePart& part) {
   for (const ProfiledLaunch& launch : part.launches) {
     const LaunchDemand& demand = launch.demand;
     lines += line_of("launch", launch.noted, launch.seconds, demand.operations, demand.bytes,
-                     static_cast<int>(demand.arithmetic),
-                     launch.ops.empty() ? "zeroing" : info(launch.main_op).name,
+                     static_cast<int>(demand.arithmetic), main_op_of(launch),
                      as_field(launch.kernel), ops_text(launch.ops), text(launch.shape));
   }
   if (part.omitted.count > 0) lines += line_of("omitted", part.omitted.seconds);

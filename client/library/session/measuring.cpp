@@ -58,18 +58,24 @@ class DeviceClock {
   const std::shared_ptr<Session>& session_;
 };
 
-void time_device(const Call& call, const Tensor& output, double seconds, gpud_measurement& result) {
-  const std::shared_ptr<Session>& session = output.session;
+void require_measurable(Session& session, double seconds) {
+  if (!(seconds >= 0)) fail(ErrorKind::invalid, "the seconds to measure for must be 0 or more");
+  if (session.recording())
+    fail(ErrorKind::invalid, "nothing can be measured while a program is being recorded");
+}
+
+void time_device(const std::shared_ptr<Session>& session, const std::function<void()>& run,
+                 double seconds, gpud_measurement& result) {
   const DeviceClock clock(session);
   const double compiled_before = clock.seconds(Counter::compile_nanoseconds);
-  compute_into(call, output);
+  run();
   synchronise(session);
   result.compile_seconds = clock.seconds(Counter::compile_nanoseconds) - compiled_before;
 
   const uint64_t launches_before = read_counter(session, Counter::launches);
   double total = clock.seconds(Counter::device_nanoseconds);
   result.device = repeat(seconds, [&] {
-    compute_into(call, output);
+    run();
     const double before = std::exchange(total, clock.seconds(Counter::device_nanoseconds));
     return total - before;
   });
@@ -110,14 +116,12 @@ void time_transfers(const Call& call, size_t weights, const Tensor& output, doub
 }  // namespace
 
 gpud_measurement measure(const Call& call, double seconds, bool with_transfers, size_t weights) {
-  if (!(seconds >= 0)) fail(ErrorKind::invalid, "the seconds to measure for must be 0 or more");
   if (weights > call.inputs.size())
     fail(ErrorKind::invalid, "a call of ", call.inputs.size(), " inputs has no ", weights,
          " weights");
   const Signature signature = signature_of(call);
   const std::shared_ptr<Session>& session = call.inputs[0].session;
-  if (session->recording())
-    fail(ErrorKind::invalid, "nothing can be measured while a program is being recorded");
+  require_measurable(*session, seconds);
   const Tensor output = allocate(session, signature.result_dtype, signature.result_shape);
 
   gpud_measurement result{};
@@ -126,8 +130,21 @@ gpud_measurement measure(const Call& call, double seconds, bool with_transfers, 
   }
   result.output_bytes = byte_count(output.view.dtype, output.view.shape);
   const double share = with_transfers ? seconds / 4 : seconds;
-  time_device(call, output, share, result);
+  time_device(session, [&] { compute_into(call, output); }, share, result);
   if (with_transfers) time_transfers(call, weights, output, share, result);
+  return result;
+}
+
+gpud_measurement measure(const KernelCall& call, double seconds) {
+  require_measurable(*call.kernel->session, seconds);
+  gpud_measurement result{};
+  time_device(call.kernel->session, [&] { call.run(); }, seconds, result);
+  for (size_t i = 0; i < call.inputs.size(); ++i) {
+    const View& view = call.inputs[i].view;
+    const bool is_written = call.kernel->defined.signature.writes_input(i);
+    if (!call.inputs[i].scalar)
+      (is_written ? result.output_bytes : result.input_bytes) += byte_count(view.dtype, view.shape);
+  }
   return result;
 }
 

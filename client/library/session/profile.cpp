@@ -16,16 +16,20 @@ bool is_known(DType dtype) {
   return static_cast<size_t>(dtype) < 64 && DTypeSet::all().contains(dtype);
 }
 
+bool is_known(Op op) {
+  return static_cast<size_t>(op) < op_count() || op == Op::kernel;
+}
+
 bool is_well_formed(const ProfiledLaunch& launch) {
   for (const ProfiledOp& source : launch.ops) {
-    if (static_cast<size_t>(source.op) >= op_count()) return false;
+    if (!is_known(source.op)) return false;
   }
   for (const ProfiledTensor& tensor : launch.tensors) {
     if (!is_known(tensor.dtype)) return false;
   }
-  return static_cast<size_t>(launch.main_op) < op_count() && is_amount(launch.seconds) &&
-         is_amount(launch.noted) && is_amount(launch.demand.operations) &&
-         is_amount(launch.demand.bytes) && is_known(launch.demand.arithmetic);
+  return is_known(launch.main_op) && is_amount(launch.seconds) && is_amount(launch.noted) &&
+         is_amount(launch.demand.operations) && is_amount(launch.demand.bytes) &&
+         is_known(launch.demand.arithmetic);
 }
 
 [[noreturn]] void refuse_profile() {
@@ -70,11 +74,14 @@ void check_part(const ProfilePart& part) {
 }
 
 std::string ops_text(const std::vector<ProfiledOp>& ops) {
-  std::vector<size_t> counts(op_count());
-  for (const ProfiledOp& source : ops) ++counts[static_cast<size_t>(source.op)];
+  std::vector<size_t> counts(op_count() + 1);  // the last is for users' kernels
+  const auto count_of = [&](Op op) -> size_t& {
+    return counts[std::min(static_cast<size_t>(op), op_count())];
+  };
+  for (const ProfiledOp& source : ops) ++count_of(source.op);
   std::string list;
   for (const ProfiledOp& source : ops) {
-    const size_t count = std::exchange(counts[static_cast<size_t>(source.op)], 0);
+    const size_t count = std::exchange(count_of(source.op), 0);
     if (count == 0) continue;
     list += list.empty() ? "" : ", ";
     list += info(source.op).name;

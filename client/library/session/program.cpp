@@ -35,6 +35,7 @@ Program::Program(std::shared_ptr<Session> session, Recorded recorded, ProgramCac
     binding_.arguments.resize(parameters_.size());
   }
   captured_ = std::move(recorded.captured);
+  kernels_ = std::move(recorded.kernels);
 }
 
 bool Program::writes(size_t argument) const {

@@ -26,6 +26,7 @@ class Program {
   std::vector<Recorded::Parameter> parameters_;
   std::optional<Assumptions> assumptions_;  // with no parameter, nothing can change
   BufferSet captured_;
+  std::vector<std::shared_ptr<const Kernel>> kernels_;
   Binding binding_;
 };
 

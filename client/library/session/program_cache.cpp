@@ -37,6 +37,10 @@ bool is_alike(const Statement& a, const Statement& b, bool sizes_may_differ) {
            apply->output == other.output &&
            std::equal(ours.begin(), ours.end(), theirs.begin(), theirs.end(), is_same_attribute);
   }
+  if (const auto* run = std::get_if<RunKernelStatement>(&a)) {
+    const auto& other = std::get<RunKernelStatement>(b);
+    return run->setup == other.setup && run->inputs == other.inputs;
+  }
   if (const auto* view = std::get_if<ViewStatement>(&a)) {
     const auto& other = std::get<ViewStatement>(b);
     ViewChange change = view->change;

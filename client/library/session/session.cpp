@@ -29,10 +29,12 @@ DeviceInfo device_of(const Welcome& welcome) {
 
 }  // namespace
 
-Session::Session(std::shared_ptr<const Server> server, const std::string& device)
+Session::Session(std::shared_ptr<const Server> server, const std::string& device,
+                 bool asks_for_kernels)
     : server_(std::move(server)),
       connection_(server_->connect(
-          device, [this](Reply& reply, ConstBytes payload) { receive(reply, payload); })),
+          device, [this](Reply& reply, ConstBytes payload) { receive(reply, payload); },
+          asks_for_kernels)),
       device_(device_of(connection_.welcome())),
       journal_(device_.id, connection_.route().name) {
   server_ = std::make_shared<Server>(*server_, connection_.route());
@@ -213,6 +215,20 @@ TicketId Session::begin_reserve(Replay replay, bool runs) {
   return begin(Reserve{++last_ticket_, std::move(replay), runs}, {"reserving memory"});
 }
 
+TicketId Session::begin_define_kernel(const SourceFile& file, const std::string& entry,
+                                      DefinedKernel& into) {
+  const std::string payload = file.name + entry + file.source;
+  if (payload.size() > limits_.max_frame / 2) {
+    fail(ErrorKind::invalid, file.name, " is longer than the ", limits_.max_frame / 2,
+         " bytes that this daemon takes (gpud --max-frame)");
+  }
+  const CallLock lock(call_mutex_);
+  if (!payload_.empty()) send_batch();
+  const TicketId ticket = ++last_ticket_;
+  return begin(DefineKernel{ticket, ticket, payload.size(), file.name.size(), entry.size()},
+               {"compiling", {}, nullptr, &into}, payload);
+}
+
 TicketId Session::begin_load(const Weight& weight) {
   const CallLock lock(call_mutex_);
   add(Load{++last_ticket_, weight});
@@ -319,9 +335,11 @@ void Session::send_batch(ConstBytes lent_payload) {
   wait_in("sending", [&] { connection_.flush(); });
 }
 
-TicketId Session::begin(const Command& command, Expected answer) {
+TicketId Session::begin(const Command& command, Expected answer, std::string_view payload) {
   const TicketId ticket = last_ticket_;
   add(command);
+  const auto* bytes = reinterpret_cast<const std::byte*>(payload.data());
+  payload_.insert(payload_.end(), bytes, bytes + payload.size());
   early_batch_ = first_early_batch;
   // A reservation is answered before its replay, which a follow-up would wait for.
   const bool follows_up = journal_.detail() != ProfileDetail::none && !is_profiling_ &&
@@ -359,13 +377,15 @@ const Session::Expected& Session::expected(TicketId ticket) {
 void Session::receive(Reply& reply, ConstBytes payload) {
   auto* result = std::get_if<Result>(&reply);
   auto* part = std::get_if<ProfilePart>(&reply);
+  auto* kernel = std::get_if<DefinedKernel>(&reply);
   TicketId ticket = UINT64_MAX;
+  if (kernel) ticket = kernel->ticket;
   if (result) ticket = result->ticket;
   if (part) ticket = part->ticket;
   if (ticket > last_ticket_) {
     fail(ErrorKind::protocol, "the daemon sent an answer that nothing asked for");
   }
-  if (part ? part->last : result->last || result->error) last_answered_ = ticket;
+  if (part ? part->last : kernel || result->last || result->error) last_answered_ = ticket;
   if (part && journal_.is_on()) {
     check_part(*part);
     journal_.note(*part);
@@ -381,7 +401,13 @@ void Session::receive(Reply& reply, ConstBytes payload) {
     answer.done = part->last;
     return;
   }
-  const bool is_complete = result->last && !result->error;
+  const bool is_complete = kernel || (result->last && !result->error);
+  if (is_complete && (kernel != nullptr) != (answer.kernel != nullptr))
+    fail(ErrorKind::protocol, "the daemon did not answer what it was asked");
+  if (kernel) {
+    if (!std::exchange(answer.done, true)) *answer.kernel = std::move(*kernel);
+    return;
+  }
   if (answer.done || payload.size > answer.room.size ||
       (is_complete && payload.size != answer.room.size)) {
     fail(ErrorKind::protocol, "the daemon's answer to a read has the wrong size");

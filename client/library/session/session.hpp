@@ -17,7 +17,8 @@ class Tracer;
 /// call any method. The noexcept ones never wait for the network, or for a call that does.
 class Session {
  public:
-  Session(std::shared_ptr<const Server> server, const std::string& device);
+  Session(std::shared_ptr<const Server> server, const std::string& device,
+          bool asks_for_kernels = false);
 
   const DeviceInfo& device() const { return device_; }
 
@@ -43,7 +44,7 @@ class Session {
   void submit(const Apply& apply);
 
   /// For destructors, which cannot wait or fail. The command goes with whatever is sent next.
-  using Deferred = std::variant<Release, Forget, SetTiming>;
+  using Deferred = std::variant<Release, Forget, ForgetKernel, SetTiming>;
   void defer(Deferred command) noexcept;
 
   void flush();
@@ -56,6 +57,10 @@ class Session {
   TicketId begin_count(Counter counter, uint64_t& into);
   TicketId begin_verify(Op op, DType dtype);
   TicketId begin_reserve(Replay replay, bool runs);
+
+  /// The ticket is the kernel's id too.
+  TicketId begin_define_kernel(const SourceFile& file, const std::string& entry,
+                               DefinedKernel& into);
 
   /// A session has one profile at a time. Its end gives the journal of that time, and with `into`
   /// waits for the launches.
@@ -87,7 +92,8 @@ class Session {
     const char* kind;            // for the journal
     MutableBytes room;           // what is left to fill
     Profile* profile = nullptr;  // or what to add its parts to
-    TicketId follow_up = 0;      // for the journal, which a wait includes
+    DefinedKernel* kernel = nullptr;
+    TicketId follow_up = 0;  // for the journal, which a wait includes
     bool done = false;
     std::optional<Error> error;
 
@@ -103,7 +109,7 @@ class Session {
   void add(const Command& command);
   void queue_batch(ConstBytes lent_payload = {});
   void send_batch(ConstBytes lent_payload = {});
-  TicketId begin(const Command& command, Expected answer);
+  TicketId begin(const Command& command, Expected answer, std::string_view payload = {});
   void expect(Expected answer);
   void await(TicketId ticket);
 

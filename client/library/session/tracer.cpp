@@ -42,6 +42,19 @@ Trace Tracer::apply(const Call& call, const View& result) {
 void Tracer::apply_into(const Call& call, const Tensor& output) {
   const Lock lock(mutex_);
   add(statement_for(call, &output));
+  note_written(output);
+}
+
+void Tracer::run(const KernelCall& call) {
+  const Lock lock(mutex_);
+  add(RunKernelStatement{call.setup, statements_of(call.inputs, nullptr, Op::kernel)});
+  recorded_.kernels.push_back(call.kernel);
+  for (size_t i = 0; i < call.inputs.size(); ++i) {
+    if (call.kernel->defined.signature.writes_input(i)) note_written(call.inputs[i]);
+  }
+}
+
+void Tracer::note_written(const Tensor& output) {
   if (!output.trace) {
     const auto upload = recorded_.uploads.find(output.buffer->id);
     if (upload != recorded_.uploads.end()) upload->second.is_written = true;
@@ -95,19 +108,27 @@ Trace Tracer::add(Statement statement, const TensorRef& example, std::optional<s
 }
 
 ApplyStatement Tracer::statement_for(const Call& call, const Tensor* output) {
+  ApplyStatement statement{
+      call.op, statements_of(call.inputs, output, call.op), {}, call.attributes};
+  if (output) statement.output = statement_of(*output);
+  return statement;
+}
+
+std::vector<StatementId> Tracer::statements_of(const std::vector<Tensor>& inputs,
+                                               const Tensor* output, Op op) {
   // Another thread's op may be part of the function or not, and only a placeholder tells which.
   const bool is_traced = (output && output->trace) ||
-                         std::any_of(call.inputs.begin(), call.inputs.end(),
+                         std::any_of(inputs.begin(), inputs.end(),
                                      [](const Tensor& input) { return input.trace.has_value(); });
   if (!is_traced && std::this_thread::get_id() != thread_) {
-    fail(ErrorKind::invalid, info(call.op).name,
+    fail(ErrorKind::invalid, info(op).name,
          ": another thread is recording a program on this session; wait for it, or give each "
          "thread a session");
   }
-  ApplyStatement statement{call.op, {}, {}, call.attributes};
-  for (const Tensor& input : call.inputs) statement.inputs.push_back(statement_of(input));
-  if (output) statement.output = statement_of(*output);
-  return statement;
+  std::vector<StatementId> statements;
+  statements.reserve(inputs.size());
+  for (const Tensor& input : inputs) statements.push_back(statement_of(input));
+  return statements;
 }
 
 StatementId Tracer::statement_of(const Tensor& tensor) {

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "client/library/session/assumptions.hpp"
+#include "client/library/session/kernel.hpp"
 #include "client/library/session/operations.hpp"
 
 namespace gpud::core::client {
@@ -33,6 +34,7 @@ struct Recorded {
   std::vector<Parameter> parameters;
   BufferSet captured;
   std::map<BufferId, Upload> uploads;
+  std::vector<std::shared_ptr<const Kernel>> kernels;
 };
 
 /// Collects the statements of a program. Any thread may call any method.
@@ -46,6 +48,7 @@ class Tracer {
   /// These take what has been checked.
   Trace apply(const Call& call, const View& result);
   void apply_into(const Call& call, const Tensor& output);
+  void run(const KernelCall& call);
   Trace view(const Tensor& source, const ViewChange& change, const View& result);
 
   void note_upload(const Tensor& tensor);
@@ -59,6 +62,9 @@ class Tracer {
   StatementId add(Statement statement);
   Trace add(Statement statement, const TensorRef& example, std::optional<size_t> argument);
   ApplyStatement statement_for(const Call& call, const Tensor* output);
+  std::vector<StatementId> statements_of(const std::vector<Tensor>& inputs, const Tensor* output,
+                                         Op op);
+  void note_written(const Tensor& output);
   StatementId statement_of(const Tensor& tensor);
 
   uint64_t id_;

@@ -126,8 +126,9 @@ Server open_server(const std::string& address, uint32_t timeout_ms) {
 void bind_servers(nb::module_& module) {
   module.def(
       "connect",
-      [](const std::string& address, uint32_t timeout_ms, const std::string& device) {
-        return open_server(address, timeout_ms).connect(device);
+      [](const std::string& address, uint32_t timeout_ms, const std::string& device, bool kernels) {
+        const Server server = open_server(address, timeout_ms);
+        return kernels ? server.connect_for_kernels(device) : server.connect(device);
       },
       MayWait());
   module.def("list_devices", [](const std::string& address, uint32_t timeout_ms) {
@@ -262,6 +263,35 @@ void bind_ops(nb::module_& module) {
              });
 }
 
+void bind_kernels(nb::module_& module) {
+  nb::class_<Kernel>(module, "Kernel")
+      .def("name", [](const Kernel& kernel) { return decode(kernel.info().name); })
+      .def("log", [](const Kernel& kernel) { return decode(kernel.info().log); })
+      .def("parameters",
+           [](const Kernel& kernel) {
+             nb::list all;
+             while (const auto* one = gpud_kernel_parameter_at(kernel.get(), all.size())) {
+               all.append(nb::make_tuple(decode(one->name), one->is_tensor != 0,
+                                         one->is_written != 0, one->dtype));
+             }
+             return all;
+           })
+      .def(
+          "run",
+          [](const Kernel& kernel, const std::vector<Tensor>& arguments,
+             const std::vector<Tensor>& grid, const Shape& group, uint64_t local_bytes) {
+            kernel({arguments.begin(), arguments.end()}, {grid.begin(), grid.end()}, group,
+                   local_bytes);
+          },
+          MayWait());
+  module.def("compile_kernel", [](const Session& session, const nb::bytes& source,
+                                  const std::string& name, const std::string& file_name) {
+    const std::string copy(source.c_str(), source.size());
+    const Waiting waiting;
+    return session.kernel(copy, name, file_name);
+  });
+}
+
 nb::tuple fields_of(const Launch& launch) {
   nb::list ops;
   for (const LaunchOp& op : launch.ops) ops.append(nb::make_tuple(op.name, op.command));
@@ -392,6 +422,7 @@ NB_MODULE(_native, module) {
   bind_session(module);
   bind_tensor(module);
   bind_ops(module);
+  bind_kernels(module);
   bind_profiles(module);
   bind_programs(module);
 }

@@ -20,6 +20,7 @@ from ._elementwise import *
 from ._errors import *
 from ._images import *
 from ._inspection import NamespaceInfo as _NamespaceInfo
+from ._kernel import *
 from ._layers import *
 from ._manipulation import *
 from ._measuring import *

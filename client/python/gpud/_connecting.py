@@ -16,7 +16,11 @@ _LONGEST_TIMEOUT_MS = 2**32 - 1
 
 
 def connect(
-    address: str | None = None, device: str = "auto", *, timeout: float = _DEFAULT_TIMEOUT
+    address: str | None = None,
+    device: str = "auto",
+    *,
+    timeout: float = _DEFAULT_TIMEOUT,
+    kernels: bool = False,
 ) -> Device:
     """Opens a session on one device, such as "vulkan:0", or on the daemon's best.
 
@@ -26,8 +30,10 @@ def connect(
     seconds; a busy daemon is not silent.
 
     Of several addresses between commas, or behind one name, it takes the least loaded daemon.
+
+    `kernels` asks for a session that can run `Device.kernel`, which needs the right to send them.
     """
-    return Device(_native.connect(address or "", _milliseconds(timeout), device))
+    return Device(_native.connect(address or "", _milliseconds(timeout), device, bool(kernels)))
 
 
 class _Default:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import os
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager
 from typing import Any, TypeVar, overload
@@ -10,7 +11,7 @@ from typing import Any, TypeVar, overload
 import numpy
 from numpy.typing import NDArray
 
-from . import _calls, _host, _native, _profile, _program
+from . import _calls, _host, _kernel, _native, _profile, _program
 from ._device_info import DeviceInfo, device_info
 from ._dtypes import DType, DTypeLike, as_dtype
 from ._errors import InvalidError
@@ -164,6 +165,15 @@ class Device:
         refused; docs/python.md lists it.
         """
         return _program.record(self, function, examples)
+
+    def kernel(
+        self, source: str | bytes | os.PathLike[str], /, name: str | None = None
+    ) -> _kernel.Kernel:
+        """Compiles OpenCL C, CUDA C or GLSL, whichever the device takes, or a Path's contents.
+
+        `name` picks one of several kernels. The session must have connected with `kernels=True`.
+        """
+        return _kernel.Kernel(self, source, name)
 
     @property
     def fusion(self) -> bool:

@@ -48,7 +48,7 @@ class DirectVulkan final : public Direct {
 
   Sixteen add_and_read(int launches) override {
     for (int i = 0; i < launches; ++i) {
-      queue_.dispatch(pipeline_, {}, operands_, {1, 1});
+      queue_.dispatch(pipeline_, {}, operands_, {1, 1, 1});
       std::swap(operands_[0], operands_[1]);
     }
     Sixteen result{};

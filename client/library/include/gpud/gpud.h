@@ -267,6 +267,11 @@ typedef struct gpud_session gpud_session;
 GPUD_API gpud_status gpud_session_open(gpud_server* server, const char* device,
                                        gpud_session** session);
 
+/* The same, for a session that may call gpud_kernel_compile. It fails as denied unless its owner
+ * may send kernels, and is served by a worker of that owner's alone. "auto" is never the CPU. */
+GPUD_API gpud_status gpud_session_open_for_kernels(gpud_server* server, const char* device,
+                                                   gpud_session** session);
+
 /* gpud_server_open and gpud_session_open in one. */
 GPUD_API gpud_status gpud_connect(const char* address, const char* device, gpud_session** session);
 
@@ -657,6 +662,63 @@ GPUD_API gpud_status gpud_compile_call(const gpud_call* call, gpud_build_list** 
 /* Null past the end. A build lives as long as its list. */
 GPUD_API const gpud_build* gpud_build_list_build(const gpud_build_list* list, size_t index);
 GPUD_API void gpud_build_list_free(gpud_build_list* list);
+
+/* ---- Users' own kernels: docs/own-kernels.md is the guide ---- */
+
+typedef struct gpud_kernel gpud_kernel;
+
+enum { GPUD_ANY_DTYPE = -1 };
+
+/* Only the library creates these two structures. Later releases may add fields at their ends. */
+typedef struct gpud_kernel_info {
+  const char* name;
+  const char* log;        /* the compiler's warnings */
+  int64_t fixed_group[3]; /* threads, or 0 along an axis that the source leaves open */
+  int64_t max_group_size; /* threads */
+} gpud_kernel_info;
+
+typedef struct gpud_kernel_parameter {
+  const char* name; /* "" if the compiler does not tell */
+  int is_tensor;
+  int is_written;   /* it is not const or readonly */
+  gpud_dtype dtype; /* or GPUD_ANY_DTYPE */
+} gpud_kernel_parameter;
+
+typedef struct gpud_kernel_call {
+  const gpud_tensor* const* arguments; /* a tensor or a scalar for each parameter */
+  size_t argument_count;
+  const int64_t* grid;  /* threads along x, and along any y and z */
+  size_t grid_rank;     /* 1 to 3 */
+  const int64_t* group; /* likewise; the grid is rounded up to whole groups */
+  size_t group_rank;    /* 0 for the source's group, or else one that divides the grid */
+  uint64_t local_bytes; /* of each __local pointer, or of extern __shared__ memory */
+  const gpud_tensor* const* grid_scalars; /* unless null, instead of `grid`: a program's may vary */
+} gpud_kernel_call;
+
+/* Compiles source in the language of the session's device, and waits for that. `name` picks one of
+ * several kernels, and may be null. `file_name` is only for messages. A source that is rejected
+ * fails as invalid, with the compiler's log. A program keeps the kernels that it runs. */
+GPUD_API gpud_status gpud_kernel_compile(gpud_session* session, const char* file_name,
+                                         const char* source, size_t size, const char* name,
+                                         gpud_kernel** kernel);
+GPUD_API void gpud_kernel_free(gpud_kernel* kernel);
+
+/* These live as long as the kernel. A parameter is null past the last. */
+GPUD_API const gpud_kernel_info* gpud_kernel_describe(const gpud_kernel* kernel);
+GPUD_API const gpud_kernel_parameter* gpud_kernel_parameter_at(const gpud_kernel* kernel,
+                                                               size_t index);
+
+/* Like an op, it returns at once, and can be recorded. The kernel sees each tensor as its elements
+ * in row-major order, whatever the view. */
+GPUD_API gpud_status gpud_kernel_run(const gpud_kernel* kernel, const gpud_kernel_call* call);
+
+/* Fails as that would, runs nothing, and gives the threads of a group. */
+GPUD_API gpud_status gpud_kernel_check(const gpud_kernel* kernel, const gpud_kernel_call* call,
+                                       int64_t group[3]);
+
+/* As gpud_measure without transfers. What the kernel may write counts as its output. */
+GPUD_API gpud_status gpud_measure_kernel(const gpud_kernel* kernel, const gpud_kernel_call* call,
+                                         double seconds, gpud_measurement** measurement);
 
 #ifdef __cplusplus
 }

@@ -2,6 +2,7 @@
 // handle share it, and failures throw gpud::Error.
 #pragma once
 
+#include <gpud/kernel.hpp>
 #include <gpud/operations.hpp>
 #include <gpud/pool.hpp>
 #include <gpud/profile.hpp>

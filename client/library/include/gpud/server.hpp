@@ -84,6 +84,11 @@ class Server {
     return Session(detail::create(gpud_session_free, gpud_session_open, get(), device.c_str()));
   }
 
+  Session connect_for_kernels(const std::string& device = "auto") const {
+    return Session(
+        detail::create(gpud_session_free, gpud_session_open_for_kernels, get(), device.c_str()));
+  }
+
  private:
   std::shared_ptr<gpud_server> handle_;
 };

@@ -12,6 +12,8 @@
 
 namespace gpud {
 
+class Kernel;
+
 class Session {
  public:
   explicit Session(std::shared_ptr<gpud_session> handle) : handle_(std::move(handle)) {}
@@ -59,6 +61,10 @@ class Session {
           detail::create(gpud_tensor_free, gpud_scalar_float, get(), static_cast<double>(value)));
     }
   }
+
+  /// In kernel.hpp.
+  Kernel kernel(const std::string& source, const std::string& name = "",
+                const std::string& file_name = "kernel") const;
 
   void set_fusion(bool enabled) const {
     detail::check(gpud_session_set_fusion(get(), enabled ? 1 : 0));

@@ -1,0 +1,27 @@
+#include "kernels/source_file.hpp"
+
+#include <gpud/error.hpp>
+
+#include <cerrno>
+#include <cstring>
+#include <filesystem>
+
+namespace gpuctl {
+
+std::string read_source(const std::string& path) {
+  std::string source(1 << 20, '\0');
+  const std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(path.c_str(), "rb"), std::fclose);
+  if (file) source.resize(std::fread(source.data(), 1, source.size(), file.get()));
+  if (!file || std::ferror(file.get()))
+    throw gpud::Error(GPUD_ERROR_INVALID, "cannot read " + path + ": " + std::strerror(errno));
+  return source;
+}
+
+std::string backend_for(const std::string& path) {
+  const std::string extension = std::filesystem::path(path).extension();
+  if (extension == ".cl") return "opencl";
+  if (extension == ".cu") return "cuda";
+  return extension == ".comp" || extension == ".glsl" ? "vulkan" : "";
+}
+
+}  // namespace gpuctl

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "compare/bench.hpp"
+#include "kernels/comparison.hpp"
+#include "kernels/results.hpp"
+
+namespace gpuctl::kernels {
+
+/// Times the kernel in its usual group and, unless the options give one, in others until the
+/// deadline. The best is the fastest whose results agree with the `usual` ones.
+void sweep_groups(StagedKernel& staged, const Results& usual, const KernelOptions& options,
+                  Deadline deadline, Entry& entry);
+
+}  // namespace gpuctl::kernels
