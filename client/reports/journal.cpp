@@ -1,6 +1,7 @@
 #include "reports/journal.hpp"
 
 #include <algorithm>
+#include <optional>
 #include <sstream>
 
 namespace gpud::reports {
@@ -88,7 +89,8 @@ Journal::Launch launch_in(Fields& fields) {
 
 }  // namespace
 
-Journal::Journal(std::istream& lines, const RoundTripTo& round_trip) {
+Journal::Journal(std::istream& lines, const RoundTripTo& round_trip, double end) {
+  std::optional<double> waiting_since;
   std::vector<Message> messages;
   LinkUse at_start;
   for (std::string line; std::getline(lines, line) && !lines.eof();) {
@@ -97,7 +99,12 @@ Journal::Journal(std::istream& lines, const RoundTripTo& round_trip) {
     if (type == "session") {
       device = fields.word();
       server = fields.word();
+    } else if (type == "waiting") {
+      waiting_since = fields.number();
+    } else if (type == "full") {
+      is_full = true;
     } else if (type == "wait") {
+      waiting_since.reset();
       const std::string kind = fields.word();
       const Span span{fields.number(), fields.number()};
       link = {fields.number<uint64_t>() - at_start.round_trips,
@@ -116,6 +123,8 @@ Journal::Journal(std::istream& lines, const RoundTripTo& round_trip) {
       omitted_seconds += fields.number();
     }
   }
+  if (waiting_since && !is_full)
+    waits.push_back({{*waiting_since, std::max(*waiting_since, end)}, "never answered"});
   if (!messages.empty()) move_to_own_clock(*this, std::move(messages), round_trip(device, server));
   line_up(launches);
 }

@@ -14,10 +14,22 @@ double share_of_peak(const OpCost& cost) {
   return cost.seconds > 0 ? cost.seconds_at_peak / cost.seconds : 0;
 }
 
-std::string bound_in_words(const OpCost& cost) {
+/// The largest row of the op whose rows take longest, and the seconds of them all.
+std::pair<const OpCost*, double> costliest_op(const std::vector<OpCost>& costs) {
+  std::map<std::string, double> totals;
+  for (const OpCost& cost : costs) totals[cost.op] += cost.seconds;
+  const OpCost& most = *std::max_element(
+      costs.begin(), costs.end(),
+      [&](const OpCost& a, const OpCost& b) { return totals[a.op] < totals[b.op]; });
+  return {&most, totals[most.op]};
+}
+
+std::string bound_in_words(const OpCost& cost, bool is_part) {
   if (cost.bound == "unknown") return "";
-  if (cost.bound == "launch") return ", in launches too small to fill the device";
-  return ", bound by " + cost.bound + " at " + format_percent(share_of_peak(cost)) + " of the peak";
+  const std::string start = is_part ? ", mostly " : ", ";
+  if (cost.bound == "launch") return start + "in launches too small to fill the device";
+  return start + "bound by " + cost.bound + " at " + format_percent(share_of_peak(cost)) +
+         " of the peak";
 }
 
 std::string peaks_in_words(const Peaks& peaks) {
@@ -77,13 +89,21 @@ ProfileReport::ProfileReport(const Observation& observation, const Connect& conn
 
 std::string ProfileReport::answer() const {
   const std::string took = subject_ + " took " + format_quantity(observation_.whole.seconds(), "s");
-  if (devices_.empty()) return took + ", and computed nothing through gpud.";
+  if (observation_.journals.empty()) return took + ", and computed nothing through gpud.";
+  std::string words = took + ": " + describe(observation_.split()) + '.';
+  if (const Span followed = observation_.followed(); followed.end < observation_.whole.end)
+    words +=
+        " It was followed for only its first " + format_quantity(followed.seconds(), "s") + '.';
+  if (std::any_of(waits_.begin(), waits_.end(),
+                  [](const Waits& waits) { return waits.kind == "never answered"; }))
+    words += " A wait was cut short, so its last kernels may be missing.";
+  if (devices_.empty()) return words + " No kernel was seen.";
   const OnDevice& device = devices_.front();
-  const OpCost& cost = device.costs.front();
-  return took + ": " + describe(observation_.split()) + ". Kernels ran for " +
-         format_quantity(device.seconds, "s") + " on " + device.label + ". The costliest op is " +
-         cost.op + ", with " + format_percent(cost.seconds / device.seconds) + " of that" +
-         bound_in_words(cost) + '.';
+  const auto [cost, seconds] = costliest_op(device.costs);
+  return words + " Kernels ran for " + format_quantity(device.seconds, "s") + " on " +
+         device.label + ". The costliest op is " + cost->op + ", with " +
+         format_percent(seconds / device.seconds) + " of that" +
+         bound_in_words(*cost, cost->seconds < seconds) + '.';
 }
 
 Table ProfileReport::table_of(const OnDevice& device) {

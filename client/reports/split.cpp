@@ -55,23 +55,34 @@ Spans all_waits(const std::vector<Journal>& journals) {
 
 }  // namespace
 
+Span Observation::followed() const {
+  Span span = whole;
+  for (const Journal& journal : journals) {
+    if (journal.is_full && !journal.waits.empty())
+      span.end = std::min(span.end, journal.waits.back().end);
+  }
+  return span;
+}
+
 Spans Observation::waits_for_device() const {
   Spans all;
   for (const Journal& journal : journals) {
     const Spans own =
         overlap_of(merged({journal.waits.begin(), journal.waits.end()}), merged(journal.busy));
     all.insert(all.end(), own.begin(), own.end());
+    std::copy_if(journal.waits.begin(), journal.waits.end(), std::back_inserter(all),
+                 std::mem_fn(&Journal::Wait::is_unanswered));
   }
-  return overlap_of(merged(all), {whole});
+  return overlap_of(merged(all), {followed()});
 }
 
 Spans Observation::waits_for_link() const {
-  return overlap_of(all_waits(journals), gaps_in(waits_for_device(), whole));
+  return overlap_of(all_waits(journals), gaps_in(waits_for_device(), followed()));
 }
 
 Split Observation::split() const {
   return {total_of(waits_for_device()), total_of(waits_for_link()),
-          total_of(gaps_in(all_waits(journals), whole))};
+          total_of(gaps_in(all_waits(journals), followed()))};
 }
 
 LinkUse Observation::link() const {

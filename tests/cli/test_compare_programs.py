@@ -2,6 +2,8 @@
 
 import csv
 import json
+import os
+import select
 import signal
 import subprocess
 import time
@@ -71,6 +73,20 @@ def test_outputs_are_compared_with_the_local_one_apart_from_what_varies(pair):
     assert 'On cuda:0, line 3 is "41", not "42".' in shown
     assert "without 1 line that changed from run to run" in shown
     assert report_of(pair, f"{SQUARE} >&2; date +%N")[1]["cpu:0"]["output"] == "unknown"
+
+
+def test_a_line_that_varies_on_one_device_alone_is_a_difference(pair):
+    script = f"{SQUARE} >&2; echo first; date +%N; {ON} cuda*) date +%N;; *) echo 5;; esac"
+    _, results = report_of(pair, script)
+    assert [results[one]["output"] for one in ("cuda:0", "cpu:0")] == ["differs", "partly"]
+
+
+def test_what_a_run_leaves_running_ends_with_it(daemon):
+    os.mkfifo("held")
+    reader = os.open("held", os.O_RDONLY | os.O_NONBLOCK)
+    compare(daemon, f"exec 3>held; sleep 99 & {SQUARE}", "-d", "cpu")
+    assert select.select([reader], [], [], 30)[0]  # at its end, since no writer is left
+    os.close(reader)
 
 
 def test_a_file_can_be_the_output_and_one_that_is_left_over_does_not_count(pair):

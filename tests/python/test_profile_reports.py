@@ -1,6 +1,8 @@
 """What `gpuctl profile` says of a program, for a block of Python."""
 
+import dataclasses
 import json
+import pickle
 
 import numpy as np
 import pytest
@@ -33,3 +35,10 @@ def test_a_report_outlasts_its_session(dev):
         (dev.ones(8) + 1).numpy()
     dev.close()
     assert "could not be measured" in " ".join(profile.report().split())
+
+
+def test_a_profile_can_be_copied_and_kept(dev):
+    with dev.profile() as profile:
+        (dev.ones(8) + 1).numpy()
+    assert pickle.loads(pickle.dumps(profile)) == profile
+    assert dataclasses.asdict(profile)["launches"]

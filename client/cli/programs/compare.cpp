@@ -91,6 +91,7 @@ class Rounds {
     }
     attempt_.outputs.add(run.output);
     attempt_.stayed = run.stayed;
+    attempt_.is_cut = attempt_.is_cut || run.observation.followed().end < run.observation.whole.end;
     return std::move(run.observation);
   }
 

@@ -71,6 +71,8 @@ std::string remark_on_outputs(const std::vector<Attempt>& attempts, const Attemp
            (baseline.target ? "of " + baseline.label() : "of the local run") + '.';
   }
   if (!with_word("unknown").empty()) return " It put out nothing steady to compare.";
+  if (!with_word("partly").empty())
+    return " The outputs could be compared only in part, since lines change from run to run.";
   return with_word("same").empty() ? "" : " The outputs were the same.";
 }
 

@@ -32,6 +32,7 @@ struct Attempt {
   gpud::reports::LinkUse link_use;
   std::map<std::string, double> op_seconds;  // by the device's clock, in a run of its own
   std::string stayed;                        // on the client
+  bool is_cut = false;                       // a journal of it was full
   Outputs outputs;
   size_t rank = 0;  // from 1; those that are level share theirs
 };

@@ -80,6 +80,9 @@ std::vector<std::string> findings_of(const ProgramComparison& comparison) {
     unsteady_lines = std::max(unsteady_lines, agreement.unsteady_lines);
     if (!agreement.difference.empty()) notes.push_back(where + agreement.difference + '.');
     if (!attempt.stayed.empty()) notes.push_back(where + "the client kept " + attempt.stayed + '.');
+    if (attempt.is_cut)
+      notes.push_back(where +
+                      "it was too long to follow, so its parts or its ops leave out its end.");
     if (attempt.target && attempt.target->info.is_tuning)
       notes.push_back(attempt.label() + " was still being tuned, so its figures are low.");
   }

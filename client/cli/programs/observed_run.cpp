@@ -59,7 +59,7 @@ ObservedRun::ObservedRun(const RunPlan& plan) {
       std::filesystem::directory_iterator(folder / "journals"), {}};
   for (const std::filesystem::path& path : oldest_first) {
     std::ifstream lines(path);
-    observation.journals.emplace_back(lines, plan.round_trip);
+    observation.journals.emplace_back(lines, plan.round_trip, observation.whole.end);
   }
   stayed = OffloadLog(folder / "log").what_stayed();
   output = contents_of(folder / "output").value_or("");
@@ -68,7 +68,7 @@ ObservedRun::ObservedRun(const RunPlan& plan) {
 
 std::optional<std::string> contents_of(const std::string& path) {
   const std::ifstream file(path, std::ios::binary);
-  if (!file) return std::nullopt;
+  if (!file || !std::filesystem::is_regular_file(path)) return std::nullopt;
   std::ostringstream contents;
   contents << file.rdbuf();
   return std::move(contents).str();

@@ -33,8 +33,10 @@ Outputs::Agreement Outputs::agreement_with(const Outputs& baseline) const {
   for (size_t at = 0; at < std::min(lines_.size(), baseline.lines_.size()); ++at) {
     const auto& own = lines_[at];
     const auto& other = baseline.lines_[at];
-    if (!own || !other) {
+    if (!other) {
       ++agreement.unsteady_lines;
+    } else if (!own) {
+      return {"differs", 0, "line " + std::to_string(at + 1) + " changes from run to run"};
     } else if (*own != *other) {
       const auto place =
           static_cast<size_t>(std::ranges::mismatch(*own, *other).in1 - own->begin());
@@ -50,6 +52,7 @@ Outputs::Agreement Outputs::agreement_with(const Outputs& baseline) const {
             "it has " + std::to_string(lines_.size()) + " lines, not " +
                 std::to_string(baseline.lines_.size())};
   }
+  if (agreement.word == "same" && agreement.unsteady_lines > 0) agreement.word = "partly";
   return agreement;
 }
 

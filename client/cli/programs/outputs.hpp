@@ -6,14 +6,15 @@
 
 namespace gpuctl {
 
-/// What a program put out in several runs on one device. A line that differs between those, such as
-/// a time, says nothing of the device.
+/// What a program put out in several runs on one device. A line that differs between the baseline's
+/// runs, such as a time, says nothing of another device.
 class Outputs {
  public:
   void add(const std::string& output);
 
   struct Agreement {
-    std::string word;  // "same", "differs", or "unknown" if no line could be compared
+    /// "same", "partly" if some lines could not be compared, "unknown" if none could, or "differs".
+    std::string word;
     size_t unsteady_lines = 0;
     std::string difference;  // the first, with both its forms
   };

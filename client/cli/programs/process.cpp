@@ -116,6 +116,7 @@ Ending run_to_end(const std::vector<std::string>& command, const Variables& vari
   recipient = is_apart ? -child : child;
   last_signal = 0;
   const int status = wait_passing_signals(child, usual_mask, seconds);
+  if (is_apart) kill(-child, SIGKILL);  // what it left running would slow the next run
   return {WIFEXITED(status) ? WEXITSTATUS(status) : first_of_signals + WTERMSIG(status),
           last_signal != 0 && last_signal != SIGALRM, last_signal == SIGALRM};
 }

@@ -21,7 +21,7 @@ struct Ending {
 
 struct Streams {
   /// Files for its output and its errors. With these it is apart from the terminal, and its input
-  /// is empty, unless ours is a file: then it gets that from its start.
+  /// is empty, unless ours is a file: then it gets that from its start. Its children end with it.
   std::string output, errors;
 
   bool prints_to_errors = false;  // without those: our standard output is kept for ourselves

@@ -7,6 +7,9 @@ namespace {
 
 constexpr size_t longest_history = 20;
 
+constexpr std::chrono::milliseconds soon(200);
+constexpr std::chrono::seconds too_late(4);
+
 }  // namespace
 
 // A thread of std::async would have to end before the program could.
@@ -14,12 +17,16 @@ void Readings::ask() {
   if (answer_.valid()) return;
   std::packaged_task question([server = server_] { return server.list_usage(); });
   answer_ = question.get_future();
+  asked_ = Clock::now();
   std::thread(std::move(question)).detach();
 }
 
-void Readings::await(Clock::time_point deadline) {
+void Readings::await() {
+  const Clock::time_point deadline = asked_ + (std::exchange(is_first_, false) ? too_late : soon);
+  const bool has_come = answer_.wait_until(deadline) == std::future_status::ready;
+  if (!has_come && Clock::now() < asked_ + too_late) return;
   latest = {};
-  if (answer_.wait_until(deadline) != std::future_status::ready) {
+  if (!has_come) {
     trouble = "no answer yet";
     return;
   }

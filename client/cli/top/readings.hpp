@@ -23,8 +23,9 @@ class Readings {
   /// Does nothing while an answer is still due.
   void ask();
 
-  /// Takes the answer if it comes by then.
-  void await(Clock::time_point deadline);
+  /// Takes the answer if it comes soon. A slow link's comes at a later call, but the first is
+  /// waited for.
+  void await();
 
   std::string address() const { return server_.address(); }
 
@@ -35,6 +36,8 @@ class Readings {
  private:
   gpud::Server server_;
   std::future<gpud::UsageList> answer_;
+  Clock::time_point asked_;
+  bool is_first_ = true;
 };
 
 }  // namespace gpuctl

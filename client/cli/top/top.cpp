@@ -43,7 +43,7 @@ bool top(const Common& common, const TopOptions& options) {
   for (uint64_t update = 1; std::cout; ++update) {
     const Readings::Clock::time_point start = Readings::Clock::now();
     std::ranges::for_each(daemons, &Readings::ask);
-    for (Readings& daemon : daemons) daemon.await(start + std::chrono::milliseconds(500));
+    std::ranges::for_each(daemons, &Readings::await);
     if (screen && !screen->show(daemons, start + interval)) break;
     if (!screen) print_update(daemons, common.json);
     if (update == options.count) break;

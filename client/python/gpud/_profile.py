@@ -41,7 +41,13 @@ class Profile:
     omitted_launches: int = 0  # those that a full profile left out
     omitted_seconds: float = 0.0
     _table: str = field(default="The profile has not been taken.", repr=False)
-    _source: tuple[_native.Session, bytes] | None = field(default=None, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        self._source: tuple[_native.Session, bytes] | None = None
+
+    def __getstate__(self) -> dict[str, object]:
+        """A copy has the launches, but no session to make a report with."""
+        return vars(self) | {"_source": None}
 
     @property
     def seconds(self) -> float:
@@ -58,7 +64,7 @@ class Profile:
 
     def _taken(self) -> tuple[_native.Session, bytes]:
         if self._source is None:
-            raise RuntimeError("a profile is taken when its `with` block ends")
+            raise RuntimeError("a report needs the profile itself, once its `with` block ends")
         return self._source
 
     def __str__(self) -> str:

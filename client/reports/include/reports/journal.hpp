@@ -22,6 +22,8 @@ struct LinkUse {
 
 struct Journal {
   struct Wait : Span {
+    bool is_unanswered() const { return kind == "never answered"; }
+
     std::string kind;
   };
 
@@ -34,9 +36,9 @@ struct Journal {
   /// Gives the seconds.
   using RoundTripTo = std::function<double(const std::string& device, const std::string& server)>;
 
-  /// The daemon's times are put on this machine's clock. A last line that was cut short is left
-  /// out.
-  Journal(std::istream& lines, const RoundTripTo& round_trip);
+  /// The daemon's times are put on this machine's clock. If the program was killed in a wait, that
+  /// lasts until `end`.
+  Journal(std::istream& lines, const RoundTripTo& round_trip, double end = 0);
 
   std::string device, server;
   std::vector<Wait> waits;
@@ -44,6 +46,7 @@ struct Journal {
   std::vector<Launch> launches;
   double omitted_seconds = 0;  // of launches that the daemon had no room to note
   LinkUse link;
+  bool is_full = false;  // so it says nothing of what followed its last wait
 };
 
 }  // namespace gpud::reports

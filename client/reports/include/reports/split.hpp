@@ -6,13 +6,17 @@ namespace gpud::reports {
 
 /// What a program's time went on, in seconds. A moment counts once, however many sessions wait.
 struct Split {
-  double device = 0;  // it waited, and the daemon was at work for it
+  double device = 0;  // it waited, and the daemon was at work for it or never answered
   double link = 0;    // it waited for anything else: its bytes and their answers were on their way
   double client = 0;  // it did not wait
 };
 
 /// A stretch of a program's run, with the journals of its sessions.
 struct Observation {
+  /// The whole, unless a journal was full before its end.
+  Span followed() const;
+
+  /// Of that.
   Split split() const;
   LinkUse link() const;
 
