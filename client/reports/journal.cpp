@@ -1,7 +1,6 @@
 #include "reports/journal.hpp"
 
 #include <algorithm>
-#include <optional>
 #include <sstream>
 
 namespace gpud::reports {
@@ -90,7 +89,7 @@ Journal::Launch launch_in(Fields& fields) {
 }  // namespace
 
 Journal::Journal(std::istream& lines, const RoundTripTo& round_trip, double end) {
-  std::optional<double> waiting_since;
+  double waiting_since = 0;  // if it is waiting
   std::vector<Message> messages;
   LinkUse at_start;
   for (std::string line; std::getline(lines, line) && !lines.eof();) {
@@ -104,7 +103,7 @@ Journal::Journal(std::istream& lines, const RoundTripTo& round_trip, double end)
     } else if (type == "full") {
       is_full = true;
     } else if (type == "wait") {
-      waiting_since.reset();
+      waiting_since = 0;
       const std::string kind = fields.word();
       const Span span{fields.number(), fields.number()};
       link = {fields.number<uint64_t>() - at_start.round_trips,
@@ -123,8 +122,8 @@ Journal::Journal(std::istream& lines, const RoundTripTo& round_trip, double end)
       omitted_seconds += fields.number();
     }
   }
-  if (waiting_since && !is_full)
-    waits.push_back({{*waiting_since, std::max(*waiting_since, end)}, "never answered"});
+  if (waiting_since > 0 && !is_full)
+    waits.push_back({{waiting_since, std::max(waiting_since, end)}, "never answered"});
   if (!messages.empty()) move_to_own_clock(*this, std::move(messages), round_trip(device, server));
   line_up(launches);
 }

@@ -58,8 +58,8 @@ Spans all_waits(const std::vector<Journal>& journals) {
 Span Observation::followed() const {
   Span span = whole;
   for (const Journal& journal : journals) {
-    if (journal.is_full && !journal.waits.empty())
-      span.end = std::min(span.end, journal.waits.back().end);
+    if (journal.is_full && !journal.busy.empty())
+      span.end = std::min(span.end, journal.busy.back().end);
   }
   return span;
 }

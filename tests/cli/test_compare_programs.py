@@ -44,7 +44,7 @@ def test_each_device_runs_it_and_the_slower_is_ranked_last(pair):
     assert [result["device"] for result in report["results"]] == ["cpu:0", "cuda:0", None]
     assert report["text"].startswith("Use cpu:0. sh takes ")
     slow = results["cuda:0"]
-    assert (slow["rank"], slow["rounds"], slow["output"]) == (2, 3, "same")
+    assert (slow["rank"], slow["rounds"], slow["output"]) == (2, 3, "partly")  # it prints its time
     assert slow["client_seconds"] >= 0.6
     assert slow["bytes_sent"] > 2 * 64 * 64 * 4 > slow["bytes_received"] > 0
     assert slow["round_trips"] > 0

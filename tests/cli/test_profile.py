@@ -50,6 +50,16 @@ def test_a_long_op_is_the_time_of_the_device(daemon):
     assert report["device_seconds"] > 0.5 * sum(op["seconds"] for op in report["ops"])
 
 
+def test_a_program_that_is_killed_while_it_waits_was_waiting_for_the_device(start):
+    np.save("a.npy", np.ones((1, 1), "i4"))
+    endless = f"{GPUCTL} run pad a.npy --before 0,0 --after 5999,5999 -o b.npy; timeout -s KILL 3"
+    script = f"{endless} {GPUCTL} run matmul b.npy b.npy"
+    report = json.loads(profile(start("--backends=cpu"), script, "--json").stdout)
+    (cut,) = (wait for wait in report["waits"] if wait["kind"] == "never answered")
+    assert report["device_seconds"] >= cut["seconds"] > 0
+    assert "A wait was cut short" in report["text"]
+
+
 def test_the_trace_has_all_three_on_one_timeline(daemon):
     profile(daemon, f"{SQUARE} -d cpu; {SQUARE} -d cpu", "--trace=trace.json")
     events = json.loads(Path("trace.json").read_text())["traceEvents"]

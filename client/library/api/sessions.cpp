@@ -32,7 +32,7 @@ std::shared_ptr<const Server> daemon_named(const std::string& name) {
   for (const Route& route : known.routes()) {
     if (route.name == name) return std::make_shared<Server>(known, route);
   }
-  fail(ErrorKind::unavailable, "$GPUD_PINNED_DEVICE allows this program no daemon");
+  fail(ErrorKind::unavailable, "gpuctl compare gives this run no daemon");
 }
 
 /// `gpuctl compare` gives a program one ID@DAEMON in $GPUD_PINNED_DEVICE, whatever it asks for.

@@ -5,11 +5,13 @@
 // and `launch` have the daemon's, which each `clock` relates to it.
 //
 //   session  DEVICE  SERVER
+//   waiting  BEGIN                                    (in case the program is killed meanwhile)
 //   wait     KIND  BEGIN  END  ROUND_TRIPS  BYTES_SENT  BYTES_RECEIVED    (the last three so far)
 //   clock    HEARD  SENT
 //   busy     BEGIN  END
 //   launch   NOTED  SECONDS  OPERATIONS  BYTES  DTYPE_NUMBER  MAIN_OP  KERNEL  OPS  SHAPE
 //   omitted  SECONDS
+//   full                                              (waits or spans are missing from here on)
 
 #include <cstdio>
 #include <memory>
@@ -38,6 +40,9 @@ class Journal {
   void keep(const LinkCounts& counts);
   std::string take_kept();
 
+  /// Gives the time.
+  Clock::time_point begin_wait();
+
   /// It ends now.
   void note_wait(const char* kind, Clock::time_point begin, const LinkCounts& counts);
 
@@ -45,11 +50,12 @@ class Journal {
   void note(const ProfilePart& part);
 
  private:
-  void write(const std::string& lines);
+  void write(const std::string& lines, bool is_from_daemon = false);
 
   std::string heading_;
   ProfileDetail detail_ = ProfileDetail::none;
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_{nullptr, std::fclose};
+  size_t file_size_ = 0;
   std::optional<std::string> kept_;
 };
 

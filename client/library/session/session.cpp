@@ -46,8 +46,13 @@ Session::Session(std::shared_ptr<const Server> server, const std::string& device
 template <class Action>
 void Session::wait_in(const char* kind, const Action& action) {
   if (!journal_.is_on()) return action();
-  const Clock::time_point begin = Clock::now();
-  action();
+  const Clock::time_point begin = journal_.begin_wait();
+  try {
+    action();
+  } catch (const std::exception&) {
+    journal_.note_wait("never answered", begin, {round_trips_, connection_.traffic()});
+    throw;
+  }
   journal_.note_wait(kind, begin, {round_trips_, connection_.traffic()});
 }
 

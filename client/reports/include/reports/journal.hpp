@@ -46,7 +46,7 @@ struct Journal {
   std::vector<Launch> launches;
   double omitted_seconds = 0;  // of launches that the daemon had no room to note
   LinkUse link;
-  bool is_full = false;  // so it says nothing of what followed its last wait
+  bool is_full = false;  // so it says too little of what followed its last busy span
 };
 
 }  // namespace gpud::reports
