@@ -73,9 +73,11 @@ std::optional<core::Error> run_on(const Workbench& bench, const Limits& limits,
   account->parent = std::make_shared<Account>();
   account->parent->limit = 16 * mebibyte;
   core::server::Session session(bench, limits, {"", "", account, {}});
-  // The verifier runs on the CPU, which could not keep to another device's limits.
+  // The verifier runs on the CPU, which could not keep to another device's limits. The CPU takes
+  // no user's kernel.
   const auto is_unsuited = [&](const Command& command) {
-    return &bench != &worker().bench && std::holds_alternative<Verify>(command);
+    return &bench == &worker().bench ? std::holds_alternative<DefineKernel>(command)
+                                     : std::holds_alternative<Verify>(command);
   };
   for_each_frame(input, SIZE_MAX, [&](Frame frame) {
     Request request = decode_request(frame);
@@ -159,9 +161,8 @@ std::vector<std::string> seeds() {
     run(all.emplace_back(bytes_of(encode(batch), 1)));
   if (!worker().gpu.has_seen_every_fusion())
     fail(ErrorKind::internal, "the seeds no longer reach folds, staged vectors and siblings");
-  const std::string& kernel_seed = all.emplace_back(batch_with_user_kernel());
-  if (run_on(worker().gpu_bench, worker().gpu.limits(), kernel_seed) ||
-      !worker().gpu.has_run_user_kernel())
+  run(all.emplace_back(batch_with_user_kernel()));
+  if (!worker().gpu.has_run_user_kernel())
     fail(ErrorKind::internal, "the seeds no longer run a user's kernel");
   return all;
 }

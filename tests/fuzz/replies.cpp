@@ -22,6 +22,9 @@ void ask(const Server& server, char question) {
     server.compile("cpu:0", "a.cl", "kernel");
   } else if (question == 'p') {
     profile(server.connect(), [] {});
+  } else if (question == 'k') {
+    const Session session = server.connect_for_kernels();
+    session.kernel("")({session.zeros(DType::f32, {4}), 1}, {4, 4});
   } else {
     const Session session = server.connect();
     session.device();
@@ -72,9 +75,18 @@ std::vector<std::string> seeds() {
   const core::UsageList usage{{{.id = "cpu:0", .sessions = {{1, "pi"}}}}};
   const ProfiledLaunch launch{{{Op::add, 3}}, "map", {4}, {{core::DType::f32, {4}, true}},
                               1e-6,           true};
-  return {'p' + start + bytes_of(encode(ProfilePart{1, false, {launch}, {}}), 1) +
+  const KernelSignature signature{
+      "scale",
+      {{core::KernelParameter::Kind::written, core::DType::f32, 4, "x"}, {{}, core::DType::i32}},
+      {0, 2, 1},
+      {64, 64, 64},
+      {1000, 1000, 1000},
+      64};
+  return {'k' + start + bytes_of(encode(DefinedKernel{1, signature, "log"}), 1),
+          'p' + start + bytes_of(encode(ProfilePart{1, false, {launch}, {}}), 1) +
               bytes_of(encode(ProfilePart{1, true, {launch}, {2, 1e-3}}), 2),
-          'd' + start + bytes_of(encode(devices), 1), 'u' + start + bytes_of(encode(usage), 1),
+          'd' + start + bytes_of(encode(devices), 1),
+          'u' + start + bytes_of(encode(usage), 1),
           'c' + start + bytes_of(encode(core::Build{true, "ptx", 1, "", "log", "code", true}), 1) +
               bytes_of(encode(core::Build{}), 2) + bytes_of(encode(Result{0, true, {}}), 3),
           'r' + start + bytes_of(encode(Result{1, false, {}}, 8), 1) +

@@ -95,7 +95,12 @@ TEST_CASE("each command has the words that the schema gives it, and is read back
       {Store{{70, 4, 16, {21, 22}}}, {14, 70, 4, 16, 21, 22}},
       {Reserve{90, {80, {}}, true}, {15, 90, 80, 0, 1}},
       {SetProfiling{ProfileDetail::launches}, {16, 2}},
-      {TakeProfile{90}, {17, 90}}};
+      {TakeProfile{90}, {17, 90}},
+      {DefineKernel{90, 60, 16, 4, 2}, {19, 90, 60, 16, 4, 2}},
+      {RunKernel{{60, {8, 4, 2}, 32}, {TensorRef::of(true)}}, {20, 60, 8, 4, 2, 32, 1, 1, 1}},
+      {Define{80, {RunKernelStatement{{60, {8, 4, 2}, 32}, {7}}}},
+       {6, 80, 1, 4, 60, 8, 4, 2, 32, 1, 7}},
+      {ForgetKernel{60}, {21, 60}}};
   for (auto [command, words] : cases) {
     words.insert(words.begin(), 1);
     CHECK(words_of({command}) == words);
@@ -105,7 +110,7 @@ TEST_CASE("each command has the words that the schema gives it, and is read back
     words.resize(words.size() - 2);
     CHECK_THROWS_WITH(commands_in(words), "a command is cut short");
   }
-  CHECK_ERROR(commands_in({1, 19}), "protocol", "unknown command");
+  CHECK_ERROR(commands_in({1, std::variant_size_v<Command>}), "protocol", "unknown command");
   CHECK_ERROR(commands_in({1, 9, 2}), "protocol", "cannot hold it");
   CHECK_ERROR(commands_in({1, 12, 90, 65538, 4}), "protocol", "cannot hold it");
   CHECK_ERROR(commands_in({1, 7, 80, 1, 4}), "protocol", "unknown kind of tensor");

@@ -5,9 +5,6 @@
 namespace gpuctl::kernels {
 namespace {
 
-/// Below this share of every peak, none of them explains the time.
-constexpr double telling_share = 0.2;
-
 /// As for ops: within 5%, and half of both spreads.
 bool is_level(const gpud_timing& fastest, const gpud_timing& other) {
   return other.median - fastest.median <=
@@ -50,13 +47,18 @@ std::string agreement_of(const KernelComparison& comparison, size_t measured) {
 
 std::string bound_in_words(const Entry& entry) {
   const std::string bound = entry.bound();
-  if (bound.empty()) return " The device's peaks could not be measured; see `gpuctl verify`.";
+  if (entry.peak_bytes == 0)
+    return " The device's peaks could not be measured; see `gpuctl verify`.";
   const std::string memory = format_quantity(entry.bytes / entry.seconds(), "B/s") + " is " +
                              format_percent(entry.byte_share()) + " of the device's " +
                              format_quantity(entry.peak_bytes, "B/s");
   const std::string arithmetic = format_quantity(entry.operations / entry.seconds(), "FLOP/s") +
                                  " is " + format_percent(entry.flop_share()) + " of the device's " +
                                  format_quantity(entry.peak_flops, "FLOP/s");
+  if (bound == "unknown") {
+    return " It is far from the peak of memory: " + memory +
+           ". Give --operations to learn whether arithmetic bounds it.";
+  }
   const bool knows_arithmetic = entry.flop_share() > 0;
   std::string words;
   if (bound == "launch") {
@@ -68,13 +70,9 @@ std::string bound_in_words(const Entry& entry) {
     words = " It is memory-bound: " + memory;
     if (knows_arithmetic) words += ", while " + arithmetic;
   }
-  if (entry.byte_share() > 1.1) words += ", so a cache serves much of it";
-  if (std::max({entry.byte_share(), entry.flop_share(), entry.launch_share()}) >= telling_share)
-    return words + '.';
-  if (entry.operations > 0)
-    return words + ". So it is far from every peak: look at how it reads memory, and at its grid.";
-  return " It is far from the peak of memory: " + memory +
-         ". Give --operations to learn whether arithmetic bounds it.";
+  if (entry.byte_share() > 1.1) words += ". That peak is only what gpud's own multiply reached";
+  if (!entry.is_far_from_peaks()) return words + '.';
+  return words + ". So it is far from every peak: look at how it reads memory, and at its grid.";
 }
 
 std::string gain_of(const Entry& entry) {

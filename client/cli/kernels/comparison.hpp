@@ -2,6 +2,8 @@
 
 // What a comparison of users' kernels found. Times are in seconds, by the device's clock.
 
+#include <algorithm>
+
 #include "compare/comparison.hpp"
 #include "terminal.hpp"
 
@@ -25,10 +27,15 @@ struct Entry {
   double flop_share() const { return peak_flops > 0 ? operations / seconds() / peak_flops : 0; }
   double launch_share() const { return launch_seconds / seconds(); }
 
-  /// "arithmetic", "memory" or "launch"; "" if the device's peaks are not known.
+  /// If so, no peak explains the time.
+  bool is_far_from_peaks() const {
+    return std::max({byte_share(), flop_share(), launch_share()}) < 0.2;
+  }
+
+  /// "arithmetic", "memory", "launch" or "unknown".
   std::string bound() const {
-    return peak_bytes > 0 ? gpud::reports::bound_of(flop_share(), byte_share(), launch_share())
-                          : "";
+    if (peak_bytes == 0 || (operations == 0 && is_far_from_peaks())) return "unknown";
+    return gpud::reports::bound_of(flop_share(), byte_share(), launch_share());
   }
 
   std::string file;
