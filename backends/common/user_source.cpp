@@ -88,6 +88,36 @@ constexpr std::array<Language, 3> languages{{{"CUDA C", "cuda", "__global__"},
                                              {"OpenCL C", "opencl", "kernel void"},
                                              {"GLSL", "vulkan", "#version"}}};
 
+/// Of "uint" or "unsigned int", but not of a pointer or a vector.
+std::optional<DType> dtype_of_c_type(const std::string& type) {
+  using enum DType;
+  static const std::map<std::string, DType, std::less<>> dtypes{{"float", f32},
+                                                                {"double", f64},
+                                                                {"half", f16},
+                                                                {"__half", f16},
+                                                                {"__nv_bfloat16", bf16},
+                                                                {"bool", boolean},
+                                                                {"char", i8},
+                                                                {"signed char", i8},
+                                                                {"uchar", u8},
+                                                                {"unsigned char", u8},
+                                                                {"short", i16},
+                                                                {"ushort", u16},
+                                                                {"unsigned short", u16},
+                                                                {"int", i32},
+                                                                {"uint", u32},
+                                                                {"unsigned int", u32},
+                                                                {"long", i64},
+                                                                {"long long", i64},
+                                                                {"longlong", i64},
+                                                                {"ulong", u64},
+                                                                {"unsigned long", u64},
+                                                                {"ulonglong", u64},
+                                                                {"unsigned long long", u64}};
+  const auto found = dtypes.find(type);
+  return found != dtypes.end() ? std::optional(found->second) : std::nullopt;
+}
+
 /// A type without its qualifiers and stars.
 struct BareType {
   explicit BareType(std::string type) : pointers(std::ranges::count(type, '*')) {
@@ -139,37 +169,9 @@ size_t choose_entry(const SourceFile& file, const std::vector<std::string>& name
   if (std::ranges::count(names, entry) == 1) return std::ranges::find(names, entry) - names.begin();
   std::string list;
   for (const std::string& name : names) list += (list.empty() ? "" : ", ") + name;
+  const char* count = std::ranges::count(names, entry) == 0 ? "none is" : "several are";
   fail(ErrorKind::invalid, file.name, " holds ", shortened(list), "; ",
-       entry.empty() ? "name the one to run" : text("not exactly one of them is called ", entry));
-}
-
-std::optional<DType> dtype_of_c_type(const std::string& type) {
-  using enum DType;
-  static const std::map<std::string, DType, std::less<>> dtypes{{"float", f32},
-                                                                {"double", f64},
-                                                                {"half", f16},
-                                                                {"__half", f16},
-                                                                {"__nv_bfloat16", bf16},
-                                                                {"bool", boolean},
-                                                                {"char", i8},
-                                                                {"signed char", i8},
-                                                                {"uchar", u8},
-                                                                {"unsigned char", u8},
-                                                                {"short", i16},
-                                                                {"ushort", u16},
-                                                                {"unsigned short", u16},
-                                                                {"int", i32},
-                                                                {"uint", u32},
-                                                                {"unsigned int", u32},
-                                                                {"long", i64},
-                                                                {"long long", i64},
-                                                                {"longlong", i64},
-                                                                {"ulong", u64},
-                                                                {"unsigned long", u64},
-                                                                {"ulonglong", u64},
-                                                                {"unsigned long long", u64}};
-  const auto found = dtypes.find(type);
-  return found != dtypes.end() ? std::optional(found->second) : std::nullopt;
+       entry.empty() ? "name the one to run" : text(count, " called ", entry));
 }
 
 void add_c_parameter(UserCode& code, const std::string& name, const std::string& type) {

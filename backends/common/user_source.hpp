@@ -27,7 +27,4 @@ size_t choose_entry(const SourceFile& file, const std::vector<std::string>& name
 /// long". Throws for a type that no argument could have.
 void add_c_parameter(UserCode& code, const std::string& name, const std::string& type);
 
-/// Of "uint" or "unsigned int", but not of a pointer or a vector.
-std::optional<DType> dtype_of_c_type(const std::string& type);
-
 }  // namespace gpud::core

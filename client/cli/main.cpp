@@ -337,75 +337,51 @@ void add_common_options(CLI::App& app, Common& common) {
   app.add_flag("--json", common.json, "Print JSON");
 }
 
-int run_command_line(int argc, char** argv, Common& common) {
-  CLI::App app("Runs tensor operations on a gpud daemon's devices.", "gpuctl");
-  app.fallthrough();
-  app.require_subcommand(0, 1);
-  add_common_options(app, common);
-  const CLI::App* devices =
-      app.add_subcommand("devices", "List devices, and why others are missing");
-  const CLI::App* status = app.add_subcommand("status", "Show sessions, memory and load");
-  const CLI::App* discovering =
-      app.add_subcommand("discover", "List the daemons that announce themselves on this network");
-  CLI::App* run = app.add_subcommand("run", "Apply one op, or a kernel of yours, to .npy files");
+/// The commands, and what their options are parsed into.
+struct Commands {
+  explicit Commands(CLI::App& app);
+
+  /// Gives the exit status, or nothing if no command was named.
+  std::optional<int> run_parsed(const Common& common) const;
+
+  CLI::App *devices, *status, *discovering, *run, *verifying, *examining, *comparing, *compiling,
+      *executing, *profiling, *watching;
   RunOptions run_options;
-  add_run_options(*run, run_options);
   VerifyOptions verify_options;
-  CLI::App* verifying =
-      app.add_subcommand("verify", "Check every op on every device against the reference");
-  add_verify_options(*verifying, verify_options);
-  const CLI::App* examining =
-      app.add_subcommand("doctor", "Say what is missing, slow or unreachable, and how to mend it");
   CompareOptions compare_options;
-  CLI::App* comparing = app.add_subcommand("compare", "Time the devices, and say which to use");
-  add_compare_options(*comparing, compare_options);
   CompileOptions compile_options;
-  CLI::App* compiling =
-      app.add_subcommand("compile", "Show what a device's driver makes of a kernel");
-  add_compile_options(*compiling, compile_options);
   ExecOptions exec_options;
-  CLI::App* executing = app.add_subcommand(
+  ProfileOptions profile_options;
+  TopOptions top_options;
+};
+
+Commands::Commands(CLI::App& app) {
+  devices = app.add_subcommand("devices", "List devices, and why others are missing");
+  status = app.add_subcommand("status", "Show sessions, memory and load");
+  discovering =
+      app.add_subcommand("discover", "List the daemons that announce themselves on this network");
+  run = app.add_subcommand("run", "Apply one op, or a kernel of yours, to .npy files");
+  add_run_options(*run, run_options);
+  verifying = app.add_subcommand("verify", "Check every op on every device against the reference");
+  add_verify_options(*verifying, verify_options);
+  examining =
+      app.add_subcommand("doctor", "Say what is missing, slow or unreachable, and how to mend it");
+  comparing = app.add_subcommand("compare", "Time the devices, and say which to use");
+  add_compare_options(*comparing, compare_options);
+  compiling = app.add_subcommand("compile", "Show what a device's driver makes of a kernel");
+  add_compile_options(*compiling, compile_options);
+  executing = app.add_subcommand(
       "exec", "Run llama.cpp, whisper.cpp or another ggml program on the daemon");
   add_exec_options(*executing, exec_options);
-  ProfileOptions profile_options;
-  CLI::App* profiling = app.add_subcommand("profile", "Run a program, and say where its time went");
+  profiling = app.add_subcommand("profile", "Run a program, and say where its time went");
   add_exec_options(*profiling, profile_options);
   add_file_option(*profiling, "--trace", profile_options.trace,
                   "Also save a timeline in Chrome's trace format");
-  TopOptions top_options;
-  CLI::App* watching = app.add_subcommand("top", "Watch the load, memory, traffic and sessions");
+  watching = app.add_subcommand("top", "Watch the load, memory, traffic and sessions");
   add_top_options(*watching, top_options);
+}
 
-  std::vector<std::string> words(argv, argv + argc);
-  const size_t typed = words.size();
-  const std::vector<std::string> program = take_program(app, words);
-  exec_options.command = profile_options.command = compare_options.command = program;
-  const gpud::manuals::Choices ops{
-      {"op", runnable_op_names()}, {"ops", runnable_op_names()}, {"--op", op_names()}};
-  if (gpud::manuals::answer_tools(app, words, ops)) return EXIT_SUCCESS;
-
-  std::vector<std::string> last_first;
-  for (size_t i = words.size() - 1; i > 0; --i) last_first.push_back(shielded(words[i]));
-  const auto lacks_program = [&] {
-    return program.empty() && (executing->parsed() || profiling->parsed() || words.size() < typed);
-  };
-  try {
-    app.parse(last_first);
-    if (lacks_program()) throw CLI::RequiredError("a program");
-    if (comparing->parsed())
-      check_compare_options(*comparing, is_kernel_file(compare_options.op), !program.empty());
-    if (run->parsed()) check_run_options(*run, run_options);
-  } catch (const CLI::ParseError& error) {
-    if (error.get_exit_code() == 0) return app.exit(error);
-    const std::string cause =
-        lacks_program() && !app.get_subcommands().empty()
-            ? app.get_subcommands().front()->get_name() + " needs -- and then a program"
-            : error.what();
-    print_error({GPUD_ERROR_INVALID, cause + "; see --help"}, app.count("--json") > 0);
-    return usage_error;
-  }
-
-  if (common.addresses.empty()) common.addresses.emplace_back();
+std::optional<int> Commands::run_parsed(const Common& common) const {
   if (executing->parsed()) return exec(common, exec_options);
   if (profiling->parsed()) return profile(common, profile_options);
   bool is_good_news = true;
@@ -424,17 +400,62 @@ int run_command_line(int argc, char** argv, Common& common) {
   } else if (comparing->parsed() && is_kernel_file(compare_options.op)) {
     is_good_news = compare_kernels(common, compare_options);
   } else if (comparing->parsed()) {
-    is_good_news = (program.empty() ? compare : compare_program)(common, compare_options);
+    is_good_news =
+        (compare_options.command.empty() ? compare : compare_program)(common, compare_options);
   } else if (watching->parsed()) {
     is_good_news = top(common, top_options);
   } else if (compiling->parsed()) {
     is_good_news = compile(common, compile_options);
   } else {
-    std::cerr << app.help();
-    return usage_error;
+    return std::nullopt;
   }
   if (!std::cout.flush()) throw gpud::Error(GPUD_ERROR_INVALID, "cannot write to standard output");
   return is_good_news ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+int run_command_line(int argc, char** argv, Common& common) {
+  CLI::App app("Runs tensor operations on a gpud daemon's devices.", "gpuctl");
+  app.fallthrough();
+  app.require_subcommand(0, 1);
+  add_common_options(app, common);
+  Commands commands(app);
+
+  std::vector<std::string> words(argv, argv + argc);
+  const size_t typed = words.size();
+  const std::vector<std::string> program = take_program(app, words);
+  commands.exec_options.command = commands.profile_options.command =
+      commands.compare_options.command = program;
+  const gpud::manuals::Choices ops{
+      {"op", runnable_op_names()}, {"ops", runnable_op_names()}, {"--op", op_names()}};
+  if (gpud::manuals::answer_tools(app, words, ops)) return EXIT_SUCCESS;
+
+  std::vector<std::string> last_first;
+  for (size_t i = words.size() - 1; i > 0; --i) last_first.push_back(shielded(words[i]));
+  const auto lacks_program = [&] {
+    return program.empty() &&
+           (commands.executing->parsed() || commands.profiling->parsed() || words.size() < typed);
+  };
+  try {
+    app.parse(last_first);
+    if (lacks_program()) throw CLI::RequiredError("a program");
+    if (commands.comparing->parsed())
+      check_compare_options(*commands.comparing, is_kernel_file(commands.compare_options.op),
+                            !program.empty());
+    if (commands.run->parsed()) check_run_options(*commands.run, commands.run_options);
+  } catch (const CLI::ParseError& error) {
+    if (error.get_exit_code() == 0) return app.exit(error);
+    const std::string cause =
+        lacks_program() && !app.get_subcommands().empty()
+            ? app.get_subcommands().front()->get_name() + " needs -- and then a program"
+            : error.what();
+    print_error({GPUD_ERROR_INVALID, cause + "; see --help"}, app.count("--json") > 0);
+    return usage_error;
+  }
+
+  if (common.addresses.empty()) common.addresses.emplace_back();
+  if (const std::optional<int> status = commands.run_parsed(common)) return *status;
+  std::cerr << app.help();
+  return usage_error;
 }
 
 }  // namespace

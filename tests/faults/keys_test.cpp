@@ -43,6 +43,24 @@ TEST_CASE_METHOD(WithKey, "a key's identity is no use without its secret") {
   CHECK_ERROR(peer.secure(forged), "denied", "handshake failed");
 }
 
+TEST_CASE("naming another owner's key does not lead into its worker for kernels") {
+  const Daemon daemon({"--allow-kernels"}, Daemon::Backends::mock_and_cpu);
+  const core::Key named(daemon.add_key("named"));
+  const core::Key own(daemon.add_key("own"));
+  const auto greet_with = [&](const core::Key& key) {
+    Peer peer = Peer::connect(daemon.address());
+    const core::PrefaceBytes preface = core::encode_preface({"cuda:0", true, true});
+    peer.send_bytes({preface.data(), preface.size()});
+    peer.send_bytes({reinterpret_cast<const std::byte*>(named.id.data()), named.id.size()});
+    peer.secure(key);
+    peer.send_bytes({preface.data(), preface.size()});
+    peer.send_unnumbered(core::encode(core::Hello{}));
+    peer.await_welcome();
+  };
+  CHECK_ERROR(greet_with(own), "denied", "named another key");
+  CHECK_NOTHROW(greet_with(named));
+}
+
 TEST_CASE_METHOD(WithKey, "which devices there are is told only after the handshake") {
   CHECK_ERROR(connect(address, "cuda:7"), "invalid", "the devices are cpu:0");
   CHECK_ERROR(connect(with_key(unknown_key, daemon.address()), "cuda:7"), "denied",

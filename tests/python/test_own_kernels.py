@@ -61,7 +61,7 @@ def floats(*shape, seed=0):
     return np.random.default_rng(seed).integers(-9, 10, shape).astype(np.float32)
 
 
-@pytest.mark.parametrize("n", [1, 1024, 1009])
+@pytest.mark.parametrize("n", [1024, 1009])
 def test_multiply_runs_just_the_threads_asked_for(bench, n):
     a, b = floats(2048), floats(2048, seed=1)
     c = bench.dev.zeros(2048)

@@ -38,13 +38,14 @@ void fill_at_random(const gpud::Tensor& tensor, uint32_t seed) {
 
 gpud::Shape parse_extents(const std::string& words, const std::string& what) {
   gpud::Shape extents;
+  bool is_valid = true;
   std::istringstream parts(words + 'x');
   for (std::string part; std::getline(parts, part, 'x');) {
     const char* end = part.data() + part.size();
     const auto [rest, error] = std::from_chars(part.data(), end, extents.emplace_back());
-    if (error != std::errc() || rest != end || extents.back() < 1)
-      refuse_word(what + " is written as 4096 or 64x64, not '" + words + "'");
+    is_valid = is_valid && error == std::errc() && rest == end && extents.back() > 0;
   }
+  if (!is_valid) refuse_word(what + " is written as 4096 or 64x64, not '" + words + "'");
   return extents;
 }
 

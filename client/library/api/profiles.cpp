@@ -9,8 +9,10 @@ struct gpud_profile {
   explicit gpud_profile(std::pair<Profile, std::string> from)
       : profile(std::move(from.first)), table(profile.table()), journal(std::move(from.second)) {
     for (const ProfiledLaunch& launch : profile.launches()) {
-      for (const ProfiledOp& source : launch.ops)
-        ops.push_back({info(source.op).name.data(), source.command});
+      for (const ProfiledOp& source : launch.ops) {
+        const char* name = info(source.op).name.data();  // of a literal
+        ops.push_back({name, source.command});
+      }
       for (const ProfiledTensor& tensor : launch.tensors) {
         tensors.push_back({static_cast<gpud_dtype>(tensor.dtype), tensor.shape.begin(),
                            tensor.shape.size(), tensor.is_output ? 1 : 0});
