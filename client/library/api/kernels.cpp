@@ -38,7 +38,7 @@ KernelCall kernel_call_from(const gpud_kernel* handle, const gpud_kernel_call* g
   KernelCall call{kernel, {kernel->id(), {}, given->local_bytes}, {}};
   for (size_t axis = 0; axis < grid_axes; ++axis) {
     if (axis < grid_rank && given->grid_scalars) {
-      call.inputs.push_back(unwrap(given->grid_scalars[axis]));
+      call.inputs.emplace_back(unwrap(given->grid_scalars[axis]));
     } else {
       const int64_t extent = axis < grid_rank ? required(given->grid, "grid")[axis] : 1;
       call.inputs.push_back(scalar(kernel->session, extent));
