@@ -9,20 +9,13 @@
 namespace gpud::core::opencl {
 namespace {
 
-/// The flag of OpenCL 1.2, which the headers leave out for 1.1.
-constexpr cl_device_fp_config correctly_rounded_divide_sqrt = 1 << 7;
-
-std::string own_options(const cl::Device& device) {
+/// Once its front end has optimised them, PoCL 5 gives wrong sums in kernels whose threads share a
+/// row.
+const char* own_options(const cl::Device& device) {
   const cl::Platform platform(device.getInfo<CL_DEVICE_PLATFORM>());
-  // Once its front end has optimised them, PoCL 5 gives wrong sums in kernels whose threads share a
-  // row.
   const bool is_pocl_5 = platform.getInfo<CL_PLATFORM_NAME>() == "Portable Computing Language" &&
                          device.getInfo<CL_DRIVER_VERSION>().starts_with("5.");
-  // A quotient that is off by a bit may round to another integer.
-  const bool can_divide_exactly =
-      (device.getInfo<CL_DEVICE_SINGLE_FP_CONFIG>() & correctly_rounded_divide_sqrt) != 0;
-  return text("-cl-std=CL1.1 -w", is_pocl_5 ? " -cl-opt-disable" : "",
-              can_divide_exactly ? " -cl-fp32-correctly-rounded-divide-sqrt" : "");
+  return is_pocl_5 ? "-cl-std=CL1.1 -w -cl-opt-disable" : "-cl-std=CL1.1 -w";
 }
 
 /// NVIDIA's compiler has no option for sm_90a, which wgmma needs, but its loader takes PTX for it.

@@ -20,7 +20,9 @@ std::string SourceWriter::function_for(Op op, DType dtype) {
   define("T ", type);
   define("FN(name) name##_", type);
   if (types_with_functions_.insert(type).second) add_library(dtype);
-  line("FUNCTION T ", name, "(", parameters, ") { PRECISE T result = ", info(op).expression,
+  const bool is_in_prelude = api_ == Api::opencl && op == Op::divide && type == "float";
+  line("FUNCTION T ", name, "(", parameters,
+       ") { PRECISE T result = ", is_in_prelude ? "divide_f32(a, b)" : info(op).expression,
        "; return round_", dtype, "(result); }");
   line("#undef T\n#undef FN");
   return name;

@@ -108,6 +108,18 @@ int BYTE_DOT(uint a, uint b, int sum) {
 }
 #endif
 
+// A quotient that is off by a last bit may round to another integer. NVIDIA's compiler refuses the option
+// for exact ones with -cl-std=CL1.1.
+float divide_f32(float a, float b) {
+#if PTX_ARCHITECTURE > 0
+  float quotient;
+  asm("div.rn.f32 %0, %1, %2;" : "=f"(quotient) : "f"(a), "f"(b));
+  return quotient;
+#else
+  return a / b;
+#endif
+}
+
 #if PTX_ARCHITECTURE >= 80
 uint native_encode_bf16(float value) {
   ushort bits;

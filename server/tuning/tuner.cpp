@@ -12,6 +12,9 @@
 namespace gpud::core::server {
 namespace {
 
+/// A tile that barely wins on a square of whole tiles may lose more on any other size.
+constexpr double least_gain_over_default = 1.03;
+
 struct ClientCame : std::exception {};
 
 class Tuner {
@@ -97,7 +100,8 @@ class Tuner {
     std::ranges::stable_sort(kernels, std::greater(), [&](const Candidate& kernel) {
       // A software device is tuned only to test the candidates, however slow they are there.
       const bool goes_last = open_.info.kind == DeviceKind::software && kernel.number == 0;
-      return goes_last ? 0.0 : findings.gflops.at(kernel.name);
+      const double head_start = kernel.number == 0 ? least_gain_over_default : 1;
+      return goes_last ? 0.0 : head_start * findings.gflops.at(kernel.name);
     });
     const auto best = std::ranges::find_if(kernels, [&](const Candidate& kernel) {
       return kernel.number == 0 || attempt(trial, kernel, [&] { trial.check(kernel); });

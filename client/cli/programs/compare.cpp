@@ -18,9 +18,8 @@ constexpr size_t least_rounds = 3;
 constexpr size_t most_rounds = 15;
 
 /// A processor may take hours over what a GPU does in seconds. Its run is stopped at so many times
-/// the best so far, but has this long to compile its kernels.
-constexpr double hopeless_slowdown = 20;
-constexpr double least_patience = 60;
+/// the best so far, or at --time if that is later, since it may have kernels to compile.
+constexpr double hopeless_slowdown = 5;
 
 struct Setback {
   std::string status, reason;
@@ -132,7 +131,7 @@ ProgramComparison run_everywhere(const Common& common, const CompareOptions& opt
     try {
       RunPlan plan = plan_for(common, options, attempt);
       if (best > 0 && !(attempt.target && is_gpu(*attempt.target)))
-        plan.most_seconds = std::max(hopeless_slowdown * best, least_patience);
+        plan.most_seconds = std::max(hopeless_slowdown * best, options.seconds);
       Rounds(options, plan, attempt)
           .run_all(options.seconds / static_cast<double>(comparison.attempts.size()));
       best = best > 0 ? std::min(best, attempt.whole.median) : attempt.whole.median;
