@@ -3,12 +3,13 @@
 import html
 import json
 import os
+import re
 import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
-from programs import BACKENDS, PREFIX, Daemon, refusal, run
+from programs import BACKENDS, NEEDS_GPU, PREFIX, Daemon, refusal, run
 
 EXAMPLES = Path(__file__).parents[2] / "examples/kernels"
 ENDINGS = {"cuda": ".cu", "opencl": ".cl", "vulkan": ".comp"}
@@ -77,16 +78,27 @@ def test_run_names_what_is_wrong(allowing, daemon, multiply):
 
 
 def test_compare_finds_that_the_multiplies_agree_and_what_bounds_them(allowing):
-    tensors = [f"{kind}:2048x1024" for kind in ("zeros", "random", "random")]
-    report = allowing.json("compare", *MULTIPLIES, *tensors, "--operations", "2097152", "--time=1")
+    count = 1 << (24 if NEEDS_GPU else 21)
+    tensors = [f"{kind}:{count}" for kind in ("zeros", "random", "random")]
+    report = allowing.json("compare", *MULTIPLIES, *tensors, "--group=256")
     measured = [one for one in report["results"] if one["status"] == "measured"]
     assert {one["device"].split(":")[0] for one in measured} == set(COMPILING)
     assert {one["status"] for one in report["results"]} <= {"measured", "skipped"}
     assert [one["seconds"] for one in measured] == sorted(one["seconds"] for one in measured)
     for one in measured:
-        assert (one["bound"], one["bytes"]) == ("memory", 3 * 4 * 2048 * 1024)
-        assert one["byte_share"] > one["flop_share"] > 0
-    assert "memory-bound" in report["text"]
+        assert (one["bound"], one["bytes"]) == ("memory", 3 * 4 * count)
+    assert re.search(r"memory-bound: .* is \d+% of the device's", report["text"])
+
+
+@pytest.mark.skipif(NEEDS_GPU, reason="a card would need larger matrices to outlast a launch")
+def test_compare_calls_a_matmul_bound_by_arithmetic_only_given_its_operations(allowing):
+    tensors = [f"{kind}:256x256" for kind in ("zeros", "random", "random")]
+    kernel = EXAMPLES / f"matmul{ENDINGS[COMPILING[-1]]}"
+    words = ("compare", kernel, *tensors, "256", "--grid=256x256", "--group=16x16")
+    assert allowing.json(*words)["results"][0]["bound"] == "unknown"
+    assert (
+        allowing.json(*words, f"--operations={2 * 256**3}")["results"][0]["bound"] == "arithmetic"
+    )
 
 
 def test_compare_sweeps_groups_and_ranks_only_the_majority(allowing, multiply):
