@@ -12,8 +12,9 @@ std::vector<OpCost> costs_of(const std::vector<const Journal*>& journals, const 
       const auto flops = peaks.flops.find(launch.arithmetic);
       const double computing = flops != peaks.flops.end() ? launch.operations / flops->second : 0;
       const double moving = peaks.bytes > 0 ? launch.bytes / peaks.bytes : 0;
-      const std::string bound =
-          peaks.bytes > 0 ? bound_of(computing, moving, peaks.launch_seconds) : "unknown";
+      const std::string bound = peaks.bytes > 0 && launch.bytes > 0
+                                    ? bound_of(computing, moving, peaks.launch_seconds)
+                                    : "unknown";
       OpCost& cost =
           sums.try_emplace({launch.main_op, bound}, OpCost{launch.main_op, bound}).first->second;
       ++cost.launches;

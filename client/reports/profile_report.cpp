@@ -120,7 +120,7 @@ Table ProfileReport::table_of(const OnDevice& device) {
     add(cost.op, cost.seconds);
     rows.back().insert(rows.back().end(),
                        {format_count(cost.launches), cost.bound,
-                        device.trouble.empty() ? format_percent(share_of_peak(cost)) : "-",
+                        cost.bound != "unknown" ? format_percent(share_of_peak(cost)) : "-",
                         cost.slowest->kernel + ' ' + cost.slowest->shape});
   }
   if (rest > 0) add("the rest", rest);

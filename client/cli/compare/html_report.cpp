@@ -108,6 +108,7 @@ std::string html_report(const Comparison& comparison) {
                html_table(series_table(comparison, jobs)) + "</details>\n";
   }
   std::vector<Target> targets;
+  targets.reserve(comparison.contenders.size());
   for (const Contender& contender : comparison.contenders) targets.push_back(contender.target);
   return page_of("Device comparison", answers + details, targets, footnotes(comparison));
 }

@@ -8,7 +8,7 @@ namespace gpud::reports {
 /// The launches of one op that have one bound. Each counts for the op that is most of its work.
 struct OpCost {
   std::string op;
-  std::string bound;  // as bound_of() gives it, or without peaks "unknown"
+  std::string bound;  // as bound_of() gives it, or "unknown" without peaks or for a user's kernel
   uint64_t launches = 0;
   double seconds = 0;
   double seconds_at_peak = 0;  // that they would take if they reached what bounds them
