@@ -1,6 +1,8 @@
 #include "backends/opencl/user_code.hpp"
 
 #include <chrono>
+#include <map>
+#include <regex>
 #include <set>
 
 #include "backends/common/user_source.hpp"
@@ -46,22 +48,48 @@ bool lacks_argument_info(const cl::Kernel& kernel) {
          argument_info_not_available;
 }
 
-/// A driver gives a type as it was written. This sees through a name that the source's typedefs
-/// give only one meaning.
-std::string without_typedef(const std::string& type, const std::string& source) {
-  constexpr std::string_view keyword = "typedef ";
-  const std::string name = type.substr(0, type.find('*'));
-  std::set<std::string> meanings;
-  for (size_t at = 0; (at = source.find(keyword, at)) != std::string::npos;) {
-    at += keyword.size();
-    const size_t end = std::min(source.find(';', at), source.size());
-    const std::string_view words = std::string_view(source).substr(at, end - at);
-    if (words.ends_with(' ' + name)) meanings.emplace(words.substr(0, words.size() - name.size()));
-    at = end;
+/// A driver gives a type as it was written. This sees through the source's typedefs.
+class Typedefs {
+ public:
+  Typedefs(const Compiler& compiler, const SourceFile& file) : compiler_(compiler), file_(file) {}
+
+  std::string resolved(const std::string& type) {
+    const std::string name = type.substr(0, type.find('*'));
+    if (!meanings_.contains(name)) meanings_[name] = meaning_of(name);
+    return meanings_[name] + type.substr(name.size());
   }
-  const bool is_plain = meanings.size() == 1 && meanings.begin()->find('{') == std::string::npos;
-  return is_plain ? *meanings.begin() + type.substr(name.size()) : type;
-}
+
+ private:
+  /// The text only suggests meanings, since it may be a comment or in a branch that is not taken.
+  std::string meaning_of(const std::string& name) const {
+    constexpr size_t most_tried = 8;
+    const std::regex definition(R"(typedef\s{1,80}([\w \t]{1,80}?)\s{1,80}(\w{1,80})\s{0,80};)");
+    std::set<std::string> tried;
+    for (std::sregex_iterator at(file_.source.begin(), file_.source.end(), definition), end;
+         at != end && tried.size() < most_tried; ++at) {
+      std::string meaning = at->str(1);
+      if (at->str(2) == name && tried.insert(meaning).second && are_one_type(name, meaning))
+        return meaning;
+    }
+    return name;
+  }
+
+  bool are_one_type(const std::string& name, const std::string& meaning) const {
+    const std::string declarations =
+        text("\nvoid gpud_probe(", name, "*);\nvoid gpud_probe(", meaning, "*);\n");
+    std::string log;
+    try {
+      compiler_.compile_user({file_.name, file_.source + declarations}, "", log);
+    } catch (const Error&) {
+      return false;
+    }
+    return true;
+  }
+
+  const Compiler& compiler_;
+  const SourceFile& file_;
+  std::map<std::string, std::string> meanings_;
+};
 
 cl::Kernel chosen(cl::Program& program, const SourceFile& file, const std::string& entry) {
   std::vector<cl::Kernel> kernels;
@@ -73,7 +101,7 @@ cl::Kernel chosen(cl::Program& program, const SourceFile& file, const std::strin
   return kernels[choose_entry(file, names, entry)];
 }
 
-void add_parameters(const cl::Kernel& kernel, const SourceFile& file, OpenClCode& code) {
+void add_parameters(const cl::Kernel& kernel, Typedefs typedefs, OpenClCode& code) {
   const cl_uint count = kernel.getInfo<CL_KERNEL_NUM_ARGS>();
   for (cl_uint position = 0; position < count; ++position) {
     const auto space = argument_info<cl_uint>(kernel, position, ask_address_space);
@@ -83,8 +111,7 @@ void add_parameters(const cl::Kernel& kernel, const SourceFile& file, OpenClCode
     }
     const auto qualifiers = argument_info<cl_bitfield>(kernel, position, ask_type_qualifier);
     const bool is_const = space == constant_space || (qualifiers & const_qualifier) != 0;
-    const std::string type =
-        without_typedef(argument_text(kernel, position, ask_type_name), file.source);
+    const std::string type = typedefs.resolved(argument_text(kernel, position, ask_type_name));
     add_c_parameter(code, argument_text(kernel, position, ask_name),
                     is_const ? "const " + type : type);
     code.positions.push_back(position);
@@ -140,7 +167,7 @@ std::shared_ptr<OpenClCode> compile_user_code(const Compiler& compiler, const cl
     kernel = chosen(code->program, file, entry);
   }
   code->signature.name = kernel.getInfo<CL_KERNEL_FUNCTION_NAME>();
-  add_parameters(kernel, file, *code);
+  add_parameters(kernel, {compiler, file}, *code);
   add_limits(kernel, device, *code);
   return code;
 }

@@ -44,6 +44,34 @@ uint64_t bytes_in(const SpirvIndex& index, uint32_t type) {
   return others * index.number(type, array_stride) + bytes_in(index, operands[1]);
 }
 
+/// At least so many, for a type whose layout is the driver's choice.
+double packed_bytes_in(const SpirvIndex& index, uint32_t type) {
+  const auto [opcode, operands] = index.declaration_of(type);
+  if (opcode == type_array) {
+    const auto length = index.declaration_of(operands[2]);
+    const bool is_known = length.opcode == constant || length.opcode == spec_constant;
+    return (is_known ? length.operands[2] : 1) * packed_bytes_in(index, operands[1]);
+  }
+  if (opcode != type_struct) return static_cast<double>(bytes_in(index, type));
+  double bytes = 0;
+  for (const uint32_t member : operands.subspan(1)) bytes += packed_bytes_in(index, member);
+  return bytes;
+}
+
+void check_local_memory(Spirv words, const std::string& name, uint32_t room) {
+  constexpr uint32_t workgroup_storage = 4;
+  const SpirvIndex index(words);
+  double used = 0;
+  for (const auto& [opcode, operands] : index.instructions()) {
+    if (opcode == variable && operands[2] == workgroup_storage)
+      used += packed_bytes_in(index, index.declaration_of(operands[0]).operands[2]);
+  }
+  if (used > room) {
+    fail(ErrorKind::unsupported, name, " takes more local memory than the ", room,
+         " bytes that the device has");
+  }
+}
+
 /// A variable whose value comes from outside.
 struct Block {
   uint32_t variable;
@@ -169,13 +197,15 @@ class Rewriter {
   std::optional<Block> scalars_;
 };
 
-void add_limits(const PhysicalDevice& device, KernelSignature& signature) {
+void add_limits(const PhysicalDevice& device, VulkanCode& code) {
+  KernelSignature& signature = code.signature;
   VkPhysicalDeviceProperties properties{};
   vkGetPhysicalDeviceProperties(device.handle, &properties);
   std::ranges::copy(properties.limits.maxComputeWorkGroupSize, signature.max_group.begin());
   std::ranges::copy(properties.limits.maxComputeWorkGroupCount, signature.max_groups.begin());
   signature.max_group_size = properties.limits.maxComputeWorkGroupInvocations;
   signature.max_tensor_bytes = device.limits.max_binding;
+  check_local_memory(code.spirv, signature.name, properties.limits.maxComputeSharedMemorySize);
 }
 
 }  // namespace
@@ -202,7 +232,7 @@ std::shared_ptr<VulkanCode> compile_user_code(const PhysicalDevice& device, cons
   code->signature.name = entry.empty() ? std::filesystem::path(file.name).stem().string() : entry;
   Rewriter(*code).run();
   code->spirv = optimise(code->spirv, false);
-  add_limits(device, code->signature);
+  add_limits(device, *code);
   return code;
 }
 

@@ -108,7 +108,7 @@ void check_kernel_tensors(const KernelSignature& kernel, const std::vector<Input
           !footprint(other.view).overlaps(footprint(input.view)))
         continue;
       fail(ErrorKind::invalid, argument_name(kernel, earlier), " and ", argument_name(kernel, i),
-           " may both be written, and overlap in part", remedy);
+           " may both be written, and their spans overlap in part", remedy);
     }
   }
 }

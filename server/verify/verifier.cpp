@@ -190,6 +190,8 @@ void Verifier::take(const nlohmann::json& fields) {
 }
 
 void Verifier::save() {
+  // A stray write of one owner's kernel must not withdraw an op for everyone.
+  if (!assignment_.owner_id.empty()) return;
   const std::lock_guard lock(mutex_);
   auto faults = nlohmann::json::array();
   for (const auto& [key, fault] : faults_) {

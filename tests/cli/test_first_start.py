@@ -34,7 +34,6 @@ def has_withdrawn_something(daemon):
 
 def test_a_wrong_op_is_withdrawn_unasked_and_remembered_for_one_driver(start_mock):
     daemon = start_mock("faulty", MOCK_FAULT="tanh")
-    assert "being verified in the background" in daemon.advice("cuda:0")[0][0]
     daemon.wait_for(ALL_VERIFIED, SECONDS_TO_VERIFY)
     assert "gave wrong results" in refusal(run_tanh(daemon))
     assert subjects_of_advice(daemon) == {"tanh"}

@@ -259,6 +259,31 @@ def test_a_source_that_is_refused_says_why(bench):
     bench.dev.sync()
 
 
+def test_an_input_that_is_also_the_result_is_read_as_it_was(bench):
+    a = np.arange(64 * 64, dtype="f4").reshape(64, 64) % 7
+    x = bench.dev.asarray(a)
+    bench["matmul"](x, x, x, 64, grid=(64, 64), group=(16, 16))
+    assert np.array_equal(x.numpy(), a @ a)
+
+
+def test_only_a_typedef_that_is_in_force_counts(bench):
+    if bench.backend != "opencl":
+        pytest.skip("only OpenCL gives a type as it was written")
+    fill = bench.dev.kernel(SOURCES / "typedefs.cl")
+    x = bench.dev.zeros(4)
+    fill(x, 3, grid=4)
+    assert x.tolist() == [3] * 4
+    with pytest.raises(gpud.InvalidError, match="f32"):
+        fill(x.astype("int32"), 3, grid=4)
+
+
+def test_too_much_local_memory_is_refused(bench):
+    if bench.backend != "vulkan":
+        pytest.skip("the other compilers count it themselves")
+    with pytest.raises(gpud.UnsupportedError, match="local memory"):
+        bench.dev.kernel(SOURCES / "greedy.comp")
+
+
 def test_a_bom_and_crlf_change_nothing(bench):
     source = bench.example("multiply").read_text().replace("] * b", "] * \\\nb")
     x = bench.dev.asarray(floats(64))

@@ -3,7 +3,8 @@
 namespace gpud::core::server {
 namespace {
 
-/// One or more of a kernel's arguments, which have exactly one placement.
+/// One or more of a kernel's arguments, which have exactly one placement and are all written or
+/// not.
 struct KernelTensor {
   Operand given;
   bool is_written = false;
@@ -35,11 +36,12 @@ void lower_user_kernel(Builder& builder, const Call& call) {
       continue;
     }
     const Operand given = call.tensor(i);
-    const auto same = std::ranges::find_if(
-        tensors, [&](const KernelTensor& other) { return other.given.coincides_with(given); });
+    const bool is_written = call.writes_input(i);
+    const auto same = std::ranges::find_if(tensors, [&](const KernelTensor& other) {
+      return other.is_written == is_written && other.given.coincides_with(given);
+    });
     const size_t position = tensor_of_slot.emplace_back(same - tensors.begin());
-    if (position == tensors.size()) tensors.push_back({given, false, given});
-    if (call.writes_input(i)) tensors[position].is_written = true;
+    if (position == tensors.size()) tensors.push_back({given, is_written, given});
   }
 
   std::vector<const KernelTensor*> to_copy_back;
