@@ -53,7 +53,7 @@ run_suite() {
     onnx) "$onnx_python" -m pytest "$tests/$1" ;;
     subgroups) LP_NATIVE_VECTOR_WIDTH=$(($2 * 32)) run_suite sample vulkan actual -# \
       '[#quantized_test][kernels],[#attention_test][kernels],[#fast_test][kernels]' ;;
-    cli-sample) "$python" -m pytest "$tests/cli" --ignore="$tests"/cli/test_{compare,tuning}.py ;;
+    cli-sample) "$python" -m pytest "$tests/cli" --ignore="$tests"/cli/test_{compare,compare_programs,tuning}.py ;;
     faults-sample) GPUD_TEST_SAMPLE=1 "$bin/gpud_faults_tests" ;;
     conformance) GPUD_TEST_BACKEND=$2 GPUD_TEST_PROFILE=$3 "$bin/gpud_conformance_tests" ;;
     sample) GPUD_TEST_SAMPLE=1 GPUD_TEST_BACKEND=$2 GPUD_TEST_PROFILE=$3 "$bin/gpud_conformance_tests" "${@:4}" ;;

@@ -96,7 +96,7 @@ std::string color_number(size_t number) {
 
 std::string BarChart::svg() const {
   if (bars.empty()) return "";
-  constexpr double width = 640, row = 24, letter = 6.5, room_for_time = 110;
+  constexpr double width = 640, row = 24, letter = 6.5, room_for_time = 130;
   // A bar far longer than the others would leave those too short to see, so it is cut.
   const auto [shortest, longest] = std::ranges::minmax(bars, {}, &Bar::seconds);
   double most = shortest.seconds;
