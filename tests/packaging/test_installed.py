@@ -25,12 +25,13 @@ def machine(tmp_path_factory):
     release = platform.freedesktop_os_release()["VERSION_CODENAME"]
     call("mmdebstrap", "--variant=apt", f"--include={SYSTEM}", release, root)
     shutil.copytree(CHECKOUT / "build/packages", root / "packages")
-    shutil.copytree(CHECKOUT / "examples", root / "etc/skel", dirs_exist_ok=True)
-    shutil.copytree(CHECKOUT / "tests/packaging/consumer", root / "etc/skel", dirs_exist_ok=True)
+    shutil.copytree(CHECKOUT / "examples", root / "home/user")
+    shutil.copytree(CHECKOUT / "tests/packaging/consumer", root / "home/user", dirs_exist_ok=True)
     shutil.copytree(CHECKOUT / "build/ggml", root / "opt/ggml", symlinks=True)
     tiny_models.write_whisper(root / "opt/whisper.bin")
     tiny_models.write_sound(root / "opt/sound.wav")
-    call("chroot", root, "sh", "-c", f"useradd -m user && apt-get update && {INSTALL} -d")
+    call("chroot", root, "sh", "-c", "useradd user && chown -R user: /home/user")
+    call("chroot", root, "sh", "-c", f"apt-get update && {INSTALL} -d")
     booted = Machine(root)
     try:
         booted.shell(INSTALL)
