@@ -19,9 +19,9 @@ add_executable(gpuctl
   compare/bench.cpp compare/compare.cpp compare/delivery.cpp compare/html_report.cpp
   compare/inputs.cpp compare/json_report.cpp compare/page.cpp compare/plain.cpp compare/plot.cpp
   compare/text_report.cpp
-  kernels/answer.cpp kernels/arguments.cpp kernels/compare.cpp kernels/reports.cpp
-  kernels/results.cpp kernels/run.cpp kernels/source_file.cpp kernels/staged_kernel.cpp
-  kernels/sweep.cpp
+  user_kernels/answer.cpp user_kernels/arguments.cpp user_kernels/compare.cpp
+  user_kernels/reports.cpp user_kernels/results.cpp user_kernels/run.cpp
+  user_kernels/source_file.cpp user_kernels/staged_kernel.cpp user_kernels/sweep.cpp
   programs/compare.cpp programs/comparison.cpp programs/comparison_reports.cpp programs/exec.cpp
   programs/observed_run.cpp programs/offloading.cpp programs/outputs.cpp programs/process.cpp
   programs/profile.cpp

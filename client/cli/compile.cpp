@@ -6,11 +6,11 @@
 #include <iostream>
 
 #include "file_formats.hpp"
-#include "kernels/source_file.hpp"
 #include "output_file.hpp"
 #include "reference/samples.hpp"
 #include "targets.hpp"
 #include "terminal.hpp"
+#include "user_kernels/source_file.hpp"
 #include "workloads.hpp"
 
 namespace gpuctl {

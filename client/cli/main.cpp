@@ -7,9 +7,9 @@
 #include "base/manuals/paths.hpp"
 #include "base/manuals/tools.hpp"
 #include "commands.hpp"
-#include "kernels/source_file.hpp"
 #include "operands.hpp"
 #include "terminal.hpp"
+#include "user_kernels/source_file.hpp"
 
 namespace gpuctl {
 namespace {

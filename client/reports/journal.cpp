@@ -123,7 +123,7 @@ Journal::Journal(std::istream& lines, const RoundTripTo& round_trip, double end)
     }
   }
   if (waiting_since > 0 && !is_full)
-    waits.push_back({{waiting_since, std::max(waiting_since, end)}, "never answered"});
+    waits.push_back({{waiting_since, std::max(waiting_since, end)}, Wait::unanswered});
   if (!messages.empty()) move_to_own_clock(*this, std::move(messages), round_trip(device, server));
   line_up(launches);
 }

@@ -95,7 +95,7 @@ std::string ProfileReport::answer() const {
     words +=
         " It was followed for only its first " + format_quantity(followed.seconds(), "s") + '.';
   if (std::any_of(waits_.begin(), waits_.end(),
-                  [](const Waits& waits) { return waits.kind == "never answered"; }))
+                  [](const Waits& waits) { return waits.kind == Journal::Wait::unanswered; }))
     words += " A wait was cut short, so its last kernels may be missing.";
   if (devices_.empty()) return words + " No kernel was seen.";
   const OnDevice& device = devices_.front();

@@ -22,7 +22,9 @@ struct LinkUse {
 
 struct Journal {
   struct Wait : Span {
-    bool is_unanswered() const { return kind == "never answered"; }
+    static constexpr const char* unanswered = "never answered";  // the kind of one cut short
+
+    bool is_unanswered() const { return kind == unanswered; }
 
     std::string kind;
   };

@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "compare/page.hpp"
-#include "kernels/answer.hpp"
+#include "user_kernels/answer.hpp"
 
 namespace gpuctl::kernels {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/arguments.hpp"
+#include "user_kernels/arguments.hpp"
 
 namespace gpuctl::kernels {
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "compare/bench.hpp"
-#include "kernels/comparison.hpp"
-#include "kernels/results.hpp"
+#include "user_kernels/comparison.hpp"
+#include "user_kernels/results.hpp"
 
 namespace gpuctl::kernels {
 

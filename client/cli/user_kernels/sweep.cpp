@@ -1,4 +1,4 @@
-#include "kernels/sweep.hpp"
+#include "user_kernels/sweep.hpp"
 
 #include <algorithm>
 

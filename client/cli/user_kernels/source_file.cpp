@@ -1,4 +1,4 @@
-#include "kernels/source_file.hpp"
+#include "user_kernels/source_file.hpp"
 
 #include <gpud/error.hpp>
 

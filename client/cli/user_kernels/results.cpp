@@ -1,4 +1,4 @@
-#include "kernels/results.hpp"
+#include "user_kernels/results.hpp"
 
 #include <algorithm>
 #include <cmath>

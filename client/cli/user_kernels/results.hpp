@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/staged_kernel.hpp"
+#include "user_kernels/staged_kernel.hpp"
 
 namespace gpuctl::kernels {
 

@@ -6,8 +6,8 @@
 #include <map>
 
 #include "compare/delivery.hpp"
-#include "kernels/source_file.hpp"
-#include "kernels/sweep.hpp"
+#include "user_kernels/source_file.hpp"
+#include "user_kernels/sweep.hpp"
 
 namespace gpuctl {
 namespace kernels {

@@ -1,4 +1,4 @@
-#include "kernels/arguments.hpp"
+#include "user_kernels/arguments.hpp"
 
 #include <algorithm>
 #include <charconv>

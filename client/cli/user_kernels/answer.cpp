@@ -1,4 +1,4 @@
-#include "kernels/answer.hpp"
+#include "user_kernels/answer.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "kernels/staged_kernel.hpp"
+#include "user_kernels/staged_kernel.hpp"
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/comparison.hpp"
+#include "user_kernels/comparison.hpp"
 
 namespace gpuctl::kernels {
 

@@ -7,8 +7,8 @@
 #include <iostream>
 
 #include "file_formats.hpp"
-#include "kernels/source_file.hpp"
-#include "kernels/staged_kernel.hpp"
+#include "user_kernels/source_file.hpp"
+#include "user_kernels/staged_kernel.hpp"
 #include "workloads.hpp"
 
 namespace gpuctl {
