@@ -19,9 +19,10 @@ bool has_offload_log() {
 }
 
 void add_to_offload_log(std::string line) {
-  if (!has_offload_log()) return;
+  const std::string path = offload_log_path();
+  if (path.empty()) return;
   std::replace(line.begin(), line.end(), '\n', ' ');
-  if (const File file = open_file(offload_log_path(), FileUse::append))
+  if (const File file = open_file(path, FileUse::append))
     std::fprintf(file.get(), "%s\n", line.c_str());
 }
 

@@ -55,14 +55,21 @@ bool looks_like_a_decoder(const Model& branch, size_t output_count) {
   return weights >= many_weights && output_count >= 3;
 }
 
-/// Whether a node of one of its graphs, or unless `is_direct` of theirs, has been taken already.
-bool holds_a_part(const Node& node, bool is_direct) {
+template <class Test>
+bool holds_a_node(const Node& node, const Test& test) {
   return std::any_of(node.attributes.begin(), node.attributes.end(), [&](const auto& attribute) {
     const auto& graph = attribute.second.graph;
-    return graph && std::any_of(graph->nodes.begin(), graph->nodes.end(), [&](const Node& inner) {
-             return inner.domain == provider_name || (!is_direct && holds_a_part(inner, false));
-           });
+    return graph && std::any_of(graph->nodes.begin(), graph->nodes.end(), test);
   });
+}
+
+/// Whether it stands for nodes that have been taken already.
+bool is_a_part(const Node& node) {
+  return node.domain == provider_name;
+}
+
+bool has_a_part_within(const Node& node) {
+  return is_a_part(node) || holds_a_node(node, has_a_part_within);
 }
 
 /// The nodes that one group became.
@@ -134,9 +141,9 @@ void Provider::claim_nodes(const OrtGraph* graph, OrtEpGraphSupportInfo* claims)
   for (size_t at = 0; at < nodes.size(); ++at) {
     const Node& node = outline.main.nodes[at];
     const char* owner = ask<const char*>(ort->Node_GetEpName, nodes[at]);
-    const bool is_free = (owner == nullptr || *owner == '\0') && !holds_a_part(node, true);
+    const bool is_free = (owner == nullptr || *owner == '\0') && !holds_a_node(node, is_a_part);
     std::string reason = is_free ? objection_to(outline, node, remote_->device()) : "";
-    if (is_free && holds_a_part(node, false))
+    if (is_free && holds_a_node(node, has_a_part_within))
       reason = "it holds a branch that is offloaded by itself";
     if (is_free && reason.empty() && would_clash)
       reason = "it was offered late, which takes ONNX Runtime 1.25";
