@@ -265,7 +265,7 @@ class Assembler : SourceWriter {
 
   void add_tally() {
     const DType dtype = variant.total_dtype;
-    define_map(*this, dtype);
+    add_results(dtype);
     define("GROUP_SUMS ", sums_in_group(dtype, target_));
     define("ADD ", function_for(Op::add, dtype));
     define("NOTHING ", literal_of(-0.0F, dtype));

@@ -5,23 +5,26 @@
 // whether it IS_IN_OUTPUT.
 
 #define INDEX_OF PLACE_OF
-#define FINISH_RESULTS(count)                              \
-  for (int done = 0; done < (count); done += ITEMS) {      \
-    DECLARE_INPUTS(ITEMS)                                  \
-    RESULT_TYPE held[ITEMS];                               \
-    UNROLL for (int item = 0; item < ITEMS; ++item) {      \
-      LOCATE_RESULT((done + item))                         \
-      if (done + item < (count) && IS_IN_OUTPUT) {         \
-        held[item] = RESULT;                               \
-        FETCH_INPUTS                                       \
-      }                                                    \
-    }                                                      \
-    UNROLL for (int item = 0; item < ITEMS; ++item) {      \
-      LOCATE_RESULT((done + item))                         \
-      if (done + item < (count) && IS_IN_OUTPUT) {         \
-        RESULT_TYPE result = held[item];                   \
-        EVALUATE                                           \
-        STORE_RESULTS                                      \
-      }                                                    \
-    }                                                      \
+#define FINISH_ITEMS(IS_FETCHED, IS_STORED)           \
+  {                                                   \
+    DECLARE_INPUTS(ITEMS)                             \
+    RESULT_TYPE held[ITEMS];                          \
+    UNROLL for (int item = 0; item < ITEMS; ++item) { \
+      LOCATE_RESULT((done + item))                    \
+      if (IS_FETCHED) {                               \
+        held[item] = RESULT;                          \
+        FETCH_INPUTS                                  \
+      }                                               \
+    }                                                 \
+    UNROLL for (int item = 0; item < ITEMS; ++item) { \
+      LOCATE_RESULT((done + item))                    \
+      if (IS_STORED) {                                \
+        RESULT_TYPE result = held[item];              \
+        EVALUATE                                      \
+        STORE_RESULTS                                 \
+      }                                               \
+    }                                                 \
   }
+#define IS_WANTED(count) (done + item < (count) && IS_IN_OUTPUT)
+#define FINISH_RESULTS(count) \
+  for (int done = 0; done < (count); done += ITEMS) FINISH_ITEMS(IS_WANTED(count), IS_WANTED(count))

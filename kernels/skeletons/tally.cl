@@ -29,7 +29,8 @@
   }
 
 #define PLACE_OF(slot) (at[slot] + (first_bin + number * owners + owner) * STRIDE(slot, RANK - 2))
-#define INDEX_OF PLACE_OF
+#define LOCATE_RESULT(which) int number = min(which, own_sums - 1);
+#define RESULT sums[number * GROUP_SIZE + LOCAL_ID]
 
 KERNEL(SHARED(T, sums, GROUP_SUMS) SHARED(uint, list, LISTED) SHARED(int, counts, GROUP_SIZE)
        SHARED(int, segment_counts, GROUP_SIZE / SEGMENT))
@@ -104,19 +105,7 @@ KERNEL(SHARED(T, sums, GROUP_SUMS) SHARED(uint, list, LISTED) SHARED(int, counts
     batch += BATCH;
   } while (batch < TERM_COUNT);
 
-  for (int done = 0; done < own_sums && column < COLUMN_COUNT; done += ITEMS) {
-    DECLARE_INPUTS(ITEMS)
-    UNROLL for (int item = 0; item < ITEMS; ++item) {
-      int number = min(done + item, own_sums - 1);
-      FETCH_INPUTS
-    }
-    UNROLL for (int item = 0; item < ITEMS; ++item) {
-      int number = done + item;
-      if (number < own_sums) {
-        T result = sums[number * GROUP_SIZE + LOCAL_ID];
-        EVALUATE
-        STORE_RESULTS
-      }
-    }
-  }
+  // Spare items fetch too: with a branch there, NVIDIA's Vulkan takes twice as long in f16.
+  for (int done = 0; done < own_sums && column < COLUMN_COUNT; done += ITEMS)
+    FINISH_ITEMS(true, done + item < own_sums)
 END_KERNEL

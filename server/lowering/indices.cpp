@@ -42,20 +42,37 @@ Expression resolved(const std::vector<Expression>& words, Term extent) {
   return where(is_too_wide, low.like_integer(-1), index);
 }
 
-/// The first bad one of a vector, or else the last. `index` is what they resolve to.
-Operand first_suspect(Builder& builder, const Operand& indices, const Expression& index,
-                      Term extent) {
+/// Stores `value`, in the launch that reports all the indices.
+Operand reporting_all(Builder& builder, const Operand& indices, Term extent,
+                      const Expression& value) {
+  const std::vector<Expression> words = words_of(indices);
+  Extents shape = indices.shape();
+  shape.insert(0, words.size());
+  const Operand room = builder.report(shape, extent);
+  std::vector<std::pair<Operand, Expression>> assignments;
+  assignments.reserve(words.size() + 1);
+  for (int which = 0; const Expression& word : words)
+    assignments.emplace_back(room.with(remove_axis(room.part(0, which++, 1).view, 0)), word);
+  assignments.emplace_back(builder.temporary(DType::i32, indices.shape()), value);
+  builder.assign_together(assignments);
+  return assignments.back().first;
+}
+
+/// Reports the first bad one of a vector, or else the last.
+void report_first_suspect(Builder& builder, const Operand& indices, Term extent) {
   const Term count = indices.shape()[0];
   require_countable(count);
+  const Expression index = resolved(words_of(indices), extent);
   const Expression is_good = Expression(Op::greater_equal, {index, index.like(false)}) *
                              Expression(Op::less, {index, index.like_integer(extent)});
   const Expression candidates =
       where(is_good, index.like_integer(count - 1), Expression::counter({count}, {1}));
   const Operand position =
       reduce(builder, Op::min, DType::i32, builder.store(candidates), AxisSet::all(1));
-  Operand suspect = builder.temporary(indices.dtype(), {1});
-  take_into(builder, suspect, indices, 0, position);
-  return suspect;
+  const Operand row = indices.expanded(0);
+  const Expression words = indices.dtype() == DType::i64 ? Expression(row.in_parts(DType::i32, 0))
+                                                         : words_of(row.expanded(0))[0];
+  gather(builder, builder.report(words.shape().without_last(1), extent), words, position);
 }
 
 /// Stores `finish` of the resolved indices, and reports them.
@@ -69,32 +86,11 @@ Operand checked(Builder& builder, const Operand& given, Term extent, const Finis
       indices.view = remove_axis(indices.view, axis);
   }
   const Term count = element_count(indices.shape());
+  const Expression value = finish(resolved(words_of(indices), extent));
   const bool are_few = count <= most_reported;
-  Expression index = resolved(words_of(indices), extent);
-  Operand reported = indices;
-  if (!are_few) {
-    const Operand all = builder.store(index);
-    index = all;
-    reported = first_suspect(builder, builder.reshaped(indices, {count}),
-                             builder.reshaped(all, {count}), extent);
-  }
-  const std::vector<Expression> words = words_of(reported);
-  Extents shape = reported.shape();
-  shape.insert(0, words.size());
-  const Operand room = builder.report(shape, extent);
-
-  std::vector<std::pair<Operand, Expression>> assignments;
-  assignments.reserve(words.size());
-  for (int which = 0; const Expression& word : words)
-    assignments.emplace_back(room.with(remove_axis(room.part(0, which++, 1).view, 0)), word);
-  const auto& value = finish(index);
-  // Few are finished in the launch that reports them, and many may be stored already.
-  const Operand* stored = are_few ? nullptr : value.operand();
   const Operand result =
-      stored != nullptr ? *stored : builder.temporary(DType::i32, indices.shape());
-  if (are_few) assignments.emplace_back(result, value);
-  if (!are_few && stored == nullptr) builder.assign(result, value);
-  builder.assign_together(assignments);
+      are_few ? reporting_all(builder, indices, extent, value) : builder.store(value);
+  if (!are_few) report_first_suspect(builder, builder.reshaped(indices, {count}), extent);
   return result.with(contiguous_view(DType::i32, given.shape()));
 }
 

@@ -6,8 +6,15 @@
 namespace gpud::core::server {
 namespace {
 
-/// One thread adds a bin's terms in turn, so more than these are dealt into parts.
-constexpr int64_t usual_terms_in_bin = 128;
+/// One thread adds a bin's terms in turn, so they are dealt into parts: always if bins are few, and
+/// otherwise where that takes little room, since many indices may be equal.
+Term usual_part(Term bins, Term count) {
+  constexpr int64_t terms_in_bin = 128;
+  constexpr int64_t quickly_added = 2048;
+  constexpr int64_t worthwhile_parts = 8;
+  const Term short_part = max(bins * 2, quickly_added);
+  return min(bins * terms_in_bin, count >= short_part * worthwhile_parts ? short_part : count);
+}
 
 /// This bounds a launch's time where all the indices are equal.
 Term longest_part(const Operand& terms, const Limits& limits) {
@@ -25,8 +32,7 @@ std::optional<Operand> tally(Builder& builder, DType dtype, Term bins, size_t ax
   if (column_axes + Tally::fixed_axes > max_rank) return std::nullopt;
   const Operand columns = terms.with_axis_last(axis);
   const Term count = indices.shape()[0];
-  const Term length =
-      min(min(longest_part(columns, builder.limits()), bins * usual_terms_in_bin), count);
+  const Term length = min(longest_part(columns, builder.limits()), usual_part(bins, count));
   const int64_t parts = divide_up(count, length).pinned();
   // Each index is looked at once for every few thousand bins, and each part has all the bins' sums.
   if (parts > 1 && bins * parts > count * 2) return std::nullopt;

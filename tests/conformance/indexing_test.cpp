@@ -90,6 +90,7 @@ TEST_CASE("index_add takes tables and lists of any proportions", "[long]") {
                {5000, 3, 9000, 5000},     // more indices than it looks at together
                {5000, 3, 9000, 1},        // and than it can list
                {2, 1, 70001, 2},          // many parts
+               {100, 3, 17000, 1},        // short parts, and a rest
                {300000, 1, 66000, 900}};  // too many of both for a tally
   for (const auto& [rows, columns, count, named_rows] : cases) {
     CAPTURE(rows, columns, count, named_rows);
@@ -182,13 +183,22 @@ TEST_CASE("an index out of range is that client's error, and nothing is written"
 TEST_CASE("the first bad index is named, however many there are") {
   FOR_EACH_DEVICE();
   const Array table = rig.random_array(DType::f32, {7, 5});
-  for (const int64_t count : {4096, 4097}) {
-    Array indices = random_indices(rig, {count}, 7, DType::i64);
-    indices.values[count - 9] = -70;
+  const struct {
+    int64_t count;
+    DType dtype;
+    int64_t bad;
+  } cases[] = {{4096, DType::i64, -70},
+               {4097, DType::i64, -70},
+               {4097, DType::i64, (int64_t{1} << 32) + 1},
+               {4097, DType::u8, 200},
+               {70000, DType::i32, -8}};
+  for (const auto& [count, dtype, bad] : cases) {
+    Array indices = random_indices(rig, {count}, 7, dtype);
+    indices.values[count - 9] = static_cast<Real>(bad);
     indices.values.back() = 80;
     for (const Call& call : row_calls(rig, table, indices)) {
       CHECK_ERROR(download(gpud::apply(call.op, place_inputs(rig, call), call.attributes)),
-                  "invalid", "index -70 is");
+                  "invalid", "index " + std::to_string(bad) + " is");
     }
   }
 }
