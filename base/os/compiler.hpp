@@ -8,8 +8,10 @@
 #include <intrin.h>
 #include <safeint.h>
 #define GPUD_RETURN_ADDRESS() _ReturnAddress()
+#define GPUD_COLD __declspec(noinline)
 #else
 #define GPUD_RETURN_ADDRESS() __builtin_return_address(0)
+#define GPUD_COLD __attribute__((cold, noinline))
 #endif
 
 /// Marks a function that a plugin's host looks up by name.

@@ -19,6 +19,14 @@ namespace gpud::core {
 constexpr size_t max_task_operands = 14;
 constexpr size_t max_task_constants = 16;
 
+/// Fewer operands fit if a task has many axes.
+constexpr size_t most_operands(size_t axes) {
+  constexpr size_t words = 202;         // what constants and a skeleton's own values leave
+  constexpr size_t beside_strides = 4;  // an operand's address and offset
+  return std::min(max_task_operands, (words - axes) / (axes + beside_strides));
+}
+static_assert(most_operands(max_rank + 1) >= 4, "`where` must fit a kernel");
+
 /// A kernel that decodes such blocks is given the codebooks too, which count as an operand.
 constexpr bool has_codebook(DType dtype) {
   return dtype >= DType::iq1_s && dtype <= DType::iq3_s;

@@ -40,10 +40,10 @@ inline Attribute dtype_attribute(DType dtype) {
 
 /// Bit n stands for axis n.
 struct AxisSet {
-  unsigned bits = 0;
+  uint64_t bits = 0;
 
-  static AxisSet only(size_t axis) { return {1U << axis}; }
-  static AxisSet all(size_t rank) { return {(1U << rank) - 1}; }
+  static AxisSet only(size_t axis) { return {uint64_t{1} << axis}; }
+  static AxisSet all(size_t rank) { return {only(rank).bits - 1}; }
   bool contains(size_t axis) const { return (bits >> axis & 1U) != 0; }
 
   /// `shape` with 1 for each of these axes.

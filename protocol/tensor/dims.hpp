@@ -5,15 +5,17 @@
 #include <cstdint>
 #include <functional>
 #include <initializer_list>
+#include <memory>
 #include <ostream>
 
 #include "base/error.hpp"
+#include "base/os/compiler.hpp"
 
 namespace gpud::core {
 
-constexpr size_t max_rank = 8;
+constexpr size_t max_rank = 32;
 
-/// A shape, strides or a list of axes, held inline.
+/// A shape, strides or a list of axes. The usual short ones allocate nothing.
 ///
 /// `Int` is int64_t, except where the daemon plans a graph. There it is a type that notes what is
 /// done with it, so shapes, views and the rules of ops are templates, and are written only once.
@@ -24,6 +26,19 @@ class BasicDims {
 
   BasicDims() = default;
   BasicDims(std::initializer_list<Int> values) : BasicDims(from(values.begin(), values.size())) {}
+
+  BasicDims(const BasicDims& other) : short_(other.short_), size_(other.size_) {
+    if (other.long_) lengthen(other);
+  }
+  BasicDims(BasicDims&&) noexcept = default;
+  BasicDims& operator=(const BasicDims& other) {
+    if (long_ || other.long_) lengthen(other);
+    short_ = other.short_;
+    size_ = other.size_;
+    return *this;
+  }
+  BasicDims& operator=(BasicDims&&) noexcept = default;
+  ~BasicDims() = default;
 
   template <class Other>
   explicit BasicDims(const BasicDims<Other>& other) {
@@ -52,24 +67,24 @@ class BasicDims {
 
   size_t size() const { return size_; }
   bool empty() const { return size_ == 0; }
-  const Int* begin() const { return values_.data(); }
+  const Int* begin() const { return long_ ? long_->data() : short_.data(); }
   const Int* end() const { return begin() + size_; }
-  Int& operator[](size_t i) { return values_[i]; }
-  Int operator[](size_t i) const { return values_[i]; }
-  Int back() const { return values_[size_ - 1]; }
+  Int& operator[](size_t i) { return data()[i]; }
+  Int operator[](size_t i) const { return begin()[i]; }
+  Int back() const { return begin()[size_ - 1]; }
 
   void push_back(Int value) {
-    values_.at(size_) = value;
-    ++size_;
+    if (size_ >= short_.size()) make_room();
+    data()[size_++] = value;
   }
 
   void insert(size_t at, Int value) {
     push_back(value);
-    std::rotate(values_.begin() + at, values_.begin() + size_ - 1, values_.begin() + size_);
+    std::rotate(data() + at, data() + size_ - 1, data() + size_);
   }
 
   void erase(size_t at) {
-    std::copy(begin() + at + 1, end(), values_.begin() + at);
+    std::copy(begin() + at + 1, end(), data() + at);
     --size_;
   }
 
@@ -106,7 +121,23 @@ class BasicDims {
   }
 
  private:
-  std::array<Int, max_rank + 1> values_{};  // a task adds the axis that it sums over
+  using Long = std::array<Int, max_rank + 1>;  // a task adds the axis that it sums over
+
+  Int* data() { return long_ ? long_->data() : short_.data(); }
+
+  GPUD_COLD void lengthen(const BasicDims& model) {
+    auto values = std::make_unique<Long>();
+    std::copy(model.begin(), model.end(), values->begin());
+    long_ = std::move(values);
+  }
+
+  GPUD_COLD void make_room() {
+    if (size_ > max_rank) require_rank(size_);
+    if (!long_) lengthen(*this);
+  }
+
+  std::array<Int, 8> short_{};
+  std::unique_ptr<Long> long_;  // if there is one, it has all the values
   size_t size_ = 0;
 };
 

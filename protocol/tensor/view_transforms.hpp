@@ -56,14 +56,14 @@ BasicView<Int> broadcast_to(const BasicView<Int>& view, const BasicDims<Int>& sh
 template <class Int>
 BasicView<Int> permute(const BasicView<Int>& view, const Dims& axes) {
   BasicView<Int> result{view.dtype, view.offset, {}, {}};
-  unsigned seen = 0;
+  uint64_t seen = 0;
   for (const int64_t given : axes) {
     const size_t axis = resolve_axis(given, view.rank());
-    seen |= 1U << axis;
+    seen |= uint64_t{1} << axis;
     result.shape.push_back(view.shape[axis]);
     result.strides.push_back(view.strides[axis]);
   }
-  if (axes.size() != view.rank() || seen + 1 != 1U << view.rank()) {
+  if (axes.size() != view.rank() || seen + 1 != uint64_t{1} << view.rank()) {
     fail(ErrorKind::invalid, "axes ", axes, " are not a permutation of ", view.rank(),
          " dimensions");
   }

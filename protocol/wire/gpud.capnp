@@ -221,7 +221,7 @@ struct Welcome {
 #   A tensor is a choice of a view or, for an input or an argument, a number:
 #    0 view: buffer, DType, offset, [extent], [stride]
 #        Element (i, j, ...) lies at byte offset + (i * stride 0 + j * stride 1 + ...) * the dtype's
-#        size. There are at most 8 extents, and as many strides, which may be zero or negative. The
+#        size. There are at most 32 extents, and as many strides, which may be zero or negative. The
 #        offset is a multiple of the dtype's size; for blocks, of the largest of 16, 4, 2 and 1 that
 #        divides that.
 #    1 Bool
@@ -229,7 +229,7 @@ struct Welcome {
 #    3 Float64
 #
 #   An attribute is: key, [Int64], Float64
-#        The key is its position in attributes.def. It has at most 8 integers; a `dtype` is one DType
+#        The key is its position in attributes.def. It has at most 32 integers; a `dtype` is one DType
 #        number. The Float64 is for an attribute that is a real number, if there are no integers.
 #
 #   A weight is: buffer, offset, size, low word of the hash, high word

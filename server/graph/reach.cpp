@@ -119,7 +119,8 @@ bool is_staged(const Node& node) {
 }
 
 Slots::Slots(const Node& node)
-    : stored(stored_operand_count(node)),
+    : axes(node.shape.size()),
+      stored(stored_operand_count(node)),
       counters(node.before.count(Step::Kind::count) + node.after.count(Step::Kind::count)),
       constants(node.before.constants.size() + node.after.constants.size()) {}
 
@@ -130,7 +131,7 @@ void Slots::add_sibling(const Node& sibling) {
 }
 
 bool Slots::fit(const Limits& limits) const {
-  return stored <= limits.max_operands && stored + counters <= max_task_operands &&
+  return stored <= limits.max_operands && stored + counters <= most_operands(axes) &&
          constants <= max_task_constants;
 }
 

@@ -38,7 +38,7 @@ bool is_staged(const Node& node);
 
 /// What a launch's arguments come to.
 struct Slots {
-  size_t stored, counters, constants;
+  size_t axes, stored, counters, constants;
 
   explicit Slots(const Node& node);
 

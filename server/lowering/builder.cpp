@@ -142,7 +142,7 @@ void Builder::add(Node node) {
 }
 
 Node Builder::map_of(const std::vector<std::pair<Operand, Expression>>& assignments) {
-  Node node{Map{}};
+  Node node{Map{}, assignments[0].first.shape()};
   Expression::Written written;
   for (const auto& [output, value] : assignments)
     node.after.store(output, value.to(output.dtype()).write(node.after, output.shape(), written));

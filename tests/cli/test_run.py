@@ -84,7 +84,7 @@ def test_dtypes_and_byte_orders(daemon, order, stored):
 
 @pytest.mark.parametrize("version", [(1, 0), (2, 0), (3, 0)])
 @pytest.mark.parametrize("order", "CF")
-@pytest.mark.parametrize("shape", [(), (0,), (3, 0, 2), (5,), (2, 3, 4), (301, 997), (2,) * 8])
+@pytest.mark.parametrize("shape", [(), (0,), (3, 0, 2), (5,), (2, 3, 4), (301, 997), (2,) * 12])
 def test_versions_orders_and_shapes(daemon, version, order, shape):
     array = np.asarray(np.random.default_rng(1).random(shape), order=order)
     with open("x.npy", "wb") as file:
@@ -193,7 +193,7 @@ def plain(shape, descr="<f4"):
         (saved(np.array(["text"])), "'<U4' is not supported"),
         (saved(np.array([None])), "'|O' is not supported"),
         (saved(np.zeros(2, [("x", "f4")])), "structured"),
-        (saved(np.zeros((1,) * 9)), "9 dimensions"),
+        (plain((1,) * 33), "33 dimensions"),
         (plain((2**40, 2**40)), "overflows"),
         (plain((2**40,)), "truncated"),
         (plain((-1,)), "'shape'"),

@@ -146,7 +146,8 @@ TEST_CASE("expand_dims and squeeze are views") {
 
   CHECK_ERROR(x.squeeze(0), "invalid", "its extent is not 1");
   CHECK_ERROR(x.expand_dims(3), "invalid", "axis 3 is out of range");
-  CHECK_ERROR(x.reshape({1, 1, 1, 1, 1, 1, 2, 3}).expand_dims(0), "invalid", "8 dimensions");
+  CHECK_ERROR(rig.session.zeros(DType::f32, Shape(GPUD_MAX_RANK, 1)).expand_dims(0), "invalid",
+              "32 dimensions");
 }
 
 TEST_CASE("creating and moving ops refuse what does not fit") {

@@ -103,7 +103,8 @@ TEST_CASE("no other op takes or makes blocks") {
   check_refused(rig, {"dequantize", {blocks}, {{"dtype", DType::i32}}}, "f32, f16 or bf16");
   check_refused(rig, {"quantized_matmul", {rig.random_array(DType::f32, {33}), blocks}, {}},
                 "differ");
-  check_refused(rig, {"copy", {rig.random_array(DType::q8_0, Shape(8, 1))}, {}}, "at most 7");
+  check_refused(rig, {"copy", {rig.random_array(DType::q8_0, Shape(GPUD_MAX_RANK, 1))}, {}},
+                "at most 31");
   CHECK_ERROR(rig.upload(blocks).as_strided(DType::q5_1, 2, {1}, {1}), "invalid", "not aligned");
 }
 

@@ -172,7 +172,7 @@ TEST_CASE("a caller's mistakes are refused at once") {
   CHECK_ERROR(x.read(nullptr, 24), "invalid", "'data' is null");
   CHECK_ERROR(session.zeros(DType::f32, {INT64_MAX, 2}), "invalid", "overflows");
   CHECK_ERROR(session.zeros(DType{65536}, {}), "invalid", "unknown dtype 65536");
-  CHECK_ERROR(session.zeros(DType::f32, Shape(9, 1)), "invalid", "at most 8 dimensions");
+  CHECK_ERROR(session.zeros(DType::f32, Shape(33, 1)), "invalid", "at most 32 dimensions");
   CHECK(x.matrix_transpose().reshape({6}).to_vector<float>() == std::vector<float>(6));
   session.close();
   CHECK_ERROR(x + x, "state_lost", "it was closed");

@@ -96,7 +96,6 @@ def test_a_requested_dtype_loses_nothing_on_the_way(dev, dtype):
         ("12", None, TypeError, "cannot make a tensor of a str"),
         (None, None, TypeError, "cannot make a tensor of a NoneType"),
         ([1], "i8", gpud.InvalidError, "bytes to NumPy"),
-        (np.zeros((1,) * 9), None, gpud.InvalidError, "8"),
     ],
 )
 def test_bad_values_are_refused(dev, source, dtype, error, message):

@@ -80,7 +80,7 @@ def test_missing_ops_run_here_and_are_named_once():
     ("function", "reason"),
     [
         (lambda x: torch.nn.functional.max_pool2d(x + 1, 2, return_indices=True), "first result"),
-        (lambda x: (x + 1).view([2] * 9).permute(8, *range(8)).flatten() * 2, "8"),
+        (lambda x: (x + 1).view(-1, *[1] * 32).permute(32, *range(32)).flatten() * 2, "32"),
         (lambda x: torch.fft.rfft(x + 1).abs() * 2, "complex64"),
         (lambda x: (x + 1)[1:].as_strided((3, 3), (5, 2), 2) * 2, "memory"),
         (lambda x: x[x > 0].sum() * 2, "depends on values"),

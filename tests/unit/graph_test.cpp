@@ -106,6 +106,22 @@ TEST_CASE_METHOD(GraphSketch,
   CHECK(plan.launches[2].waits);
 }
 
+TEST_CASE("the more axes a task has, the fewer operands are fused into it") {
+  for (const auto& [rank, launches] : {std::pair{9, 1}, {20, 3}, {32, 6}}) {
+    GraphSketch sketch;
+    const Extents shape = Extents::filled(rank, 1).with(0, 8);
+    Operand sum = sketch.given(shape);
+    for (int i = 0; i < 11; ++i) sum = sketch.call(Op::add, {sum, sketch.given(shape)});
+    sketch.call(Op::copy, {sum}, sketch.given(shape));
+    CHECK(sketch.planned().launches.size() == size_t(launches));
+  }
+}
+
+TEST_CASE_METHOD(GraphSketch, "many indices take one launch to resolve, and two to check") {
+  call(Op::take, {given({100}), given({5000}, DType::i64)}, given({5000}));
+  CHECK(planned().launches.size() == 4);
+}
+
 TEST_CASE_METHOD(GraphSketch, "a chain of products needs room for two results") {
   const Operand weights = given({256, 256});
   Operand x = weights;

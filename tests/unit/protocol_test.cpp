@@ -115,7 +115,7 @@ TEST_CASE("each command has the words that the schema gives it, and is read back
   CHECK_ERROR(commands_in({1, 9, 2}), "protocol", "cannot hold it");
   CHECK_ERROR(commands_in({1, 12, 90, 65538, 4}), "protocol", "cannot hold it");
   CHECK_ERROR(commands_in({1, 7, 80, 1, 4}), "protocol", "unknown kind of tensor");
-  CHECK_ERROR(commands_in({1, 7, 80, 1, 0, 70, 0, 0, 9}), "protocol", "9 dimensions");
+  CHECK_ERROR(commands_in({1, 7, 80, 1, 0, 70, 0, 0, 33}), "protocol", "33 dimensions");
 }
 
 TEST_CASE("addresses") {

@@ -115,7 +115,7 @@ int64_t gpud_tensor_extent(const gpud_tensor* tensor, int64_t axis) {
   const auto rank = static_cast<int64_t>(gpud_tensor_rank(tensor));
   if (axis < -rank || axis >= rank) return -1;
   const auto index = static_cast<size_t>(axis < 0 ? axis + rank : axis);
-  return tensor->tensor.reveal(1U << index).shape[index];
+  return tensor->tensor.reveal(Example::extent(index)).shape[index];
 }
 
 const int64_t* gpud_tensor_strides(const gpud_tensor* tensor) {

@@ -18,8 +18,13 @@ bool has(const std::string& labels, char label) {
   return labels.find(label) != std::string::npos;
 }
 
-/// A tensor, with a letter for each axis. The axes of an ellipsis have digits, which count from the
-/// last.
+/// The label of an ellipsis's axis, counted from its last. It is no letter.
+char unnamed_label(size_t axis) {
+  static_assert(max_rank < 'A');
+  return static_cast<char>(1 + axis);
+}
+
+/// A tensor, with a label for each axis.
 struct Factor {
   Value value;
   std::string labels;
@@ -36,7 +41,7 @@ std::string labels_of(std::string_view term, size_t unnamed) {
                    [](unsigned char c) { return c < 128 && std::isalpha(c) != 0; }))
     fail(ErrorKind::invalid, "'", term, "' is not letters with at most one ellipsis");
   for (size_t i = 0; i < unnamed && dots != std::string::npos; ++i)
-    labels.insert(dots, 1, static_cast<char>('0' + i));
+    labels.insert(dots, 1, unnamed_label(i));
   return labels;
 }
 
@@ -132,7 +137,7 @@ class Equation {
     broadcast_factors();
     result_ =
         arrow != std::string::npos ? labels_of(text.substr(arrow + 2), unnamed_) : implied_result();
-    if (unnamed_ > 0 && !has(result_, '0'))
+    if (unnamed_ > 0 && !has(result_, unnamed_label(0)))
       fail(ErrorKind::invalid, "the result needs an ellipsis, since an input's has axes");
     for (const char label : result_) {
       if (uses_.count(label) == 0 || result_.find(label) != result_.rfind(label))

@@ -20,7 +20,7 @@ class Value {
   size_t rank() const { return tensor_.reveal(Example::rank).rank(); }
   const Dims& shape() const { return tensor_.reveal(Example::shape).shape; }
   int64_t extent(size_t axis) const {
-    return tensor_.reveal(Example::rank | 1U << axis).shape[axis];
+    return tensor_.reveal(Example::rank | Example::extent(axis)).shape[axis];
   }
 
   /// A scalar of the same session.

@@ -41,7 +41,7 @@ std::string changed_fact(const Example& example, const View& now) {
   if ((asked & Example::dtype) != 0 && now.dtype != then.dtype) return "the dtype";
   if ((asked & Example::rank) != 0 && now.rank() != then.rank()) return "the rank";
   for (size_t axis = 0; axis < then.rank(); ++axis) {
-    if ((asked >> axis & 1U) != 0 && now.shape[axis] != then.shape[axis])
+    if ((asked & Example::extent(axis)) != 0 && now.shape[axis] != then.shape[axis])
       return text("the extent of axis ", axis);
   }
   const bool has_moved = now.offset != then.offset || now.strides != then.strides;

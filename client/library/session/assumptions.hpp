@@ -10,13 +10,16 @@ namespace gpud::core::client {
 
 /// A tensor of a recording as the examples made it, and what the recorded code has asked about it.
 struct Example {
-  /// Bit n, below these, stands for the extent of axis n.
+  /// The bits below these stand for extents.
   enum Fact : uint32_t {
-    rank = 1U << max_rank,
+    rank = 1U << 16,
     shape = 2 * rank - 1,
     dtype = 2 * rank,
     layout = 4 * rank,  // the strides and the offset
   };
+
+  /// The last bit stands for all further axes.
+  static uint32_t extent(size_t axis) { return std::min(1U << axis, rank / 2); }
 
   Example(const TensorRef& made, std::optional<size_t> viewed) : tensor(made), argument(viewed) {}
 

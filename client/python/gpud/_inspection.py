@@ -3,9 +3,8 @@
 from ._connecting import default_device
 from ._device import Device
 from ._dtypes import DType
+from ._native import MAX_RANK
 from ._types import Kind, isdtype
-
-_MOST_DIMENSIONS = 8
 
 
 class NamespaceInfo:
@@ -13,7 +12,7 @@ class NamespaceInfo:
         return {
             "boolean indexing": True,
             "data-dependent shapes": True,
-            "max dimensions": _MOST_DIMENSIONS,
+            "max dimensions": MAX_RANK,
         }
 
     def default_device(self) -> Device:

@@ -31,7 +31,7 @@ extern "C" {
 #define GPUD_API
 #endif
 
-#define GPUD_MAX_RANK 8
+#define GPUD_MAX_RANK 32
 
 /* The library's release, such as "0.1.0". */
 GPUD_API const char* gpud_version(void);
