@@ -2,6 +2,7 @@ import itertools
 
 import numpy as np
 import pytest
+from programs import BACKENDS
 
 import gpud
 from reference import assert_same
@@ -116,3 +117,21 @@ def test_an_index_on_the_device_is_checked_by_the_next_read(dev):
     with pytest.raises(gpud.InvalidError, match="take"):
         taken.numpy()
     assert_same(x, VALUES)
+
+
+@pytest.mark.skipif("vulkan" not in BACKENDS, reason="needs a device that can lack int64")
+def test_a_device_without_int64_takes_several_index_arrays(start):
+    daemon = start("--test-minimal-devices", backend="vulkan")
+    with gpud.connect(daemon.address, "vulkan:0") as device:
+        assert gpud.int64 not in device.info.dtypes
+        x = device.asarray(VALUES)
+        for key in (([0, -1], np.array([1, 2], "u8")), VALUES[..., 0] % 4 == 0):
+            assert np.array_equal(x[key].numpy(), VALUES[key])
+        assert gpud.unique_inverse(x[0, 0] // 4).inverse_indices.tolist() == [0, 0, 0, 0, 1, 1]
+
+        def pick(x):
+            x[0, 0] = x[[2**32], [0]][0]
+
+        device.record(pick, x)(x)
+        with pytest.raises(gpud.InvalidError, match="out of range"):
+            x.numpy()

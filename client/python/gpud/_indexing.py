@@ -237,7 +237,7 @@ def _arrays_for_mask(x: Tensor, mask: Tensor | NDArray[Any], axis: int) -> list[
     """One that is still on the host is counted there."""
     if isinstance(mask, _tensor.Tensor):
         return [_Array(mask, axis)]
-    return [_Array(x.device.asarray(each), own) for own, each in enumerate(mask.nonzero(), axis)]
+    return [_Array(_uploaded(x, each), own) for own, each in enumerate(mask.nonzero(), axis)]
 
 
 def _classify(item: Any) -> int | slice | EllipsisType | Tensor | NDArray[Any] | None:
@@ -278,9 +278,18 @@ def _index_tensor(x: Tensor, indices: Tensor | NDArray[Any], axis: int) -> Tenso
 
     A recording leaves that to the daemon, since the extent may yet change.
     """
-    if isinstance(indices, numpy.ndarray) and indices.size > 0 and not x.device._is_recording:
+    if not isinstance(indices, numpy.ndarray):
+        return x.device.asarray(indices)
+    if indices.size > 0 and not x.device._is_recording:
         _require_in_range(int(indices.min()), axis, x)
         _require_in_range(int(indices.max()), axis, x)
+    return _uploaded(x, indices)
+
+
+def _uploaded(x: Tensor, indices: NDArray[Any]) -> Tensor:
+    """In a dtype that the device can join with other indices. A bad index stays bad."""
+    if indices.itemsize == 8 and x.device._default_integer is DType.int32:
+        indices = indices.clip(-(2**31) if indices.dtype.kind == "i" else 0, 2**31 - 1).astype("i4")
     return x.device.asarray(indices)
 
 

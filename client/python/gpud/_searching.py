@@ -81,7 +81,7 @@ def unique_all(x: Tensor, /) -> Unique:
     ordered = flat[order]
     is_first = apply("pad", ordered[1:] != ordered[:-1], True, before=1)[: x.size]
     (starts,) = nonzero(is_first)
-    ranks = apply("cumulative_sum", is_first, dtype=order.dtype) - 1
+    ranks = apply("cumulative_sum", is_first, dtype=starts.dtype) - 1
     inverse = apply("index_copy", ranks, order, ranks).reshape(x.shape)
     counts = apply("diff", apply("pad", starts, x.size, after=1))
     return Unique(ordered[starts], order[starts], inverse, counts)
