@@ -111,6 +111,23 @@ TEST_CASE("the library keeps to the limits on frames and ops, and others are ref
   CHECK_ERROR(peer().run(std::vector<core::Command>(17, core::Sync{})), "protocol", "--max-ops");
 }
 
+TEST_CASE("a replay gets a frame to itself if it must, and one that is larger still is refused") {
+  const Daemon daemon({"--backends=cpu", "--max-frame=64"});
+  const Session session = daemon.connect();
+  const Tensor x = session.zeros(DType::i32, Shape(GPUD_MAX_RANK, 1));
+  const auto count_up = [&](size_t arguments) {
+    const std::vector given(arguments, x);
+    const Program program(session, given, [&](const auto& tensors) {
+      apply_into(tensors[0], "add", {tensors.back(), session.scalar(1)});
+    });
+    const Tensor waiting = session.upload({3000}, std::vector<int>(3000));
+    program.replay(given);
+  };
+  count_up(110);
+  CHECK_ERROR(count_up(120), "out_of_memory", "--max-frame");
+  CHECK(x.to_vector<int>() == std::vector{1});
+}
+
 TEST_CASE("handshakes that stall are dropped for newer ones") {
   const Daemon daemon({"--backends=cpu", "--max-handshakes=4"});
   const Session before = daemon.connect();

@@ -324,7 +324,21 @@ void Session::make_room() {
 
 void Session::add(const Command& command) {
   make_room();
+  if (limits_.max_frame < max_message_size) make_room_in_small_frame(command);
   batch_.add(command);
+}
+
+// A replay with many arguments may need all of such a frame, or more.
+void Session::make_room_in_small_frame(const Command& command) {
+  constexpr size_t envelope = 256;
+  CommandWriter alone;
+  alone.add(command);
+  const size_t size = alone.bytes().size + envelope;
+  if (size > limits_.max_frame) {
+    fail(ErrorKind::out_of_memory, "this call takes ", size, " bytes, and a frame holds at most ",
+         limits_.max_frame, " (gpud --max-frame)");
+  }
+  if (size > limits_.max_frame / 4 && batch_.count() > 0) send_batch();
 }
 
 void Session::queue_batch(ConstBytes lent_payload) {

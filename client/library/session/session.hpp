@@ -104,6 +104,7 @@ class Session {
 
   /// Adds what was deferred, and leaves room for one more command.
   void make_room();
+  void make_room_in_small_frame(const Command& command);
 
   /// If this throws, the command was not added.
   void add(const Command& command);
