@@ -4,6 +4,7 @@
 
 #include <cstdint>
 
+// GPUD_COLD keeps a function that seldom runs out of its callers' code.
 #if defined(_MSC_VER) && !defined(__clang__)
 #include <intrin.h>
 #include <safeint.h>

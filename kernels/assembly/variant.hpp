@@ -195,5 +195,6 @@ constexpr int own_parameter_count = 6;
 
 /// Each Part has so many, which come last.
 constexpr int part_parameter_count = 5;
+static_assert(own_parameter_count + 3 * part_parameter_count <= max_skeleton_parameters);
 
 }  // namespace gpud::core::kernels

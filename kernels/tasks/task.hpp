@@ -18,11 +18,13 @@ namespace gpud::core {
 /// With these, a kernel's arguments fit the 1,024 bytes that OpenCL guarantees.
 constexpr size_t max_task_operands = 14;
 constexpr size_t max_task_constants = 16;
+constexpr size_t max_skeleton_parameters = 21;
 
-/// Fewer operands fit if a task has many axes.
+/// Fewer operands fit beside the extents and strides of many axes.
 constexpr size_t most_operands(size_t axes) {
-  constexpr size_t words = 202;         // what constants and a skeleton's own values leave
-  constexpr size_t beside_strides = 4;  // an operand's address and offset
+  constexpr size_t words =
+      1024 / sizeof(int32_t) - 2 * max_task_constants - max_skeleton_parameters;
+  constexpr size_t beside_strides = 4;  // an operand's address, and two offsets
   return std::min(max_task_operands, (words - axes) / (axes + beside_strides));
 }
 static_assert(most_operands(max_rank + 1) >= 4, "`where` must fit a kernel");

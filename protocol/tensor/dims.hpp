@@ -7,6 +7,7 @@
 #include <initializer_list>
 #include <memory>
 #include <ostream>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/os/compiler.hpp"
@@ -28,16 +29,22 @@ class BasicDims {
   BasicDims(std::initializer_list<Int> values) : BasicDims(from(values.begin(), values.size())) {}
 
   BasicDims(const BasicDims& other) : short_(other.short_), size_(other.size_) {
-    if (other.long_) lengthen(other);
+    if (other.long_) hold_long_copy(other);
   }
-  BasicDims(BasicDims&&) noexcept = default;
   BasicDims& operator=(const BasicDims& other) {
-    if (long_ || other.long_) lengthen(other);
+    if (long_ || other.long_) hold_long_copy(other);
     short_ = other.short_;
     size_ = other.size_;
     return *this;
   }
-  BasicDims& operator=(BasicDims&&) noexcept = default;
+  BasicDims(BasicDims&& other) noexcept
+      : short_(other.short_), long_(std::move(other.long_)), size_(std::exchange(other.size_, 0)) {}
+  BasicDims& operator=(BasicDims&& other) noexcept {
+    short_ = other.short_;
+    long_ = std::move(other.long_);
+    size_ = std::exchange(other.size_, 0);
+    return *this;
+  }
   ~BasicDims() = default;
 
   template <class Other>
@@ -67,6 +74,7 @@ class BasicDims {
 
   size_t size() const { return size_; }
   bool empty() const { return size_ == 0; }
+  size_t allocated_bytes() const { return long_ ? sizeof(Long) : 0; }
   const Int* begin() const { return long_ ? long_->data() : short_.data(); }
   const Int* end() const { return begin() + size_; }
   Int& operator[](size_t i) { return data()[i]; }
@@ -125,7 +133,7 @@ class BasicDims {
 
   Int* data() { return long_ ? long_->data() : short_.data(); }
 
-  GPUD_COLD void lengthen(const BasicDims& model) {
+  GPUD_COLD void hold_long_copy(const BasicDims& model) {
     auto values = std::make_unique<Long>();
     std::copy(model.begin(), model.end(), values->begin());
     long_ = std::move(values);
@@ -133,7 +141,7 @@ class BasicDims {
 
   GPUD_COLD void make_room() {
     if (size_ > max_rank) require_rank(size_);
-    if (!long_) lengthen(*this);
+    if (!long_) hold_long_copy(*this);
   }
 
   std::array<Int, 8> short_{};

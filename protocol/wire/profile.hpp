@@ -60,8 +60,11 @@ struct ProfiledLaunch {
 
 /// In memory, which is more than it takes in a message.
 inline size_t size_of(const ProfiledLaunch& launch) {
-  return sizeof launch + launch.ops.size() * sizeof(ProfiledOp) + launch.kernel.size() +
-         launch.tensors.size() * sizeof(ProfiledTensor);
+  size_t size = sizeof launch + launch.ops.size() * sizeof(ProfiledOp) + launch.kernel.size() +
+                launch.shape.allocated_bytes();
+  for (const ProfiledTensor& tensor : launch.tensors)
+    size += sizeof tensor + tensor.shape.allocated_bytes();
+  return size;
 }
 
 /// The launches that a profile had no room for.

@@ -46,7 +46,7 @@ void Builder::assign(const Operand& output, const Expression& value) {
   }
   const Expression converted = value.to(output.dtype());
   Node node = map_of({{output, converted}});
-  if (!fits_a_kernel(node, limits_)) node = map_of({{output, fitted(converted)}});
+  if (!fits_a_kernel(node, limits_)) node = map_of({{output, fitted(converted, output.shape())}});
   for (const Step& step : node.after.steps) {
     if (step.kind != Step::Kind::load) continue;
     Operand& input = node.after.operands[step.slot];
@@ -149,8 +149,8 @@ Node Builder::map_of(const std::vector<std::pair<Operand, Expression>>& assignme
   return node;
 }
 
-Expression Builder::fitted(const Expression& value) {
-  if (fits(value)) return value;
+Expression Builder::fitted(const Expression& value, const Extents& shape) {
+  if (fits(value, shape)) return value;
   std::vector<Expression> arguments = value.arguments();
   // `before` is a copy, since it may be one of the elements that are replaced.
   const auto replace = [&](Expression before, const Expression& after) {
@@ -159,16 +159,16 @@ Expression Builder::fitted(const Expression& value) {
   const auto steps_of = [](const Expression& part) {
     return map_of({{{0, contiguous_view(part.dtype(), part.shape())}, part}}).after.steps.size();
   };
-  for (const Expression& argument : arguments) replace(argument, fitted(argument));
-  while (!fits(value.with_arguments(arguments))) {
+  for (const Expression& argument : arguments) replace(argument, fitted(argument, shape));
+  while (!fits(value.with_arguments(arguments), shape)) {
     const Expression largest = std::ranges::max(arguments, {}, steps_of);
     replace(largest, store(largest));
   }
   return value.with_arguments(std::move(arguments));
 }
 
-bool Builder::fits(const Expression& value) const {
-  const Operand anywhere{0, contiguous_view(value.dtype(), value.shape())};
+bool Builder::fits(const Expression& value, const Extents& shape) const {
+  const Operand anywhere{0, contiguous_view(value.dtype(), shape)};
   return fits_a_kernel(map_of({{anywhere, value}}), limits_);
 }
 

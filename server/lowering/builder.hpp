@@ -72,8 +72,8 @@ class Builder {
   static Node map_of(const std::vector<std::pair<Operand, Expression>>& assignments);
 
   /// The same value, with as many parts stored as it takes to fit one kernel.
-  Expression fitted(const Expression& value);
-  bool fits(const Expression& value) const;
+  Expression fitted(const Expression& value, const Extents& shape);
+  bool fits(const Expression& value, const Extents& shape) const;
 
   Graph& graph_;
   const Limits& limits_;

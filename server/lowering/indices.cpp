@@ -69,6 +69,7 @@ void report_first_suspect(Builder& builder, const Operand& indices, Term extent)
       where(is_good, index.like_integer(count - 1), Expression::counter({count}, {1}));
   const Operand position =
       reduce(builder, Op::min, DType::i32, builder.store(candidates), AxisSet::all(1));
+  // Either way these are [words, 1, count], so that one pick writes the whole report.
   const Operand row = indices.expanded(0);
   const Expression words = indices.dtype() == DType::i64 ? Expression(row.in_parts(DType::i32, 0))
                                                          : words_of(row.expanded(0))[0];

@@ -160,7 +160,7 @@ TEST_CASE("attention never holds all of its scores", "[long]") {
 
 TEST_CASE("attention and rotary embedding refuse operands that do not match") {
   FOR_EACH_DEVICE();
-  check_refused(rig, attention(rig, {5, 4}, {1, 7, 4}, {1, 7, 3}), "one rank, from 2 to 6");
+  check_refused(rig, attention(rig, {5, 4}, {1, 7, 4}, {1, 7, 3}), "one rank, from 2 to 30");
   check_refused(rig, attention(rig, {5, 4}, {7, 3}, {7, 3}), "query and key differ in width");
   check_refused(rig, attention(rig, {5, 4}, {7, 4}, {6, 3}), "key and value differ in length");
   check_refused(rig, attention(rig, {3, 5, 4}, {2, 7, 4}, {2, 7, 3}), "heads must be a multiple");

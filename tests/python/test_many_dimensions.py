@@ -74,6 +74,7 @@ def test_a_program_notices_a_late_axis_that_it_asked_about(dev):
         x /= x.shape[-1]
 
     program = dev.record(divide, on_device(dev, MOST))
+    program(on_device(dev, MOST)[..., :1, :])
     with pytest.raises(gpud.InvalidError, match="extent of axis 31"):
         program(on_device(dev, MOST)[..., :1])
 

@@ -6,13 +6,13 @@ namespace gpud::core::client {
 namespace {
 
 /// The facts that may differ, of any tensor in the program, when `given` replaces `example`.
-uint32_t facts_at_risk(const TensorRef& example, const TensorRef& given) {
-  constexpr uint32_t sizes = (Example::rank - 1) | Example::layout;
+uint64_t facts_at_risk(const TensorRef& example, const TensorRef& given) {
+  constexpr uint64_t sizes = (Example::rank - 1) | Example::layout;
   if (given.view.dtype != example.view.dtype || given.view.rank() != example.view.rank())
-    return ~0U;
+    return ~uint64_t{0};
   // A scalar decides the extent of an arange.
   if (given.view.shape != example.view.shape || given.scalar != example.scalar) return sizes;
-  return given.view == example.view ? 0U : uint32_t{Example::layout};
+  return given.view == example.view ? 0U : uint64_t{Example::layout};
 }
 
 /// What the daemon will make of a statement, given the earlier ones. Nothing if it will refuse it.
@@ -37,7 +37,7 @@ std::optional<TensorRef> work_out(const Statement& statement, const std::vector<
 /// The name of a fact that was asked for and has changed, or "".
 std::string changed_fact(const Example& example, const View& now) {
   const View& then = example.tensor.view;
-  const uint32_t asked = example.asked;
+  const uint64_t asked = example.asked;
   if ((asked & Example::dtype) != 0 && now.dtype != then.dtype) return "the dtype";
   if ((asked & Example::rank) != 0 && now.rank() != then.rank()) return "the rank";
   for (size_t axis = 0; axis < then.rank(); ++axis) {
@@ -69,7 +69,7 @@ Assumptions::Assumptions(const std::vector<Statement>& statements, const Example
 }
 
 void Assumptions::check(const std::vector<TensorRef>& arguments, const DeviceInfo& device) const {
-  uint32_t at_risk = 0;
+  uint64_t at_risk = 0;
   for (size_t i = 0; asked_ != 0 && i < arguments.size(); ++i)
     at_risk |= facts_at_risk(example_arguments_[i], arguments[i]);
   if ((at_risk & asked_) == 0) return;

@@ -10,22 +10,21 @@ namespace gpud::core::client {
 
 /// A tensor of a recording as the examples made it, and what the recorded code has asked about it.
 struct Example {
-  /// The bits below these stand for extents.
-  enum Fact : uint32_t {
-    rank = 1U << 16,
+  /// Bit n, below these, stands for the extent of axis n.
+  enum Fact : uint64_t {
+    rank = uint64_t{1} << max_rank,
     shape = 2 * rank - 1,
     dtype = 2 * rank,
     layout = 4 * rank,  // the strides and the offset
   };
 
-  /// The last bit stands for all further axes.
-  static uint32_t extent(size_t axis) { return std::min(1U << axis, rank / 2); }
+  static uint64_t extent(size_t axis) { return uint64_t{1} << axis; }
 
   Example(const TensorRef& made, std::optional<size_t> viewed) : tensor(made), argument(viewed) {}
 
   TensorRef tensor;
   std::optional<size_t> argument;  // the one that it is, or is a view of
-  std::atomic<uint32_t> asked{0};
+  std::atomic<uint64_t> asked{0};
 };
 
 /// The layout that a change gives, after the copy that a reshape makes if it must.
@@ -47,7 +46,7 @@ class Assumptions {
   std::vector<Statement> statements_;  // as far as the last that was asked about
   Examples examples_;
   std::vector<TensorRef> example_arguments_;
-  uint32_t asked_ = 0;  // about any statement
+  uint64_t asked_ = 0;  // about any statement
 };
 
 }  // namespace gpud::core::client

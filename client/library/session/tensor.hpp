@@ -36,7 +36,7 @@ struct Tensor {
   TensorRef ref() const { return {buffer ? buffer->id : 0, view, scalar}; }
 
   /// The view, for a user who asks for these Example::Facts of it.
-  const View& reveal(uint32_t facts) const {
+  const View& reveal(uint64_t facts) const {
     if (trace) trace->example->asked |= facts;
     return view;
   }

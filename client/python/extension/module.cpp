@@ -72,8 +72,8 @@ class Read {
 };
 
 void bind_basics(nb::module_& module) {
-  module.attr("MAX_RANK") = GPUD_MAX_RANK;
   module.def("version", gpud_version);
+  module.def("max_rank", [] { return GPUD_MAX_RANK; });
   module.def("dtype_name", gpud_dtype_name);
   module.def("promote_dtypes", gpud_promote_dtypes);
   module.def("op_names", [] {

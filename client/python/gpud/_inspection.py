@@ -3,7 +3,7 @@
 from ._connecting import default_device
 from ._device import Device
 from ._dtypes import DType
-from ._native import MAX_RANK
+from ._native import max_rank
 from ._types import Kind, isdtype
 
 
@@ -12,7 +12,7 @@ class NamespaceInfo:
         return {
             "boolean indexing": True,
             "data-dependent shapes": True,
-            "max dimensions": MAX_RANK,
+            "max dimensions": max_rank(),
         }
 
     def default_device(self) -> Device:

@@ -10,7 +10,7 @@ from torch.fx.node import map_arg
 from .._device import Device
 from .._dtypes import DType
 from .._errors import InvalidError, UnsupportedError
-from .._native import MAX_RANK
+from .._native import max_rank
 from .._tensor import Tensor
 from . import _nodes
 from ._host import DTYPES
@@ -46,8 +46,8 @@ def _objection_to(node: Node, reads_layout: bool) -> str | None:
     for tensor in _tensors_around(node):
         if tensor.dtype not in DTYPES:
             return f"gpud has no {tensor.dtype}"
-        if tensor.ndim > MAX_RANK:
-            return f"gpud's tensors have at most {MAX_RANK} dimensions"
+        if tensor.ndim > max_rank():
+            return f"gpud's tensors have at most {max_rank()} dimensions"
         if tensor.layout != torch.strided or tensor.device.type != "cpu":
             return "it is not for dense CPU tensors"
     if node.meta.get("unbacked_bindings"):
