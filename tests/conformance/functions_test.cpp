@@ -93,8 +93,9 @@ TEST_CASE("saturating functions reach their limits exactly", "[kernels]") {
 TEST_CASE("a quotient is correctly rounded where the driver can do that") {
   FOR_EACH_DEVICE();
   const DeviceInfo device = rig.session.device();
-  const bool is_exact = device.id.starts_with("cpu") || device.id.starts_with("cuda") ||
-                        (device.id.starts_with("opencl") && device.name.starts_with("NVIDIA"));
+  const bool has_ptx =
+      device.id.starts_with("opencl") && device.name.starts_with("NVIDIA") && is_actual_profile();
+  const bool is_exact = device.id.starts_with("cpu") || device.id.starts_with("cuda") || has_ptx;
   const float divisor = 5.0F / 255;
   const Tensor dividends = rig.upload(rig.random_array(DType::f32, {1000}));
   const auto actual =

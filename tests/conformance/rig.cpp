@@ -76,6 +76,10 @@ Daemon& shared_daemon() {
   return daemon;
 }
 
+bool is_actual_profile() {
+  return profile() == "actual";
+}
+
 bool is_minimal_profile() {
   return profile() == "minimal";
 }

@@ -59,6 +59,7 @@ struct Rig {
 std::vector<std::string> daemon_arguments(int kernel_cache_mib = 0, int tuning_seconds = 0);
 
 Daemon& shared_daemon();
+bool is_actual_profile();
 bool is_minimal_profile();
 bool is_sampling();
 bool needs_gpu();

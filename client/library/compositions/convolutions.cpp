@@ -137,7 +137,7 @@ Value convolved_backwards(const Arguments& given, Value x, int64_t groups, const
 template <size_t sides>
 Value transposed_convolution(const Arguments& given) {
   const Value x = as_images(given, sides);
-  const Dims image = x.shape();
+  const Dims& image = x.shape();
   const Dims weight = given[1].shape();
   const Attributes& attributes = given.attributes;
   const int64_t groups = attributes.integer(AttributeKey::groups, 1);

@@ -58,7 +58,7 @@ Value chosen(const Value& x, const Value& is_chosen) {
 
 Value nonzero_places(const Arguments& given) {
   const Value& x = given[0];
-  const Dims shape = x.shape();
+  const Dims& shape = x.shape();
   if (shape.empty()) fail(ErrorKind::invalid, "needs a dimension or more");
   const int64_t count = element_count(shape);
   Value rest = chosen(x.counting(count), x.as(DType::boolean).reshaped({count})).expanded(0);

@@ -77,7 +77,7 @@ Value contraction(const Arguments& given) {
 // Each term's place in the flattened x is its own, but for the axis.
 Value scattered_sums(const Arguments& given) {
   const Value& x = given[0];
-  const Dims shape = x.shape();
+  const Dims& shape = x.shape();
   const Dims part = given[1].shape();
   const size_t axis = given.attributes.axis(shape.size(), 0);
   bool fits = part.size() == shape.size() && given[2].shape() == part;

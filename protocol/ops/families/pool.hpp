@@ -12,7 +12,7 @@ struct Pool : FamilyDefaults {
     const size_t rank = call.op == Op::max_pool1d || call.op == Op::avg_pool1d ? 1 : 2;
     require_images(call.shape(0), rank);
     const Dims size = per_axis(call.attributes, AttributeKey::kernel_size, rank, std::nullopt, 1);
-    const Windows<Shape> windows(call.shape(0), Shape(size), size, call.attributes);
+    Windows<Shape> windows(call.shape(0), Shape(size), size, call.attributes);
     const Dims padding = per_axis(call.attributes, AttributeKey::padding, rank, Dims{0}, 0);
     for (size_t i = 0; i < rank; ++i) {
       if (2 * padding[i] > size[i])
