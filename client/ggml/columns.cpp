@@ -27,7 +27,8 @@ bool Columns::read(const ggml_tensor* tensor, void* data, size_t offset, size_t 
 
   const size_t row = offset / row_size;
   const Range columns{offset % row_size, size};
-  const size_t rows_left = static_cast<size_t>(tensor->ne[0]) - row % tensor->ne[0];
+  const auto height = static_cast<size_t>(tensor->ne[0]);
+  const size_t rows_left = height - row % height;
   const Strip& strip = strips_[columns];
   if (row < strip.first_row || row >= strip.first_row + strip.rows) {
     const bool follows = row == strip.first_row + strip.rows && strip.rows > 0;

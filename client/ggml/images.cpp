@@ -45,7 +45,8 @@ struct Taps {
         weights.push_back(averages && inside != place ? 0 : weight);
         total += weights.back();
       }
-      for (auto weight = weights.end() - count; weight != weights.end(); ++weight)
+      for (auto weight = weights.end() - static_cast<ptrdiff_t>(count); weight != weights.end();
+           ++weight)
         *weight /= total > 0 ? total : 1;
     }
   }
@@ -65,7 +66,7 @@ Tensor resized_along(const NodeReader& node, const Tensor& x, int64_t axis, int3
   if (taps.count == 1) return gpud::apply("take", {x, places}, {{"axis", axis}});
   Shape shape{to, taps.count};
   const Tensor taken = gpud::apply("take", {x, places.reshape(shape)}, {{"axis", axis}});
-  shape.resize(5 - axis, 1);
+  shape.resize(static_cast<size_t>(5 - axis), 1);
   return sum(taken * node.tensors.table(taps.weights).reshape(shape), {axis + 1});
 }
 

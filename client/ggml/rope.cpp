@@ -131,7 +131,7 @@ Tensor rotation(const NodeReader& node) {
   const float gain = node.real(8) * (node.real(7) == 0 ? 1 : 1 - 0.1F * std::log(node.real(6)));
   if (gain == 1) return result;
   std::vector<float> gains(static_cast<size_t>(node.self->ne[0]), 1);
-  std::fill_n(gains.begin() + offset, 2 * pairs, gain);
+  std::fill_n(gains.begin() + static_cast<ptrdiff_t>(offset), 2 * pairs, gain);
   return result * node.tensors.table(gains);
 }
 

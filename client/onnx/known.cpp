@@ -155,7 +155,7 @@ Known Known::strided(int64_t first, const Shape& extents, const Shape& strides) 
     int64_t rest = position;
     for (size_t axis = extents.size(); axis-- > 0; rest /= extents[axis])
       element += rest % extents[axis] * strides[axis];
-    const auto start = bytes.begin() + element * size;
+    const auto start = bytes.data() + element * size;
     result.bytes.insert(result.bytes.end(), start, start + size);
   }
   return result;
@@ -213,7 +213,7 @@ std::optional<Known> take_on_host(const Known& x, const Known& indices) {
   const auto size = count_of(row) * static_cast<int64_t>(size_of(x.dtype));
   for (const int64_t index : indices.values<int64_t>()) {
     if (index < -x.shape[0] || index >= x.shape[0]) return std::nullopt;
-    const auto start = x.bytes.begin() + (index < 0 ? index + x.shape[0] : index) * size;
+    const auto start = x.bytes.data() + (index < 0 ? index + x.shape[0] : index) * size;
     taken.bytes.insert(taken.bytes.end(), start, start + size);
   }
   return taken;

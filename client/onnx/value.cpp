@@ -271,7 +271,7 @@ Value pad(Value x, const Shape& before, const Shape& after, const Value& value) 
     const auto axis = static_cast<int64_t>(x.rank() - before.size() + index);
     const auto border = [&](int64_t width) {
       Shape shape = x.shape();
-      shape[axis] = width;
+      shape[static_cast<size_t>(axis)] = width;
       return value.reshaped({}).as(x.dtype()).broadcast(shape);
     };
     Values parts{x};

@@ -14,7 +14,7 @@ Value shape_of_input(const Call& call) {
     return std::clamp<int64_t>(given < 0 ? given + rank : given, 0, rank);
   };
   const int64_t start = bound("start", 0);
-  return call[0].list({shape.begin() + start, shape.begin() + std::max(start, bound("end", rank))});
+  return call[0].list({shape.data() + start, shape.data() + std::max(start, bound("end", rank))});
 }
 
 Value filled(const Call& call) {

@@ -129,11 +129,11 @@ Value tile(const Call& call) {
   Value x = call[0];
   const Shape repeats = call.integers(1);
   require_lengths({repeats.size(), x.rank()});
-  for (const int64_t axis : first_axes(x.rank())) {
+  for (size_t axis = 0; axis < repeats.size(); ++axis) {
     if (repeats[axis] == 1) continue;
     const Shape& own = x.shape();
-    const int64_t outer = count_of({own.begin(), own.begin() + axis});
-    const int64_t inner = count_of({own.begin() + axis, own.end()});
+    const int64_t outer = count_of({own.data(), own.data() + axis});
+    const int64_t inner = count_of({own.data() + axis, own.data() + own.size()});
     Shape shape = own;
     shape[axis] = count_of({shape[axis], repeats[axis]});
     x = x.reshaped({outer, 1, inner}).broadcast({outer, repeats[axis], inner}).reshaped(shape);
@@ -169,13 +169,13 @@ Value padded(const Call& call) {
   if (mode == "constant")
     return pad(x, before, after, call.has(2) ? call[2] : x.like(call.real("value", 0)));
   for (const int64_t axis : first_axes(x.rank())) {
-    const int64_t first = std::max<int64_t>(-before[axis], 0);
-    x = x.part(axis, first, x.extent(axis) - first + std::min<int64_t>(after[axis], 0));
-    if (before[axis] <= 0 && after[axis] <= 0) continue;
+    const int64_t ahead = before[static_cast<size_t>(axis)];
+    const int64_t behind = after[static_cast<size_t>(axis)];
+    const int64_t first = std::max<int64_t>(-ahead, 0);
+    x = x.part(axis, first, x.extent(axis) - first + std::min<int64_t>(behind, 0));
+    if (ahead <= 0 && behind <= 0) continue;
     if (x.extent(axis) == 0) refuse("it has nothing to fill the padding of an empty axis with");
-    x = take(x,
-             sources_for(mode, x, x.extent(axis), before[axis] + first,
-                         std::max<int64_t>(after[axis], 0)),
+    x = take(x, sources_for(mode, x, x.extent(axis), ahead + first, std::max<int64_t>(behind, 0)),
              axis);
   }
   return x;

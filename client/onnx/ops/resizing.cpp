@@ -109,7 +109,7 @@ Value blended(const Call& call, const Value& x, const Side& side) {
           weight_at((static_cast<double>(old) - origin) * narrowing, is_cubic, steepness);
       weights.push_back(keeps_inside && old != pixels.back() ? 0 : weight);
     }
-    const auto own = weights.end() - 2 * half;
+    const auto own = weights.end() - static_cast<ptrdiff_t>(2 * half);
     const double total = std::accumulate(own, weights.end(), 0.0);
     std::transform(own, weights.end(), own,
                    [&](double weight) { return total != 0 ? weight / total : 0; });
@@ -153,7 +153,7 @@ Value resize(const Call& call) {
   const std::vector<Side> sides = sides_for(call);
   if (sides.empty()) return call[0];
   Shape shape = call[0].shape();
-  for (const Side& side : sides) shape[side.axis] = side.to;
+  for (const Side& side : sides) shape[static_cast<size_t>(side.axis)] = side.to;
   if (count_of(shape) == 0) return call[0].like(0).broadcast(shape);
   if (std::optional<Value> result = resized_at_once(call, sides, shape)) return *result;
   const bool is_nearest = call.text("mode", "nearest") == "nearest";
