@@ -33,6 +33,9 @@ def start_mock(start, tmp_path):
     def start_one(drivers, *arguments, wrapper=(), **env):
         if not drivers.startswith(("faulty", "paced")):
             arguments = (*arguments, "--test-skip-self-test")
+        if drivers.startswith("tunable"):
+            # On a busy machine, threads that wait for each other would drown the mock's delays.
+            env["OPENBLAS_NUM_THREADS"] = "1"
         return start(
             *arguments, program=program, env={"MOCK_DRIVERS": drivers} | env, wrapper=wrapper
         )

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import socket
 import threading
 from pathlib import Path
@@ -76,7 +77,8 @@ def test_a_card_that_mesas_opencl_serves_only_when_told_to(start_mock, vendor, d
 @pytest.mark.skipif("opencl" not in BACKENDS, reason="needs the opencl backend")
 def test_mesas_opencl_is_installed_and_lists_nothing(start, tmp_path):
     library = tmp_path / "libRusticlOpenCL.so.1"
-    library.symlink_to(PREFIX / "lib/gpud/cpu.so")  # any that loads, and has no platform
+    # Any that loads from another folder, and has no platform.
+    library.symlink_to(re.search(r"/\S*/libm[.-]\S*", Path("/proc/self/maps").read_text())[0])
     Path("rusticl.icd").write_text(str(library))
     env = {"OCL_ICD_VENDORS": str(tmp_path), "OCL_ICD_FILENAMES": ""}
     ((cause, command),) = start("--backends=opencl,cpu", env=env).advice("opencl")
