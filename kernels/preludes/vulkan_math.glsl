@@ -112,7 +112,11 @@ float atan2(float y, float x) {
   return copysign(floatBitsToInt(x) < 0 ? 3.14159265 - angle : angle, y);
 }
 
-float log1p(float x) { return !isnan(x) && abs(x) < 0.29 ? log_near_one(x) : c_log(1.0 + x); }
+float log1p(float x) {
+  if (isnan(x) || abs(x) >= 0.29) return c_log(1.0 + x);
+  // The series halves x, which a device may then flush to zero.
+  return abs(x) < 1e-30 ? x : log_near_one(x);
+}
 
 float c_tanh(float x) {
   if (isnan(x)) return x;

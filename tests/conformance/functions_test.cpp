@@ -90,6 +90,16 @@ TEST_CASE("saturating functions reach their limits exactly", "[kernels]") {
   CHECK(at("gelu_tanh", {20.625}) == std::vector<float>{20.625});
 }
 
+TEST_CASE("a result just above the subnormals is not flushed") {
+  FOR_EACH_DEVICE();
+  const auto at = [&](const char* op, float x) {
+    return gpud::apply(op, {rig.session.upload({1}, std::vector{x})}).to_vector<float>()[0];
+  };
+  const float tiny = 1.5F * FLT_MIN;
+  CHECK(at("log1p", tiny) == tiny);
+  CHECK(at("logsigmoid", 87) == Approx(-1.6458114e-38).epsilon(1e-4));
+}
+
 TEST_CASE("a quotient is correctly rounded where the driver can do that") {
   FOR_EACH_DEVICE();
   const DeviceInfo device = rig.session.device();
