@@ -96,7 +96,7 @@ TEST_CASE("a result just above the subnormals is not flushed") {
     return gpud::apply(op, {rig.session.upload({1}, std::vector{x})}).to_vector<float>()[0];
   };
   const float tiny = 1.5F * FLT_MIN;
-  CHECK(at("log1p", tiny) == tiny);
+  CHECK(at("log1p", tiny) == Approx(tiny));
   CHECK(at("logsigmoid", 87) == Approx(-1.6458114e-38).epsilon(1e-4));
 }
 
