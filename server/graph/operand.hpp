@@ -49,6 +49,11 @@ struct Operand {
     return result;
   }
 
+  /// One slice, without that axis; the caller keeps the index in range.
+  Operand at(size_t axis, Term index) const {
+    return with(remove_axis(narrow(view, axis, index, 1), axis));
+  }
+
   /// The parts of each element, as `dtype` along a new axis.
   Operand in_parts(DType dtype, size_t axis) const {
     const int64_t parts = size_of(view.dtype) / size_of(dtype);

@@ -26,10 +26,7 @@ std::vector<Expression> words_of(const Operand& indices) {
   }
   if (indices.dtype() != DType::i64) return {Expression(indices).to(DType::i32)};
   const Operand both = indices.in_parts(DType::i32, 0);
-  const auto word = [&](int which) {
-    return both.with(remove_axis(both.part(0, which, 1).view, 0));
-  };
-  return {word(0), word(1)};
+  return {both.at(0, 0), both.at(0, 1)};
 }
 
 /// Counted from 0. It is in range only if the index is good.
@@ -52,7 +49,7 @@ Operand reporting_all(Builder& builder, const Operand& indices, Term extent,
   std::vector<std::pair<Operand, Expression>> assignments;
   assignments.reserve(words.size() + 1);
   for (int which = 0; const Expression& word : words)
-    assignments.emplace_back(room.with(remove_axis(room.part(0, which++, 1).view, 0)), word);
+    assignments.emplace_back(room.at(0, which++), word);
   assignments.emplace_back(builder.temporary(DType::i32, indices.shape()), value);
   builder.assign_together(assignments);
   return assignments.back().first;

@@ -62,7 +62,7 @@ class StagedReduction {
     const size_t last = input.rank() - 1;
     Expression total(double{kind_.identity()}, accumulator);
     for (int64_t i = 0; i < input.shape()[last].pinned(); ++i) {
-      const Operand value = input.with(without_last_axis(narrow(input.view, last, i, 1)));
+      const Operand value = input.at(last, i);
       total = {info(kind_.op).combine, {total, Expression(value).to(accumulator)}};
     }
     return total;
@@ -93,8 +93,7 @@ class StagedReduction {
     const Operand partial = builder_.temporary(dense_view_like(model, accumulator));
     fold_last_axis(partial.part(last, 0, whole), input.split(last, whole, length));
     if (rest > 0) {
-      fold_last_axis(partial.with(without_last_axis(narrow(partial.view, last, whole, 1))),
-                     input.part(last, extent - rest, rest));
+      fold_last_axis(partial.at(last, whole), input.part(last, extent - rest, rest));
     }
     return partial;
   }

@@ -30,7 +30,7 @@ Expression greater_factor(const Operand& blocks) {
   const auto magnitude = [&](int64_t from_edge) {
     const bool is_at_end = is_among({q2_k, q3_k, q6_k, tq1_0, tq2_0});
     const Term unit = is_at_end ? units.shape()[axis] - 1 - from_edge : Term(from_edge);
-    const Operand factor = units.with(remove_axis(units.part(axis, unit, 1).view, axis));
+    const Operand factor = units.at(axis, unit);
     return Expression(Op::abs, {Expression(factor).to(f32)});
   };
   if (is_among({q4_1, q5_1, q2_k, q4_k, q5_k})) return {Op::maximum, {magnitude(0), magnitude(1)}};

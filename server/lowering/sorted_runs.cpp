@@ -80,9 +80,8 @@ void add_in_sorted_runs(Builder& builder, const Operand& totals, DType dtype, si
   const Operand target = totals.with_axis_moved(axis, 0);
   const Operand given = terms.with_axis_moved(axis, 0);
   const auto [sorted, positions] = first_in_order(builder, indices, count, Order::ascending);
-  const Operand words = positions.in_parts(DType::i32, 0);
   const Operand taken = builder.temporary(given.dtype(), given.shape());
-  take_into(builder, taken, given, 0, words.with(remove_axis(words.part(0, 0, 1).view, 0)));
+  take_into(builder, taken, given, 0, positions.in_parts(DType::i32, 0).at(0, 0));
 
   const RunningSums running(builder, dtype, given.shape());
   const Operand in_order = running.room_for_terms(count);

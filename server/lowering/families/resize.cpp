@@ -56,9 +56,7 @@ class Side {
   template <class Value>
   Expression blend(const Value& value) const {
     if (!weights) return value(0);
-    return weighted_sum(taps, value, [&](int64_t tap) {
-      return spread(weights->with(remove_axis(weights->part(1, tap, 1).view, 1)), 1);
-    });
+    return weighted_sum(taps, value, [&](int64_t tap) { return spread(weights->at(1, tap), 1); });
   }
 
   size_t axis;
