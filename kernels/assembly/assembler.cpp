@@ -191,6 +191,8 @@ class Assembler : SourceWriter {
 
   void add_map() {
     define("PICKS ", variant.skeleton == Skeleton::pick);
+    define("CLIPS ", variant.clips);
+    define("REPORTED_WORDS ", variant.reports ? size_of(variant.dtypes[1]) / 4 : 0);
     define_map(*this);
     if (variant.packed_slots == 0) {
       define("KEEPS_TO_LINES ", variant.keeps_to_lines);

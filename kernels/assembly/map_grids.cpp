@@ -121,9 +121,15 @@ Grid plan_pick(const Task& task, const Target& target, Variant& variant) {
   const Dims shape = task.shape().without_last(1);
   variant.skeleton = Skeleton::pick;
   variant.keeps_greatest = pick.keeps_greatest;
+  variant.clips = pick.clips;
+  variant.reports = pick.reports;
   const std::optional<Grid> packed = in_packs(task, shape, target, variant);
   Grid grid = packed ? *packed : in_items(task, shape, target, variant);
+  const View& indices = task.operands[1];
   grid.own_parameters[1] = pick.first;
+  grid.own_parameters[3] = pick.first + task.shape().back() + pick.left_over;
+  grid.own_parameters[4] = static_cast<int64_t>(footprint(indices).size()) / size_of(indices.dtype);
+  grid.own_parameters[5] = grid.groups * variant.group_size;
   return grid;
 }
 

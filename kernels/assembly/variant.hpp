@@ -163,6 +163,8 @@ struct Variant {
   bool has_positions = false;        // sort, merge
   bool keeps_to_lines = false;       // map, pick
   bool keeps_greatest = false;       // pick
+  bool clips = false;                // pick
+  bool reports = false;              // pick
   Tile tile;                         // matmul, attention, block_matmul, convolution
   uint8_t choice = 0;                // block_matmul: as Task::choice_slot
   HeadLayout head;                   // attention

@@ -58,7 +58,10 @@ KERNEL(NO_SHARED_ARRAYS)
   UNROLL for (int item = 0; item < ITEMS; ++item) {
     LOCATE_ITEM
     wanted[item] = -1;
-    if (IS_IN_TASK) wanted[item] = decode_i32(LOAD32(1, at[1]));
+    if (IS_IN_TASK) {
+      int given = LOAD_INDEX(at[1]);
+      wanted[item] = CLIPPED(given);
+    }
   }
 #endif
   DECLARE_INPUTS(ITEMS)
@@ -76,4 +79,5 @@ KERNEL(NO_SHARED_ARRAYS)
       STORE_RESULTS
     }
   }
+  REPORT
 END_KERNEL

@@ -36,7 +36,8 @@ KERNEL(NO_SHARED_ARRAYS)
   EACH_SLOT at[slot] += first * STRIDE(slot, AXES - 1);
   bool exists = first < EXTENT(AXES - 1);
 #if PICKS
-  int wanted = decode_i32(LOAD32(1, at[1]));
+  int given = LOAD_INDEX(at[1]);
+  int wanted = CLIPPED(given);
   exists = exists && IS_ON_LAST_AXIS(wanted);
 #endif
   if (exists) {
@@ -54,4 +55,5 @@ KERNEL(NO_SHARED_ARRAYS)
     }
     PACKED_OUTPUTS(STORE_PACKS)
   }
+  REPORT
 END_KERNEL

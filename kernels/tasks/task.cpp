@@ -18,6 +18,8 @@ MatmulProblem::Matrix matrix_of(const View& view, size_t row_axis, size_t column
 
 bool writes_operand(const Task& task, size_t slot) {
   if (const auto* kernel = std::get_if<UserKernel>(&task.kind)) return kernel->code->writes(slot);
+  const auto* pick = std::get_if<Pick>(&task.kind);
+  if (pick != nullptr && pick->reports && slot == Pick::report_slot) return true;
   return slot == 0 || has_step(task.after, Step::Kind::store, slot);
 }
 

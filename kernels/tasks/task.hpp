@@ -98,7 +98,18 @@ struct Rank {
 /// `after` at the one element of the last axis that the index names, if any. There is at least one
 /// other axis. What two positions write to one place is undefined, unless a flag below says.
 struct Pick {
-  int64_t first = 0;  // the index of the last axis's first element
+  static constexpr size_t report_slot = 2;
+
+  // For slices: the elements of the whole last axis that come before this one's, and after.
+  int64_t first = 0, left_over = 0;
+
+  /// An index out of range names the nearest element. For devices without Limits::picks_in_order.
+  bool clips = false;
+  /// Of one that clips. The indices are a client's: they may be i64, of which the low word counts,
+  /// and a negative one counts from the end. Apart from repeats, they are part of a dense tensor,
+  /// and are copied to operand 2, which has their dtype and strides.
+  bool reports = false;
+
   /// The one store is of an i32 that is not negative, and it only ever raises what is there, which
   /// is not negative either. (An atomic maximum.)
   bool keeps_greatest = false;

@@ -128,7 +128,7 @@ bool is_free_of_races(const Node& node) {
       is_free = is_free && (other.storage != output.storage || other.coincides_with(output));
     };
     const bool is_own = node.has_own_output() && &output == node.own.data();
-    std::ranges::for_each(std::span(node.own).subspan(node.has_own_output() ? 1 : 0), must_differ);
+    std::ranges::for_each(node.own_inputs(), must_differ);
     node.before.for_each(Step::Kind::load, must_differ);
     node.after.for_each(Step::Kind::store, may_coincide);
     if (is_own || node.is<Pick>()) {

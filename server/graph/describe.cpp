@@ -38,8 +38,8 @@ std::string spelled(const Graph& graph, const Node& node) {
                              "decode", "block_product", "block_matmul", "window",    "kernel"};
   static_assert(kinds.size() == std::variant_size_v<decltype(node.kind)>);
   std::string inputs;
-  for (size_t i = node.has_own_output() ? 1 : 0; i < node.own.size(); ++i)
-    inputs += (inputs.empty() ? "" : ", ") + name_in(graph, node.own[i]);
+  for (const Operand& input : node.own_inputs())
+    inputs += (inputs.empty() ? "" : ", ") + name_in(graph, input);
   if (!node.before.empty()) {
     inputs += inputs.empty() ? "" : ", ";
     inputs += spelled(graph, node.before, node.before.steps.size() - 1, "");
@@ -52,6 +52,8 @@ std::string spelled(const Graph& graph, const Node& node) {
     line += text(std::exchange(separator, "; "), name_in(graph, node.after.operands[step.slot]),
                  " = ", spelled(graph, node.after, step.arguments[0], "result"));
   }
+  if (node.has_report())
+    line += text("; ", name_in(graph, node.own[1]), " = ", name_in(graph, node.own[0]));
   for (const Node& sibling : node.siblings) line += "\n  with " + spelled(graph, sibling);
   return line;
 }

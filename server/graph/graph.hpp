@@ -48,10 +48,9 @@ struct Argument {
   std::optional<Literal> scalar;
 };
 
-/// Indices that must be within an axis of `extent`, as i32 in a report: their low words, and then
-/// any high ones, along the first axis.
+/// Indices that must be within an axis of `extent`. They are dense i32 or i64, in a report.
 struct IndexCheck {
-  Operand words;
+  Operand indices;
   Term extent;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "server/graph/elementwise.hpp"
@@ -17,7 +18,7 @@ using CallId = uint32_t;
 /// | Reduce               |                         | what is folded   |
 /// | Scan                 | any carries             | what is summed   |
 /// | Rank                 | values, any positions   |                  |
-/// | Pick                 | the indices             |                  |
+/// | Pick                 | the indices, any report |                  |
 /// | Tally                | the indices, the terms  |                  |
 /// | Matvec, BlockProduct | the matrix              | the vector       |
 /// | Decode               | the blocks              |                  |
@@ -55,6 +56,7 @@ struct Node {
   }
 
   bool has_own_output() const { return is<Matmul>() || is<Attention>(); }
+  bool has_report() const { return is<Pick>() && std::get<Pick>(kind).reports; }
   bool has_vector() const { return is<Matvec>() || is<BlockProduct>(); }
 
   /// Whether `after` only stores the result to the own output.
@@ -75,9 +77,15 @@ struct Node {
   /// How many of the last axes a fold, or the sum of a product, runs along.
   size_t summed_axes() const { return is<BlockProduct>() || is<BlockMatmul>() ? 2 : 1; }
 
+  std::span<const Operand> own_inputs() const {
+    return std::span(own)
+        .first(own.size() - (has_report() ? 1 : 0))
+        .subspan(has_own_output() ? 1 : 0);
+  }
+
   template <class Visitor>
   void for_each_input(const Visitor& visit) const {
-    for (size_t i = has_own_output() ? 1 : 0; i < own.size(); ++i) visit(own[i]);
+    for (const Operand& input : own_inputs()) visit(input);
     before.for_each(Step::Kind::load, visit);
     after.for_each(Step::Kind::load, visit);
     for (const Node& sibling : siblings) sibling.for_each_input(visit);
@@ -87,6 +95,7 @@ struct Node {
   template <class Visitor>
   void for_each_output(const Visitor& visit) const {
     if (has_own_output()) visit(own[0]);
+    if (has_report()) visit(own.back());
     if (const auto* kernel = std::get_if<UserKernel>(&kind)) {
       for (size_t slot = 0; slot < own.size(); ++slot) {
         if (kernel->code->writes(slot)) visit(own[slot]);

@@ -17,7 +17,9 @@ void add_kind(const Node& node, Words& words) {
       Overloaded{[&](const Reduce& kind) { add(kind.op, kind.dtype, kind.keeps_negative_zero); },
                  [&](const Scan& kind) { add(kind.op, kind.dtype, kind.chunk); },
                  [&](const Rank& kind) { add(kind.order, kind.chunk, kind.keep, kind.run); },
-                 [&](const Pick& kind) { add(kind.keeps_greatest, kind.is_in_order, kind.adds); },
+                 [&](const Pick& kind) {
+                   add(kind.clips, kind.reports, kind.keeps_greatest, kind.is_in_order, kind.adds);
+                 },
                  [&](const Tally& kind) { add(kind.dtype); },
                  [&](const Matmul& kind) { add(kind.kernel, kind.is_portable); },
                  [&](const Matvec& kind) { add(kind.dtype); },
@@ -68,7 +70,7 @@ class Sharing {
       });
     }
     for (Call& call : graph_.calls) {
-      if (call.check) redirect(call.check->words);
+      if (call.check) redirect(call.check->indices);
     }
   }
 

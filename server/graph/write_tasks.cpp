@@ -126,7 +126,7 @@ class PlanWriter {
       if (call.inputs[i].scalar) continue;
       effect.inputs.emplace_back(tensor_for(call.tensor(i))).is_output = call.writes_input(i);
     }
-    if (call.check) effect.check = {tensor_for(call.check->words), call.check->extent};
+    if (call.check) effect.check = {tensor_for(call.check->indices), call.check->extent};
     return effect;
   }
 

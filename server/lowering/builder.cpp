@@ -114,11 +114,11 @@ Operand Builder::table(DType dtype, int64_t length, Words recipe,
   return {known->second, contiguous_view<Term>(dtype, {length})};
 }
 
-Operand Builder::report(const Extents& shape, Term extent) {
-  const Operand words{graph_.add({Storage::Kind::report, byte_count(DType::i32, shape)}),
-                      contiguous_view(DType::i32, shape)};
-  graph_.calls[call_].check = {words, extent};
-  return words;
+Operand Builder::report(DType dtype, const Extents& shape, Term extent) {
+  const Operand room{graph_.add({Storage::Kind::report, byte_count(dtype, shape)}),
+                     contiguous_view(dtype, shape)};
+  graph_.calls[call_].check = {room, extent};
+  return room;
 }
 
 int64_t Builder::most_pieces() const {

@@ -55,9 +55,9 @@ class Builder {
   Operand table(DType dtype, int64_t length, Words recipe,
                 const std::function<Number(int64_t)>& entry);
 
-  /// Has the host check these i32 words of the call's indices, as in IndexCheck. Gives the room
-  /// that they must be written to.
-  Operand report(const Extents& shape, Term extent);
+  /// Has the host check so many of the call's indices, as in IndexCheck. Gives the room that they
+  /// must be written to.
+  Operand report(DType dtype, const Extents& shape, Term extent);
 
   /// About how many this call may have. The calls of one op, as in a model's layers, share a total.
   int64_t most_pieces() const;

@@ -1,7 +1,6 @@
 #include "server/lowering/indices.hpp"
 
 #include "kernels/tasks/axes.hpp"
-#include "server/lowering/picks.hpp"
 #include "server/lowering/reducing.hpp"
 
 namespace gpud::core::server {
@@ -39,20 +38,19 @@ Expression resolved(const std::vector<Expression>& words, Term extent) {
   return where(is_too_wide, low.like_integer(-1), index);
 }
 
+/// In one of the dtypes that a report holds.
+Expression as_reported(const Operand& indices) {
+  return indices.dtype() == DType::i64 ? Expression(indices) : words_of(indices)[0];
+}
+
 /// Stores `value`, in the launch that reports all the indices.
 Operand reporting_all(Builder& builder, const Operand& indices, Term extent,
                       const Expression& value) {
-  const std::vector<Expression> words = words_of(indices);
-  Extents shape = indices.shape();
-  shape.insert(0, words.size());
-  const Operand room = builder.report(shape, extent);
-  std::vector<std::pair<Operand, Expression>> assignments;
-  assignments.reserve(words.size() + 1);
-  for (int which = 0; const Expression& word : words)
-    assignments.emplace_back(room.at(0, which++), word);
-  assignments.emplace_back(builder.temporary(DType::i32, indices.shape()), value);
-  builder.assign_together(assignments);
-  return assignments.back().first;
+  const Expression reported = as_reported(indices);
+  const Operand room = builder.report(reported.dtype(), indices.shape(), extent);
+  Operand result = builder.temporary(DType::i32, indices.shape());
+  builder.assign_together({{room, reported}, {result, value}});
+  return result;
 }
 
 /// Reports the first bad one of a vector, or else the last.
@@ -66,11 +64,8 @@ void report_first_suspect(Builder& builder, const Operand& indices, Term extent)
       where(is_good, index.like_integer(count - 1), Expression::counter({count}, {1}));
   const Operand position =
       reduce(builder, Op::min, DType::i32, builder.store(candidates), AxisSet::all(1));
-  // Either way these are [words, 1, count], so that one pick writes the whole report.
-  const Operand row = indices.expanded(0);
-  const Expression words = indices.dtype() == DType::i64 ? Expression(row.in_parts(DType::i32, 0))
-                                                         : words_of(row.expanded(0))[0];
-  gather(builder, builder.report(words.shape().without_last(1), extent), words, position);
+  const Expression reported = as_reported(indices.expanded(0));
+  gather(builder, builder.report(reported.dtype(), {1}, extent), reported, position);
 }
 
 /// Stores `finish` of the resolved indices, and reports them.
@@ -118,13 +113,28 @@ Expression clipped(const Expression& indices, Term extent) {
   return {Op::clip, {indices, indices.like(false), indices.like_integer(extent - 1)}};
 }
 
-Operand indices_for_gather(Builder& builder, const Call& call, Term extent) {
+Operand indices_in_range(Builder& builder, const Call& call, Term extent) {
   const Operand given = call.tensor(1);
   const Operand distinct = given.with(without_repeats(given.view));
   const auto clip = [&](const Expression& indices) { return clipped(indices, extent); };
   return (is_checked(call, extent) ? checked(builder, distinct, extent, clip)
                                    : builder.store(clip(distinct)))
       .broadcast(given.shape());
+}
+
+Indices indices_for_gather(Builder& builder, const Call& call, Term extent) {
+  const Operand given = call.tensor(1);
+  // A CPU's launch costs less than resolving each index again wherever it is used.
+  if (builder.limits().picks_in_order || call.output.view.empty() || extent == 0)
+    return indices_in_range(builder, call, extent);
+  if (!is_checked(call, extent)) return {{.clips = true}, {given}};
+  const Layout distinct = without_repeats(given.view);
+  const bool fit_a_report = (given.dtype() == DType::i32 || given.dtype() == DType::i64) &&
+                            element_count(distinct.shape) <= most_reported &&
+                            is_contiguous(distinct);
+  if (!fit_a_report) return indices_in_range(builder, call, extent);
+  const Operand room = builder.report(given.dtype(), distinct.shape, extent);
+  return {{.clips = true, .reports = true}, {given, room.broadcast(given.shape())}};
 }
 
 Operand indices_with_repeats(Builder& builder, const Call& call, Term extent) {

@@ -167,19 +167,15 @@ bool Failures::has_bad_index(const Outcome& outcome, const Worksheet::Answers& a
 std::optional<Error> Failures::check_indices(const Outcome& outcome, const Plan::Effect& effect,
                                              const Worksheet::Answers& answers) const {
   if (!effect.check) return std::nullopt;
-  const auto& [words, extent_term] = *effect.check;
-  if (outcome.unwritten.contains(words.storage)) return std::nullopt;
+  const auto& [indices, extent_term] = *effect.check;
+  if (outcome.unwritten.contains(indices.storage)) return std::nullopt;
   const Plan& plan = *outcome.plan;
-  const Dims shape = answers.of(plan.layouts[words.layout]).shape;
-  const int64_t count = element_count(shape) / shape[0];
+  const View view = answers.of(plan.layouts[indices.layout]);
   const int64_t extent = answers.of(extent_term);
-  const std::byte* low = reports_.bytes_at(outcome.reports) + plan.homes[words.storage].offset;
-  for (int64_t i = 0; i < count; ++i, low += sizeof(int32_t)) {
-    int64_t index = load_unaligned<int32_t>(low);
-    if (shape[0] == 2) {
-      const int64_t high = load_unaligned<int32_t>(low + count * sizeof(int32_t));
-      index = high * (int64_t{1} << 32) + static_cast<uint32_t>(index);
-    }
+  const std::byte* at = reports_.bytes_at(outcome.reports) + plan.homes[indices.storage].offset;
+  for (int64_t left = element_count(view.shape); left > 0; --left, at += size_of(view.dtype)) {
+    const int64_t index =
+        view.dtype == DType::i64 ? load_unaligned<int64_t>(at) : load_unaligned<int32_t>(at);
     if (index < -extent || index >= extent)
       return Error(ErrorKind::invalid,
                    text("index ", index, " is out of range for an axis of ", extent));

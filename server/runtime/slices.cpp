@@ -173,6 +173,7 @@ BoundTask cut(BoundTask& bound, size_t axis) {
     tally->first += first;
   if (axis + 1 < task.shape().size()) return rest;
 
+  if (auto* pick = std::get_if<Pick>(&task.kind)) pick->left_over += extent - first;
   if (auto* pick = std::get_if<Pick>(&rest.task.kind)) pick->first += first;
   if (auto* matmul = std::get_if<Matmul>(&rest.task.kind)) matmul->accumulate = true;
   if (auto* matvec = std::get_if<Matvec>(&rest.task.kind)) matvec->accumulate = true;

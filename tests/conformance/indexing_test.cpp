@@ -203,6 +203,24 @@ TEST_CASE("the first bad index is named, however many there are") {
   }
 }
 
+TEST_CASE("a gather finds a bad index anywhere, though its rows are packed or cut", "[long]") {
+  FOR_EACH_DEVICE();
+  for (const DType dtype : {DType::i32, DType::i64}) {
+    for (const Shape& shape : {Shape{9001, 8}, {3, 40000}}) {
+      const Array table = rig.random_array(DType::f32, shape);
+      const Array good = random_indices(rig, {shape[1] == 8 ? 2048 : 2, 2}, shape[0], dtype);
+      check_call(rig, {"take", {table, good}, {{"axis", 0}}});
+      for (const size_t place : {size_t{0}, good.values.size() / 2, good.values.size() - 1}) {
+        Array indices = good;
+        indices.values[place] = static_cast<Real>(shape[0]);
+        const Call call{"take", {table, indices}, {{"axis", 0}}};
+        CHECK_ERROR(download(gpud::apply(call.op, place_inputs(rig, call), call.attributes)),
+                    "invalid", "index " + std::to_string(shape[0]) + " is");
+      }
+    }
+  }
+}
+
 TEST_CASE("a failed scatter spoils its own view, until that is overwritten") {
   FOR_EACH_DEVICE();
   const Tensor memory = rig.session.upload({8}, std::vector<float>{1, 2, 3, 4, 5, 6, 7, 8});

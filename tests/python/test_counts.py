@@ -187,6 +187,17 @@ def test_a_cast_into_a_slice_of_a_cache_is_one_launch(device):
 
 
 @pytest.mark.parametrize("dtype", ["int32", "int64"])
+def test_a_gather_checks_its_indices_in_its_own_launch(gpu, dtype):
+    def body(table, tokens, out):
+        out[...] = table[tokens] * 2
+
+    table, out = normal(50, 64), gpu.ones((2, 2, 64))
+    tokens = np.array([[7, -1], [0, -50]], dtype)
+    assert launches_of(gpu, body, table, tokens, out) == 1
+    ref.assert_same(out, table[tokens] * 2)
+
+
+@pytest.mark.parametrize("dtype", ["int32", "int64"])
 def test_casts_into_indexed_caches_are_one_launch_each_and_share_a_check(gpu, dtype):
     keys, caches = normal(3, 1, 64), [gpu.ones((10, 64), dtype="float16") for _ in range(3)]
 

@@ -110,7 +110,7 @@ void lower_indexed_matmul(Builder& builder, const Call& call) {
   const IndexedProduct product{call.tensor(2), call.operand_dtype,
                                call.attributes->flag(AttributeKey::fast)};
   const Operand& output = call.output;
-  const Operand indices = indices_for_gather(builder, call, product.matrix_count())
+  const Operand indices = indices_in_range(builder, call, product.matrix_count())
                               .broadcast(output.shape().without_last(1));
   const Operand x =
       call.tensor(0).broadcast(output.shape().with_last({call.tensor(0).shape().back()}));
