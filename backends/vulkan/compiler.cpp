@@ -6,18 +6,33 @@
 #include <spirv-tools/optimizer.hpp>
 
 namespace gpud::core::vulkan {
+namespace {
 
-Spirv optimise(const Spirv& code, bool needs_1_3) {
+template <class Register>
+Spirv transformed(const Spirv& code, bool needs_1_3, const Register& register_passes) {
   spvtools::Optimizer optimizer(needs_1_3 ? SPV_ENV_VULKAN_1_3 : SPV_ENV_VULKAN_1_1);
   std::string findings;
   optimizer.SetMessageConsumer([&](spv_message_level_t, const char*, const spv_position_t&,
                                    const char* message) { findings += message; });
-  optimizer.RegisterPerformancePasses();
-  Spirv optimised;
-  if (!optimizer.Run(code.data(), code.size(), &optimised)) {
+  register_passes(optimizer);
+  Spirv result;
+  if (!optimizer.Run(code.data(), code.size(), &result)) {
     fail(ErrorKind::internal, "spirv-opt rejected a kernel: ", findings);
   }
-  return optimised;
+  return result;
+}
+
+}  // namespace
+
+Spirv optimise(const Spirv& code, bool needs_1_3) {
+  return transformed(code, needs_1_3, [](auto& passes) { passes.RegisterPerformancePasses(); });
+}
+
+Spirv with_plain_constants(const Spirv& code) {
+  return transformed(code, false, [](spvtools::Optimizer& passes) {
+    passes.RegisterPass(spvtools::CreateFreezeSpecConstantValuePass());
+    passes.RegisterPass(spvtools::CreateFoldSpecConstantOpAndCompositePass());
+  });
 }
 
 Spirv compile_glsl(const std::string& source, bool needs_1_3) {

@@ -18,6 +18,9 @@ Spirv translate_glsl(const SourceFile& file, bool needs_1_3, std::string& log);
 /// NVIDIA's driver.
 Spirv optimise(const Spirv& code, bool needs_1_3);
 
+/// With specialization constants, and what is computed from them, replaced by their values.
+Spirv with_plain_constants(const Spirv& code);
+
 std::string disassemble(const Spirv& code);
 
 }  // namespace gpud::core::vulkan

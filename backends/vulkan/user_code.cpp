@@ -49,8 +49,8 @@ double packed_bytes_in(const SpirvIndex& index, uint32_t type) {
   const auto [opcode, operands] = index.declaration_of(type);
   if (opcode == type_array) {
     const auto length = index.declaration_of(operands[2]);
-    const bool is_known = length.opcode == constant || length.opcode == spec_constant;
-    return (is_known ? length.operands[2] : 1) * packed_bytes_in(index, operands[1]);
+    return (length.opcode == constant ? length.operands[2] : 1) *
+           packed_bytes_in(index, operands[1]);
   }
   if (opcode == type_bool) return 4;
   if (opcode != type_struct) return static_cast<double>(bytes_in(index, type));
@@ -59,8 +59,9 @@ double packed_bytes_in(const SpirvIndex& index, uint32_t type) {
   return bytes;
 }
 
-void check_local_memory(Spirv words, const std::string& name, uint32_t room) {
+void check_local_memory(const Spirv& code, const std::string& name, uint32_t room) {
   constexpr uint32_t workgroup_storage = 4;
+  Spirv words = with_plain_constants(code);
   const SpirvIndex index(words);
   double used = 0;
   for (const auto& [opcode, operands] : index.instructions()) {
@@ -206,7 +207,8 @@ void add_limits(const PhysicalDevice& device, VulkanCode& code) {
   std::ranges::copy(properties.limits.maxComputeWorkGroupCount, signature.max_groups.begin());
   signature.max_group_size = properties.limits.maxComputeWorkGroupInvocations;
   signature.max_tensor_bytes = device.limits.max_binding;
-  check_local_memory(code.spirv, signature.name, properties.limits.maxComputeSharedMemorySize);
+  code.local_memory = properties.limits.maxComputeSharedMemorySize;
+  check_local_memory(code.spirv, signature.name, code.local_memory);
 }
 
 }  // namespace
@@ -221,6 +223,7 @@ Spirv VulkanCode::for_group(const Axes& group) const {
         operands[2] = static_cast<uint32_t>(group[axis]);
     }
   }
+  check_local_memory(changed, signature.name, local_memory);
   return changed;
 }
 

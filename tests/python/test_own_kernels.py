@@ -286,6 +286,18 @@ def test_too_much_local_memory_is_refused(bench):
         bench.dev.kernel((SOURCES / "greedy.comp").read_text().replace("float", "bool"))
 
 
+def test_local_memory_that_grows_with_the_group_is_refused_once_it_is_too_much(bench):
+    if bench.backend != "vulkan":
+        pytest.skip("only GLSL has arrays whose length follows the group's")
+    x = bench.dev.zeros(64)
+    bench["growing"](x, grid=64, group=64)
+    with pytest.raises(gpud.UnsupportedError, match="local memory"):
+        x.tolist()
+    x = bench.dev.zeros(64)
+    bench["growing"](x, grid=64, group=2)
+    assert x.tolist() == [1, 0] * 32
+
+
 def test_a_bom_and_crlf_change_nothing(bench):
     source = bench.example("multiply").read_text().replace("] * b", "] * \\\nb")
     x = bench.dev.asarray(floats(64))
