@@ -100,6 +100,7 @@ void CommandQueue::pace() {
   }
   std::swap(recording_, submitted_);
   wait_for(recording_);
+  make_reusable(recording_);
 }
 
 void CommandQueue::finish() {
@@ -119,13 +120,20 @@ void CommandQueue::wait_for(Submission& submission) {
   or_lose_state([&] {
     check(patiently([&] { return vkWaitForFences(device_, 1, &done, VK_TRUE, UINT64_MAX); }),
           "waiting for the device");
-    check(patiently([&] { return vkResetFences(device_, 1, &done); }), "waiting for the device");
-    submission.commands.clear();
   });
   submission.executed.clear();
+  submission.running = false;
+}
+
+void CommandQueue::make_reusable(Submission& submission) {
+  if (submission.commands.is_empty()) return;
+  or_lose_state([&] {
+    check(patiently([&] { return vkResetFences(device_, 1, &submission.done.get()); }),
+          "waiting for the device");
+    submission.commands.clear();
+  });
   submission.uploads.clear();
   submission.parameters.clear();
-  submission.running = false;
 }
 
 }  // namespace gpud::core::vulkan

@@ -40,6 +40,9 @@ class CommandQueue {
 
   void wait_for(Submission& submission);
 
+  /// This is left until the next submission runs, so that no result has to wait for it.
+  void make_reusable(Submission& submission);
+
   VkDevice device_;
   std::chrono::microseconds patience_;  // how long a wait polls before it sleeps
   VkQueue queue_ = nullptr;
