@@ -41,9 +41,8 @@ uint64_t compilations_in_new_daemon(const State& state, const std::string& devic
   const Session session = daemon.connect(device);
   const Tensor x = session.upload({2, 2}, std::vector<int32_t>{1, 0, 1, 1});
   const Tensor picked = gpud::apply("take_along_axis", {matmul(x, x), x}) * 7;
-  const Tensor sums = gpud::apply("cumulative_sum", {picked}, {{"axis", 0}});
-  CHECK(gpud::apply("max", {sums}, {{"axis", 0}}).to_vector<int32_t>() ==
-        std::vector<int32_t>{7, 14});
+  const Tensor sums = gpud::apply("cumulative_sum", {astype(picked, DType::f32)}, {{"axis", 0}});
+  CHECK(gpud::apply("max", {sums}, {{"axis", 0}}).to_vector<float>() == std::vector<float>{7, 14});
   const uint64_t compilations = session.counter("compilations");
   session.close();
   const bool stops_cleanly = daemon.stops_cleanly();
