@@ -162,7 +162,12 @@ DEFINE_NARROW(double, sticky_from_double)
 #if HAS_I64
 #define LARGEST_INT64 ((CAST(int64_t, 0x7fffffff) << 32) | CAST(int64_t, 0xffffffffu))
 DEFINE_SATURATING(i64_from_float, int64_t, float, LARGEST_INT64)
+#ifdef VULKAN
+// After a plain conversion, lavapipe 22.3 gets comparisons with constants wrong.
+FUNCTION int64_t i64_from_int(int x) { return INT64_OF_BITS(MAKE_BITS64(x, x >> 31)); }
+#else
 DEFINE_PLAIN(i64_from_int, int64_t, int)
+#endif
 DEFINE_PLAIN(i64_from_int64_t, int64_t, int64_t)
 DEFINE_PLAIN(f32_from_int64_t, float, int64_t)
 DEFINE_PLAIN(i32_from_int64_t, int, int64_t)
@@ -193,7 +198,7 @@ DEFINE_PLAIN(f64_from_uint, double, uint)
 #if HAS_I64
 DEFINE_FROM_UNSIGNED(uint64_t)
 DEFINE_SATURATING_UNSIGNED(u64_from_float, uint64_t, float, 9223372036854775808.0f)
-FUNCTION uint64_t u64_from_int(int x) { return CAST(uint64_t, CAST(int64_t, x)); }
+FUNCTION uint64_t u64_from_int(int x) { return CAST(uint64_t, i64_from_int(x)); }
 DEFINE_PLAIN(u64_from_uint, uint64_t, uint)
 DEFINE_PLAIN(u64_from_int64_t, uint64_t, int64_t)
 DEFINE_PLAIN(u64_from_uint64_t, uint64_t, uint64_t)

@@ -43,6 +43,18 @@ TEST_CASE("a chain of ten element-wise ops is one launch, and fusing changes no 
   }
 }
 
+TEST_CASE("a widened integer keeps its sign in the ops that are fused with it", "[kernels]") {
+  FOR_EACH_DEVICE();
+  if (!std::ranges::count(rig.dtypes(), DType::i64)) return;
+  using Values = std::vector<int64_t>;
+  const Tensor narrow = rig.session.upload({4}, std::vector<int32_t>{3, 0, -3, INT32_MIN});
+  for (const DType dtype : {DType::i64, DType::u64}) {
+    const auto wide = [&] { return astype(astype(narrow, dtype), DType::i64); };
+    CHECK(gpud::apply("sign", {wide()}).to_vector<int64_t>() == Values{1, 0, -1, -1});
+    CHECK(gpud::apply("abs", {wide()}).to_vector<int64_t>() == Values{3, 0, 3, 2147483648});
+  }
+}
+
 TEST_CASE("new scalars, extents and offsets compile nothing and plan nothing") {
   FOR_EACH_DEVICE();
   const Tensor x = rig.upload(rig.random_array(DType::f32, {40, 53}));
