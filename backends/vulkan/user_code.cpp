@@ -208,7 +208,9 @@ void add_limits(const PhysicalDevice& device, VulkanCode& code) {
   signature.max_group_size = properties.limits.maxComputeWorkGroupInvocations;
   signature.max_tensor_bytes = device.limits.max_binding;
   code.local_memory = properties.limits.maxComputeSharedMemorySize;
-  check_local_memory(code.spirv, signature.name, code.local_memory);
+  // Otherwise the group may decide the arrays' lengths, and for_group() checks them.
+  if (code.group_spec_ids == decltype(code.group_spec_ids){})
+    check_local_memory(code.spirv, signature.name, code.local_memory);
 }
 
 }  // namespace
@@ -223,7 +225,9 @@ Spirv VulkanCode::for_group(const Axes& group) const {
         operands[2] = static_cast<uint32_t>(group[axis]);
     }
   }
-  check_local_memory(changed, signature.name, local_memory);
+  const std::string name =
+      text(signature.name, ", in groups of ", group[0] * group[1] * group[2], ",");
+  check_local_memory(changed, name, local_memory);
   return changed;
 }
 

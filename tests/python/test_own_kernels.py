@@ -291,11 +291,16 @@ def test_local_memory_that_grows_with_the_group_is_refused_once_it_is_too_much(b
         pytest.skip("only GLSL has arrays whose length follows the group's")
     x = bench.dev.zeros(64)
     bench["growing"](x, grid=64, group=64)
-    with pytest.raises(gpud.UnsupportedError, match="local memory"):
+    with pytest.raises(gpud.UnsupportedError, match="in groups of 64, takes more local memory"):
         x.tolist()
     x = bench.dev.zeros(64)
     bench["growing"](x, grid=64, group=2)
     assert x.tolist() == [1, 0] * 32
+
+    source = (SOURCES / "growing.comp").read_text()
+    shrinking = source.replace("gl_WorkGroupSize.x * 2048", "65536 / gl_WorkGroupSize.x")
+    bench.dev.kernel(shrinking.replace("2048", "1"))(x, grid=64, group=64)
+    assert x.tolist() == [own ^ 1 for own in range(64)]
 
 
 def test_a_bom_and_crlf_change_nothing(bench):
