@@ -48,7 +48,7 @@ struct Argument {
   std::optional<Literal> scalar;
 };
 
-/// Indices that must be within an axis of `extent`. They are dense i32 or i64, in a report.
+/// Indices that must be within an axis of `extent`. In a report: dense, of 32 or 64 bits.
 struct IndexCheck {
   Operand indices;
   Term extent;

@@ -40,7 +40,7 @@ Expression resolved(const std::vector<Expression>& words, Term extent) {
 
 /// In one of the dtypes that a report holds.
 Expression as_reported(const Operand& indices) {
-  return indices.dtype() == DType::i64 ? Expression(indices) : words_of(indices)[0];
+  return size_of(indices.dtype()) < 4 ? Expression(indices).to(DType::i32) : Expression(indices);
 }
 
 /// Stores `value`, in the launch that reports all the indices.

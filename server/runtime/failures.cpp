@@ -13,6 +13,17 @@ constexpr size_t max_pending_words = size_t{1} << 22;
 constexpr size_t words_per_entry = 64;
 constexpr size_t words_per_weight = 32;
 
+template <class Index>
+std::optional<Error> first_bad_index(const std::byte* at, int64_t count, int64_t extent) {
+  for (; count > 0; --count, at += sizeof(Index)) {
+    const auto index = load_unaligned<Index>(at);
+    if (std::cmp_less(index, -extent) || std::cmp_greater_equal(index, extent))
+      return Error(ErrorKind::invalid,
+                   text("index ", index, " is out of range for an axis of ", extent));
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 Failure failure_of(std::string_view name, uint64_t command, const Error& error) {
@@ -173,14 +184,11 @@ std::optional<Error> Failures::check_indices(const Outcome& outcome, const Plan:
   const View view = answers.of(plan.layouts[indices.layout]);
   const int64_t extent = answers.of(extent_term);
   const std::byte* at = reports_.bytes_at(outcome.reports) + plan.homes[indices.storage].offset;
-  for (int64_t left = element_count(view.shape); left > 0; --left, at += size_of(view.dtype)) {
-    const int64_t index =
-        view.dtype == DType::i64 ? load_unaligned<int64_t>(at) : load_unaligned<int32_t>(at);
-    if (index < -extent || index >= extent)
-      return Error(ErrorKind::invalid,
-                   text("index ", index, " is out of range for an axis of ", extent));
-  }
-  return std::nullopt;
+  const auto find = view.dtype == DType::i32   ? first_bad_index<int32_t>
+                    : view.dtype == DType::u32 ? first_bad_index<uint32_t>
+                    : view.dtype == DType::i64 ? first_bad_index<int64_t>
+                                               : first_bad_index<uint64_t>;
+  return find(at, element_count(view.shape), extent);
 }
 
 }  // namespace gpud::core::server

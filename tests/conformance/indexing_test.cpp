@@ -8,9 +8,9 @@ namespace {
 /// Valid for an axis of this extent, counting from either end.
 Array random_indices(Rig& rig, const Shape& shape, int64_t extent, DType dtype = DType::i32) {
   Array indices{dtype, shape, Line(count_of(shape))};
-  for (Real& index : indices.values) {
-    index = static_cast<Real>(rig.between(dtype == DType::u8 ? 0 : -extent, extent - 1));
-  }
+  const bool is_unsigned = dtype == DType::u8 || dtype == DType::u32 || dtype == DType::u64;
+  for (Real& index : indices.values)
+    index = static_cast<Real>(rig.between(is_unsigned ? 0 : -extent, extent - 1));
   return indices;
 }
 
@@ -191,8 +191,12 @@ TEST_CASE("the first bad index is named, however many there are") {
                {4097, DType::i64, -70},
                {4097, DType::i64, (int64_t{1} << 32) + 1},
                {4097, DType::u8, 200},
+               {20, DType::u32, 3000000000},
+               {4097, DType::u32, 3000000000},
+               {20, DType::u64, (int64_t{1} << 32) + 1},
                {70000, DType::i32, -8}};
   for (const auto& [count, dtype, bad] : cases) {
+    if (dtype == DType::u64 && !std::ranges::count(rig.dtypes(), dtype)) continue;
     Array indices = random_indices(rig, {count}, 7, dtype);
     indices.values[count - 9] = static_cast<Real>(bad);
     indices.values.back() = 80;

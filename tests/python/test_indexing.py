@@ -119,6 +119,19 @@ def test_an_index_on_the_device_is_checked_by_the_next_read(dev):
     assert_same(x, VALUES)
 
 
+@pytest.mark.parametrize("dtype", ["i1", "i4", "i8"])
+def test_index_arrays_on_the_device_are_each_checked_against_their_own_axis(dev, dtype):
+    x = dev.asarray(VALUES)
+    rows, columns = np.array([[1, -1, -4], [-5, 4, -2]], dtype)
+    assert_same(x[dev.asarray(rows), dev.asarray(columns)], VALUES[rows, columns])
+    bad = dev.asarray(rows), dev.asarray(np.array([0, 7, 0], dtype))
+    with pytest.raises(gpud.InvalidError, match="index 7 is out of range for an axis of 5"):
+        x[bad].numpy()
+    x[bad] = 0
+    with pytest.raises(gpud.InvalidError, match="index 7 is out of range for an axis of 5"):
+        x.numpy()
+
+
 @pytest.mark.skipif("vulkan" not in BACKENDS, reason="needs a device that can lack int64")
 def test_a_device_without_int64_takes_several_index_arrays(start):
     daemon = start("--test-minimal-devices", backend="vulkan")

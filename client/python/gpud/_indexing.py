@@ -11,13 +11,13 @@ import math
 import operator
 from collections.abc import Sequence
 from types import EllipsisType
-from typing import TYPE_CHECKING, Any, NamedTuple, SupportsIndex, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, SupportsIndex, TypeAlias, cast
 
 import numpy
 from numpy.typing import NDArray
 
 from . import _calls, _native, _tensor
-from ._dtypes import INTEGERS, UNSIGNED, DType
+from ._dtypes import INTEGERS, DType
 from ._errors import InvalidError, InvalidIndexError
 from ._integers import INT64_MAX, INT64_MIN
 
@@ -115,19 +115,22 @@ def _as_gather(selection: _Selection) -> _Gather:
 
 
 def _row_major(indices: list[Tensor], extents: Sequence[int]) -> Tensor:
-    """Where one index is out of range, so is the result, and the device reports it."""
     try:
         numpy.broadcast_shapes(*(index.shape for index in indices))
     except ValueError as error:
         shapes = ", ".join(str(index.shape) for index in indices)
         raise InvalidIndexError(f"indices of the shapes {shapes} do not broadcast") from error
     position: Any = 0
-    is_good: Any = True
     for index, extent in zip(indices, extents, strict=True):
         wide = index.astype(index.device._default_integer, copy=False)
-        is_good = is_good & (wide >= (0 if index.dtype in UNSIGNED else -extent)) & (wide < extent)
-        position = position * extent + wide % extent
-    return _calls.apply("where", is_good, position, math.prod(extents))
+        position = position * extent + wide % extent + _zeros_if_in_range(index, extent)
+    return cast("Tensor", position)
+
+
+def _zeros_if_in_range(index: Tensor, extent: int) -> Tensor:
+    """What is computed from them fails with an error that names the index as it was given."""
+    zero = index.device.zeros((), dtype=DType.int32)
+    return _calls.apply("take", zero._view(zero._handle.broadcast_to((extent,))), index)
 
 
 def _assign_at(view: Tensor, indices: Tensor, axis: int, value: Operand) -> None:
