@@ -129,7 +129,7 @@ void CommandQueue::make_reusable(Submission& submission) {
   if (submission.commands.is_empty()) return;
   or_lose_state([&] {
     check(patiently([&] { return vkResetFences(device_, 1, &submission.done.get()); }),
-          "waiting for the device");
+          "reusing a fence");
     submission.commands.clear();
   });
   submission.uploads.clear();

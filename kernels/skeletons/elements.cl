@@ -15,7 +15,8 @@
 #define CLIPPED(index) (CLIPS == 1 ? max(0, min(index, WHOLE_EXTENT - 1)) : index)
 #endif
 
-// All threads share the copy to the report, whichever indices they follow themselves.
+// All threads share the copy to the report, whichever indices they follow themselves. A grid's spare
+// groups, which are past THREAD_COUNT, take no part.
 #define REPORTED_COUNT PARAMETER(4)
 #define THREAD_COUNT PARAMETER(5)
 #define COPY_INDICES(LOAD, STORE)                                                          \

@@ -105,9 +105,9 @@ struct Pick {
 
   /// An index out of range names the nearest element. For devices without Limits::picks_in_order.
   bool clips = false;
-  /// Of one that clips. The indices are a client's: they may be i64, of which the low word counts,
-  /// and a negative one counts from the end. Apart from repeats, they are part of a dense tensor,
-  /// and are copied to operand 2, which has their dtype and strides.
+  /// It needs `clips`. The indices are a client's: they may be i64, of which the low word counts,
+  /// and a negative one counts from the end. All from the first to the last in memory is copied to
+  /// operand 2, which has their dtype and strides. No stride may be negative.
   bool reports = false;
 
   /// The one store is of an i32 that is not negative, and it only ever raises what is there, which

@@ -53,7 +53,7 @@ std::string spelled(const Graph& graph, const Node& node) {
                  " = ", spelled(graph, node.after, step.arguments[0], "result"));
   }
   if (node.has_report())
-    line += text("; ", name_in(graph, node.own[1]), " = ", name_in(graph, node.own[0]));
+    line += text("; ", name_in(graph, node.own.back()), " = ", name_in(graph, node.own[0]));
   for (const Node& sibling : node.siblings) line += "\n  with " + spelled(graph, sibling);
   return line;
 }
