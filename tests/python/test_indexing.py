@@ -119,11 +119,13 @@ def test_an_index_on_the_device_is_checked_by_the_next_read(dev):
     assert_same(x, VALUES)
 
 
-@pytest.mark.parametrize("dtype", ["i1", "i4", "i8"])
+@pytest.mark.parametrize("dtype", ["int8", "int32", "int64"])
 def test_index_arrays_on_the_device_are_each_checked_against_their_own_axis(dev, dtype):
     x = dev.asarray(VALUES)
     rows, columns = np.array([[1, -1, -4], [-5, 4, -2]], dtype)
     assert_same(x[dev.asarray(rows), dev.asarray(columns)], VALUES[rows, columns])
+    assert x[dev.asarray([9]), dev.zeros(0, dtype=dtype)].tolist() == []
+    dev.sync()
     bad = dev.asarray(rows), dev.asarray(np.array([0, 7, 0], dtype))
     with pytest.raises(gpud.InvalidError, match="index 7 is out of range for an axis of 5"):
         x[bad].numpy()

@@ -33,6 +33,7 @@ class _Array(NamedTuple):
 
     values: Tensor
     axis: int
+    may_be_bad: bool = False  # the host has not checked them
 
     @property
     def is_mask(self) -> bool:
@@ -110,25 +111,28 @@ def _as_gather(selection: _Selection) -> _Gather:
     is_view = bool(strides) and all(
         strides[i - 1] == strides[i] * extents[i] for i in range(1, len(strides))
     )
-    joined = _row_major(list(indices.values()), extents)
+    may_be_bad = any(array.may_be_bad for array in arrays)
+    joined = _row_major(list(indices.values()), extents, may_be_bad)
     return _Gather(source, joined, first, None if is_view else view)
 
 
-def _row_major(indices: list[Tensor], extents: Sequence[int]) -> Tensor:
+def _row_major(indices: list[Tensor], extents: Sequence[int], may_be_bad: bool) -> Tensor:
     try:
-        numpy.broadcast_shapes(*(index.shape for index in indices))
+        shape = numpy.broadcast_shapes(*(index.shape for index in indices))
     except ValueError as error:
         shapes = ", ".join(str(index.shape) for index in indices)
         raise InvalidIndexError(f"indices of the shapes {shapes} do not broadcast") from error
     position: Any = 0
     for index, extent in zip(indices, extents, strict=True):
         wide = index.astype(index.device._default_integer, copy=False)
-        position = position * extent + wide % extent + _zeros_if_in_range(index, extent)
+        position = position * extent + wide % extent
+        if may_be_bad and 0 not in shape:
+            position = position + _zeros_if_in_range(index, extent)
     return cast("Tensor", position)
 
 
 def _zeros_if_in_range(index: Tensor, extent: int) -> Tensor:
-    """What is computed from them fails with an error that names the index as it was given."""
+    """If an index is out of range, all that is computed from these fails, and names it."""
     zero = index.device.zeros((), dtype=DType.int32)
     return _calls.apply("take", zero._view(zero._handle.broadcast_to((extent,))), index)
 
@@ -217,7 +221,7 @@ def _parse(x: Tensor, key: Key) -> _Selection:
             arrays += _arrays_for_mask(x, mask, axis)
             axis += mask.ndim
         else:
-            arrays.append(_Array(_index_tensor(x, item, source_axis), axis))
+            arrays.append(_indices_for(x, item, axis, source_axis))
             axis += 1
         source_axis += _axes_taken(item)
     return _Selection(x._view(handle), arrays, bool(arrays) and _arrays_go_first(items))
@@ -276,17 +280,17 @@ def _require_in_range(index: int, axis: int, x: Tensor) -> None:
         raise InvalidIndexError(f"index {index} is out of range for axis {axis} of {x.shape}")
 
 
-def _index_tensor(x: Tensor, indices: Tensor | NDArray[Any], axis: int) -> Tensor:
+def _indices_for(x: Tensor, indices: Tensor | NDArray[Any], axis: int, source_axis: int) -> _Array:
     """Indices that are still on the host are checked here, where the error can be at once.
 
     A recording leaves that to the daemon, since the extent may yet change.
     """
     if not isinstance(indices, numpy.ndarray):
-        return x.device.asarray(indices)
+        return _Array(x.device.asarray(indices), axis, may_be_bad=True)
     if indices.size > 0 and not x.device._is_recording:
-        _require_in_range(int(indices.min()), axis, x)
-        _require_in_range(int(indices.max()), axis, x)
-    return _uploaded(x, indices)
+        _require_in_range(int(indices.min()), source_axis, x)
+        _require_in_range(int(indices.max()), source_axis, x)
+    return _Array(_uploaded(x, indices), axis, may_be_bad=x.device._is_recording)
 
 
 def _uploaded(x: Tensor, indices: NDArray[Any]) -> Tensor:
