@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "kernels/tasks/task.hpp"
-
 namespace gpud::core::vulkan {
 
 CommandList::CommandList(const LogicalDevice& device, Use use, uint32_t max_commands)
@@ -71,7 +69,10 @@ void CommandList::dispatch(const Pipeline& pipeline, const BufferRange& paramete
                           .descriptorType = descriptor_type(binding),
                           .pBufferInfo = &range};
   };
-  if (parameters.range > 0) bind(0, parameters);
+  const BufferRange block{
+      parameters.buffer, parameters.offset,
+      round_up<uint64_t>(parameters.range, binding_alignment) + parameter_overlap};
+  if (parameters.range > 0) bind(0, block);
   for (uint32_t binding = 1; const BufferRange& operand : operands) bind(binding++, operand);
   vkUpdateDescriptorSets(device_, count, writes.data(), 0, nullptr);
 

@@ -8,10 +8,15 @@
 #include "backends/vulkan/pipeline.hpp"
 #include "backends/vulkan/timestamps.hpp"
 #include "kernels/assembly/launch.hpp"
+#include "kernels/tasks/task.hpp"
 
 namespace gpud::core::vulkan {
 
 using BufferRange = VkDescriptorBufferInfo;
+
+/// A binding of parameters extends this many bytes past its padded block, so that a shader can
+/// prefetch the next launch's. A buffer of blocks needs that room after its last.
+constexpr uint64_t parameter_overlap = binding_alignment;
 
 /// A command buffer, with the descriptors that its commands read. Each command sees what those
 /// before it wrote, in this list or an earlier one.

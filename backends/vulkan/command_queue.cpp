@@ -75,11 +75,9 @@ void CommandQueue::download(VkBuffer from, uint64_t offset, MutableBytes bytes) 
 
 void CommandQueue::dispatch(const Pipeline& pipeline, ConstBytes parameters,
                             std::span<const BufferRange> operands, kernels::Groups groups) {
-  if (!recording_.parameters.has_room(parameters.size)) pace();
+  if (!recording_.parameters.has_room(parameters.size + parameter_overlap)) pace();
   CommandList& commands = with_room();
-  BufferRange staged = recording_.parameters.add(parameters);
-  staged.range = round_up(staged.range, binding_alignment);  // a shader's block is padded
-  commands.dispatch(pipeline, staged, operands, groups);
+  commands.dispatch(pipeline, recording_.parameters.add(parameters), operands, groups);
 }
 
 void CommandQueue::execute(std::shared_ptr<const CommandList> reusable) {

@@ -42,7 +42,7 @@ class Recording final : public Sequence {
   /// What a queued run needs, which may outlast the Recording.
   struct Resources {
     Resources(const LogicalDevice& device, uint64_t parameter_bytes, uint32_t max_commands)
-        : parameters(device, parameter_bytes, Buffer::Use::recorded_parameters),
+        : parameters(device, parameter_bytes + parameter_overlap, Buffer::Use::recorded_parameters),
           list(device, CommandList::Use::reusable, max_commands) {}
 
     Buffer parameters;

@@ -110,6 +110,7 @@ Launch plan_launch(const Task& task, const Target& target) {
   Variant& variant = launch.variant;
   const Grid grid = plan_grid(task, target, variant);
   const int64_t grid_rows = rows_for(grid.groups, variant, target);
+  // The Vulkan prelude relies on a grid of one layer.
   launch.groups = {static_cast<uint32_t>(divide_up(grid.groups, grid_rows)),
                    static_cast<uint32_t>(grid_rows), 1};
 

@@ -128,8 +128,12 @@ float decode_f16_of_pair(uint pair, int high) {
 
 layout(local_size_x = GROUP_SIZE) in;
 
-layout(std140, binding = 0) uniform Parameters { ivec4 parameters[(PARAMETER_COUNT + 3) / 4]; };
+// The next launch's parameters follow these, past their padding.
+#define PADDED_PARAMETER_BYTES ((4 * PARAMETER_COUNT + BINDING_ALIGNMENT - 1) / BINDING_ALIGNMENT * BINDING_ALIGNMENT)
+layout(std140, binding = 0) uniform Parameters { ivec4 parameters[PADDED_PARAMETER_BYTES / 16]; uint next_launch; };
 #define PARAMETER(index) parameters[(index) / 4][(index) % 4]
+// The store keeps the load from being dropped. It never happens, since z is always 0.
+#define PREFETCH_PARAMETERS(slot) if ((next_launch & gl_WorkGroupID.z) != 0u) WORDS_OF(slot)[0] = 0u;
 
 #define PLAIN
 #define COHERENT coherent
