@@ -208,7 +208,7 @@ void add_limits(const PhysicalDevice& device, VulkanCode& code) {
   signature.max_group_size = properties.limits.maxComputeWorkGroupInvocations;
   signature.max_tensor_bytes = device.limits.max_binding;
   code.local_memory = properties.limits.maxComputeSharedMemorySize;
-  // Otherwise the group may decide the arrays' lengths, and for_group() checks them.
+  // A group that is left open may decide the arrays' lengths, so then for_group() checks them.
   if (code.group_spec_ids == decltype(code.group_spec_ids){})
     check_local_memory(code.spirv, signature.name, code.local_memory);
 }

@@ -106,8 +106,8 @@ struct Pick {
   /// An index out of range names the nearest element. For devices without Limits::picks_in_order.
   bool clips = false;
   /// It needs `clips`. The indices are a client's: they may be i64, of which the low word counts,
-  /// and a negative one counts from the end. All from the first to the last in memory is copied to
-  /// operand 2, which has their dtype and strides. No stride may be negative.
+  /// and a negative one counts from the end. The memory from the first index to the last is copied
+  /// to operand 2, which has their dtype and strides. No stride may be negative.
   bool reports = false;
 
   /// The one store is of an i32 that is not negative, and it only ever raises what is there, which
