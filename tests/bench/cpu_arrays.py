@@ -10,7 +10,7 @@ from measuring import Contender, Row, race
 import gpud
 
 LENGTHS = 128_000, 2**22
-REST_SECONDS = 0.02  # for the other side's threads to stop spinning
+REST_SECONDS = 0.1  # ONNX Runtime's threads spin for about 55 ms after their turn, and hold a core
 
 
 def compare(device, work, baseline, ours, theirs):
