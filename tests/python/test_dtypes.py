@@ -1,5 +1,7 @@
 """A dtype beside NumPy's."""
 
+import types
+
 import numpy as np
 import pytest
 
@@ -23,6 +25,16 @@ def test_numpy_takes_a_dtype_as_its_own(name):
     ours = gpud.DType[name]
     assert np.dtype(ours).name == np.zeros(1, ours).dtype.name == name
     assert np.issubdtype(ours, np.floating) == name.startswith("float")
+
+
+def test_an_object_is_not_the_dtype_that_it_has():
+    class Unwilling:
+        @property
+        def dtype(self):
+            raise RuntimeError("do not ask")
+
+    for other in (Unwilling(), types.SimpleNamespace(dtype=np.dtype("float32"))):
+        assert gpud.float32 != other
 
 
 def test_types_that_numpy_lacks_equal_only_themselves():

@@ -81,14 +81,17 @@ class DType(enum.Enum):
         return self.name
 
     def __eq__(self, other: object) -> builtins.bool:
-        if isinstance(other, DType) or other is None:  # NumPy reads None as float64
+        if isinstance(other, DType):
             return other is self
+        # NumPy would read None as float64, and ask any other object for its `dtype`.
+        if not isinstance(other, str | type | numpy.dtype):
+            return NotImplemented
         if isinstance(other, str) and other in DType.__members__:
             return other == self.name
         if isinstance(other, str) and other in _AMBIGUOUS_NAMES:
             raise _ambiguous(other)
         try:
-            theirs = numpy.dtype(other)  # type: ignore[call-overload]
+            theirs = numpy.dtype(other)
         except (TypeError, ValueError, SyntaxError):
             return NotImplemented
         return builtins.bool(theirs.isnative and theirs.name == self.name)
