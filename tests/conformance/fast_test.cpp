@@ -57,7 +57,7 @@ TEST_CASE("a fast convolution is within its rounding") {
 
 TEST_CASE("a fast product takes a vector that was normed in f64") {
   FOR_EACH_DEVICE();
-  if (std::ranges::count(rig.dtypes(), DType::f64) == 0) return;
+  if (!rig.device.supports(DType::f64)) return;
   const Tensor x = astype(activations(rig, 1, 256), DType::f64);
   const Tensor weight = random_blocks(rig, DType::q8_0, 40, 256);
   const auto normed = [&] { return astype(gpud::apply("rms_norm", {x}), DType::f32); };

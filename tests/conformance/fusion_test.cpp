@@ -45,7 +45,7 @@ TEST_CASE("a chain of ten element-wise ops is one launch, and fusing changes no 
 
 TEST_CASE("a widened integer keeps its sign in the ops that are fused with it", "[kernels]") {
   FOR_EACH_DEVICE();
-  if (!std::ranges::count(rig.dtypes(), DType::i64)) return;
+  if (!rig.device.supports(DType::i64)) return;
   using Values = std::vector<int64_t>;
   const Tensor narrow = rig.session.upload({4}, std::vector<int32_t>{3, 0, -3, INT32_MIN});
   for (const DType dtype : {DType::i64, DType::u64}) {

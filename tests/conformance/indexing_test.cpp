@@ -8,9 +8,8 @@ namespace {
 /// Valid for an axis of this extent, counting from either end.
 Array random_indices(Rig& rig, const Shape& shape, int64_t extent, DType dtype = DType::i32) {
   Array indices{dtype, shape, Line(count_of(shape))};
-  const bool is_unsigned = dtype == DType::u8 || dtype == DType::u32 || dtype == DType::u64;
-  for (Real& index : indices.values)
-    index = static_cast<Real>(rig.between(is_unsigned ? 0 : -extent, extent - 1));
+  const int64_t least = reference::is_unsigned(dtype) ? 0 : -extent;
+  for (Real& index : indices.values) index = static_cast<Real>(rig.between(least, extent - 1));
   return indices;
 }
 
@@ -196,7 +195,7 @@ TEST_CASE("the first bad index is named, however many there are") {
                {20, DType::u64, (int64_t{1} << 32) + 1},
                {70000, DType::i32, -8}};
   for (const auto& [count, dtype, bad] : cases) {
-    if (dtype == DType::u64 && !std::ranges::count(rig.dtypes(), dtype)) continue;
+    if (dtype == DType::u64 && !rig.device.supports(dtype)) continue;
     Array indices = random_indices(rig, {count}, 7, dtype);
     indices.values[count - 9] = static_cast<Real>(bad);
     indices.values.back() = 80;
