@@ -32,6 +32,15 @@ def list_nvidia_opencl(folder):
         os.environ["OCL_ICD_VENDORS"] = str(folder)
 
 
+def choose(devices, ids):
+    if not ids:
+        return [info for info in devices if info.kind != "software"]
+    by_id = {info.id: info for info in devices}
+    if missing := [one for one in ids if one not in by_id]:
+        sys.exit(f"the daemon has no {', '.join(missing)}; it has {', '.join(by_id) or 'none'}")
+    return [by_id[one] for one in ids]
+
+
 def measure(address, info, parts):
     is_cpu = info.kind == "cpu"
     for name, part in (single_ops.CPU_PARTS if is_cpu else single_ops.GPU_PARTS).items():
@@ -79,11 +88,7 @@ def main():
         backends = {f"--backends={device.split(':')[0]}" for device in options.devices}
         daemon = Daemon(folder, *backends)
         try:
-            chosen = [
-                info
-                for info in tuned_devices(daemon.address)
-                if info.id in options.devices or (not options.devices and info.kind != "software")
-            ]
+            chosen = choose(tuned_devices(daemon.address), options.devices)
             for info in chosen:
                 print(f"{info.id}: {info.name}, {info.driver}\n  {info.kernels}".strip())
                 rows += map(show, measure(daemon.address, info, options.only))
