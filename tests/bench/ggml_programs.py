@@ -32,7 +32,7 @@ def local_cpu():
 
 
 def llama_samples(backend, model, *options, threads=4):
-    """The seconds of each repetition of each test, by its prompt, new tokens and depth."""
+    """The seconds of each repetition in each test's last run, by prompt, new tokens and depth."""
     result = output_of(
         *(PREFIX / "llama/bin/llama-bench", "--model", model, "--device", backend.llama_device),
         *("--flash-attn", 1, "--threads", threads, "--output", "json", *options),

@@ -1,5 +1,6 @@
 """llama.cpp and whisper.cpp through gpud, beside ggml's own backend on the same hardware."""
 
+import math
 import os
 import statistics
 import subprocess
@@ -37,9 +38,10 @@ LLAMA_TESTS = {
     "1B Q4_K_M": dict.fromkeys((GENERATING, PROMPT), (1.0, 0.8, 0.7)),
     "MoE Q4_K_M": {GENERATING: (0.9, 0.7, 0.7), PROMPT: (0.7, 0.5, 0.5)},
 }
-# Under Vulkan, NVIDIA's driver lowers the clock while a model loads, and takes two seconds of work
-# to raise it. These tests are over sooner, so both sides repeat them, and the last five count.
-REPETITIONS = {"MoE Q4_K_M": {GENERATING: 25, PROMPT: 125}}
+
+# Under Vulkan, NVIDIA's driver halves the clock while a model loads or kernels compile, and takes
+# two seconds of work to raise it. This is twice that, since it is judged at the lower clock.
+WARMING_SECONDS = 4
 
 WHISPER_TESTS = {
     "encode": ("encoding", (1.0, 0.9, 0.7)),
@@ -109,19 +111,23 @@ class WholeModels:
         finally:
             daemon.stop()
 
-    def time_llama(self, backend, model, tests, **options):
-        seconds = {}
-        for test, count in REPETITIONS.get(model, {}).items():
-            choice = "--n-prompt", test[0], "--n-gen", test[1], "--repetitions", count
-            samples = ggml_programs.llama_samples(backend, self.path_of(model), *choice, **options)
-            seconds[test] = statistics.median(samples[test][-5:])
-        tests = [test for test in tests if test not in seconds]
+    def sample_llama(self, backend, model, tests, rounds=1, **options):
+        """The tests have one depth. One process runs them all in rounds, and the last counts."""
+        (depth,) = {depth for *_, depth in tests}
+        prompts = ",".join(str(prompt) for prompt, *_ in tests)
+        depths = ",".join([str(depth)] * rounds)
+        choice = "--n-prompt", prompts, "--n-gen", NEW_TOKENS, "--n-depth", depths
+        return ggml_programs.llama_samples(backend, self.path_of(model), *choice, **options)
+
+    def time_llama(self, backend, model, tests):
+        """A first process compiles the kernels, and shows how many rounds will warm the card."""
+        samples = {}
         for depth in sorted({depth for *_, depth in tests}):
-            prompts = ",".join(str(test[0]) for test in tests if test[2] == depth)
-            choice = "--n-prompt", prompts, "--n-gen", NEW_TOKENS, "--n-depth", depth
-            samples = ggml_programs.llama_samples(backend, self.path_of(model), *choice, **options)
-            seconds |= ggml_programs.medians_of(samples)
-        return seconds
+            alike = [test for test in tests if test[2] == depth]
+            round_seconds = sum(map(sum, self.sample_llama(backend, model, alike).values()))
+            rounds = math.ceil(WARMING_SECONDS / round_seconds) + 1
+            samples |= self.sample_llama(backend, model, alike, rounds)
+        return ggml_programs.medians_of(samples)
 
     def time_whisper(self, backend, model):
         path = self.path_of(model)
@@ -176,7 +182,7 @@ class WholeModels:
         """The daemon starts within the measurement, so its driver's own memory counts."""
 
         def work(backend):
-            self.time_llama(backend, MAIN, (GENERATING, PROMPT))
+            self.sample_llama(backend, MAIN, (GENERATING, PROMPT))
 
         def work_offloaded():
             with self.serving(device_id) as backend:
@@ -197,9 +203,10 @@ class WholeModels:
 
     def llama_on_cpu(self, device_id):
         model, threads = "1B Q4_K_M", len(os.sched_getaffinity(0))
-        theirs = self.time_llama(ggml_programs.local_cpu(), model, [GENERATING], threads=threads)
+        theirs = self.sample_llama(ggml_programs.local_cpu(), model, [GENERATING], threads=threads)
         with self.serving(device_id) as backend:
-            ours = self.time_llama(backend, model, [GENERATING], threads=1)
+            ours = self.sample_llama(backend, model, [GENERATING], threads=1)
+        ours, theirs = map(ggml_programs.medians_of, (ours, theirs))
         yield llama_row(model, device_id, GENERATING, ours, "llama.cpp's CPU", theirs, 3)
 
 
