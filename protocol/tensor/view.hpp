@@ -22,7 +22,7 @@ struct BasicView {
   DType dtype = DType::f32;
   Bytes<Int> offset = 0;  // to element (0, 0, ...)
   BasicDims<Int> shape;
-  BasicDims<Int> strides;  // in elements
+  BasicDims<Int> strides;  // in elements, one for each extent
 
   size_t rank() const { return shape.size(); }
   bool empty() const { return std::find(shape.begin(), shape.end(), 0) != shape.end(); }
@@ -133,10 +133,6 @@ BasicView<Int> contiguous_view(DType dtype, const BasicDims<Int>& shape) {
 template <class Int = int64_t>
 void check_view(const BasicView<Int>& view, Bytes<Int> buffer_size) {
   byte_count(view.dtype, view.shape);
-  if (view.strides.size() != view.rank()) {
-    fail(ErrorKind::invalid, "shape ", view.shape, " and strides ", view.strides,
-         " differ in length");
-  }
   if (view.offset % alignment_of(view.dtype) != 0) {
     fail(ErrorKind::invalid, "byte offset ", view.offset, " is not aligned for ", view.dtype);
   }

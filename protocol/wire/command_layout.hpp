@@ -70,8 +70,6 @@ void visit_fields(T& of, Visit& visit) {
           limited(of.inputs, max_kernel_inputs, "inputs for one kernel"));
   } else if constexpr (is_same_v<T, ForgetKernel>) {
     visit(of.kernel);
-  } else if constexpr (is_same_v<T, View>) {
-    visit(of.dtype, of.offset, of.shape, of.strides);
   } else if constexpr (is_same_v<T, Attribute>) {
     visit(of.key, of.values, of.real);
   } else if constexpr (is_same_v<T, Weight>) {

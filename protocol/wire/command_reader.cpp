@@ -57,6 +57,14 @@ class WordReader {
       dims.push_back(next<int64_t>());
   }
 
+  void take(View& view) {
+    (*this)(view.dtype, view.offset);
+    for (size_t left = next_length(max_rank, "dimensions"); left > 0; --left) {
+      view.shape.push_back(next<int64_t>());
+      view.strides.push_back(next<int64_t>());
+    }
+  }
+
   template <class T>
   void take_number(TensorRef& tensor) {
     T value{};

@@ -51,6 +51,11 @@ class CommandWriter::Appender {
     for (const int64_t value : dims) put(value);
   }
 
+  void put(const View& view) {
+    (*this)(view.dtype, view.offset, view.rank());
+    for (size_t axis = 0; axis < view.rank(); ++axis) (*this)(view.shape[axis], view.strides[axis]);
+  }
+
   void put(const TensorRef& tensor) {
     if (!tensor.scalar) {
       (*this)(TensorForm::view, tensor.buffer, tensor.view);

@@ -219,11 +219,10 @@ struct Welcome {
 #   21 forgetKernel: kernel
 #
 #   A tensor is a choice of a view or, for an input or an argument, a number:
-#    0 view: buffer, DType, offset, [extent], [stride]
+#    0 view: buffer, DType, offset, [extent, stride]
 #        Element (i, j, ...) lies at byte offset + (i * stride 0 + j * stride 1 + ...) * the dtype's
-#        size. There are at most 32 extents, and as many strides, which may be zero or negative. The
-#        offset is a multiple of the dtype's size; for blocks, of the largest of 16, 4, 2 and 1 that
-#        divides that.
+#        size. There are at most 32 axes, and a stride may be zero or negative. The offset is a
+#        multiple of the dtype's size; for blocks, of the largest of 16, 4, 2 and 1 that divides that.
 #    1 Bool
 #    2 Int64
 #    3 Float64

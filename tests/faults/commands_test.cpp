@@ -55,14 +55,13 @@ TEST_CASE_METHOD(ThreeBuffers, "the daemon checks every command") {
       {with([](Apply& apply) { apply.inputs.clear(); }), "takes 1 input, not 0"},
       {with([](Apply& apply) { apply.inputs[0].view.dtype = DType{77}; }), "unknown dtype 77"},
       {with([](Apply& apply) { apply.output.view.dtype = DType{77}; }), "unknown dtype 77"},
-      {with([](Apply& apply) { apply.inputs[0].view.strides = {}; }), "differ in length"},
       {with([](Apply& apply) { apply.attributes.items = {{AttributeKey{55}, {}}}; }),
        "unknown attribute 55"},
       {Apply{Op::matmul, {floats(x), floats(y, 8)}, floats(z), {}}, "shapes [16] and [8]"},
   };
   for (const auto& entry : cases)
     CHECK_ERROR(peer.run({entry.first, Sync{}}), "invalid", entry.second);
-  CHECK_ERROR(peer.run({Write{z, 60, 8}, Sync{}}, 8), "invalid", "write (command 45): ");
+  CHECK_ERROR(peer.run({Write{z, 60, 8}, Sync{}}, 8), "invalid", "write (command 43): ");
   CHECK_ERROR(peer.run({read(x, 1, 64)}), "invalid", "outside its buffer");
   CHECK_ERROR(peer.run({read(x, 8, UINT64_MAX)}), "invalid", "overflows");
   CHECK_NOTHROW(peer.run({read(x)}));

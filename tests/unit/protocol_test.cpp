@@ -70,7 +70,7 @@ std::vector<Command> commands_in(const std::vector<uint64_t>& words) {
 }
 
 TEST_CASE("each command has the words that the schema gives it, and is read back") {
-  const TensorRef x{70, {DType::i32, 4, {5}, {-1}}};
+  const TensorRef x{70, {DType::i32, 4, {5, 3}, {-1, 7}}};
   const uint64_t half = 0x3fe0000000000000;
   const std::vector<std::pair<Command, std::vector<uint64_t>>> cases{
       {Allocate{70, 16}, {0, 70, 16}},
@@ -78,7 +78,7 @@ TEST_CASE("each command has the words that the schema gives it, and is read back
       {Write{70, 4, 16}, {2, 70, 4, 16}},
       {WriteCompressed{{70, 4, 16}, 9}, {18, 70, 4, 16, 9}},
       {Apply{Op::add, {TensorRef::of(0.5)}, x, {{{AttributeKey::axis, {6}}}}},
-       {3, 2, 1, 3, half, 0, 70, 4, 4, 1, 5, 1, UINT64_MAX, 1, 1, 1, 6, 0}},
+       {3, 2, 1, 3, half, 0, 70, 4, 4, 2, 5, UINT64_MAX, 3, 7, 1, 1, 1, 6, 0}},
       {Read{90, 70, 4, 16}, {4, 90, 70, 4, 16}},
       {Sync{90}, {5, 90}},
       {Define{80,
