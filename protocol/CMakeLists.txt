@@ -1,5 +1,6 @@
 add_subdirectory(codebooks)
 add_subdirectory(tensor)
 add_subdirectory(ops)
+add_subdirectory(inference)
 add_subdirectory(wire)
 add_subdirectory(transport)

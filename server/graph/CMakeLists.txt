@@ -1,1 +1,1 @@
-gpud_add_folder(gpud_graph USES gpud_backend_interface)
+gpud_add_folder(gpud_graph USES gpud_backend_interface gpud_inference)

@@ -1,7 +1,7 @@
 #include "server/graph/graph.hpp"
 
 #include "base/overloaded.hpp"
-#include "protocol/ops/families.hpp"
+#include "protocol/inference/families.hpp"
 
 namespace gpud::core::server {
 namespace {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <span>
 
-#include "protocol/ops/op_rules.hpp"
+#include "protocol/inference/op_rules.hpp"
 #include "server/graph/literal.hpp"
 #include "server/graph/node.hpp"
 #include "server/graph/worksheet.hpp"

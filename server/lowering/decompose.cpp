@@ -1,6 +1,6 @@
 #include "server/lowering/decompose.hpp"
 
-#include "protocol/ops/op_rules.hpp"
+#include "protocol/inference/op_rules.hpp"
 #include "server/lowering/lowerings.hpp"
 
 namespace gpud::core::server {

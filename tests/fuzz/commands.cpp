@@ -4,7 +4,7 @@
 #include "fuzz/graph_seeds.hpp"
 #include "fuzz/idle_gpu.hpp"
 #include "fuzz/target.hpp"
-#include "protocol/ops/op_rules.hpp"
+#include "protocol/inference/op_rules.hpp"
 #include "reference/functions.hpp"
 #include "reference/samples.hpp"
 #include "server/device/host_budget.hpp"

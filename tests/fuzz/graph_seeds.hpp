@@ -2,7 +2,7 @@
 
 // Batches whose ops fuse, share work and alias, each as a stretch and as a program.
 
-#include "protocol/ops/op_rules.hpp"
+#include "protocol/inference/op_rules.hpp"
 #include "protocol/wire/codec.hpp"
 
 namespace gpud::fuzz {

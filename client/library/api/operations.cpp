@@ -3,7 +3,7 @@
 #include "base/spelling.hpp"
 #include "client/library/api/boundary.hpp"
 #include "client/library/compositions/compositions.hpp"
-#include "protocol/ops/op_rules.hpp"
+#include "protocol/inference/op_rules.hpp"
 
 using namespace gpud::core;
 using namespace gpud::core::client;

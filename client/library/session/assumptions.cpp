@@ -1,6 +1,6 @@
 #include "client/library/session/assumptions.hpp"
 
-#include "protocol/ops/op_rules.hpp"
+#include "protocol/inference/op_rules.hpp"
 
 namespace gpud::core::client {
 namespace {

@@ -4,7 +4,7 @@
 // or, during a recording, statements.
 
 #include "client/library/session/tensor.hpp"
-#include "protocol/ops/op_rules.hpp"
+#include "protocol/inference/op_rules.hpp"
 
 namespace gpud::core::client {
 

@@ -1,6 +1,6 @@
-#include "protocol/ops/op_rules.hpp"
+#include "protocol/inference/op_rules.hpp"
 
-#include "protocol/ops/families.hpp"
+#include "protocol/inference/families.hpp"
 
 namespace gpud::core {
 namespace {
