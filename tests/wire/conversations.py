@@ -21,6 +21,7 @@ HEADER = struct.Struct("<IIQQ")  # as in gpud.capnp
 VARYING = {
     *("software", "session", "message", "name", "vendor", "driver", "memory", "maxAllocation"),
     *("advertised", "verified", "dtypes", "peer", "seconds", "load", "crowding", "memoryFree"),
+    *("clock", "spans"),
 }
 # These are not even always there, or count what another process reported a moment ago.
 IGNORED = {"note", "advice", "sessions", "sessionCount", "memoryInUse", "queuedOps"}

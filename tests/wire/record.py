@@ -53,7 +53,8 @@ class Recorder:
 
     def cut(self):
         for end in self.ends:
-            end.shutdown(socket.SHUT_RDWR)
+            with contextlib.suppress(OSError):  # the daemon may have closed its end already
+                end.shutdown(socket.SHUT_RDWR)
 
 
 def compute(device, cut):

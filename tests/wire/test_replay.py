@@ -10,6 +10,7 @@ from conversations import DAEMON_ARGUMENTS, SCHEMA, decode, lasting, numbering, 
 from programs import Daemon
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/conversations.jsonl"))
+assert RELEASES, "with no recording, every test here would be skipped"
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
 
 

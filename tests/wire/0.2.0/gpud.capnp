@@ -23,6 +23,7 @@ struct Reply {
     draining @6 :Void;
     declined @7 :Declined;
     profile @8 :ProfilePart;
+    kernel @9 :DefinedKernel;
   }
 }
 struct Greeting {
@@ -71,12 +72,23 @@ enum Counter {
   hostWaits @9;
   recordings @10;
 }
+enum ProfileDetail {
+  none @0;
+  spans @1;
+  launches @2;
+}
 struct ProfilePart {
   ticket @0 :UInt64;
   last @1 :Bool;
   launches @2 :List(Launch);
   omittedLaunches @3 :UInt64;
   omittedSeconds @4 :Float64;
+  clock @5 :Float64;
+  spans @6 :List(Span);
+  struct Span {
+    begin @0 :Float64;
+    end @1 :Float64;
+  }
   struct Launch {
     ops @0 :List(Source);
     kernel @1 :Text;
@@ -84,6 +96,11 @@ struct ProfilePart {
     tensors @3 :List(Operand);
     seconds @4 :Float64;
     isRecorded @5 :Bool;
+    noted @6 :Float64;
+    operations @7 :Float64;
+    bytes @8 :Float64;
+    arithmetic @9 :DType;
+    mainOp @10 :UInt16;
   }
   struct Source {
     op @0 :UInt16;
@@ -93,6 +110,27 @@ struct ProfilePart {
     dtype @0 :DType;
     shape @1 :List(Int64);
     isOutput @2 :Bool;
+  }
+}
+struct DefinedKernel {
+  ticket @0 :UInt64;
+  name @1 :Text;
+  log @2 :Text;
+  parameters @3 :List(Parameter);
+  fixedGroup @4 :List(Int64);
+  maxGroup @5 :List(Int64);
+  maxGroups @6 :List(Int64);
+  maxGroupSize @7 :Int64;
+  maxTensorBytes @8 :UInt64;
+  needsLocalBytes @9 :Bool;
+  maxLocalBytes @10 :UInt64;
+  struct Parameter {
+    name @0 :Text;
+    isTensor @1 :Bool;
+    isWritten @2 :Bool;
+    dtype @3 :DType;
+    takesAnyDtype @4 :Bool;
+    leastBytes @5 :UInt64;
   }
 }
 struct Result {
@@ -221,6 +259,8 @@ struct DeviceUsage {
   sessionCount @7 :UInt64;
   sessions @8 :List(Session);
   memoryFree @9 :UInt64 = 0xffffffffffffffff;
+  uploaded @10 :UInt64;
+  downloaded @11 :UInt64;
   struct Session {
     number @0 :UInt64;
     key @1 :Text;
@@ -231,6 +271,7 @@ struct DeviceUsage {
     queuedOps @6 :UInt64;
     seconds @7 :Float64;
     owner @8 :Text;
+    op @9 :Text;
   }
 }
 struct Compile {
