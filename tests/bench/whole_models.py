@@ -39,8 +39,8 @@ LLAMA_TESTS = {
     "MoE Q4_K_M": {GENERATING: (0.9, 0.7, 0.7), PROMPT: (0.7, 0.5, 0.5)},
 }
 
-# Under Vulkan, NVIDIA's driver halves the clock while a model loads or kernels compile, and takes
-# two seconds of work to raise it. This is twice that, since it is judged at the lower clock.
+# Under Vulkan, NVIDIA's driver lowers the clock while a model loads or kernels compile, and takes
+# two seconds of work to raise it. This is more, since a round may be judged at the lower clock.
 WARMING_SECONDS = 4
 
 WHISPER_TESTS = {
@@ -112,7 +112,7 @@ class WholeModels:
             daemon.stop()
 
     def sample_llama(self, backend, model, tests, rounds=1, **options):
-        """The tests have one depth. One process runs them all in rounds, and the last counts."""
+        """The last of so many rounds, in one process, of tests that have the same depth."""
         (depth,) = {depth for *_, depth in tests}
         prompts = ",".join(str(prompt) for prompt, *_ in tests)
         depths = ",".join([str(depth)] * rounds)
@@ -124,7 +124,8 @@ class WholeModels:
         samples = {}
         for depth in sorted({depth for *_, depth in tests}):
             alike = [test for test in tests if test[2] == depth]
-            round_seconds = sum(map(sum, self.sample_llama(backend, model, alike).values()))
+            first = self.sample_llama(backend, model, alike).values()
+            round_seconds = sum(len(seconds) * statistics.median(seconds) for seconds in first)
             rounds = math.ceil(WARMING_SECONDS / round_seconds) + 1
             samples |= self.sample_llama(backend, model, alike, rounds)
         return ggml_programs.medians_of(samples)
