@@ -38,7 +38,7 @@ class Work {
   /// it, in which `buffer` is any number that stands for its buffer.
   int64_t add_numbers(const TensorRef& tensor, uint32_t buffer);
 
-  /// Reads back what add_numbers() added for a view, whose lengths are those of `model`.
+  /// Reads back what add_numbers() added for a view, whose rank is that of `model`.
   static Layout read_layout(const View& model, Term offset, const std::function<Term()>& read);
 };
 

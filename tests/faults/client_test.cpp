@@ -167,6 +167,7 @@ TEST_CASE("a caller's mistakes are refused at once") {
               "add: shapes [2, 3] and [3, 2] do not broadcast");
   CHECK_ERROR(x + daemon.connect().zeros(DType::f32, {}), "invalid", "different sessions");
   CHECK_ERROR(x.as_strided(DType::f32, 4, {6}, {1}), "invalid", "outside its buffer");
+  CHECK_ERROR(x.as_strided(DType::f32, 0, {2, 3}, {1}), "invalid", "differ in length");
   CHECK_ERROR(x.reshape({4, -1}), "invalid", "cannot reshape");
   CHECK_ERROR(x.write("abc", 3), "invalid", "takes 24 bytes, not 3");
   CHECK_ERROR(x.read(nullptr, 24), "invalid", "'data' is null");

@@ -58,7 +58,7 @@ class Recorder:
 
 
 def compute(device, cut):
-    """Every command, with results that are exact on any processor."""
+    """Every command but compressed writes and users' kernels. Results are exact anywhere."""
     device.counter("launches")  # while it is sure to be 0
     x = device.asarray(np.arange(12, dtype=np.float32).reshape(3, 4))
     (x @ x.mT + 0.5).numpy()
