@@ -70,9 +70,9 @@ if(TARGET gpud_cpu_simd)
   target_link_libraries(gpud_simd_tests PRIVATE gpud_cpu_simd gpud_reference)
 endif()
 
-# The plugin is tested in a real ggml. scripts/packages.sh puts one here.
+# The plugin is tested in a real ggml. scripts/packages.sh puts one here, for this machine.
 set(GPUD_TEST_GGML "${PROJECT_SOURCE_DIR}/build/ggml" CACHE PATH "An installed ggml to test the plugin in")
-if(EXISTS "${GPUD_TEST_GGML}/include/ggml.h")
+if(EXISTS "${GPUD_TEST_GGML}/include/ggml.h" AND NOT CMAKE_CROSSCOMPILING)
   gpud_add_suite(ggml failures_test.cpp in_place_test.cpp loading_test.cpp ops_test.cpp
     remote_test.cpp graphs.cpp other_ggml.cpp ../faults/proxy.cpp)
   add_dependencies(gpud_ggml_tests gpud_ggml)

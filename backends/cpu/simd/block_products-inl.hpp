@@ -5,6 +5,9 @@ namespace gpud::core::cpu::simd::HWY_NAMESPACE {
 /// Values that share a scale and a bias.
 template <int length>
 struct Span {
+  // GCC would not compile an implicit one for the vectors' target, which fails on Arm.
+  HWY_INLINE Span() {}  // NOLINT(modernize-use-equals-default)
+
   Words codes[length / 4];
   Floats scale, bias;
 };
